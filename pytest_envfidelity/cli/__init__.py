@@ -1,0 +1,1 @@
+"""The envfidelity command: one module for each subcommand."""

@@ -1,0 +1,23 @@
+"""Where a command's result goes."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from pytest_envfidelity.core import files, jsonvalue
+from pytest_envfidelity.core.jsonvalue import Json
+
+
+def emit_json(document: Json, path: Path | None = None) -> None:
+    """Write to `path`, or to standard output as UTF-8 whatever the locale."""
+    if path:
+        files.write_json(path, document)
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(jsonvalue.dumps(document, indent=True) + b"\n")
+
+
+def progress(message: str) -> None:
+    """Tell a waiting user what is going on, apart from the result."""
+    print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""The id map, the differences, the rules, and the loop that runs one probe."""

@@ -1,0 +1,51 @@
+"""How strictly answers are compared."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pytest_envfidelity.compare.results import Difference
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.messages import Answer
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """One compared step, as rules and accepted changes see it."""
+
+    probe: str
+    """The probe's file name."""
+    ordinal: int
+    tool: str | None
+    live: Answer
+    env: Answer | None
+    differences: tuple[Difference, ...]
+    compare_bodies: Callable[[Body, Body], list[Difference]]
+    """Compares two rewritten bodies with the ids known now. It learns and counts nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Excused:
+    remaining: tuple[Difference, ...]
+    rules_used: tuple[str, ...] = ()
+    accepted_used: tuple[str, ...] = ()
+
+
+class Leniency(Protocol):
+    """The user's rules and accepted changes. It sees every compared step, equal or not, and keeps no state."""
+
+    def excuse(self, step: Judged, /) -> Excused: ...
+
+
+@dataclass(frozen=True, slots=True)
+class CompareOptions:
+    ids: Literal["named", "inferred"] = "named"
+    headers: bool = False
+    """Also compare response headers."""
+    exact: bool = False
+    """For two copies of one database: sequence ids must be equal, and clocks lie within `clock_window`."""
+    clock_window: float = 3600.0
+    """In seconds."""
+    leniency: Leniency | None = None

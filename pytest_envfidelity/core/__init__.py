@@ -1,0 +1,1 @@
+"""What every layer shares: messages, bodies, exact JSON, clocks, files and errors."""

@@ -1,0 +1,107 @@
+"""The body of a call or an answer."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.jsonvalue import Json
+
+BodyKind: TypeAlias = Literal["none", "json", "text", "bytes", "deep", "unknown"]
+"""`deep` is JSON nested past our limit. `unknown` is a body that was there but was not recorded."""
+
+
+def media_type_of(content_type: str | None) -> str | None:
+    """The lower-case `type/subtype` of a Content-Type value, if it has one."""
+    media_type = (content_type or "").partition(";")[0].strip().lower()
+    major, _, minor = media_type.partition("/")
+    return media_type if major and minor else None
+
+
+class Body:
+    """Bytes and what they mean. Whatever parses as JSON is JSON, whatever its label.
+
+    A body is parsed or serialised on first use. Treat it and its `value` as immutable.
+    """
+
+    __slots__ = ("_data", "_kind", "_value", "content_type")
+
+    def __init__(self, data: bytes | str = b"", content_type: str | None = None) -> None:
+        self.content_type = content_type
+        self._data: bytes | None = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
+        self._kind: BodyKind | None = None
+        self._value: Json = None
+
+    @classmethod
+    def of_json(cls, value: Json, content_type: str | None = "application/json") -> Body:
+        """A JSON body that takes ownership of `value`."""
+        body = cls(b"", content_type)
+        body._data, body._kind, body._value = None, "json", value
+        return body
+
+    @classmethod
+    def unknown(cls, content_type: str | None = None) -> Body:
+        """A body that the recorder left out."""
+        body = cls(b"", content_type)
+        body._kind = "unknown"
+        return body
+
+    @property
+    def kind(self) -> BodyKind:
+        if self._kind is None:
+            self._kind, self._value = _classify(self.data)
+        return self._kind
+
+    @property
+    def value(self) -> Json:
+        """The parsed value of a `json` body, the text of a `text` body, and otherwise None."""
+        _ = self.kind
+        return self._value
+
+    @property
+    def data(self) -> bytes:
+        if self._data is None:
+            self._data = jsonvalue.dumps(self._value)
+        return self._data
+
+    @property
+    def text(self) -> str:
+        """The bytes as UTF-8, with U+FFFD for what is not."""
+        return self.data.decode("utf-8", "replace")
+
+    @property
+    def media_type(self) -> str | None:
+        return media_type_of(self.content_type)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Body):
+            return NotImplemented
+        if self.kind != other.kind:
+            return False
+        return jsonvalue.same(self.value, other.value) if self.kind == "json" else self.data == other.data
+
+    def __hash__(self) -> int:
+        return hash(self.kind)
+
+    def __repr__(self) -> str:
+        return f"Body({self.kind}, {self.data[:80]!r})"
+
+
+NO_BODY = Body()
+
+
+def _classify(data: bytes) -> tuple[BodyKind, Json]:
+    if not data:
+        return "none", None
+    try:
+        value = jsonvalue.loads(data)
+    except RecursionError:
+        return "deep", None
+    except ValueError:
+        try:
+            return "text", data.decode()
+        except UnicodeDecodeError:
+            return "bytes", None
+    if data.count(b"[") + data.count(b"{") > jsonvalue.MAX_DEPTH and jsonvalue.too_deep(value):
+        return "deep", None
+    return "json", value

@@ -1,0 +1,34 @@
+"""What a stand-in must offer to be checked."""
+
+from __future__ import annotations
+
+from typing import Protocol, runtime_checkable
+
+from pytest_envfidelity.core.messages import Answer, Call
+
+
+@runtime_checkable
+class Environment(Protocol):
+    """A stand-in for the application. It never sees what the application answered."""
+
+    def reset(self, probe: str, /) -> None:
+        """Return to the starting state. Called once before each probe, with that probe's file name."""
+
+    def answer(self, call: Call, /) -> Answer:
+        """Answer one call, or raise `Refused` or `NotServed`."""
+
+
+@runtime_checkable
+class ToolSet(Environment, Protocol):
+    """An environment that is a set of the manifest's tools.
+
+    It gets only calls that match a tool on offer and pass its argument check, without the query names that the
+    tool lacks. Every other environment gets every call whole.
+    """
+
+    def offers(self, tool: str, /) -> bool: ...
+
+
+def accepts_unknown_bodies(environment: Environment) -> bool:
+    """Whether it can answer a write whose body was not recorded. It says so with an attribute of this name."""
+    return getattr(environment, "accepts_unknown_bodies", False) is True

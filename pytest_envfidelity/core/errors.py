@@ -1,0 +1,39 @@
+"""Every exception that we raise on purpose.
+
+EnvFidelityError
+├── InputError           a file or option cannot be used; the run does not start
+├── Refused              the environment turns one call down; the step differs as `refused`
+├── NotServed            the environment does not offer this call; the step differs as `not-served`
+└── EnvironmentFailure   the environment broke; the step is an error, not a verdict
+"""
+
+from __future__ import annotations
+
+from os import PathLike
+
+
+class EnvFidelityError(Exception):
+    """The base of all our exceptions."""
+
+
+class InputError(EnvFidelityError):
+    """Unusable input: the file or option, the cause, and what to do about it."""
+
+    def __init__(self, source: str | PathLike[str], cause: str, remedy: str = "") -> None:
+        super().__init__(source, cause, remedy)
+        self.source, self.cause, self.remedy = str(source), cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.cause.rstrip('.')}. {self.remedy}".rstrip()
+
+
+class Refused(EnvFidelityError):
+    """The environment turns this call down and changes nothing. The message says why."""
+
+
+class NotServed(EnvFidelityError):
+    """The environment does not offer this call. The message may say why."""
+
+
+class EnvironmentFailure(EnvFidelityError):
+    """The environment could not be reached or reset, so no verdict is possible."""

@@ -1,0 +1,113 @@
+"""Exact JSON. orjson does the work, and the standard library takes over wherever orjson would lose something."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Any, TypeAlias
+
+import orjson
+
+Json: TypeAlias = Any
+"""None, bool, int, float, str, or a list or str-keyed dict of these."""
+
+MAX_DEPTH = 100
+"""The deepest body that we look into, so that code may recurse over bodies freely."""
+
+_ORJSON_DEPTH = 254
+_DIGITS_AS_ZEROS = bytes(ord("0") if ord("0") <= byte <= ord("9") else byte for byte in range(256))
+_LONG_NUMBER = b"0" * 19
+
+
+def loads(data: bytes | str) -> Json:
+    """Parse JSON, keeping integers of any size, lone surrogates and NaN.
+
+    Raises ValueError for what is not JSON, and RecursionError for nesting that no parser takes.
+    """
+    raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
+    if not _may_hold_long_integer(raw):
+        try:
+            return orjson.loads(raw)
+        except orjson.JSONDecodeError:
+            pass
+    return json.loads(raw.decode("utf-8-sig", "surrogatepass"))
+
+
+def _may_hold_long_integer(raw: bytes) -> bool:
+    """orjson silently rounds integers beyond 64 bits."""
+    return _LONG_NUMBER in raw.translate(_DIGITS_AS_ZEROS)
+
+
+def dumps(value: Json, *, indent: bool = False, sort_keys: bool = False) -> bytes:
+    """Valid UTF-8 that `loads` reads back to the same value. Compact, or indented by two."""
+    try:
+        data = orjson.dumps(value, option=indent * orjson.OPT_INDENT_2 | sort_keys * orjson.OPT_SORT_KEYS)
+    except TypeError:
+        pass
+    else:
+        # orjson writes NaN as null. A round trip is the quickest proof that it did not.
+        if b"null" not in data or orjson.loads(data) == value:
+            return data
+    separators = (",", ": ") if indent else (",", ":")
+    text = json.dumps(
+        value, ensure_ascii=False, indent=2 if indent else None, separators=separators, sort_keys=sort_keys
+    )
+    return text.encode("utf-8", "backslashreplace")  # a lone surrogate becomes its JSON escape
+
+
+def dumps_text(value: Json, *, indent: bool = False, sort_keys: bool = False) -> str:
+    """`dumps` as text."""
+    return dumps(value, indent=indent, sort_keys=sort_keys).decode()
+
+
+def clone(value: Json) -> Json:
+    """A deep copy."""
+    if isinstance(value, dict):
+        return {key: clone(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [clone(item) for item in value]
+    return value
+
+
+_TYPE_NAMES: dict[type, str] = {
+    type(None): "null",
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
+
+
+def type_name(value: Json) -> str:
+    """The JSON type: null, boolean, number, string, array or object."""
+    return _TYPE_NAMES[type(value)]
+
+
+def same(left: Json, right: Json) -> bool:
+    """JSON equality: 2 is 2.0 and NaN is NaN, but true is not 1."""
+    if type_name(left) != type_name(right):
+        return False
+    if isinstance(left, dict):
+        return left.keys() == right.keys() and all(same(member, right[key]) for key, member in left.items())
+    if isinstance(left, list):
+        return len(left) == len(right) and all(map(same, left, right))
+    return bool(left == right) or (type(left) is type(right) is float and math.isnan(left) and math.isnan(right))
+
+
+def too_deep(value: Json) -> bool:
+    """Whether more than MAX_DEPTH arrays and objects lie inside one another."""
+    # orjson has a nesting limit of its own; padding up to it lets native code clear the usual case.
+    padded = value
+    for _ in range(_ORJSON_DEPTH - MAX_DEPTH + 2):
+        padded = [padded]
+    try:
+        orjson.dumps(padded)
+    except TypeError:
+        level = [value]
+        for _ in range(MAX_DEPTH):
+            containers = (item for item in level if isinstance(item, dict | list))
+            level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
+        return any(isinstance(item, dict | list) for item in level)
+    return False

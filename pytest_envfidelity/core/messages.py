@@ -1,0 +1,111 @@
+"""A call, its answer, and the facts that an environment may state about that answer."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.body import NO_BODY, Body
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.urls import Pairs, encode_query, parse_query, split_path
+
+Span: TypeAlias = tuple[datetime, datetime]
+"""A first and a last instant, both with a time zone."""
+
+Source: TypeAlias = Literal["recorded", "confirmed", "guessed"]
+
+
+def find_header(headers: Pairs, name: str) -> str | None:
+    """The first header of that name, in any case."""
+    name = name.lower()
+    return next((value for key, value in headers if key.lower() == name), None)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request, without origin or credentials. `path` and `query_string` are as sent, not decoded."""
+
+    method: str
+    path: str
+    query_string: str = ""
+    body: Body = NO_BODY
+    headers: Pairs = ()
+    started: datetime | None = None
+
+    @cached_property
+    def segments(self) -> tuple[str, ...]:
+        """The path's segments, not decoded."""
+        return split_path(self.path)
+
+    @cached_property
+    def query(self) -> Pairs:
+        """Decoded names and values in order, repeats kept."""
+        return parse_query(self.query_string)
+
+    @property
+    def target(self) -> str:
+        """Path and query, as in a request line."""
+        return f"{self.path}?{self.query_string}" if self.query_string else self.path
+
+    def header(self, name: str) -> str | None:
+        return find_header(self.headers, name)
+
+    def with_query(self, pairs: Iterable[tuple[str, str]]) -> Call:
+        """This call with another query. An unchanged query keeps its spelling."""
+        query = tuple(pairs)
+        return self if query == self.query else replace(self, query_string=encode_query(query))
+
+
+@dataclass(frozen=True)
+class Generated:
+    """A place in an answer whose value the environment made up, as the application does."""
+
+    pointer: str
+    """From the root of the body. A `*` stands for every item of an array."""
+    kind: Literal["uuid", "token", "integer", "trimmed-clock", "composed"]
+    parts: tuple[str, ...] = ()
+    """For `composed`: literal text and the pointers of the fields that it is spelled from, in turns, text first."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the comparer and the reports may know about an answer. The defaults suit a real server."""
+
+    this_call: bool = True
+    """False if this is the recording of another call, whose ids must not be learned."""
+    entities_at: str = ""
+    """The pointer of the answer's own entity, or of its array of entities."""
+    identity_at: str | None = None
+    """The pointer of the new id, where a create answers with no more than that."""
+    held_ids: Collection[str] = ()
+    """The ids in the environment's state, as text. It may be a live view, valid until the next call."""
+    generated: tuple[Generated, ...] = ()
+    clock_span: Span | None = None
+    """The time that the answer's clocks come from, besides the call's own start."""
+    origin: str | None = None
+    """The origin under which the environment names itself inside its answers."""
+    source: Source | None = None
+    reason: str = ""
+    """Why the answer has that source, for people."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One response."""
+
+    status: int
+    body: Body = NO_BODY
+    headers: Pairs = ()
+    facts: Facts = Facts()
+
+    @classmethod
+    def json(cls, status: int, value: Json, headers: Iterable[tuple[str, str]] = ()) -> Answer:
+        """An answer with `value` as its JSON body. The value is copied, so the caller may go on changing it."""
+        return cls(status, Body(jsonvalue.dumps(value), "application/json"), tuple(headers))
+
+    def header(self, name: str) -> str | None:
+        return find_header(self.headers, name)

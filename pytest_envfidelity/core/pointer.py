@@ -1,0 +1,36 @@
+"""JSON pointers (RFC 6901)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from pytest_envfidelity.core.jsonvalue import Json
+
+
+def child(pointer: str, key: str | int) -> str:
+    """The pointer one step below `pointer`."""
+    if isinstance(key, str):
+        key = key.replace("~", "~0").replace("/", "~1")
+    return f"{pointer}/{key}"
+
+
+def join(keys: Iterable[str | int]) -> str:
+    """The pointer that these keys spell."""
+    return "".join(child("", key) for key in keys)
+
+
+def split(pointer: str) -> tuple[str, ...]:
+    """The keys of a pointer, unescaped. Array indexes stay text."""
+    return tuple(key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:])
+
+
+def resolve(value: Json, pointer: str, default: Json = None) -> Json:
+    """What `pointer` names in `value`, or `default`."""
+    for key in split(pointer):
+        if isinstance(value, dict) and key in value:
+            value = value[key]
+        elif isinstance(value, list) and key.isascii() and key.isdigit() and int(key) < len(value):
+            value = value[int(key)]
+        else:
+            return default
+    return value

@@ -1,0 +1,60 @@
+"""Paths, queries and origins. Split first, decode once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TypeAlias
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
+
+Pairs: TypeAlias = tuple[tuple[str, str], ...]
+"""Names and values in their order, repeats kept."""
+
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
+
+
+def origin_of(url: str) -> str | None:
+    """`scheme://host[:port]` in lower case, without a default port or credentials. None if `url` has no origin."""
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        return None
+    if not parts.scheme or not host:
+        return None
+    host = f"[{host}]" if ":" in host else host
+    return f"{parts.scheme}://{host}" + ("" if port in (None, _DEFAULT_PORTS.get(parts.scheme)) else f":{port}")
+
+
+def split_path(path: str) -> tuple[str, ...]:
+    """The raw segments. A trailing slash gives an empty last one."""
+    return tuple(path.removeprefix("/").split("/"))
+
+
+def join_path(segments: Iterable[str]) -> str:
+    return "/" + "/".join(segments)
+
+
+def decode_segment(segment: str) -> str:
+    """Decode once. A plus stays a plus, and what is not UTF-8 stays as written."""
+    try:
+        return unquote(segment, errors="strict")
+    except UnicodeDecodeError:
+        return segment
+
+
+def encode_segment(value: str) -> str:
+    """Quote `value` so that it stays one segment, and so that no client resolves it as `.` or `..`."""
+    return value.replace(".", "%2E") if value in (".", "..") else _quote(value)
+
+
+def parse_query(query_string: str) -> Pairs:
+    """Form decoding: a plus is a space, and blank values are kept."""
+    return tuple(parse_qsl(query_string, keep_blank_values=True)) if query_string else ()
+
+
+def encode_query(pairs: Iterable[tuple[str, str]]) -> str:
+    return "&".join(f"{_quote(name)}={_quote(value)}" for name, value in pairs)
+
+
+def _quote(text: str) -> str:
+    return quote(text, safe="", errors="surrogatepass")

@@ -1,0 +1,1 @@
+"""Work against running applications: plans, the recorder, baselines and databases."""

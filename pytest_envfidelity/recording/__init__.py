@@ -1,0 +1,1 @@
+"""HAR files and REA Evidence in, one Recording out."""

@@ -1,0 +1,56 @@
+"""A recording, whatever recorder and file format it came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pytest_envfidelity.core.messages import Answer, Call, Span
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One record: a call to the application and what it answered."""
+
+    ordinal: int
+    """The record's index in its file."""
+    call: Call | None
+    """None if the record has no usable request line."""
+    answer: Answer | None
+    """None if no answer was recorded."""
+    origin: str | None = None
+    unusable: str | None = None
+    """Why `call` is None: url-redacted, url-unparseable, request-unavailable or method-unavailable."""
+    elapsed_ms: float | None = None
+
+
+@dataclass(frozen=True)
+class Recording:
+    """The exchanges of one file, in the order in which they were made."""
+
+    path: Path
+    evidence_id: str
+    origin: str
+    """The application's origin, chosen among those recorded. Empty if no record is usable."""
+    exchanges: tuple[Exchange, ...]
+    is_evidence: bool = False
+    """Whether REA wrote the file."""
+    request_bodies_selected: bool = True
+    """False for a browser scenario that was told to leave request bodies out."""
+    response_bodies_selected: bool = True
+
+    @cached_property
+    def answered(self) -> tuple[tuple[Exchange, Call, Answer], ...]:
+        """The calls to the application that got an answer."""
+        return tuple(
+            (exchange, exchange.call, exchange.answer)
+            for exchange in self.exchanges
+            if exchange.call and exchange.answer and exchange.origin == self.origin
+        )
+
+    @cached_property
+    def span(self) -> Span | None:
+        """The first and last start time."""
+        starts = [exchange.call.started for exchange in self.exchanges if exchange.call and exchange.call.started]
+        return (min(starts), max(starts)) if starts else None

@@ -1,0 +1,1 @@
+"""Results and coverage as JSON, text, HTML and transcripts."""

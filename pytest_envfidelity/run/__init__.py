@@ -1,0 +1,1 @@
+"""One run, from settings to report. The plugin, the command and the Python API share it."""

@@ -1,0 +1,1 @@
+"""The server of the built-in environment, and its bundle."""
