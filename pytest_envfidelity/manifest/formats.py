@@ -1,0 +1,36 @@
+"""The rules that say which segments a path parameter takes."""
+
+from __future__ import annotations
+
+import re
+from datetime import date
+
+ANY_VALUE = "any"
+"""Our rule for a parameter that takes every non-empty segment, as do all of REA's rules but the formats."""
+
+FORMAT_NAMES = {"numeric": "id", "uuid": "uuid", "hex": "hash", "iso-date": "date"}
+"""Each format rule, and what its parameter is called."""
+
+_FORMATS = re.compile(
+    r"(?P<numeric>[0-9]+)"
+    r"|(?P<uuid>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    r"|(?P<hex>[0-9a-f]{32,})"
+    r"|(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2})",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+def format_of(value: str) -> str | None:
+    """The first format rule that fits the whole of a decoded value."""
+    found = _FORMATS.fullmatch(value)
+    if found is None or found.lastgroup != "date":
+        return found.lastgroup if found else None
+    try:
+        date.fromisoformat(value)
+    except ValueError:
+        return None
+    return "iso-date"
+
+
+def fits(rule: str, value: str) -> bool:
+    return format_of(value) == rule if rule in FORMAT_NAMES else bool(value)

@@ -1,0 +1,176 @@
+"""An application's tools, and which of them a call belongs to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.urls import decode_segment, split_path
+from pytest_envfidelity.manifest.formats import fits
+from pytest_envfidelity.manifest.operations import Operation, operation_of
+
+BodyFormat: TypeAlias = Literal["json", "form", "multipart", "text"]
+
+_MOST_SPELLINGS = 50
+_SPELLED_CHARACTERS = 80
+
+
+@dataclass(frozen=True)
+class Param:
+    """A value in the path: a whole segment, or what lies between a literal prefix and suffix (`{id}.json`)."""
+
+    index: int
+    name: str
+    rule: str
+    """A format (numeric, uuid, hex, iso-date). Under any other rule, every non-empty value fits."""
+    prefix: str = ""
+    suffix: str = ""
+
+    def value_in(self, segment: str) -> str | None:
+        """The raw value in a raw segment, unless the segment lacks the prefix or suffix."""
+        if not self.prefix and not self.suffix:
+            return segment
+        start = _spelled_length(segment, self.prefix, at_end=False)
+        end = _spelled_length(segment, self.suffix, at_end=True)
+        if start is None or end is None or start + end > len(segment):
+            return None
+        return segment[start : len(segment) - end]
+
+    def takes(self, segment: str) -> bool:
+        value = self.value_in(segment)
+        return value is not None and fits(self.rule, decode_segment(value))
+
+
+def _spelled_length(segment: str, affix: str, *, at_end: bool) -> int | None:
+    """How many characters at one end of `segment` spell `affix`, whose punctuation may be percent-encoded."""
+    for length in range(len(affix), min(3 * len(affix), len(segment)) + 1):
+        part = segment[len(segment) - length :] if at_end else segment[:length]
+        if affix in (part, decode_segment(part)):
+            return length
+    return None
+
+
+@dataclass(frozen=True)
+class Tool:
+    """One method on one path template, and for RPC one operation."""
+
+    name: str
+    method: str
+    path_template: str
+    params: tuple[Param, ...] = ()
+    query_names: tuple[str, ...] = ()
+    takes_body: bool = False
+    operation: Operation | None = None
+    statuses: tuple[int, ...] = ()
+    record_ordinals: tuple[int, ...] = ()
+    """The capture's records of this tool, in the capture's order."""
+    body_format: BodyFormat = "json"
+    """How the capture sent the body."""
+
+    @cached_property
+    def segments(self) -> tuple[str | Param, ...]:
+        """The template's segments: literal text, or a parameter."""
+        params = {param.index: param for param in self.params}
+        return tuple(params.get(index, segment) for index, segment in enumerate(split_path(self.path_template)))
+
+    def path_values(self, call: Call) -> dict[str, str]:
+        """Each parameter's value in a call of this tool, by name and in path order. The values are not decoded."""
+        segments = call.segments
+        return {param.name: param.value_in(segments[param.index]) or "" for param in self.params}
+
+
+@dataclass
+class _Route:
+    """A node in the tree of templates."""
+
+    literals: dict[str, _Route] = field(default_factory=dict)
+    params: dict[Param, _Route] = field(default_factory=dict)
+    tools: dict[Operation | None, list[int]] = field(default_factory=dict)
+    """The positions in the manifest of the tools that end here."""
+
+    def child(self, segment: str | Param) -> _Route:
+        if isinstance(segment, str):
+            return self.literals.setdefault(segment, _Route())
+        return self.params.setdefault(Param(0, "", segment.rule, segment.prefix, segment.suffix), _Route())
+
+    def following(self, segment: str) -> Iterable[_Route]:
+        for spelling in {segment, decode_segment(segment)}:
+            if spelling in self.literals:
+                yield self.literals[spelling]
+        yield from (route for param, route in self.params.items() if param.takes(segment))
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    origin: str
+    evidence_id: str | None
+    """None if it was inferred."""
+    tools: tuple[Tool, ...]
+
+    def tool(self, name: str) -> Tool | None:
+        return self._by_name.get(name)
+
+    def match(self, call: Call) -> Tool | None:
+        """The tool that fits the call with the most literal text. Of equals, the first."""
+        routes = [self._routes[call.method]] if call.method in self._routes else []
+        for segment in call.segments:
+            routes = [following for route in routes for following in route.following(segment)]
+        for operation in self._operations_to_try(call, routes):
+            positions = [position for route in routes for position in route.tools.get(operation, ())]
+            if positions:
+                return self.tools[min(positions, key=self._precedence)]
+        return None
+
+    def nearest(self, call: Call) -> Tool | None:
+        """The tool that the caller most likely meant, if any is alike at all."""
+        scores = [(_agreement(tool, call), tool.method == call.method) for tool in self.tools]
+        best = max(scores, default=(0.0, False))
+        if best[0] <= 0:
+            return None
+        tied = [tool for tool, score in zip(self.tools, scores, strict=True) if score == best][:_MOST_SPELLINGS]
+        wanted = _spelling(call.path, operation_of(call))
+        return max(
+            tied, key=lambda tool: SequenceMatcher(None, _spelling(tool.path_template, tool.operation), wanted).ratio()
+        )
+
+    @staticmethod
+    def _operations_to_try(call: Call, routes: list[_Route]) -> list[Operation | None]:
+        if not any(len(route.tools) > (None in route.tools) for route in routes):
+            return [None]
+        # REA's manifests keep the calls that declare no operation under one tool.
+        return [operation_of(call), operation_of(call, declared_only=True)]
+
+    def _precedence(self, position: int) -> tuple[int, int, int]:
+        tool = self.tools[position]
+        return len(tool.params), -sum(len(param.prefix + param.suffix) for param in tool.params), position
+
+    @cached_property
+    def _by_name(self) -> dict[str, Tool]:
+        return {tool.name: tool for tool in self.tools}
+
+    @cached_property
+    def _routes(self) -> dict[str, _Route]:
+        roots: dict[str, _Route] = {}
+        for position, tool in enumerate(self.tools):
+            route = roots.setdefault(tool.method, _Route())
+            for segment in tool.segments:
+                route = route.child(segment)
+            route.tools.setdefault(tool.operation, []).append(position)
+        return roots
+
+
+def _agreement(tool: Tool, call: Call) -> float:
+    """The share of segments that agree. A parameter counts for less than a literal, and for nothing on its own."""
+    pairs = list(zip(tool.segments, call.segments, strict=False))
+    literals = sum(own == segment for own, segment in pairs)
+    values = sum(0.9 if own.takes(segment) else 0.5 for own, segment in pairs if isinstance(own, Param))
+    return (literals + values) / max(len(tool.segments), len(call.segments)) if literals else 0.0
+
+
+def _spelling(path: str, operation: Operation | None) -> str:
+    return (path + (operation.name if operation else ""))[-_SPELLED_CHARACTERS:]

@@ -1,0 +1,98 @@
+"""The operation that a call names, in APIs that send many to one URL."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.forms import form_fields
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Call
+
+_GRAPHQL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
+_GRAPHQL_START = re.compile(r"\s*(?:[{#]|(?:query|mutation|subscription|fragment)\b)")
+_METHOD_NAME = re.compile(r"[!-~]{1,128}")
+_BATCH_NAME = re.compile(r"[A-Za-z0-9_./:-]{1,128}")
+_MAX_GRAPHQL_TOKENS = 50_000
+
+
+class Operation(NamedTuple):
+    kind: str
+    """graphql, json-rpc or batchexecute."""
+    name: str
+
+
+def operation_of(call: Call, *, declared_only: bool = False) -> Operation | None:
+    """The call's operation, if it has one.
+
+    REA knows only operations that a POST declares. Unless `declared_only`, a GraphQL document is also read for its
+    name or its root fields, GraphQL may come by GET, and JSON-RPC need not state its version.
+    """
+    if call.method == "GET" and not declared_only:
+        return _graphql(dict(call.query), call, declared_only) if "graphql" in call.path.lower() else None
+    if call.method != "POST":
+        return None
+    sent = call.body.value
+    if not isinstance(sent, dict):
+        if call.body.media_type == "application/graphql" and not declared_only:
+            return _graphql({"query": sent}, call, declared_only)
+        return _batchexecute(call) if call.body.kind != "json" else None
+    if sent.get("jsonrpc") == "2.0" or (not declared_only and sent.keys() == {"method", "params", "id"}):
+        return _named("json-rpc", sent.get("method"), _METHOD_NAME)
+    return _graphql(sent, call, declared_only)
+
+
+def _named(kind: str, name: Json, pattern: re.Pattern[str]) -> Operation | None:
+    return Operation(kind, name) if isinstance(name, str) and pattern.fullmatch(name) else None
+
+
+def _graphql(sent: dict[str, Json], call: Call, declared_only: bool) -> Operation | None:
+    document = sent.get("query")
+    if isinstance(document, str) or isinstance(sent.get("extensions"), dict) or "graphql" in call.path.lower():
+        declared = _named("graphql", sent.get("operationName"), _GRAPHQL_NAME)
+        if declared or declared_only:
+            return declared
+    if isinstance(document, str) and _GRAPHQL_START.match(document):
+        return _named("graphql", _name_in_document(document)[:128], _GRAPHQL_NAME)
+    return None
+
+
+@lru_cache(maxsize=512)
+def _name_in_document(document: str) -> str:
+    """The name of the document's first operation, or else of its root fields, whatever their aliases."""
+    from graphql import FieldNode, GraphQLError, OperationDefinitionNode, parse
+
+    try:
+        definitions = parse(document, no_location=True, max_tokens=_MAX_GRAPHQL_TOKENS).definitions
+    except (GraphQLError, RecursionError):
+        return ""
+    operation = next((node for node in definitions if isinstance(node, OperationDefinitionNode)), None)
+    if operation is None:
+        return ""
+    if operation.name:
+        return operation.name.value
+    fields = {node.name.value for node in operation.selection_set.selections if isinstance(node, FieldNode)}
+    return "_".join(sorted(fields - {"__typename"} or fields))
+
+
+def _batchexecute(call: Call) -> Operation | None:
+    at_its_path = call.path.endswith("/batchexecute")
+    fields = form_fields(call.body)
+    if fields is None and (at_its_path or call.body.media_type is None):
+        fields = form_fields(Body(call.body.data, "application/x-www-form-urlencoded"))
+    request = dict(fields or ()).get("f.req")
+    if request is not None:
+        names = _batched_names(Body(request).value)
+    else:
+        names = {name for key, value in call.query if at_its_path and key == "rpcids" for name in value.split(",")}
+    return _named("batchexecute", names.pop(), _BATCH_NAME) if len(names) == 1 else None
+
+
+def _batched_names(request: Json) -> set[str]:
+    """The names in `[[["Name", ...], ...]]`."""
+    batch = request[0] if isinstance(request, list) and request else None
+    if isinstance(batch, list) and all(isinstance(item, list) and item and isinstance(item[0], str) for item in batch):
+        return {item[0] for item in batch}
+    return set()

@@ -1,0 +1,1 @@
+"""HAR files, as real recorders write them."""

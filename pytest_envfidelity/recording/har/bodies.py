@@ -1,0 +1,190 @@
+"""Bodies, in the many ways that recorders store them."""
+
+from __future__ import annotations
+
+import base64
+import json
+import zlib
+from collections.abc import Callable
+
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.body import NO_BODY, Body, media_type_of
+from pytest_envfidelity.core.forms import MULTIPART, URLENCODED, form_body
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import find_header
+from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.recording.members import count_at, member, objects_at, text_at
+from pytest_envfidelity.recording.origin import is_json_type
+
+MAX_INFLATED_BYTES = 128 << 20
+"""How much the compressed bodies of one file may unpack to. Bodies beyond it count as not recorded."""
+
+BODY_LOST = "_bodyLost"
+"""Our member of a HAR request that had a body which the file does not hold."""
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+_BOUNDARY = "envfidelity-7d1c9a4e5b38"
+_LONGEST_TOKEN = len("-Infinity")
+
+
+def no_attachments(name: str) -> None:
+    """For a recording that keeps no bodies in files of their own."""
+
+
+class BodyReader:
+    """Reads the bodies of one file. `attachment` gives the bytes of a body that is kept under a file name."""
+
+    def __init__(self, attachment: Callable[[str], bytes | None] = no_attachments) -> None:
+        self._attachment = attachment
+        self._room = MAX_INFLATED_BYTES
+
+    def sent(self, request: dict[str, Json], headers: Pairs) -> Body:
+        """A request's body: its text, else its parameters, else nothing or a body that was lost."""
+        post = request.get("postData")
+        content_type = _content_type(post, headers)
+        data = self._stored(post, headers)
+        if data:
+            return Body(data, content_type)
+        if parameters := objects_at(post, "params"):
+            return _from_parameters(parameters, content_type)
+        return Body.unknown(content_type) if _had_body(request, headers) else NO_BODY
+
+    def received(self, content: Json, headers: Pairs, *, bodiless: bool) -> Body:
+        """A response's body. One that is `bodiless` by definition may still carry a browser's cached copy."""
+        content_type = _content_type(content, headers)
+        if bodiless:
+            return Body(b"", content_type)
+        data, size = self._stored(content, headers), count_at(content, "size")
+        if data is None and size == 0 and find_header(headers, "content-length") == "0":
+            data = b""
+        if data is None or (is_json_type(media_type_of(content_type)) and _is_cut_short(data, size)):
+            return Body.unknown(content_type)
+        return Body(data, content_type)
+
+    def _stored(self, content: Json, headers: Pairs) -> bytes | None:
+        text, file_name = member(content, "text"), text_at(content, "_file")
+        if file_name and not text:
+            return self._attachment(file_name)
+        if not isinstance(text, str):
+            return None
+        if text_at(content, "encoding").lower() == "base64":
+            return self._decoded(text, decode_base64, content, headers)
+        if member(content, "_isBinary") is True:
+            return self._decoded(text, _decode_hex, content, headers)
+        return text.encode("utf-8", "surrogatepass")
+
+    def _decoded(self, text: str, decode: Callable[[str], bytes | None], content: Json, headers: Pairs) -> bytes | None:
+        compression = (find_header(headers, "content-encoding") or "").lower()
+        data = decode(text)
+        if data is not None:
+            is_packed = "gzip" in compression or is_json_type(media_type_of(text_at(content, "mimeType")))
+            return self._inflated(data) if is_packed and data.startswith(_GZIP_MAGIC) else data
+        plain = Body(text)
+        if plain.kind != "json":
+            return None
+        # Either the label is wrong and this is the JSON itself, or it lists the chunks as they came off the wire.
+        joined = _joined_chunks(plain.value, decode)
+        if joined and (joined.startswith(_GZIP_MAGIC) or compression in ("br", "zstd", "deflate")):
+            return self._inflated(joined)
+        return plain.data
+
+    def _inflated(self, packed: bytes) -> bytes | None:
+        if self._room <= 0:
+            return None
+        inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+        try:
+            data = inflater.decompress(packed, self._room)
+        except zlib.error:
+            return None
+        self._room -= len(data)
+        return data if inflater.eof else None
+
+
+def decode_base64(text: str) -> bytes | None:
+    """Strictly, but for line breaks: a lenient decoder would turn `{}` into no bytes."""
+    try:
+        return base64.b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        return None
+
+
+def _decode_hex(text: str) -> bytes | None:
+    try:
+        return bytes.fromhex(text)
+    except ValueError:
+        return None
+
+
+def _joined_chunks(value: Json, decode: Callable[[str], bytes | None]) -> bytes | None:
+    if not isinstance(value, list):
+        return None
+    chunks = [decode(chunk) if isinstance(chunk, str) else None for chunk in value]
+    return None if None in chunks else b"".join(filter(None, chunks))
+
+
+def _content_type(content: Json, headers: Pairs) -> str | None:
+    """The recorder's own note, unless only the header has a type, or a multipart boundary."""
+    noted = text_at(content, "mimeType")
+    media_type = media_type_of(noted)
+    if media_type and (media_type != MULTIPART or "boundary=" in noted.lower()):
+        return noted
+    header = find_header(headers, "content-type")
+    return header if media_type_of(header) else noted if media_type else None
+
+
+def _had_body(request: dict[str, Json], headers: Pairs) -> bool:
+    if request.get(BODY_LOST) is True:
+        return True
+    length = (find_header(headers, "content-length") or "").strip().lstrip("0")
+    announced = count_at(request, "bodySize") or length.isdigit() or text_at(request, "postData", "_file")
+    return bool(announced) and request["method"] not in ("GET", "HEAD")
+
+
+def _is_cut_short(data: bytes, size: int | None) -> bool:
+    """Whether JSON breaks off before its end, although the recorder does not say that this was all of it."""
+    closer = {b"{": b"}", b"[": b"]"}.get(data[:64].lstrip()[:1])
+    if closer is None or size == len(data):
+        return False
+    if (size or 0) < len(data) and data[-64:].rstrip().endswith(closer):
+        return False  # the usual case, which need not be parsed yet
+    try:
+        jsonvalue.loads(data)
+    except json.JSONDecodeError as error:
+        at_the_end = error.pos >= len(error.doc) - _LONGEST_TOKEN and error.msg != "Extra data"
+        return at_the_end or error.msg.startswith("Unterminated")
+    except UnicodeDecodeError as error:
+        return error.end == len(error.object)
+    except (ValueError, RecursionError):
+        pass
+    return False
+
+
+def _from_parameters(parameters: list[dict[str, Json]], content_type: str | None) -> Body:
+    if media_type_of(content_type) == MULTIPART:
+        parts = "".join(f"--{_BOUNDARY}\r\n{_part(parameter)}\r\n" for parameter in parameters)
+        return Body(f"{parts}--{_BOUNDARY}--\r\n", f"{MULTIPART}; boundary={_BOUNDARY}")
+    fields = [(text_at(parameter, "name"), _value(parameter)) for parameter in parameters]
+    if len(fields) == 1 and media_type_of(content_type) != URLENCODED:
+        name, value = fields[0]
+        whole = Body(f"{name}={value}" if value else name, content_type)  # JSON that a recorder took for a form
+        if whole.kind == "json":
+            return whole
+    return form_body(fields)
+
+
+def _value(parameter: dict[str, Json]) -> str:
+    value = parameter.get("value")
+    return "" if value is None else value if isinstance(value, str) else jsonvalue.dumps_text(value)
+
+
+def _part(parameter: dict[str, Json]) -> str:
+    def quoted(name: str) -> str:
+        return text_at(parameter, name).translate({ord('"'): "%22", ord("\r"): "%0D", ord("\n"): "%0A"})
+
+    head = f'Content-Disposition: form-data; name="{quoted("name")}"'
+    if quoted("fileName"):
+        head += f'; filename="{quoted("fileName")}"'
+    if quoted("contentType"):
+        head += f"\r\nContent-Type: {quoted('contentType')}"
+    return f"{head}\r\n\r\n{_value(parameter)}"
