@@ -1,0 +1,51 @@
+"""A running HTTP server as the environment."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.environments.wire.headers import parse_send_headers
+from pytest_envfidelity.environments.wire.reset import Reset
+from pytest_envfidelity.environments.wire.target import Target, parse_url, shown
+from pytest_envfidelity.environments.wire.visit import Visit
+
+
+class HttpEnvironment:
+    """Sends each call to `url` once, as it was recorded.
+
+    `reset` is a URL to POST to, a command, or `none`. `headers` are `Name: value` lines. `options` are the names
+    under which errors speak of `url` and `reset`.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        reset: str | None = None,
+        headers: Sequence[str] = (),
+        timeout: float = 30.0,
+        options: tuple[str, str] = ("--env-http", "--env-reset"),
+    ) -> None:
+        self._target = Target(parse_url(url, options[0]), timeout)
+        self._headers = parse_send_headers(headers)
+        self._reset = Reset(reset, self._target.url, self._headers, timeout, options[1])
+        self._visit = Visit(self._target.url, self._headers)
+
+    def __str__(self) -> str:
+        return f"the HTTP server at {shown(self._target.url)}"
+
+    @property
+    def accepts_unknown_bodies(self) -> bool:
+        return self._visit.accepts_unknown_bodies
+
+    def reset(self, probe: str, /) -> None:
+        self._visit = Visit(self._target.url, self._headers)
+        if response := self._reset.run(probe):
+            self._visit.notice(response)
+
+    def answer(self, call: Call, /) -> Answer:
+        return self._visit.answer(*self._target.send(self._visit.request(call)))
+
+    def close(self) -> None:
+        self._target.close()

@@ -1,0 +1,68 @@
+"""Which headers may be sent, and those that the user adds."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.secrets import REDACTED, is_credential_header
+from pytest_envfidelity.core.urls import Pairs
+
+_OPTION = "--env-send-header"
+_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+# These describe one connection or one framing of the body, so whoever sends the message sets them anew.
+_PER_HOP = frozenset(
+    {"connection", "content-length", "expect", "http2-settings", "keep-alive", "proxy-connection", "te", "trailer"}
+    | {"transfer-encoding", "upgrade"}
+)
+
+
+def repeatable(headers: Pairs) -> Pairs:
+    """The recorded headers that may be sent again: well-formed, no credential, and not tied to one connection."""
+    return tuple(
+        (name, value.strip())
+        for name, value in headers
+        if _NAME.fullmatch(name)
+        and not _CONTROL.search(value)
+        and name.lower() not in _PER_HOP
+        and not is_credential_header(name)
+        and value != REDACTED
+    )
+
+
+def encoded(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
+    return [(name.encode(), value.encode("utf-8", "replace")) for name, value in headers]
+
+
+def overridden(headers: Iterable[tuple[str, str]], overrides: Pairs) -> Pairs:
+    """`headers`, with `overrides` in place of those of the same names."""
+    names = {name.lower() for name, _ in overrides}
+    return (*((name, value) for name, value in headers if name.lower() not in names), *overrides)
+
+
+def parse_send_headers(given: Iterable[str]) -> Pairs:
+    """`Name: value` lines, with `${VARIABLE}` filled in. No error repeats a value."""
+    return tuple(_parse(line) for line in given)
+
+
+def _parse(line: str) -> tuple[str, str]:
+    name, colon, template = line.partition(":")
+    name = name.strip()
+    if not colon or not _NAME.fullmatch(name):
+        raise InputError(_OPTION, "a value is not a header", "Write 'Name: value', or 'Name: ${VARIABLE}'.")
+    if name.lower() in ("content-length", "transfer-encoding"):
+        raise InputError(_OPTION, f"{name} is set for each call", "Leave it out.")
+    value = _VARIABLE.sub(_read_variable, template).strip()
+    if _CONTROL.search(value):
+        raise InputError(_OPTION, f"the value of {name} holds a line break or control character", "Remove it.")
+    return name, value
+
+
+def _read_variable(found: re.Match[str]) -> str:
+    if not os.environ.get(found[1]):
+        raise InputError(_OPTION, f"the environment variable {found[1]} is not set", "Set it before the run.")
+    return os.environ[found[1]]
