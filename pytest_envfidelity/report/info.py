@@ -52,3 +52,5 @@ class RunInfo:
     """The `ref` and `commit` of a baseline from git."""
     arguments: tuple[str, ...] = ()
     """The pytest arguments that repeat this run, without outputs or credentials. A test id may follow them."""
+    headers_not_compared: tuple[str, ...] = ()
+    """The response headers that `--env-headers` leaves out. Empty without that option."""

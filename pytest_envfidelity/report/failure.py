@@ -1,0 +1,102 @@
+"""The text of a failed step, for its test and for a user's own `assert`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pytest_envfidelity.compare.results import DatabaseResult, StepResult
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.text import counted, cut, printable
+from pytest_envfidelity.report import wording
+from pytest_envfidelity.report.hints import HINTS, hint_for
+from pytest_envfidelity.report.history import NO_HISTORY, History
+from pytest_envfidelity.report.masking import Masker
+from pytest_envfidelity.report.records import MAX_DIFFERENCES, database_record, difference_records, id_pairs
+
+_LONGEST_TARGET = 200
+_MOST_ID_PAIRS = 8
+
+
+def failure_lines(result: StepResult, history: History = NO_HISTORY) -> list[str]:
+    """A headline, each difference with both values, and what helps to read them. Safe for any terminal."""
+    return [printable(line) for line in _step_lines(result, history, Masker(result))]
+
+
+def _step_lines(result: StepResult, history: History, masker: Masker) -> Iterator[str]:
+    recorded = result.step.exchange.call
+    title = f"step {result.step.ordinal}"
+    if recorded:
+        title = f"{recorded.method} {cut(masker.text(recorded.target), _LONGEST_TARGET)}"
+    if result.error is not None:
+        yield f"{title}: no verdict, the environment broke: {masker.text(result.error)}"
+        return
+    if result.step.unobserved:
+        yield f"{title}: not compared ({result.step.unobserved})"
+        return
+    differences = result.remaining or result.differences
+    if not differences:
+        yield f"{title}: the answers agree"
+        return
+    categories = ", ".join(dict.fromkeys(difference.category for difference in differences))
+    excused = "" if result.remaining else ", excused by rules or accepted changes"
+    yield f"{title}: {counted(len(differences), 'difference')} ({categories}){excused}"
+    for difference in difference_records(differences, masker):
+        yield f"  {wording.place(difference)} [{difference['severity']}]"
+        yield from _sides(difference, "application")
+    if len(differences) > MAX_DIFFERENCES:
+        yield f"  and {len(differences) - MAX_DIFFERENCES} more"
+    if history.follows is not None:
+        yield f"  follows from step {history.follows}, a write that went otherwise in the environment"
+    elif hint := hint_for(result, differences[0]):
+        yield f"  hint: {HINTS[hint]}"
+    yield from _context(result, masker)
+
+
+def _sides(difference: Json, live_name: str) -> Iterator[str]:
+    category = difference.get("category")
+    if category == "refused":
+        yield f"    reason: {difference.get('env', '')}"
+    elif "live" in difference or "env" in difference:
+        yield f"    {live_name + ':':12} {difference.get('live', '(absent)')}"
+        yield f"    environment: {difference.get('env', '(absent)')}"
+    elif category in wording.CATEGORY_MEANINGS:
+        yield f"    {wording.CATEGORY_MEANINGS[category]}"
+    if "note" in difference:
+        yield f"    {difference['note']}"
+
+
+def _context(result: StepResult, masker: Masker) -> Iterator[str]:
+    recorded, sent = result.step.exchange.call, result.call
+    if recorded and sent and sent.target != recorded.target:
+        yield f"  sent as: {sent.method} {cut(masker.text(sent.target), _LONGEST_TARGET)}"
+    if result.ignored_query:
+        yield f"  query names that the tool does not take: {', '.join(result.ignored_query)}"
+    if pairs := id_pairs(result, masker):
+        yield f"  ids mapped: {wording.some([f'{live} -> {env}' for live, env in pairs], _MOST_ID_PAIRS)}"
+    if result.answer and (facts := result.answer.facts).source:
+        yield f"  answer: {facts.source}" + (f" ({masker.text(facts.reason)})" if facts.reason else "")
+    if result.remaining and len(result.differences) > len(result.remaining):
+        yield f"  rules or accepted changes excuse {len(result.differences) - len(result.remaining)} more"
+
+
+def database_lines(result: DatabaseResult) -> list[str]:
+    """The same for the two databases after a probe."""
+    return [printable(line) for line in _database_lines(result)]
+
+
+def _database_lines(result: DatabaseResult) -> Iterator[str]:
+    record = database_record(result, 0)
+    if record["error"]:
+        yield f"the databases could not be compared: {record['error']}"
+    elif result.findings:
+        tables = wording.some(list(dict.fromkeys(finding.table for finding in result.findings)), 10)
+        yield f"the databases differ in {tables}: {counted(len(result.findings), 'finding')}"
+    else:
+        yield f"the databases agree in {counted(len(result.tables_compared), 'table')}"
+    for finding in record["findings"][:MAX_DIFFERENCES]:
+        yield f"  {wording.finding(finding)}"
+        yield from _sides(finding, "baseline")
+    if len(result.findings) > MAX_DIFFERENCES:
+        yield f"  and {len(result.findings) - MAX_DIFFERENCES} more"
+    for table, reason in result.not_compared:
+        yield f"  {table} was not compared: {reason}"

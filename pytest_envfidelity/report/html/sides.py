@@ -1,0 +1,231 @@
+"""Two answers as aligned rows of text, with the differences marked and the equal parts folded.
+
+A row is `[mark, depth, application, environment]`, where a side that has no such line is null. A fold is
+`["fold", count, rows]`, with as many of its rows as there was room for. The marks come from the comparer's
+differences: nothing here decides what differs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from itertools import groupby, islice, zip_longest
+
+from pytest_envfidelity.compare.results import Difference, StepResult
+from pytest_envfidelity.core import jsonvalue, pointer
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.forms import form_fields
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.text import counted, cut
+from pytest_envfidelity.report.masking import Masker
+
+SAME, LET_THROUGH, EXCUSED, DIFFERS, FRAME, FOLD = "same", "let", "excused", "differs", "frame", "fold"
+"""FRAME is a bracket around something that differs, which is never folded."""
+
+_MOST_ROWS = 160
+_MOST_FOLDED_ROWS = 200
+_MOST_ROWS_OF_ONE_VALUE = 14
+_MOST_TEXT_LINES = 1500
+_LONGEST_LINE = 300
+_CONTEXT = 1
+_ABSENT = object()
+
+Row = list[Json]
+
+
+def side_by_side(result: StepResult, masker: Masker) -> list[Row]:
+    live, env = result.step.exchange.answer, result.answer
+    if live is None:
+        return []
+    if env is None:
+        return [[FRAME, 0, line, None] for line in body_lines(live.body, masker, 30)]
+    if live.body.kind == env.body.kind == "json":
+        aligner = _Aligner(result.differences, result.remaining)
+        return _folded(aligner.rows(masker.value(live.body.value), masker.value(env.body.value), "", "", 0, ("", "")))
+    in_body = any(found.category == "value" and not found.header for found in result.differences)
+    sides = [body_lines(answer.body, masker, _MOST_TEXT_LINES) for answer in (live, env)]
+    return _folded(_text_rows(sides[0], sides[1], DIFFERS if in_body else LET_THROUGH))
+
+
+def body_lines(body: Body, masker: Masker, most: int) -> list[str]:
+    """A body for people, masked and cut."""
+    if body.kind == "json":
+        lines = [f"{'  ' * depth}{text}" for depth, text in islice(_lines(masker.value(body.value), 0, ""), most + 1)]
+    elif (fields := form_fields(body)) is not None:
+        lines = [f"{name} = {masker.value({name: value})[name]}" for name, value in fields[: most + 1]]
+    elif body.kind == "text":
+        lines = masker.text(body.value).split("\n", most)
+    elif body.kind == "none":
+        lines = []
+    else:
+        lines = ["(not recorded)" if body.kind == "unknown" else f"({counted(len(body.data), 'byte')}, not shown)"]
+    return [cut(line, _LONGEST_LINE) for line in lines[:most]] + ["…"] * (len(lines) > most)
+
+
+def _is_open(value: Json) -> bool:
+    return isinstance(value, dict | list) and bool(value)
+
+
+def _brackets(value: Json) -> str:
+    return "{}" if isinstance(value, dict) else "[]"
+
+
+def _label(key: str) -> str:
+    return f"{cut(jsonvalue.dumps_text(key), 100)}: "
+
+
+def _lines(value: Json, depth: int, label: str) -> Iterator[tuple[int, str]]:
+    if not _is_open(value):
+        yield depth, label + cut(jsonvalue.dumps_text(value), _LONGEST_LINE)
+        return
+    yield depth, label + _brackets(value)[0]
+    for key, member in value.items() if isinstance(value, dict) else ((None, item) for item in value):
+        yield from _lines(member, depth + 1, "" if key is None else _label(key))
+    yield depth, _brackets(value)[1]
+
+
+class _Aligner:
+    def __init__(self, differences: Iterable[Difference], remaining: Iterable[Difference]) -> None:
+        self._marks: dict[str, str] = {}
+        self._lists: dict[str, str] = {}
+        """The mark of each array whose length or order differs."""
+        self._above: set[str] = set()
+        self._partners: dict[str, str] = {}
+        """Where the comparer paired an item or member with one at another place, the key of that place."""
+        for mark, group in ((EXCUSED, differences), (DIFFERS, remaining)):
+            for difference in group:
+                if not difference.header and difference.category not in ("status", "unmapped-id"):
+                    self._note(difference, mark)
+
+    def _note(self, difference: Difference, mark: str) -> None:
+        (self._lists if difference.category in ("length", "order") else self._marks)[difference.pointer] = mark
+        at, env_at = difference.pointer, difference.env_pointer or difference.pointer
+        self._above.add(at)
+        while at:
+            if env_at:
+                self._partners.setdefault(at, pointer.split(env_at)[-1])
+            at, env_at = at.rpartition("/")[0], env_at.rpartition("/")[0]
+            self._above.add(at)
+
+    def rows(self, live: Json, env: Json, at: str, mark: str, depth: int, labels: tuple[str, str]) -> Iterator[Row]:
+        """`mark` is that of a difference above this place, if there is one."""
+        mark = self._marks.get(at, mark)
+        if not (_is_open(live) and _is_open(env) and type(live) is type(env)):
+            yield from self._leaf_rows(live, env, self._lists.get(at, mark), depth, labels)
+            return
+        frame = self._lists.get(at) or (FRAME if at in self._above else SAME)
+        opening, closing = list(_brackets(live))
+        sizes = [f"  ({counted(len(side), 'item')})" if at in self._lists else "" for side in (live, env)]
+        yield [frame, depth, labels[0] + opening + sizes[0], labels[1] + opening + sizes[1]]
+        inherited = mark or self._lists.get(at, "")
+        for live_key, env_key in (
+            self._member_pairs(live, env, at) if isinstance(live, dict) else self._item_pairs(live, env, at)
+        ):
+            sides = [_ABSENT if key is None else side[key] for side, key in ((live, live_key), (env, env_key))]
+            names = [_label(key) if isinstance(key, str) else "" for key in (live_key, env_key)]
+            if at in self._lists and live_key != env_key and None not in (live_key, env_key):
+                names = [f"[{live_key}] ", f"[{env_key}] "]
+                yield from _first_marked(
+                    self.rows(sides[0], sides[1], f"{at}/{live_key}", mark, depth + 1, (names[0], names[1])), inherited
+                )
+                continue
+            below = pointer.child(at, env_key if live_key is None else live_key)
+            if None in (live_key, env_key):
+                own = self._marks.get(below) if isinstance(live, dict) else None
+                yield from self._leaf_rows(sides[0], sides[1], own or inherited, depth + 1, (names[0], names[1]))
+            else:
+                yield from self.rows(sides[0], sides[1], below, mark, depth + 1, (names[0], names[1]))
+        yield [FRAME if at in self._above else SAME, depth, closing, closing]
+
+    def _leaf_rows(self, live: Json, env: Json, mark: str, depth: int, labels: tuple[str, str]) -> Iterator[Row]:
+        sides = []
+        for value, label in zip((live, env), labels, strict=True):
+            lines = [] if value is _ABSENT else list(islice(_lines(value, 0, label), _MOST_ROWS_OF_ONE_VALUE + 1))
+            texts = [f"{'  ' * inner}{text}" for inner, text in lines]
+            sides.append([*texts[:-1], "  …"] if len(texts) > _MOST_ROWS_OF_ONE_VALUE else texts)
+        if mark and isinstance(live, str) and isinstance(env, str):
+            sides = [[label + text] for label, text in zip(labels, _around_change(live, env), strict=True)]
+        for left, right in zip_longest(*sides):
+            yield [mark or (SAME if left == right else LET_THROUGH), depth, left, right]
+
+    def _member_pairs(self, live: dict[str, Json], env: dict[str, Json], at: str) -> Iterator[tuple[Json, Json]]:
+        """Keys that stand on one side only and are no difference are mapped ids, which pair in order."""
+        partners = {key: self._partners.get(pointer.child(at, key), key) for key in live} if at in self._above else {}
+        taken: set[str | None] = {partners.get(key, key) for key in live}
+        spare = (key for key in env if key not in taken and pointer.child(at, key) not in self._marks)
+        for key in live:
+            partner: str | None = partners.get(key, key)
+            if partner not in env:
+                partner = None if pointer.child(at, key) in self._marks else next(spare, None)
+                taken.add(partner)
+            yield key, partner
+        yield from ((None, key) for key in env if key not in taken)
+
+    def _item_pairs(self, live: list[Json], env: list[Json], at: str) -> Iterator[tuple[Json, Json]]:
+        pairs = dict(enumerate(range(min(len(live), len(env)))))
+        if at in self._lists:
+            told = {index: self._partners.get(f"{at}/{index}", "") for index in range(len(live))}
+            known = {index: int(key) for index, key in told.items() if key.isdecimal() and int(key) < len(env)}
+            alike = _pair_alike(live, env)
+            claimed = set(known.values())
+            pairs = ({left: right for left, right in alike.items() if right not in claimed} if alike else pairs) | known
+        yield from ((index, pairs.get(index)) for index in range(len(live)))
+        yield from ((None, index) for index in sorted(set(range(len(env))) - set(pairs.values())))
+
+
+def _first_marked(rows: Iterator[Row], mark: str) -> Iterator[Row]:
+    """An item that moved shows where it stands on each side, and the line that follows, to know it by."""
+    yield from ([mark, *row[1:]] for row in islice(rows, 1))
+    yield from rows
+
+
+def _pair_alike(live: list[Json], env: list[Json]) -> dict[int, int]:
+    """Pair scalars by value, and objects by the text member that pairs the most."""
+    if not all(isinstance(item, dict) for item in (*live, *env)):
+        return _pair_equal([repr(item) for item in live], [repr(item) for item in env])
+    best: dict[int, int] = {}
+    for name in live[0]:
+        sides = [[item.get(name) for item in side] for side in (live, env)]
+        if all(all(isinstance(key, str) for key in keys) and len(set(keys)) == len(keys) for keys in sides):
+            best = max(best, _pair_equal(*sides), key=len)
+    return best
+
+
+def _pair_equal(live: list[str], env: list[str]) -> dict[int, int]:
+    free: dict[str, list[int]] = {}
+    for index in reversed(range(len(env))):
+        free.setdefault(env[index], []).append(index)
+    return {index: free[key].pop() for index, key in enumerate(live) if free.get(key)}
+
+
+def _around_change(live: str, env: str) -> list[str]:
+    """Two long strings from shortly before the place where they part."""
+    common = next(
+        (index for index, (a, b) in enumerate(zip(live, env, strict=False)) if a != b), min(len(live), len(env))
+    )
+    start = common - 40 if common > _LONGEST_LINE - 60 else 0
+    return [
+        cut(jsonvalue.dumps_text("…" * bool(start) + text[start : start + _LONGEST_LINE]), _LONGEST_LINE)
+        for text in (live, env)
+    ]
+
+
+def _text_rows(live: list[str], env: list[str], mark: str) -> Iterator[Row]:
+    for change, live_start, live_end, env_start, env_end in SequenceMatcher(None, live, env).get_opcodes():
+        for left, right in zip_longest(live[live_start:live_end], env[env_start:env_end]):
+            yield [SAME if change == "equal" else mark, 0, left, right]
+
+
+def _folded(rows: Iterable[Row]) -> list[Row]:
+    shown: list[Row] = []
+    room = _MOST_FOLDED_ROWS
+    for quiet, group in groupby(rows, key=lambda row: row[0] in (SAME, LET_THROUGH)):
+        run = list(islice(group, None if quiet else _MOST_ROWS))
+        if quiet and len(run) > 2 * _CONTEXT + 2:
+            hidden = run[_CONTEXT:-_CONTEXT]
+            run = [*run[:_CONTEXT], [FOLD, len(hidden), hidden[:room]], *run[-_CONTEXT:]]
+            room = max(0, room - len(hidden))
+        shown += run
+        if len(shown) >= _MOST_ROWS:
+            return [*shown[:_MOST_ROWS], [FRAME, 0, "… (the rest is left out)", "… (the rest is left out)"]]
+    return shown

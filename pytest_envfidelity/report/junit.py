@@ -1,0 +1,40 @@
+"""What a step adds to its test case in JUnit XML."""
+
+from __future__ import annotations
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.text import printable
+from pytest_envfidelity.report.records import Record
+
+_MEMBERS = {
+    "result": (
+        "tool",
+        "method",
+        "path",
+        "live_status",
+        "env_status",
+        "equal",
+        "equal_ignoring_order",
+        "categories",
+        "severity",
+        "differences_total",
+        "follows",
+        "source",
+    ),
+    "unobserved": ("reason",),
+    "error": ("tool", "method", "path", "error"),
+    "database": ("equal", "findings_total", "error"),
+}
+
+
+def properties(record: Record) -> list[tuple[str, str]]:
+    """The report's members of that step as `envfidelity.<member>`, in text that XML can hold."""
+    found = [(name, record.get(name)) for name in _MEMBERS[record["kind"]]]
+    found += [(f"known_{name}", value) for name, value in record.get("known", {}).items()]
+    return [(f"envfidelity.{name}", _text(value)) for name, value in found if value is not None and value != []]
+
+
+def _text(value: Json) -> str:
+    if isinstance(value, str):
+        return printable(value)
+    return ",".join(value) if isinstance(value, list) else str(value).lower()

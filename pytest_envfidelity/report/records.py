@@ -1,0 +1,153 @@
+"""A result as plain, masked JSON: what travels between workers, and what every report is built from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from pytest_envfidelity.compare.results import SEVERITIES, DatabaseResult, Difference, StepResult
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.secrets import REDACTED
+from pytest_envfidelity.core.text import cut
+from pytest_envfidelity.report.causes import step_causes
+from pytest_envfidelity.report.history import NO_HISTORY, History
+from pytest_envfidelity.report.inputs import classes_of, is_write
+from pytest_envfidelity.report.masking import Masker, mask_text
+
+MAX_DIFFERENCES = 20
+MAX_FINDINGS = 200
+TRANSPORT_MEMBERS = ("kind", "probe", "node_id", "detail")
+"""The members of a record that are not part of the JSON report."""
+
+_LONGEST_NOTE = 600
+
+Record = dict[str, Json]
+"""Its `kind` is `result`, `unobserved`, `error` or `database`."""
+
+
+def step_record(
+    result: StepResult,
+    probe: int,
+    *,
+    detail: bool = False,
+    node_id: str | None = None,
+    history: History = NO_HISTORY,
+) -> Record:
+    """`probe` is the probe's index. `detail` also keeps what the HTML page shows of a step that differs."""
+    step = result.step
+    call, live = step.exchange.call, step.exchange.answer
+    record: Record = {"kind": "result", "probe": probe, "node_id": node_id, "ordinal": step.ordinal}
+    if step.unobserved or not call:
+        return record | {"kind": "unobserved", "reason": step.unobserved or step.exchange.unusable}
+    masker = Masker(result)
+    record |= {"method": call.method, "path": mask_text(call.path), "name": step.name, "position": result.position}
+    if result.error is not None:
+        return record | {"kind": "error", "tool": step.tool, "error": _note(result.error, masker)}
+    differences = result.differences
+    record |= {
+        "live_status": live.status if live else None,
+        "tool": result.tool,
+        "env_status": result.answer.status if result.answer else None,
+        "equal": not differences,
+        "equal_ignoring_order": result.equal_ignoring_order,
+        "equal_with_rules": not result.remaining,
+        "categories": list(dict.fromkeys([difference.category for difference in differences])),
+        "differences": difference_records(differences, masker),
+        "differences_total": len(differences),
+        "differences_omitted": max(0, len(differences) - MAX_DIFFERENCES),
+        "differences_truncated": len(differences) > MAX_DIFFERENCES,
+        "ignored_query": list(result.ignored_query),
+        "source": result.answer.facts.source if result.answer else None,
+        "write": is_write(call),
+        "input_classes": classes_of(live, history.after_write) if live else [],
+        "normalised": {name: count for name, count in result.normalised.items() if count},
+        "ids_mapped": result.ids_mapped,
+        "id_conflicts": result.id_conflicts,
+    }
+    _add_particulars(record, result, history, masker)
+    if detail and (differences or result.remaining):
+        from pytest_envfidelity.report.html.detail import step_detail
+
+        record["detail"] = step_detail(result, masker)
+    return record
+
+
+def _add_particulars(record: Record, result: StepResult, history: History, masker: Masker) -> None:
+    """The members that most steps lack."""
+    if result.answer and (reason := result.answer.facts.reason):
+        record["source_reason"] = _note(reason, masker) if result.differences else mask_text(reason)
+    if result.remaining is not result.differences and result.remaining != result.differences:
+        record["remaining"] = difference_records(result.remaining, masker)
+    if result.remaining:
+        record["remaining_total"] = len(result.remaining)
+        record["severity"] = max({difference.severity for difference in result.remaining}, key=SEVERITIES.index)
+        record["causes"] = step_causes(result)
+    if history.follows is not None:
+        record["follows"] = history.follows
+    if result.rules_used:
+        record["rules_used"] = list(result.rules_used)
+    if result.accepted_used:
+        record["accepted_used"] = list(result.accepted_used)
+    if result.clock_gap is not None:
+        record["clock_gap"] = result.clock_gap
+
+
+def difference_records(differences: Sequence[Difference], masker: Masker) -> list[Json]:
+    """The first MAX_DIFFERENCES of them."""
+    records = []
+    for difference in differences[:MAX_DIFFERENCES]:
+        record = {"category": difference.category, "pointer": difference.pointer}
+        for side, text in (("live", difference.live), ("env", difference.env)):
+            if text is not None:
+                record[side] = _shown(text, difference, masker)
+        record["severity"] = difference.severity
+        if difference.header:
+            record["header"] = difference.header
+        if difference.note:
+            record["note"] = _note(difference.note, masker)
+        records.append(record)
+    return records
+
+
+def _shown(text: str, difference: Difference, masker: Masker) -> str:
+    if difference.pointer.endswith("/value") and any(masker.is_secret(str(side)) for side in difference.values or ()):
+        return f'"{REDACTED}"'
+    return text if difference.category in ("status", "length") else masker.text(text)
+
+
+def _note(text: str, masker: Masker) -> str:
+    return cut(masker.text(text), _LONGEST_NOTE)
+
+
+def id_pairs(result: StepResult, masker: Masker) -> list[list[str]]:
+    """The ids that the step mapped, as `[application's, environment's]`. A session id is also a credential."""
+    return [
+        [REDACTED, REDACTED] if any(map(masker.is_secret, pair)) else [cut(masker.text(side), 120) for side in pair]
+        for pair in dict.fromkeys(result.id_pairs)
+    ]
+
+
+def database_record(result: DatabaseResult, probe: int) -> Record:
+    """The findings are listed worst first, up to MAX_FINDINGS. The counts are complete."""
+    worst_first = sorted(result.findings, key=lambda finding: -SEVERITIES.index(finding.severity))
+    findings = [
+        {
+            name: mask_text(value) if name in ("key", "live", "env") else value
+            for name, value in asdict(finding).items()
+            if value is not None
+        }
+        for finding in worst_first[:MAX_FINDINGS]
+    ]
+    return {
+        "kind": "database",
+        "probe": probe,
+        "equal": not result.findings and result.error is None,
+        "findings": findings,
+        "findings_total": len(result.findings),
+        "severities": {name: sum(finding.severity == name for finding in result.findings) for name in SEVERITIES},
+        "tables_compared": list(result.tables_compared),
+        "not_compared": [{"table": table, "reason": reason} for table, reason in result.not_compared],
+        "rules_used": list(result.rules_used),
+        "clock_gap": result.clock_gap,
+        "error": result.error and mask_text(result.error),
+    }
