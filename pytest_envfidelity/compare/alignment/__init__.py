@@ -1,0 +1,1 @@
+"""Which call of one recording is which call of another, judged from the requests."""

@@ -1,0 +1,1 @@
+"""Two recordings or traces side by side, with nothing run."""

@@ -1,0 +1,1 @@
+"""Rules for noise and accepted changes: reading them, applying them, and learning rules from twins."""

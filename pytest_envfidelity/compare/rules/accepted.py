@@ -1,0 +1,52 @@
+"""Intended changes."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from pytest_envfidelity.compare.options import Judged
+from pytest_envfidelity.compare.rules.paths import RulePath
+
+_STEP = re.compile(r"(?P<ordinal>[0-9]{1,9})(?:-(?P<name>.+))?")
+_FOLDER_END = re.compile(r"[/\\]")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AcceptedChange:
+    label: str
+    path: RulePath
+    cases: tuple[str, ...] = ()
+    """Test ids, or the probe or step part of one, or tool names. Empty for every step."""
+    tools: frozenset[str] = frozenset()
+    category: str | None = None
+
+    def covers(self, step: Judged) -> bool:
+        if self.tools and step.tool not in self.tools:
+            return False
+        return not self.cases or any(_names(case, step) for case in self.cases)
+
+
+def _names(case: str, step: Judged) -> bool:
+    probe, separator, rest = case.rpartition("::")
+    if separator:
+        return _names_probe(probe, step) and _names_step(rest, step)
+    return _names_probe(case, step) or _names_step(case, step)
+
+
+def _names_probe(text: str, step: Judged) -> bool:
+    name = _FOLDER_END.split(text)[-1]
+    return name in (step.probe, step.probe.rpartition(".")[0])
+
+
+def _names_step(text: str, step: Judged) -> bool:
+    """The name must fit too: in a probe recorded anew, another call may have that ordinal."""
+    found = _STEP.fullmatch(text)
+    if not found:
+        return text == step.tool
+    name = found["name"]
+    return int(found["ordinal"]) == step.ordinal and not (name and step.tool and _letters(name) != _letters(step.tool))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "", name)

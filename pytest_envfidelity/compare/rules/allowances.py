@@ -1,0 +1,188 @@
+"""Rules and accepted changes, applied to the differences of a step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from pytest_envfidelity.compare.options import Excused, Judged
+from pytest_envfidelity.compare.results import Difference
+from pytest_envfidelity.compare.rules.accepted import AcceptedChange
+from pytest_envfidelity.compare.rules.index import Place, root_of
+from pytest_envfidelity.compare.rules.kinds import Ignore, Rule, Sort, rewritten, same_under
+from pytest_envfidelity.compare.rules.paths import Key, Selector, keys_along
+from pytest_envfidelity.core import jsonvalue, pointer
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Answer
+
+_PRESENCE = ("missing-field", "extra-field")
+_IN_CONTENT = (*_PRESENCE, "value", "length", "order", "clock-format")
+
+
+class Allowances:
+    """What the user's two files let through."""
+
+    def __init__(self, rules: Sequence[Rule] = (), accepted: Sequence[AcceptedChange] = ()) -> None:
+        self.rule_labels = tuple(rule.label for rule in rules)
+        self.accepted_labels = tuple(change.label for change in accepted)
+        self._rules = tuple(rules)
+        self._accepted = root_of((_selectors(change, whole=()), change) for change in accepted)
+        self._scopes: dict[tuple[str | None, str | None], Place[Rule]] = {}
+
+    def excuse(self, step: Judged, /) -> Excused:
+        rules = self._in_scope(tool=step.tool)
+        remaining = _without_noise(step, rules) if step.differences and self._rules else step.differences
+        accepted = [self._accepting(step, difference) for difference in remaining]
+        used_rules = _matching(rules, (_record(answer) for answer in (step.live, step.env) if answer))
+        used_changes = {change.label for changes in accepted for change in changes}
+        return Excused(
+            tuple(difference for difference, changes in zip(remaining, accepted, strict=True) if not changes),
+            tuple(label for label in self.rule_labels if label in used_rules),
+            tuple(label for label in self.accepted_labels if label in used_changes),
+        )
+
+    def ignores_column(self, table: str, column: str) -> bool:
+        return any(isinstance(rule, Ignore) for rule, _ in self._in_scope(table=table).along(("body", column)))
+
+    def equal_in_column(self, table: str, column: str, live: Json, env: Json) -> bool:
+        """Whether two values are the same under the rules. A row's path is `$.<column>`."""
+        row = self._in_scope(table=table).below("body")
+        return _equal(row, {column: live}, {column: env})
+
+    def used_in_column(self, table: str, column: str, *values: Json) -> tuple[str, ...]:
+        """The labels of the rules that match something in these values."""
+        used = _matching(self._in_scope(table=table), ({"body": {column: value}} for value in values))
+        return tuple(label for label in self.rule_labels if label in used)
+
+    def _in_scope(self, *, tool: str | None = None, table: str | None = None) -> Place[Rule]:
+        if (tool, table) not in self._scopes:
+            self._scopes[tool, table] = root_of(
+                (_selectors(rule, whole=("body",)), rule)
+                for rule in self._rules
+                if (not rule.tools or tool in rule.tools) and rule.table in (None, table)
+                if table is None or rule.path.selectors  # a rule for a whole body must not switch off the database
+            )
+        return self._scopes[tool, table]
+
+    def _accepting(self, step: Judged, difference: Difference) -> list[AcceptedChange]:
+        return [
+            change
+            for change, _ in self._accepted.along(_keys(difference, step.live.body))
+            if change.covers(step) and change.category in (None, difference.category)
+        ]
+
+
+def _selectors(entry: Rule | AcceptedChange, whole: tuple[Selector, ...]) -> tuple[Selector, ...]:
+    """The entry's path from the root of a record. `whole` is what `$` stands for."""
+    return whole if entry.path.part == "record" else (entry.path.part, *entry.path.selectors)
+
+
+def _record(answer: Answer) -> Json:
+    headers = {name.lower(): value for name, value in answer.headers}
+    body = {} if answer.body.kind == "none" else {"body": answer.body.value}
+    return {"status": answer.status, "headers": headers, **body}
+
+
+def _keys(difference: Difference, body: Body) -> tuple[Key, ...]:
+    """Where in a record the difference is. A call that failed as a whole is at its root."""
+    if difference.header:
+        return ("headers", difference.header)
+    if difference.category == "status":
+        return ("status",)
+    return ("body", *keys_along(difference.pointer, body.value)) if difference.category in _IN_CONTENT else ()
+
+
+def _matching(rules: Place[Rule], records: Iterable[Json]) -> set[str]:
+    labels: set[str] = set()
+    for record in records:
+        for rule, value in rules.within(record):
+            if rule.label not in labels and rule.matches(value):
+                labels.add(rule.label)
+    return labels
+
+
+def _without_noise(step: Judged, rules: Place[Rule]) -> tuple[Difference, ...]:
+    """Judge each difference by the rules for its place. If some stay, also compare the rewritten bodies.
+
+    The second way helps where noise kept list items from pairing, or shares a text with a mapped id. It can do harm
+    too, by rewriting the key that paired them, so the shorter result stands.
+    """
+    direct = tuple(difference for difference in step.differences if not _is_noise(difference, step, rules))
+    elsewhere = tuple(difference for difference in direct if _keys(difference, step.live.body)[:1] != ("body",))
+    in_body = rules.below("body")
+    if len(elsewhere) == len(direct) or in_body is None or step.env is None:
+        return direct
+    live, env = _rewritten_body(step.live.body, in_body), _rewritten_body(step.env.body, in_body)
+    if live == step.live.body and env == step.env.body:
+        return direct
+    again = [each for each in step.compare_bodies(live, env) if not _is_tolerated(each, live, env, rules)]
+    if len(elsewhere) + len(again) >= len(direct):
+        return direct
+    # The user should read what was answered, not what a rule made of it.
+    original = {(each.category, each.pointer): each for each in direct if not each.header}
+    return (*elsewhere, *(original.get((each.category, each.pointer), each) for each in again))
+
+
+def _is_noise(difference: Difference, step: Judged, rules: Place[Rule]) -> bool:
+    found = list(rules.along(_keys(difference, step.live.body)))
+    if any(isinstance(rule, Ignore) and not (exact and difference.category in _PRESENCE) for rule, exact in found):
+        return True
+    here = [rule for rule, exact in found if exact]
+    if not here or step.env is None or difference.category in _PRESENCE:
+        return False
+    if difference.category == "order":
+        items = pointer.resolve(step.live.body.value, difference.pointer)
+        return isinstance(items, list) and any(isinstance(rule, Sort) and rule.decides_order(items) for rule in here)
+    return same_under(here, *values_of(difference, step.live, step.env))
+
+
+def _is_tolerated(difference: Difference, live: Body, env: Body, rules: Place[Rule]) -> bool:
+    """What rewriting leaves to do: tolerances, and patterns on numbers."""
+    if difference.category not in ("value", "clock-format"):
+        return False
+    here = [rule for rule, exact in rules.along(_keys(difference, live)) if exact]
+    return same_under(here, *values_of(difference, Answer(0, live), Answer(0, env)))
+
+
+def values_of(difference: Difference, live: Answer, env: Answer) -> tuple[Json, Json]:
+    """The two values that differ, whole."""
+    if difference.category == "status":
+        return live.status, env.status
+    if difference.values is not None:
+        return difference.values
+    if difference.header:
+        return live.header(difference.header), env.header(difference.header)
+    env_pointer = difference.pointer if difference.env_pointer is None else difference.env_pointer
+    return pointer.resolve(live.body.value, difference.pointer), pointer.resolve(env.body.value, env_pointer)
+
+
+def _rewritten_body(body: Body, place: Place[Rule]) -> Body:
+    if body.kind == "json":
+        return Body.of_json(_rewrite(body.value, place), body.content_type)
+    return Body(_rewrite(body.value, place), body.content_type) if body.kind == "text" else body
+
+
+def _rewrite(value: Json, place: Place[Rule] | None) -> Json:
+    """Inner places first, so that a list is sorted by keys that are free of noise."""
+    if place is None:
+        return value
+    if isinstance(value, dict):
+        value = {key: _rewrite(member, place.below(key)) for key, member in value.items()}
+    elif isinstance(value, list):
+        value = [_rewrite(item, place.below(index)) for index, item in enumerate(value)]
+    return rewritten(value, place.entries)
+
+
+def _equal(place: Place[Rule] | None, live: Json, env: Json) -> bool:
+    """Equality of two plain values under the rules, with no ids to map."""
+    if place is None:
+        return jsonvalue.same(live, env)
+    if same_under(place.entries, live, env):
+        return True
+    if isinstance(live, dict) and isinstance(env, dict):
+        return live.keys() == env.keys() and all(_equal(place.below(key), live[key], env[key]) for key in live)
+    if isinstance(live, list) and isinstance(env, list) and len(live) == len(env):
+        if any(isinstance(rule, Sort) for rule in place.entries):
+            live, env = _rewrite(live, place), _rewrite(env, place)
+        return all(_equal(place.below(index), item, env[index]) for index, item in enumerate(live))
+    return jsonvalue.same(live, env)

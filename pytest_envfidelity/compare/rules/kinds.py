@@ -1,0 +1,163 @@
+"""The five kinds of rule, and what each does to a value."""
+
+from __future__ import annotations
+
+import decimal
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from pytest_envfidelity.compare.rules.index import Place
+from pytest_envfidelity.compare.rules.paths import RulePath
+from pytest_envfidelity.compare.rules.patterns import Substitution
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.jsonvalue import Json
+
+IGNORED = "<ignored>"
+
+_DECIMAL = re.compile(r"[+-]?(?:[0-9]{1,400}(?:\.[0-9]{0,400})?|\.[0-9]{1,400})(?:[eE][+-]?[0-9]{1,3})?")
+_EXACT = decimal.Context(prec=10_000)  # more digits than any number that is read
+
+
+def as_decimal(value: Json) -> Decimal | None:
+    """A finite number, or text that spells one, with the digits that it is written with."""
+    if type(value) is int or (isinstance(value, str) and _DECIMAL.fullmatch(value)):
+        return Decimal(value)
+    return Decimal(repr(value)) if isinstance(value, float) and math.isfinite(value) else None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rule:
+    label: str
+    path: RulePath
+    tools: frozenset[str] = frozenset()
+    """Empty for every tool, and for database rows."""
+    table: str | None = None
+    ids: str | None = None
+    """The one reading of ids under which the rule holds, if not under both."""
+
+    def matches(self, value: Json) -> bool:
+        """Whether the rule has anything to work on in a value at its path."""
+        return True
+
+    def rewrite(self, value: Json) -> Json:
+        """The value without the noise."""
+        return value
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ignore(Rule):
+    def rewrite(self, value: Json) -> Json:
+        return IGNORED
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Regex(Rule):
+    substitution: Substitution
+
+    def matches(self, value: Json) -> bool:
+        text = as_text(value)
+        return text is not None and self.substitution.finds(text)
+
+    def rewrite(self, value: Json) -> Json:
+        """A number stays: it would turn into text. `same_under` reads numbers, once it has seen that both are."""
+        return self.substitution.apply(value)[0] if isinstance(value, str) else value
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Round(Rule):
+    digits: int
+    mode: str
+
+    def matches(self, value: Json) -> bool:
+        return as_decimal(value) is not None
+
+    def rewrite(self, value: Json) -> Json:
+        number = as_decimal(value)
+        if number is None:
+            return value
+        rounded = number.quantize(Decimal(f"1e{-self.digits}"), f"ROUND_{self.mode.upper()}", _EXACT)
+        if isinstance(value, str):
+            return f"{rounded or abs(rounded):f}"
+        return int(rounded) if isinstance(value, int) else float(rounded)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Tolerance(Rule):
+    absolute: Decimal
+    relative: Decimal
+
+    def matches(self, value: Json) -> bool:
+        return as_decimal(value) is not None
+
+    def allows(self, live: Json, env: Json) -> bool:
+        left, right = as_decimal(live), as_decimal(env)
+        if left is None or right is None:
+            return False
+        with decimal.localcontext(_EXACT):
+            return abs(left - right) <= max(self.absolute, self.relative * max(abs(left), abs(right)))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sort(Rule):
+    by: tuple[Place[None], ...]
+    """The paths of the sort keys within an item. Without any, items sort by their whole content."""
+
+    def matches(self, value: Json) -> bool:
+        return isinstance(value, list)
+
+    def sorted(self, items: list[Json]) -> list[Json]:
+        return sorted(items, key=self._key)
+
+    def decides_order(self, items: Sequence[Json]) -> bool:
+        """False if unlike items tie: they keep their places, so their order still counts."""
+        return len(set(map(self._key, items))) == len(set(map(_rank, items)))
+
+    def _key(self, item: Json) -> tuple[tuple[str, Decimal, bytes], ...]:
+        keys = [key for path in self.by for _, key in path.within(item)] if self.by else [item]
+        return tuple(map(_rank, keys))
+
+
+def _rank(value: Json) -> tuple[str, Decimal, bytes]:
+    """Numbers by size, also when they come as text, so that sequence ids sort alike on both sides."""
+    number = as_decimal(value)
+    if number is None:
+        return jsonvalue.type_name(value), Decimal("Infinity"), jsonvalue.dumps(value, sort_keys=True)
+    return jsonvalue.type_name(value), number, b""
+
+
+def as_text(value: Json) -> str | None:
+    """What a pattern is tried on: text, or a number as JSON writes it."""
+    if isinstance(value, str):
+        return value
+    return jsonvalue.dumps_text(value) if type(value) in (int, float) else None
+
+
+def rewritten(value: Json, rules: Sequence[Rule]) -> Json:
+    """`value` after the rules for its place: sorting comes last."""
+    for rule in rules:
+        value = rule.rewrite(value)
+    for rule in rules:
+        if isinstance(rule, Sort) and isinstance(value, list):
+            value = rule.sorted(value)
+    return value
+
+
+def same_under(rules: Sequence[Rule], live: Json, env: Json) -> bool:
+    """Whether the rules for one place make its two values the same. Only `ignore` forgives another JSON type."""
+    if any(isinstance(rule, Ignore) for rule in rules):
+        return True
+    if jsonvalue.type_name(live) != jsonvalue.type_name(env) or as_text(live) is None:
+        return False
+    left, right = _without_noise(live, rules), _without_noise(env, rules)
+    if (left, right) != (live, env) and jsonvalue.same(left, right):
+        return True
+    return any(isinstance(rule, Tolerance) and rule.allows(left, right) for rule in rules)
+
+
+def _without_noise(value: Json, rules: Iterable[Rule]) -> Json:
+    for rule in rules:
+        value = rule.rewrite(as_text(value) if isinstance(rule, Regex) and rule.matches(value) else value)
+    return value

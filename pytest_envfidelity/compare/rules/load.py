@@ -1,0 +1,146 @@
+"""Reading the files of --env-rules and --env-accepted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from pytest_envfidelity.compare.rules.accepted import AcceptedChange
+from pytest_envfidelity.compare.rules.allowances import Allowances
+from pytest_envfidelity.compare.rules.index import Place, root_of
+from pytest_envfidelity.compare.rules.kinds import Ignore, Regex, Round, Rule, Sort, Tolerance, as_decimal
+from pytest_envfidelity.compare.rules.paths import RulePath, parse_path
+from pytest_envfidelity.compare.rules.patterns import Substitution
+from pytest_envfidelity.core import files
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.schemas import check_document
+from pytest_envfidelity.core.text import cut, printable
+
+FORMAT = 1
+
+_MAX_BYTES = 16 << 20
+_OPTIONS = {"rules": "--env-rules", "accepted": "--env-accepted"}
+_OWNERS = {
+    "pattern": "regex",
+    "replace": "regex",
+    "by": "sort",
+    "digits": "round",
+    "mode": "round",
+    "abs": "tolerance",
+    "rel": "tolerance",
+}
+_PATH_EXAMPLES = "Write it like body.items[].id, /items/0/id or $.items[*].id."
+
+
+def load_leniency(rules: Path | None, accepted: Path | None) -> Allowances:
+    """Read and check both files. Either may be absent."""
+    noise = rules_in(files.read_json(rules, _MAX_BYTES), rules) if rules else []
+    changes = _entries(files.read_json(accepted, _MAX_BYTES), "accepted", accepted) if accepted else []
+    return Allowances(noise, [_accepted_change(entry) for entry in changes])
+
+
+def rules_in(document: Json, source: Path) -> list[Rule]:
+    """The rules of a parsed file."""
+    return [_rule(entry) for entry in _entries(document, "rules", source)]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """One entry that fits its schema."""
+
+    members: dict[str, Json]
+    name: str
+    source: Path
+
+    def error(self, cause: str, remedy: str) -> InputError:
+        return InputError(self.source, f"{self.name}: {cause}", remedy)
+
+    def path(self, text: str) -> RulePath:
+        try:
+            return parse_path(text)
+        except ValueError as error:
+            raise self.error(f"the path {cut(text, 80)!r} does not parse: {error}", _PATH_EXAMPLES) from None
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        given = self.members.get(key, ())
+        return (given,) if isinstance(given, str) else tuple(given)
+
+    def amount(self, key: str) -> Decimal:
+        amount = as_decimal(self.members.get(key, 0))
+        if amount is None or amount < 0:
+            raise self.error(f"{key!r} is not a number of 0 or more", 'Write it like "0.005".')
+        return amount
+
+
+def _entries(document: Json, kind: str, source: Path) -> list[_Entry]:
+    if isinstance(document, dict):
+        _check_kind_of_file(document, kind, source)
+
+    def name(index: int) -> str:
+        members = document[kind][index]
+        path = members.get("path") if isinstance(members, dict) else None
+        return f"{kind}[{index}]" + (f" ({printable(cut(path, 200))})" if isinstance(path, str) and path else "")
+
+    def locate(keys: Sequence[str | int]) -> str:
+        if len(keys) < 2:
+            return "".join(map(str, keys))
+        return name(int(keys[1])) + (f", {keys[2]!r}" if len(keys) > 2 else "")
+
+    check_document(document, kind, source, locate)
+    return [_Entry(members, name(index), source) for index, members in enumerate(document[kind])]
+
+
+def _check_kind_of_file(document: dict[str, Json], kind: str, source: Path) -> None:
+    for other, option in _OPTIONS.items():
+        if other != kind and other in document:
+            cause = f"{other!r} does not belong in the file of {_OPTIONS[kind]}"
+            raise InputError(source, cause, f"Keep noise and intended changes apart, and give {other!r} to {option}.")
+    version = document.get(f"{kind}_format")
+    if type(version) is int and version > FORMAT:
+        raise InputError(source, f"format {version} comes from a later release", "Upgrade pytest-envfidelity.")
+
+
+def _rule(entry: _Entry) -> Rule:
+    members, kind = entry.members, entry.members["rule"]
+    for key in members:
+        if _OWNERS.get(key, kind) != kind:
+            raise entry.error(f"{key!r} belongs to the rule {_OWNERS[key]!r}", f"Remove it from this {kind!r} rule.")
+    if "tool" in members and "table" in members:
+        raise entry.error("'tool' is for answers and 'table' for database rows", "Write one rule for each.")
+    shared: dict[str, Any] = {
+        "label": f"{entry.name}: {kind}",
+        "path": entry.path(members["path"]),
+        "tools": frozenset(entry.texts("tool")),
+        "table": members.get("table"),
+        "ids": members.get("ids"),
+    }
+    match kind:
+        case "regex":
+            replacement = members.get("replace", "<matched>")
+            return Regex(**shared, substitution=Substitution(members["pattern"], replacement, entry.source, entry.name))
+        case "sort":
+            return Sort(**shared, by=tuple(_sort_key(entry, text) for text in entry.texts("by")))
+        case "round":
+            return Round(**shared, digits=int(members["digits"]), mode=members.get("mode", "half_even"))
+        case "tolerance":
+            return Tolerance(**shared, absolute=entry.amount("abs"), relative=entry.amount("rel"))
+    return Ignore(**shared)
+
+
+def _sort_key(entry: _Entry, text: str) -> Place[None]:
+    """A key's path starts at the item, where `body` and `status` are members like any other."""
+    return root_of([(entry.path(text if text.startswith(("/", "$", "[")) else f"$.{text}").selectors, None)])
+
+
+def _accepted_change(entry: _Entry) -> AcceptedChange:
+    return AcceptedChange(
+        label=entry.name,
+        path=entry.path(entry.members["path"]),
+        cases=entry.texts("cases"),
+        tools=frozenset(entry.texts("tool")),
+        category=entry.members.get("category"),
+    )

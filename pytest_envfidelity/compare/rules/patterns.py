@@ -1,0 +1,73 @@
+"""A user's regular expression, kept from hanging a run or filling the memory."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+import regex
+
+from pytest_envfidelity.core.errors import InputError
+
+TIME_LIMIT = 1.0
+"""Seconds of processor time for one value, and as much again for each million characters."""
+MAX_UNROLLED = 100_000
+
+_PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{\s*(?P<count>[\d\s]+)(?:,[\d\s]*)?\}|.", re.DOTALL)
+
+
+class Substitution:
+    """A pattern and its replacement. A fault in either is an InputError that names the entry."""
+
+    def __init__(self, pattern: str, replacement: str, source: Path, entry: str) -> None:
+        self._replacement, self._source, self._entry = replacement, source, entry
+        if _unrolled_size(pattern) > MAX_UNROLLED:
+            raise self._error("the pattern's counted repeats are too large", "Use + or * in their place.")
+        try:
+            self._pattern = regex.compile(pattern)
+        except Exception as error:  # the library's parser also raises KeyError, ValueError and others
+            raise self._error(f"the pattern is no regular expression ({error})", "Correct it.") from None
+        self._check_replacement()
+
+    def finds(self, text: str) -> bool:
+        return self.apply(text)[1]
+
+    def apply(self, text: str) -> tuple[str, bool]:
+        """The text with every match replaced, and whether there was one."""
+        try:
+            replaced, count = self._pattern.subn(self._replacement, text, timeout=TIME_LIMIT * (1 + len(text) / 1e6))
+        except (TimeoutError, MemoryError):
+            cause = f"the pattern takes too long on a value of {len(text)} characters"
+            raise self._error(cause, "Rewrite it without a repeat inside a repeat, such as (a|aa)+.") from None
+        return replaced, count > 0
+
+    def _check_replacement(self) -> None:
+        """The library reads a replacement only on a match, so try it on empty groups of the same names."""
+        names = {number: name for name, number in self._pattern.groupindex.items()}
+        groups = (f"(?P<{names[n]}>)" if n in names else "()" for n in range(1, self._pattern.groups + 1))
+        try:
+            regex.sub("".join(groups), self._replacement, "")
+        except Exception as error:  # as for the pattern
+            remedy = r"Refer to a group as \1 or \g<name>, and double any other backslash."
+            raise self._error(f"'replace' does not fit the pattern ({error})", remedy) from None
+
+    def _error(self, cause: str, remedy: str) -> InputError:
+        return InputError(self._source, f"{self._entry}: {cause}", remedy)
+
+
+def _unrolled_size(pattern: str) -> int:
+    """About how many pieces the pattern compiles to: the library writes out the least count of each repeat."""
+    groups, last = [0], 0
+    for piece in _PIECE.finditer(pattern):
+        if count := "".join((piece["count"] or "").split()):
+            times = max(int(count[:12]), 1)
+            groups[-1] += last * (times - 1)
+            last *= times
+        elif piece[0] == "(":
+            groups.append(0)
+        elif not piece[0].isspace():
+            last = groups.pop() if piece[0] == ")" and len(groups) > 1 else 1
+            groups[-1] += last
+        if groups[-1] > MAX_UNROLLED:
+            break
+    return sum(groups)
