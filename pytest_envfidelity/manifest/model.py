@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Literal, TypeAlias
 
 from pytest_envfidelity.core.messages import Call
-from pytest_envfidelity.core.urls import decode_segment, split_path
+from pytest_envfidelity.core.urls import decode_segment, join_path, split_path
 from pytest_envfidelity.manifest.formats import fits
 from pytest_envfidelity.manifest.operations import Operation, operation_of
 
@@ -45,6 +45,14 @@ class Param:
         return value is not None and fits(self.rule, decode_segment(value))
 
 
+def spell_template(segments: Iterable[str | Param]) -> str:
+    """Such as `/notes/{id}.json`."""
+    return join_path(
+        segment if isinstance(segment, str) else f"{segment.prefix}{{{segment.name}}}{segment.suffix}"
+        for segment in segments
+    )
+
+
 def _spelled_length(segment: str, affix: str, *, at_end: bool) -> int | None:
     """How many characters at one end of `segment` spell `affix`, whose punctuation may be percent-encoded."""
     for length in range(len(affix), min(3 * len(affix), len(segment)) + 1):
@@ -66,7 +74,7 @@ class Tool:
     takes_body: bool = False
     operation: Operation | None = None
     statuses: tuple[int, ...] = ()
-    record_ordinals: tuple[int, ...] = ()
+    record_ordinals: tuple[int, ...] = field(default=(), hash=False)
     """The capture's records of this tool, in the capture's order."""
     body_format: BodyFormat = "json"
     """How the capture sent the body."""

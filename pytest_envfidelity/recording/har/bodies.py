@@ -14,6 +14,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import find_header
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.recording.members import count_at, member, objects_at, text_at
+from pytest_envfidelity.recording.multipart import Part, multipart_body
 from pytest_envfidelity.recording.origin import is_json_type
 
 MAX_INFLATED_BYTES = 128 << 20
@@ -24,7 +25,6 @@ BODY_LOST = "_bodyLost"
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
-_BOUNDARY = "envfidelity-7d1c9a4e5b38"
 _LONGEST_TOKEN = len("-Infinity")
 
 
@@ -162,8 +162,7 @@ def _is_cut_short(data: bytes, size: int | None) -> bool:
 
 def _from_parameters(parameters: list[dict[str, Json]], content_type: str | None) -> Body:
     if media_type_of(content_type) == MULTIPART:
-        parts = "".join(f"--{_BOUNDARY}\r\n{_part(parameter)}\r\n" for parameter in parameters)
-        return Body(f"{parts}--{_BOUNDARY}--\r\n", f"{MULTIPART}; boundary={_BOUNDARY}")
+        return multipart_body(map(_part, parameters))
     fields = [(text_at(parameter, "name"), _value(parameter)) for parameter in parameters]
     if len(fields) == 1 and media_type_of(content_type) != URLENCODED:
         name, value = fields[0]
@@ -178,13 +177,6 @@ def _value(parameter: dict[str, Json]) -> str:
     return "" if value is None else value if isinstance(value, str) else jsonvalue.dumps_text(value)
 
 
-def _part(parameter: dict[str, Json]) -> str:
-    def quoted(name: str) -> str:
-        return text_at(parameter, name).translate({ord('"'): "%22", ord("\r"): "%0D", ord("\n"): "%0A"})
-
-    head = f'Content-Disposition: form-data; name="{quoted("name")}"'
-    if quoted("fileName"):
-        head += f'; filename="{quoted("fileName")}"'
-    if quoted("contentType"):
-        head += f"\r\nContent-Type: {quoted('contentType')}"
-    return f"{head}\r\n\r\n{_value(parameter)}"
+def _part(parameter: dict[str, Json]) -> Part:
+    name, file_name, content_type = (text_at(parameter, key) for key in ("name", "fileName", "contentType"))
+    return Part(name, _value(parameter), file_name, content_type)

@@ -1,4 +1,4 @@
-"""RFC 8785 canonical JSON, as JavaScript writes it. Strict libraries refuse the lone surrogates that REA lets through."""
+"""RFC 8785 canonical JSON, as JavaScript writes it. Strict libraries refuse the lone surrogates that REA hashes."""
 
 from __future__ import annotations
 

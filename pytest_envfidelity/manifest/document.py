@@ -1,0 +1,139 @@
+"""Our own manifest file: plain JSON, for people to review and edit."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.text import cut
+from pytest_envfidelity.core.urls import join_path, split_path
+from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES
+from pytest_envfidelity.manifest.model import Manifest, Param, Tool, spell_template
+from pytest_envfidelity.manifest.names import manifest_name
+from pytest_envfidelity.manifest.operations import Operation
+from pytest_envfidelity.manifest.usage import takes_body
+from pytest_envfidelity.recording.members import member
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+MANIFEST_FORMAT = 1
+
+_REMEDY = "Correct it, or write a new one with `envfidelity manifest`."
+_TEXT = r"(?:[^{}]|\{\{|\}\})*+"
+_SEGMENT = re.compile(rf"({_TEXT})(?:\{{([A-Za-z0-9_-]{{1,64}})\}}({_TEXT}))?")
+
+
+def manifest_document(manifest: Manifest) -> Json:
+    return {
+        "manifest_format": MANIFEST_FORMAT,
+        "name": manifest.name,
+        "origin": manifest.origin,
+        "tools": [_tool_document(tool) for tool in manifest.tools],
+    }
+
+
+def _tool_document(tool: Tool) -> Json:
+    template = join_path(
+        _escaped(part) if isinstance(part, str) else f"{_escaped(part.prefix)}{{{part.name}}}{_escaped(part.suffix)}"
+        for part in tool.segments
+    )
+    return {
+        "name": tool.name,
+        "method": tool.method,
+        "path_template": template,
+        **({"rpc_operation": tool.operation._asdict()} if tool.operation else {}),
+        "params": {param.name: param.rule if param.rule in FORMAT_NAMES else ANY_VALUE for param in tool.params},
+        "query_parameter_names": list(tool.query_names),
+        "body": tool.body_format if tool.takes_body else None,
+        "statuses": list(tool.statuses),
+    }
+
+
+def _escaped(literal: str) -> str:
+    return literal.replace("{", "{{").replace("}", "}}")
+
+
+def _unescaped(literal: str) -> str:
+    return literal.replace("{{", "{").replace("}}", "}")
+
+
+def manifest_of(document: dict[str, Json], source: Path, file_id: str) -> Manifest:
+    """The manifest in one of our files. Its tools cite no records yet."""
+    version = document.get("manifest_format")
+    if type(version) is int and version > MANIFEST_FORMAT:
+        raise InputError(source, f"manifest_format {version} is newer than this release", "Upgrade pytest-envfidelity.")
+    _check_against_schema(document, source)
+    tools = tuple(_tool(item, source) for item in document["tools"])
+    if repeated := _repeated(tool.name for tool in tools):
+        raise InputError(source, f"two tools are named {repeated}", "Give each tool a name of its own.")
+    origin = document.get("origin", "")
+    return Manifest(document.get("name") or manifest_name(origin), origin, file_id, tools)
+
+
+def _tool(item: dict[str, Json], source: Path) -> Tool:
+    name, rules = item["name"], item.get("params", {})
+    segments: list[str | Param] = []
+    for index, segment in enumerate(split_path(item["path_template"])):
+        found = _SEGMENT.fullmatch(segment)
+        if not found:
+            remedy = "Write at most one {name} in a segment, and {{ or }} for a brace itself."
+            raise InputError(source, f"tool {name}: the segment {cut(segment, 60)!r} cannot be read", remedy)
+        prefix, key, suffix = _unescaped(found[1]), found[2], _unescaped(found[3] or "")
+        segments.append(Param(index, key, rules.get(key, ANY_VALUE), prefix, suffix) if key else prefix)
+    params = tuple(segment for segment in segments if isinstance(segment, Param))
+    if repeated := _repeated(param.name for param in params):
+        raise InputError(source, f"tool {name}: two parameters are named {repeated}", "Rename one of them.")
+    if unused := sorted(rules.keys() - {param.name for param in params}):
+        cause = f"tool {name}: params has {cut(unused[0], 60)!r}, which the path_template lacks"
+        raise InputError(source, cause, "Use the same name in both.")
+    method = item["method"]
+    body = item.get("body", "json" if takes_body(method, ()) else None)
+    return Tool(
+        name=name,
+        method=method,
+        path_template=spell_template(segments),
+        params=params,
+        query_names=tuple(dict.fromkeys(item.get("query_parameter_names", ()))),
+        takes_body=body is not None,
+        operation=Operation(**item["rpc_operation"]) if "rpc_operation" in item else None,
+        statuses=tuple(map(int, item.get("statuses", ()))),
+        body_format=body or "json",
+    )
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)
+
+
+def _check_against_schema(document: Json, source: Path) -> None:
+    from jsonschema import Draft202012Validator
+
+    if jsonvalue.too_deep(document):
+        raise InputError(source, f"is nested past the limit of {jsonvalue.MAX_DEPTH} levels", _REMEDY)
+    schema = jsonvalue.loads(files("pytest_envfidelity").joinpath("schemas", "manifest.schema.json").read_bytes())
+    errors = Draft202012Validator(schema).iter_errors(document)
+    # A misspelt member is also a missing one, and the misspelling is the better thing to say.
+    error = min(errors, key=lambda error: error.validator != "additionalProperties", default=None)
+    if error:
+        place = "/" + "/".join(map(str, error.absolute_path))
+        raise InputError(source, f"at {cut(place, 80)}: {_complaint(error)}", _REMEDY)
+
+
+def _complaint(error: ValidationError) -> str:
+    if error.validator == "additionalProperties" and isinstance(error.instance, dict):
+        known = member(error.schema, "properties")
+        unknown = next(name for name in error.instance if name not in known)[:60]
+        meant = get_close_matches(unknown, known, n=1, cutoff=0.4)
+        return f"{unknown!r} is not a known member" + (f" (did you mean {meant[0]!r}?)" if meant else "")
+    if error.validator == "pattern":
+        return f"{cut(repr(error.instance), 80)} is not {member(error.schema, 'description')}"
+    return error.message.replace(repr(error.instance), cut(repr(error.instance), 80))

@@ -1,0 +1,49 @@
+"""A manifest file in, one Manifest out."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.files import as_utf8, read_bytes
+from pytest_envfidelity.manifest.document import manifest_of
+from pytest_envfidelity.manifest.model import Manifest
+from pytest_envfidelity.manifest.rea import is_rea_manifest, rea_manifest
+from pytest_envfidelity.recording.mistakes import parse_document, wrong_file
+from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.recording.rea.envelope import is_evidence
+from pytest_envfidelity.recording.source import file_id
+
+MAX_MANIFEST_BYTES = 256 << 20
+
+
+def read_manifest(path: Path, capture: Recording | None) -> Manifest:
+    """Read REA's manifest or ours, and check that it belongs to `capture`."""
+    stored = read_bytes(path, MAX_MANIFEST_BYTES)
+    document = parse_document(as_utf8(stored, path, MAX_MANIFEST_BYTES), path)
+    if is_rea_manifest(document):
+        return rea_manifest(document, path, capture)
+    if (
+        not isinstance(document, dict)
+        or is_evidence(document)
+        or document.keys().isdisjoint(("manifest_format", "tools"))
+    ):
+        remedy = "Give REA's environment manifest or one from `envfidelity manifest`, or leave out --env-manifest."
+        raise wrong_file(document, path, "a manifest", remedy)
+    manifest = manifest_of(document, path, file_id(stored))
+    return _citing(manifest, capture, path) if capture else manifest
+
+
+def _citing(manifest: Manifest, capture: Recording, source: Path) -> Manifest:
+    """Our file cites no records, so that it survives edits and a new recording. They are matched here instead."""
+    ordinals: defaultdict[str, list[int]] = defaultdict(list)
+    for exchange in capture.exchanges:
+        if exchange.call and exchange.origin == capture.origin and (tool := manifest.match(exchange.call)):
+            ordinals[tool.name].append(exchange.ordinal)
+    if not ordinals:
+        cause = f"this is the manifest of another capture: none of its tools matches a request in {capture.path}"
+        raise InputError(source, cause, "Write one for this capture with `envfidelity manifest`, or leave it out.")
+    tools = tuple(replace(tool, record_ordinals=tuple(sorted(ordinals[tool.name]))) for tool in manifest.tools)
+    return replace(manifest, tools=tools)

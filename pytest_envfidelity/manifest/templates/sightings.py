@@ -1,0 +1,172 @@
+"""Where the values in paths also turn up in bodies."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.forms import form_fields
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.manifest.model import Param
+from pytest_envfidelity.manifest.templates.pieces import Piece, looks_made_up, piece_of
+from pytest_envfidelity.manifest.templates.words import (
+    OWNER_FIELDS,
+    RESERVED,
+    WRAPPERS,
+    is_classifier,
+    noun_of,
+)
+
+_DEEPEST = 6
+_ENVELOPE_DEPTH = 3
+
+
+@dataclass(eq=False, slots=True)
+class Visit:
+    """One recorded call, what its answer showed, and as much of its template as is settled."""
+
+    call: Call
+    answer: Answer | None
+    pieces: list[Piece] = field(init=False)
+    template: list[str | Param] = field(default_factory=list)
+    echoes: tuple[str, ...] = ()
+    """The fields of the answer's own entity that hold the path's last value."""
+    owners: tuple[str, ...] = ()
+    """The path's values that the answer names as an owner."""
+    shape: int = 0
+    """Equal for answers with the same members."""
+
+    def __post_init__(self) -> None:
+        self.pieces = [piece_of(segment) for segment in self.call.segments]
+
+    @property
+    def succeeded(self) -> bool:
+        return self.answer is not None and self.answer.status < 400
+
+    @property
+    def last(self) -> int:
+        """The index of the last segment, not counting a trailing slash."""
+        return len(self.pieces) - (2 if len(self.pieces) > 1 and not self.pieces[-1].whole else 1)
+
+
+class _Place(NamedTuple):
+    """Where a string stands in a body."""
+
+    holder: str
+    """The member that holds its object."""
+    field: str
+    is_own: bool
+    """Whether that object is what the call is about, rather than something embedded in it."""
+    among_many: bool
+
+
+class Sightings:
+    """Reads every successful exchange once, and notes on each visit what its own answer showed."""
+
+    def __init__(self, visits: Sequence[Visit]) -> None:
+        pieces = {piece for visit in visits for piece in visit.pieces}
+        self._wanted = {
+            text for piece in pieces for spelling in (piece.value, piece.whole) for text in _texts(spelling)
+        }
+        self._wanted.discard("")
+        self._seen: set[str] = set()
+        self._fields: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        self._references: set[tuple[str, str]] = set()
+        self._repeating: set[tuple[str, str]] = set()
+        self._shapes: dict[Hashable, int] = {}
+        for visit in visits:
+            if visit.succeeded and visit.answer:
+                self._read(visit, visit.answer)
+
+    def seen(self, value: str) -> bool:
+        return any(text in self._seen for text in _texts(value))
+
+    def identifies(self, value: str, noun: str) -> bool:
+        """Whether it tells one `noun` from the others: in a list of them, as one is written, or in a reference."""
+        return any(
+            (noun, text) in self._references
+            or any((noun, name) not in self._repeating for name in self._fields.get((noun, text), ()))
+            for text in _texts(value)
+        )
+
+    def _read(self, visit: Visit, answer: Answer) -> None:
+        noun = _subject(visit)
+        received = Body(answer.body.data).value  # a copy, so that a large capture is not held parsed
+        visit.shape = self._shapes.setdefault(_shape(received), len(self._shapes) + 1)
+        found = list(self._find(received))
+        self._note(found, noun)
+        if visit.call.method != "GET":
+            fields = form_fields(visit.call.body)
+            self._note(list(self._find(dict(fields) if fields else Body(visit.call.body.data).value)), noun)
+            created = piece_of((answer.header("location") or "").rstrip("/").rpartition("/")[2])
+            if answer.status == 201 and created.value:
+                self._fields[noun, created.value].add("location")
+        last = visit.pieces[visit.last]
+        own = {*_texts(last.value), *_texts(last.whole)}
+        echoes = {place.field for text, place in found if text in own and place.is_own and not place.among_many}
+        visit.echoes = tuple(echoes)
+        visit.owners = tuple({text for text, place in found if place.field.lower() in OWNER_FIELDS})
+
+    def _note(self, found: list[tuple[str, _Place]], subject: str) -> None:
+        once = set()
+        for text, place in found:
+            self._seen.add(text)
+            self._references.add((noun_of(place.field), text))
+            if not place.is_own:
+                self._fields[noun_of(place.holder), text].add(f"{place.holder}/{place.field}")
+                continue
+            for noun in (subject, noun_of(place.holder)):
+                self._fields[noun, text].add(place.field)
+                if (text, place) in once:
+                    self._repeating.add((noun, place.field))
+            once.add((text, place))
+
+    def _find(self, body: Json) -> Iterator[tuple[str, _Place]]:
+        """The strings of a body that some path has too."""
+        wanted = self._wanted
+        pending: list[tuple[Json, str, int, bool, bool, bool]] = [(body, "", 0, True, False, False)]
+        while pending:
+            value, holder, depth, is_own, is_item, among_many = pending.pop()
+            if isinstance(value, list):
+                among_many = among_many or len(value) > 1
+                for item in value:
+                    if isinstance(item, str) and item in wanted:
+                        yield item, _Place(holder, holder, is_own, True)
+                    elif isinstance(item, dict):
+                        pending.append((item, holder, depth, is_own, True, among_many))
+            elif isinstance(value, dict):
+                is_envelope = not is_item and "id" not in value and depth < _ENVELOPE_DEPTH
+                for name, member in value.items():
+                    if isinstance(member, str):
+                        if member in wanted and not is_classifier(name):
+                            yield member, _Place(holder, name, is_own, among_many)
+                    elif depth < _DEEPEST and isinstance(member, dict | list):
+                        wraps = name.lstrip("_") in WRAPPERS
+                        inner = (holder or name) if wraps else name
+                        pending.append(
+                            (member, inner, depth + 1, is_own and (is_envelope or wraps), is_item, among_many)
+                        )
+
+
+def _texts(value: str) -> tuple[str, ...]:
+    """Some servers read a plus in a path as a space."""
+    return (value, value.replace("+", " ")) if "+" in value else (value,)
+
+
+def _subject(visit: Visit) -> str:
+    """The noun that a call is about: `note` for /notes, /notes/7 and /notes/search."""
+    for piece in reversed(visit.pieces):
+        if piece.value and piece.value not in RESERVED and not looks_made_up(piece.value):
+            return noun_of(piece.value)
+    return ""
+
+
+def _shape(body: Json) -> Hashable:
+    if isinstance(body, dict):
+        inner = next(iter(body.values())) if len(body) == 1 else None
+        return frozenset(body), _shape(inner)
+    return ("list", _shape(body[0]) if body else None) if isinstance(body, list) else None

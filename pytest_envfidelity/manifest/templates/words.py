@@ -1,0 +1,72 @@
+"""Conventions of URLs and field names. They weigh what a recording shows, and never decide alone."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+RESERVED = frozenset(
+    {
+        *("search", "settings", "errors", "list", "members", "versions", "health", "merged", "usage", "checks"),
+        *("dto", "markdown", "count", "filter", "query", "find", "all", "bulk", "batch", "export", "import", "stats"),
+        *("me", "my", "self", "current", "default", "latest", "new", "get", "create", "update", "delete", "paginate"),
+    }
+)
+"""Segments that name a route or stand for an entity, where an id could also stand."""
+
+ROOTS = frozenset({"api", "apis", "rest"})
+"""Segments that lead to a whole API, not to a collection."""
+
+KEY_NAMES = frozenset({"id", "uid", "uuid", "key", "name", "slug", "code", "handle", "email", "username", "login"})
+
+OWNER_FIELDS = frozenset({"login", "username", "owner", "namespace", "org", "organization", "tenant", "workspace"})
+"""Fields that name whose an entity is, as a path may before the entity's own name."""
+
+WRAPPERS = frozenset({"data", "attributes", "metadata", "properties", "fields", "node", "source"})
+"""Members that hold an entity's own fields."""
+
+_CLASSIFIERS = frozenset(
+    {
+        *("type", "typename", "kind", "class", "model", "table", "collection", "resource", "object", "entity"),
+        *("doctype", "rel", "status", "state", "method", "action", "operation", "endpoint", "route", "message"),
+    }
+)
+_VERSION = re.compile(r"v\d|\d+(?:\.\d+)+$", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
+
+
+def is_version(segment: str) -> bool:
+    return bool(_VERSION.match(segment))
+
+
+def words_of(name: str) -> list[str]:
+    """The lower-case words of a name in any spelling: `getHTTPLog`, `get_http_log`."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith("ss")
+
+
+def singular(word: str) -> str:
+    if word.endswith("ies") and len(word) > 3:
+        return word[:-3] + "y"
+    return word[:-1] if is_plural(word) else word
+
+
+@lru_cache(maxsize=4096)
+def noun_of(name: str) -> str:
+    """One spelling for `work_pools`, `workPool` and `work_pool_id`, and for `box` and `boxes`."""
+    words = words_of(name)
+    if len(words) > 1 and singular(words[-1]) in KEY_NAMES:
+        words.pop()
+    return singular("".join(words)).rstrip("es")
+
+
+@lru_cache(maxsize=4096)
+def is_classifier(field: str) -> bool:
+    """Whether a field says what sort of thing an entity is, rather than which one."""
+    words = words_of(field)
+    if len(words) > 1 and words[-1] == "name":
+        return len(words) == 2 and words[0] in _CLASSIFIERS
+    return bool(words) and words[-1] in _CLASSIFIERS
