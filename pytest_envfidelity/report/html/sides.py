@@ -229,3 +229,7 @@ def _folded(rows: Iterable[Row]) -> list[Row]:
         if len(shown) >= _MOST_ROWS:
             return [*shown[:_MOST_ROWS], [FRAME, 0, "… (the rest is left out)", "… (the rest is left out)"]]
     return shown
+
+
+def without_folded_rows(rows: Iterable[Row]) -> list[Row]:
+    return [[FOLD, row[1], []] if row[0] == FOLD else row for row in rows]

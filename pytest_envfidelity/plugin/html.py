@@ -1,0 +1,59 @@
+"""Our part of pytest-html's page."""
+
+from __future__ import annotations
+
+import html
+import json
+from collections.abc import Callable, Sequence
+
+import pytest
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.text import printable
+from pytest_envfidelity.report.html.page import page_section
+from pytest_envfidelity.report.html.steps import step_anchor
+from pytest_envfidelity.report.records import Record
+
+_NO_LINKS = '<td class="col-links"></td>'
+
+
+class HtmlReport:
+    """Registered when `--html` is on. The callables are asked once the run is over."""
+
+    def __init__(
+        self,
+        get_report: Callable[[], Json],
+        get_records: Callable[[], list[Record]],
+        get_arguments: Callable[[], Sequence[str]] = tuple,
+    ) -> None:
+        self._get_report, self._get_records, self._get_arguments = get_report, get_records, get_arguments
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_html_results_summary(self, prefix: list[str]) -> None:
+        if report := self._get_report():
+            prefix.append(page_section(report, self._get_records(), self._get_arguments()))
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_html_results_table_row(self, report: pytest.TestReport, cells: list[str]) -> None:
+        # pytest-html writes a test id as markup, and a step's id holds the name of its probe's file.
+        test_id = report.nodeid if report.when == "call" else f"{report.nodeid}::{report.when}"
+        _replace(cells, _id_cell(test_id), _id_cell(html.escape(printable(test_id), quote=False)))
+        if report.when == "call" and (text := getattr(report, "envfidelity", None)):
+            record = json.loads(text)
+            if record["kind"] == "database":
+                _replace(cells, _NO_LINKS, _link_cell("ef-databases"))
+            elif not record.get("equal") or "known" in record:
+                _replace(cells, _NO_LINKS, _link_cell(step_anchor(record["probe"], record["ordinal"])))
+
+
+def _id_cell(markup: str) -> str:
+    return f'<td class="col-testId">{markup}</td>'
+
+
+def _link_cell(anchor: str) -> str:
+    return f'<td class="col-links"><a href="#{anchor}">details</a></td>'
+
+
+def _replace(cells: list[str], old: str, new: str) -> None:
+    if old in cells:
+        cells[cells.index(old)] = new
