@@ -29,21 +29,30 @@ class HtmlReport:
         self._get_report, self._get_records, self._get_arguments = get_report, get_records, get_arguments
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_html_results_summary(self, prefix: list[str]) -> None:
-        if report := self._get_report():
-            prefix.append(page_section(report, self._get_records(), self._get_arguments()))
+    def pytest_html_results_summary(self, prefix: list[str], session: pytest.Session) -> None:
+        if records := self._get_records():
+            typed = [record | {"node_id": _as_argument(record.get("node_id"), session.config)} for record in records]
+            prefix.append(page_section(self._get_report(), typed, self._get_arguments()))
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_html_results_table_row(self, report: pytest.TestReport, cells: list[str]) -> None:
         # pytest-html writes a test id as markup, and a step's id holds the name of its probe's file.
         test_id = report.nodeid if report.when == "call" else f"{report.nodeid}::{report.when}"
         _replace(cells, _id_cell(test_id), _id_cell(html.escape(printable(test_id), quote=False)))
-        if report.when == "call" and (text := getattr(report, "envfidelity", None)):
+        if text := getattr(report, "envfidelity", None):
             record = json.loads(text)
             if record["kind"] == "database":
                 _replace(cells, _NO_LINKS, _link_cell("ef-databases"))
             elif not record.get("equal") or "known" in record:
                 _replace(cells, _NO_LINKS, _link_cell(step_anchor(record["probe"], record["ordinal"])))
+
+
+def _as_argument(node_id: str | None, config: pytest.Config) -> str | None:
+    """A test id as one types it in the working folder, where pytest must not take it for an option or an @file."""
+    if node_id is None:
+        return None
+    relative = config.cwd_relative_nodeid(node_id)
+    return f"./{relative}" if relative.startswith(("-", "@")) else relative
 
 
 def _id_cell(markup: str) -> str:

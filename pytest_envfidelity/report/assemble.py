@@ -73,13 +73,13 @@ def verdict(result: Json, fail_on: str) -> str:
 
 
 def _probe(info: ProbeInfo, records: Iterable[Record]) -> Json:
-    kinds: dict[str, list[Json]] = {"result": [], "unobserved": [], "error": [], "database": []}
+    kinds: dict[str, list[Json]] = {"step": [], "unobserved": [], "error": [], "database": []}
     for record in records:
         entry = record.copy()
         for name in TRANSPORT_MEMBERS:
             entry.pop(name, None)
         kinds[record["kind"]].append(entry)
-    results = sorted(kinds["result"], key=itemgetter("position"))
+    results = sorted(kinds["step"], key=itemgetter("position"))
     probe = {
         "label": info.label,
         "path": info.path,
@@ -144,7 +144,9 @@ def _summary(probes: Sequence[Json], results: Sequence[Json], databases: Sequenc
         "categories": _counts(CATEGORIES, (name for result in results for name in result["categories"])),
         "severities": _counts(SEVERITIES, (result.get("severity") for result in results)),
         "verdicts": _counts(VERDICTS, (verdict(result, fail_on) for result in results)),
-        "known": _counts(KNOWN_STATES, (result["known"]["state"] for result in results if "known" in result)),
+        "known": _counts(
+            KNOWN_STATES, (entry["known"]["state"] for entry in (*results, *databases) if "known" in entry)
+        ),
         "follow_on": sum("follows" in result for result in results),
         "sources": {name: _agreement(by_source[name]) for name in SOURCES if name in by_source},
         "normalised": _normalised(results),

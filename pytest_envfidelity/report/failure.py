@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from pytest_envfidelity.compare.results import DatabaseResult, StepResult
+from pytest_envfidelity.compare.results import DatabaseResult, Difference, StepResult
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, cut, printable
 from pytest_envfidelity.report import wording
@@ -20,6 +20,11 @@ _MOST_ID_PAIRS = 8
 def failure_lines(result: StepResult, history: History = NO_HISTORY) -> list[str]:
     """A headline, each difference with both values, and what helps to read them. Safe for any terminal."""
     return [printable(line) for line in _step_lines(result, history, Masker(result))]
+
+
+def difference_lines(differences: Sequence[Difference]) -> list[str]:
+    """The differences alone, for an `assert` that has no step at hand."""
+    return [printable(line) for line in _difference_lines(differences, Masker())]
 
 
 def _step_lines(result: StepResult, history: History, masker: Masker) -> Iterator[str]:
@@ -40,16 +45,20 @@ def _step_lines(result: StepResult, history: History, masker: Masker) -> Iterato
     categories = ", ".join(dict.fromkeys(difference.category for difference in differences))
     excused = "" if result.remaining else ", excused by rules or accepted changes"
     yield f"{title}: {counted(len(differences), 'difference')} ({categories}){excused}"
-    for difference in difference_records(differences, masker):
-        yield f"  {wording.place(difference)} [{difference['severity']}]"
-        yield from _sides(difference, "application")
-    if len(differences) > MAX_DIFFERENCES:
-        yield f"  and {len(differences) - MAX_DIFFERENCES} more"
+    yield from _difference_lines(differences, masker)
     if history.follows is not None:
         yield f"  follows from step {history.follows}, a write that went otherwise in the environment"
     elif hint := hint_for(result, differences[0]):
         yield f"  hint: {HINTS[hint]}"
     yield from _context(result, masker)
+
+
+def _difference_lines(differences: Sequence[Difference], masker: Masker) -> Iterator[str]:
+    for difference in difference_records(differences, masker):
+        yield f"  {wording.place(difference)} [{difference['severity']}]"
+        yield from _sides(difference, "application")
+    if len(differences) > MAX_DIFFERENCES:
+        yield f"  and {len(differences) - MAX_DIFFERENCES} more"
 
 
 def _sides(difference: Json, live_name: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.report.records import Record
 
 _MEMBERS = {
-    "result": (
+    "step": (
         "tool",
         "method",
         "path",

@@ -98,7 +98,7 @@ def holds_secret(parent: dict[str, Json], key: str) -> bool:
 class Masker:
     """Masks the text of one step. A credential that the step names once is also hidden where it is echoed."""
 
-    def __init__(self, result: StepResult) -> None:
+    def __init__(self, result: StepResult | None = None) -> None:
         self._result = result
 
     def text(self, text: str) -> str:
@@ -127,6 +127,8 @@ class Masker:
     @cached_property
     def _secrets(self) -> set[str]:
         result = self._result
+        if result is None:
+            return set()
         sent: set[str] = set()
         answered: set[str] = set()
         for call in (result.step.exchange.call, result.call):

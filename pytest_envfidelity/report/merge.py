@@ -15,7 +15,7 @@ from pytest_envfidelity.report.assemble import REPORT_FORMAT, build_report
 from pytest_envfidelity.report.info import ProbeInfo, RunInfo, ToolInfo
 from pytest_envfidelity.report.records import Record
 
-_LISTS = {"results": "result", "unobserved": "unobserved", "errors": "error"}
+_LISTS = {"results": "step", "unobserved": "unobserved", "errors": "error"}
 
 
 class _Shard(NamedTuple):

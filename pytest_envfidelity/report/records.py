@@ -22,7 +22,7 @@ TRANSPORT_MEMBERS = ("kind", "probe", "node_id", "detail")
 _LONGEST_NOTE = 600
 
 Record = dict[str, Json]
-"""Its `kind` is `result`, `unobserved`, `error` or `database`."""
+"""Its `kind` is `step`, `unobserved`, `error` or `database`."""
 
 
 def step_record(
@@ -36,7 +36,7 @@ def step_record(
     """`probe` is the probe's index. `detail` also keeps what the HTML page shows of a step that differs."""
     step = result.step
     call, live = step.exchange.call, step.exchange.answer
-    record: Record = {"kind": "result", "probe": probe, "node_id": node_id, "ordinal": step.ordinal}
+    record: Record = {"kind": "step", "probe": probe, "node_id": node_id, "ordinal": step.ordinal}
     if step.unobserved or not call:
         return record | {"kind": "unobserved", "reason": step.unobserved or step.exchange.unusable}
     masker = Masker(result)
