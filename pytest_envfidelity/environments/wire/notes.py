@@ -15,6 +15,7 @@ from typing import Any, TypeAlias, get_args
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.clocks import parse_iso
+from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure, NotServed, Refused
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Facts, Generated, Source
 from pytest_envfidelity.core.urls import Pairs, decode_segment
@@ -22,11 +23,12 @@ from pytest_envfidelity.core.urls import Pairs, decode_segment
 Note: TypeAlias = dict[str, Json]
 
 EXTENSION_URI = "urn:envfidelity:notes/v1"
-"""On the card of a server that takes notes. Its `params` are the server's note."""
+"""On the card of a server that takes notes."""
 CALL_KEY, ANSWER_KEY = "envfidelity/call", "envfidelity/answer"
 SERVER_HEADER, CALL_HEADER, ANSWER_HEADER = "Envfidelity-Server", "Envfidelity-Call", "Envfidelity-Answer"
 
 _MAX_UNPACKED_BYTES = 16 << 20
+_OUTCOMES = {"refused": Refused, "not_served": NotServed, "failed": EnvironmentFailure}
 
 
 def server_note(accepts_unknown_bodies: bool) -> Note:
@@ -88,6 +90,17 @@ def with_answer_note(answer: Answer, note: Json) -> Answer:
     )
     body = Body.unknown(answer.body.content_type) if note.get("body_kind") == "unknown" else answer.body
     return Answer(answer.status, body, _pairs(note) if "headers" in note else answer.headers, facts)
+
+
+def outcome_note(error: EnvFidelityError) -> Note:
+    """In place of an answer: why there is none."""
+    return {next((name for name, kind in _OUTCOMES.items() if isinstance(error, kind)), "failed"): str(error)}
+
+
+def raise_for_outcome(note: Note) -> None:
+    for name, kind in _OUTCOMES.items():
+        if name in note:
+            raise kind(str(note[name]))
 
 
 def pack(note: Note) -> str:

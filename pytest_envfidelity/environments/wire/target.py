@@ -15,12 +15,17 @@ from pytest_envfidelity.core.urls import origin_of
 MAX_ANSWER_BYTES = 256 << 20
 
 
+def is_address(host: str) -> bool:
+    try:
+        ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return True
+
+
 def is_loopback(host: str) -> bool:
     """Whether this name or address can only mean the machine that we run on."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+    return ipaddress.ip_address(host).is_loopback if is_address(host) else f".{host}".endswith(".localhost")
 
 
 def parse_url(text: str, option: str) -> httpx.URL:

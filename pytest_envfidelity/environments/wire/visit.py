@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 
 from pytest_envfidelity.core.body import Body
-from pytest_envfidelity.core.errors import EnvironmentFailure, NotServed, Refused
+from pytest_envfidelity.core.errors import EnvironmentFailure, Refused
 from pytest_envfidelity.core.messages import Answer, Call, Facts
 from pytest_envfidelity.core.urls import Pairs, origin_of
 from pytest_envfidelity.environments.wire import notes
@@ -74,9 +74,7 @@ class Visit:
             return answer
         try:
             note = notes.unpack(response.headers[notes.ANSWER_HEADER])
-            for outcome, error in (("refused", Refused), ("not_served", NotServed), ("failed", EnvironmentFailure)):
-                if outcome in note:
-                    raise error(str(note[outcome]))
+            notes.raise_for_outcome(note)
             return notes.with_answer_note(answer, note)
         except ValueError as error:
             raise EnvironmentFailure(f"the {notes.ANSWER_HEADER} header cannot be read ({error})") from None

@@ -1,0 +1,75 @@
+"""envfidelity serve: the built-in environment over HTTP and MCP."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+from importlib.util import find_spec
+
+from pytest_envfidelity.cli.output import progress
+from pytest_envfidelity.cli.service import add_service_options, start_service, with_capture
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.text import counted, printable
+from pytest_envfidelity.environments.wire.target import is_loopback
+from pytest_envfidelity.run.settings import settings_from
+from pytest_envfidelity.serving.access import DEFAULT_MAX_BODY, parse_access
+from pytest_envfidelity.serving.service import Service
+
+_EXTRA = ("agentenv_protocol", "mcp_types", "starlette", "uvicorn")  # mcp_types comes with mcp 2, not with mcp 1
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_service_options(parser)
+    parser.add_argument(
+        "--host", default=os.environ.get("MCP_HOST") or "127.0.0.1", help="Default: $MCP_HOST, or 127.0.0.1."
+    )
+    parser.add_argument(
+        "--port", type=_port, default=os.environ.get("MCP_PORT") or "0", help="Default: $MCP_PORT, or any free port."
+    )
+    parser.add_argument(
+        "--name", default=os.environ.get("ENVIRONMENT_NAME"), help="Default: $ENVIRONMENT_NAME, or the manifest's."
+    )
+    for flag, metavar, summary in (
+        ("--allow-host", "NAME", "Also answer under this Host, as under those in $MCP_ALLOWED_HOSTS."),
+        ("--allow-origin", "URL", "Let pages of this origin call, as those on loopback may."),
+        ("--allow-data-from", "PLACE", "Let data/add read files in this folder, or URLs of this origin."),
+    ):
+        parser.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{summary} Repeatable.")
+    parser.add_argument(
+        "--max-body", type=int, default=DEFAULT_MAX_BODY, metavar="BYTES", help="The largest request. Default: 4 MiB."
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not all(map(find_spec, _EXTRA)):
+        raise InputError("serve", "the server's libraries are missing", "Run: pip install 'pytest-envfidelity[serve]'")
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))  # being told to stop is how a server's run ends well
+    from pytest_envfidelity.serving.web.app import create_app
+    from pytest_envfidelity.serving.web.intake import Intake
+    from pytest_envfidelity.serving.web.listen import bind, run_server, url_of
+
+    hosts = [*arguments.allow_host, *filter(str.strip, os.environ.get("MCP_ALLOWED_HOSTS", "").split(","))]
+    access = parse_access(arguments.host, hosts, arguments.allow_origin, arguments.max_body)
+    intake = Intake(arguments.allow_data_from)
+    service = start_service(with_capture(settings_from(arguments), arguments.capture), (arguments.name or "").strip())
+    app = create_app(service, access, intake)
+    with bind(arguments.host, arguments.port) as listener:
+        if not is_loopback(arguments.host):
+            progress("Warning: this server asks for no credentials. Whoever reaches it can read the recorded data.")
+        run_server(app, listener, on_ready=lambda: _announce(service, url_of(listener)))
+    return 0
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
+
+
+def _announce(service: Service, url: str) -> None:
+    tools = counted(len(service.tools), "tool")
+    print(f"Serving {printable(service.name)} ({service.mode} mode, {tools}) at {url}", flush=True)
+    progress("MCP is at /mcp, and POST /_envfidelity/reset restores the state. Stop with Ctrl-C.")

@@ -1,0 +1,43 @@
+"""What `serve` and `build` share: from the options to the built-in environment as a service."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.manifest.model import Manifest
+from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.run.choose import choose_environment
+from pytest_envfidelity.run.inputs import Inputs
+from pytest_envfidelity.run.settings import Settings, add_options
+from pytest_envfidelity.serving.service import Service
+
+
+def add_service_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("capture", nargs="?", type=Path, metavar="CAPTURE", help="The recording to learn from.")
+    add_options(parser, "evidence", "manifest", "mode")
+
+
+def with_capture(settings: Settings, capture: Path | None) -> Settings:
+    if capture and settings.evidence:
+        raise InputError("CAPTURE", "is given twice", "Name it first or with --env-evidence, not both.")
+    return settings._replace(evidence=capture or settings.evidence)
+
+
+def read_sources(inputs: Inputs) -> tuple[Recording, Manifest]:
+    if inputs.capture is None:
+        raise InputError("CAPTURE", "is missing", "Name the recording to learn from, such as capture.har.")
+    if not inputs.manifest.tools or not inputs.capture.answered:
+        remedy = "Record the application's API calls together with their answers."
+        raise InputError(inputs.capture.path, "there is nothing in it to serve", remedy)
+    return inputs.capture, inputs.manifest
+
+
+def start_service(settings: Settings, name: str | None = None) -> Service:
+    inputs = Inputs(settings)
+    capture, manifest = read_sources(inputs)
+    environment = choose_environment(settings, inputs)
+    service = Service(name or manifest.name, settings.mode or "confirmed", capture, manifest, environment)
+    service.reset()
+    return service

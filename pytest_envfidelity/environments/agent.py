@@ -1,0 +1,138 @@
+"""A running agent environment: a card, a data plane that resets it, and MCP tools."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+from urllib.parse import urlsplit
+
+import httpx
+
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.errors import EnvironmentFailure, NotServed, Refused
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.text import cut
+from pytest_envfidelity.environments.wire import notes
+from pytest_envfidelity.environments.wire.headers import encoded, parse_send_headers
+from pytest_envfidelity.environments.wire.mcp import INVALID_PARAMS, McpSession, RpcEndpoint, RpcError
+from pytest_envfidelity.environments.wire.reply import answer_of, find_reply, object_at, texts_of
+from pytest_envfidelity.environments.wire.reset import Reset
+from pytest_envfidelity.environments.wire.target import Target, parse_url, shown
+from pytest_envfidelity.manifest.arguments import arguments_of
+from pytest_envfidelity.manifest.model import Manifest
+
+CARD_PATH, DATA_PATH, MCP_PATH = "/.well-known/agent-env.json", "/agentenv", "/mcp"
+
+Adapt: TypeAlias = Callable[[str, dict[str, Json], dict[str, Json]], Answer | None]
+"""Given a tool's name, its arguments and its MCP result: the answer, or None to read the result in REA's shape."""
+
+
+class AgentEnvironment:
+    """Each call goes to the MCP tool of the manifest's name. `reset`, if given, stands in for `data/reset`."""
+
+    def __init__(
+        self,
+        url: str,
+        manifest: Manifest,
+        *,
+        headers: Sequence[str] = (),
+        timeout: float = 30.0,
+        adapt: Adapt | None = None,
+        reset: str | None = None,
+    ) -> None:
+        given = parse_url(url, "--env-url")
+        root = given.path.rstrip("/").removesuffix(CARD_PATH).removesuffix(MCP_PATH)
+        self._target = Target(given.copy_with(path=root or "/"), timeout)
+        self._manifest, self._adapt = manifest, adapt
+        self._headers = parse_send_headers(headers)
+        self._reset = Reset(reset, self._target.url, self._headers, timeout, "--env-reset") if reset else None
+        self._session: McpSession | None = None
+        self._tools: frozenset[str] = frozenset()
+        self._takes_notes = False
+
+    def __str__(self) -> str:
+        return f"the agent environment at {shown(self._target.url)}"
+
+    def reset(self, probe: str, /) -> None:
+        self._end_session()
+        if self._reset:
+            self._reset.run(probe)
+        card = self._read_card()
+        capabilities = object_at(card, "capabilities")
+        operations = capabilities.get("operations")
+        if not self._reset and (not isinstance(operations, list) or "data/reset" in operations):
+            RpcEndpoint(self._target, self._url(card.get("url"), DATA_PATH), self._headers).request("data/reset", {})
+        interfaces = (item for item in _objects(card.get("additionalInterfaces")) if item.get("transport") == "mcp")
+        self._session = McpSession(self._target, self._url(next(interfaces, {}).get("url"), MCP_PATH), self._headers)
+        self._session.open()
+        tools = capabilities.get("tools") or self._session.list_tools()
+        self._tools = frozenset(str(tool.get("name")) for tool in _objects(tools))
+        extensions = _objects(capabilities.get("extensions"))
+        self._takes_notes = any(extension.get("uri") == notes.EXTENSION_URI for extension in extensions)
+
+    def offers(self, tool: str, /) -> bool:
+        return tool in self._tools
+
+    def answer(self, call: Call, /) -> Answer:
+        if self._session is None:
+            raise EnvironmentFailure(f"{self} has no session: reset it first")
+        tool = self._manifest.match(call)
+        if tool is None or not self.offers(tool.name):
+            raise NotServed("the card lists no such tool")
+        arguments = arguments_of(tool, call)
+        meta = {"_meta": {notes.CALL_KEY: notes.call_note(call)}} if self._takes_notes else {}
+        try:
+            result = self._session.request("tools/call", {"name": tool.name, "arguments": arguments, **meta})
+        except RpcError as error:
+            if error.code == INVALID_PARAMS:
+                raise Refused(error.said) from None
+            raise
+        adapted = self._adapt(tool.name, arguments, result) if self._adapt else None
+        if adapted is not None:
+            return adapted
+        try:
+            return self._read_result(call, result)
+        except ValueError as error:
+            raise EnvironmentFailure(f"the result of {tool.name} cannot be read: {error}") from None
+
+    def close(self) -> None:
+        self._end_session()
+        self._target.close()
+
+    def _end_session(self) -> None:
+        if self._session:
+            self._session.close()
+            self._session = None
+
+    def _read_card(self) -> dict[str, Json]:
+        url = self._url(CARD_PATH, CARD_PATH)
+        response, content = self._target.send(httpx.Request("GET", url, headers=encoded(self._headers)))
+        card = Body(content).value
+        if not response.is_success or not isinstance(card, dict):
+            raise EnvironmentFailure(
+                f"{shown(url)} gave no environment card (HTTP status {response.status_code}). "
+                "For a plain HTTP server, use --env-http."
+            )
+        return card
+
+    def _url(self, advertised: Json, default: str) -> httpx.URL:
+        """Only the path counts: whatever host a card names, requests go to the one that the user gave."""
+        parts = urlsplit(advertised if isinstance(advertised, str) and advertised else default)
+        root = "" if parts.netloc else self._target.url.path.rstrip("/")
+        return self._target.url.copy_with(path=f"{root}/{parts.path.lstrip('/')}")
+
+    def _read_result(self, call: Call, result: dict[str, Json]) -> Answer:
+        note = object_at(result, "_meta", notes.ANSWER_KEY)
+        notes.raise_for_outcome(note)
+        reply = find_reply(result)
+        if reply is None and result.get("isError"):
+            raise Refused(cut(" ".join(texts_of(result)), 500) or "the tool reported an error")
+        if reply is None:
+            raise ValueError("it has no `status` and `body`. Implement the hook pytest_envfidelity_reply to adapt it.")
+        answer = answer_of(reply, call, self._manifest.origin, note.get("body_kind"))
+        return notes.with_answer_note(answer, note) if note else answer
+
+
+def _objects(items: Json) -> list[dict[str, Json]]:
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []

@@ -1,0 +1,1 @@
+"""Running an ASGI or WSGI application without a server."""

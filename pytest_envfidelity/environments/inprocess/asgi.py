@@ -1,0 +1,74 @@
+"""An ASGI application with its lifespan, on an event loop of its own."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, MutableMapping
+from contextlib import suppress
+from typing import Any, TypeAlias
+
+import httpx
+
+from pytest_envfidelity.core.errors import EnvironmentFailure
+from pytest_envfidelity.environments.inprocess.crash import log_crash, server_error
+
+Message: TypeAlias = MutableMapping[str, Any]
+Receive: TypeAlias = Callable[[], Awaitable[Message]]
+Send: TypeAlias = Callable[[Message], Awaitable[None]]
+AsgiApp: TypeAlias = Callable[[Message, Receive, Send], Awaitable[None]]
+
+
+class AsgiTransport(httpx.BaseTransport):
+    """Starts the application when it is made, and shuts it down when it is closed."""
+
+    def __init__(self, app: AsgiApp, runner: asyncio.Runner) -> None:
+        self._app, self._runner = app, runner
+        self._lifespan = _Lifespan(app)
+        runner.run(self._lifespan.announce("startup"))
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        return self._runner.run(self._handle(request))
+
+    def close(self) -> None:
+        self._runner.run(self._lifespan.announce("shutdown"))
+
+    async def _handle(self, request: httpx.Request) -> httpx.Response:
+        async def as_a_server_would(scope: Message, receive: Receive, send: Send) -> None:
+            scope.update(state=dict(self._lifespan.state), server=(request.url.host, 80))
+            try:
+                await self._app(scope, receive, send)
+            except Exception:  # frameworks send their own 500 page, and then raise for the server's log
+                log_crash(request)
+
+        try:
+            response = await httpx.ASGITransport(as_a_server_would).handle_async_request(request)
+        except AssertionError:  # httpx's way to say that the application never finished a response
+            return server_error()
+        await response.aread()
+        return response
+
+
+class _Lifespan:
+    def __init__(self, app: AsgiApp) -> None:
+        self.state: dict[str, Any] = {}
+        self._app = app
+        self._events: asyncio.Queue[Message] = asyncio.Queue()
+        self._replies: asyncio.Queue[Message] = asyncio.Queue()
+        self._task: asyncio.Task[None] | None = None
+
+    async def announce(self, event: str) -> None:
+        """Send `startup` or `shutdown`, and wait until the application has dealt with it."""
+        self._task = self._task or asyncio.create_task(self._run())
+        if self._task.done():
+            return
+        self._events.put_nowait({"type": f"lifespan.{event}"})
+        reply = await self._replies.get()
+        if reply.get("type") == f"lifespan.{event}.failed":
+            last_line = str(reply.get("message", "")).strip().rpartition("\n")[2]  # often a whole traceback
+            raise EnvironmentFailure(f"the application's {event} failed ({last_line or 'it gave no reason'})")
+
+    async def _run(self) -> None:
+        scope = {"type": "lifespan", "asgi": {"version": "3.0", "spec_version": "2.0"}, "state": self.state}
+        with suppress(Exception):  # raising is how an application says that it has no lifespan
+            await self._app(scope, self._events.get, self._replies.put)
+        self._replies.put_nowait({})

@@ -1,0 +1,1 @@
+"""A folder that the agentenv framework builds and runs."""

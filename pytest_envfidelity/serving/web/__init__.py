@@ -1,0 +1,1 @@
+"""The server. Everything here needs the `serve` extra."""
