@@ -48,6 +48,11 @@ class Settings(NamedTuple):
     db_exclude: tuple[str, ...] = ()
     db_max_rows: int = 10_000
 
+    @property
+    def has_baseline(self) -> bool:
+        """Whether the expected answers come from a running server, and not from the probes."""
+        return bool(self.baseline or self.baseline_ref)
+
 
 def _ratio(text: str) -> float:
     if not 0 <= float(text) <= 1:

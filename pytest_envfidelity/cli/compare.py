@@ -1,0 +1,37 @@
+"""`envfidelity compare`: the run of the pytest plugin, without pytest."""
+
+from __future__ import annotations
+
+import argparse
+
+from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.report.terminal import summary_lines
+from pytest_envfidelity.run.api import run_all
+from pytest_envfidelity.run.settings import OPTIONS, add_options, settings_from
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_options(parser, *OPTIONS)
+    parser.add_argument("--json", action="store_true", help="Print the report as JSON, and nothing else.")
+    parser.add_argument("-q", "--quiet", action="store_true", help="Print the summary alone: no progress, no failures.")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    conclusion, _ = run_all(
+        settings_from(arguments),
+        on_progress=None if arguments.quiet else progress,
+        on_failure=None if arguments.quiet or arguments.json else _print_failure,
+    )
+    status = 0 if conclusion.passed else 1
+    closing = filter(None, [*conclusion.closing_lines, conclusion.gate_line(status)])
+    if arguments.json:
+        emit_json(conclusion.report)
+        for line in closing:
+            progress(line)
+    else:
+        print(*summary_lines(conclusion.report, conclusion.arguments), *closing, sep="\n")
+    return status
+
+
+def _print_failure(test_id: str, lines: list[str]) -> None:
+    print(f"FAILED {test_id}", *(f"  {line}" for line in lines), "", sep="\n")

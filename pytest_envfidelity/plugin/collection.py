@@ -1,0 +1,111 @@
+"""Getting the probes into pytest's collection, wherever they lie."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator
+from pathlib import Path
+
+import pytest
+
+from pytest_envfidelity.plugin.nodes import ProbeFile, StepItem
+from pytest_envfidelity.plugin.options import typed_flags
+from pytest_envfidelity.plugin.overrides import fixtures_of
+from pytest_envfidelity.run.inputs import Probe
+from pytest_envfidelity.run.naming import relative_path
+from pytest_envfidelity.run.session import Run
+
+
+def is_ordinary(path: Path, probe_id: str, root: Path) -> bool:
+    """Whether pytest can take the file as an argument and give it our id.
+
+    Outside rootdir it would give all files the same empty id and import the conftest files above them.
+    """
+    return path.is_relative_to(root) and probe_id == relative_path(path, root) and "[" not in str(path)
+
+
+class Collection:
+    """Ordinary probes join pytest's arguments. The others are hung straight under the session."""
+
+    def __init__(self, config: pytest.Config, run: Run) -> None:
+        self._config, self._run = config, run
+        self._ordinary = {
+            probe.path: probe
+            for probe in run.probes
+            if is_ordinary(probe.path, run.probe_ids[probe.index], config.rootpath)
+        }
+        self._attached: dict[int, set[str]] = {}
+        """For each probe that is not ordinary, the steps that arguments name. The empty name stands for all."""
+        self._rewrite_arguments()
+
+    def _rewrite_arguments(self) -> None:
+        config, here = self._config, self._config.invocation_params.dir
+        typed = bool(config.option.file_or_dir)
+        probes = {probe.path: probe for probe in self._run.probes}
+        probes |= {_normal(config.rootpath / self._run.probe_ids[probe.index]): probe for probe in self._run.probes}
+        arguments, names_a_probe = [], False
+        for argument in config.args if typed or not config.option.env_probes else []:
+            file, _, step = argument.partition("::")
+            probe = probes.get(_normal(here / file))
+            names_a_probe |= probe is not None
+            if probe is None or probe.path in self._ordinary:
+                arguments.append(argument)
+            else:
+                self._attached.setdefault(probe.index, set()).add(step)
+        # Probes of the ini file are like testpaths: arguments replace them. An argument that names a probe selects.
+        if not names_a_probe and (config.option.env_probes or not typed or typed_flags(config)):
+            arguments += map(str, self._ordinary)
+            self._attached = {probe.index: {""} for probe in self._run.probes if probe.path not in self._ordinary}
+        config.args = arguments
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> ProbeFile | None:
+        probe = self._ordinary.get(file_path)
+        return ProbeFile.from_parent(parent, path=file_path, run=self._run, probe=probe) if probe else None
+
+    @pytest.hookimpl(wrapper=True, trylast=True)  # innermost, so that --lf sees what we add
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        if isinstance(collector, pytest.Session):
+            report.result += [self._attach(collector, self._run.probes[index]) for index in self._attached]
+        elif isinstance(collector, ProbeFile) and "" not in (wanted := self._attached.get(collector.probe.index, {""})):
+            report.result = [node for node in report.result if node.name in wanted]
+        return report
+
+    def _attach(self, session: pytest.Session, probe: Probe) -> ProbeFile:
+        """It gets the fixtures of the conftest files above `fixture_place`, which pytest would not show it."""
+        config, probe_id = self._config, self._run.probe_ids[probe.index]
+        place = fixture_place(probe.path, config)
+        conftests = [
+            (Path(file), plugin)
+            for plugin in config.pluginmanager.get_plugins()
+            if (file := getattr(plugin, "__file__", None)) and Path(file).name == "conftest.py"
+        ]
+        fixtures = {
+            name: getattr(module, attribute)
+            for file, module in sorted(conftests, key=lambda pair: len(pair[0].parts))
+            if place.is_relative_to(file.parent)
+            for attribute, name in fixtures_of(module).items()
+        }
+        # The dots stay in the path: --lf finds a file by rootdir / id.
+        path = config.rootpath / probe_id
+        return ProbeFile.from_parent(session, path=path, nodeid=probe_id, run=self._run, probe=probe, fixtures=fixtures)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """Some versions of pytest collect a file twice when an argument names its folder too."""
+        unique = {item.nodeid if isinstance(item, StepItem) else index: item for index, item in enumerate(items)}
+        items[:] = unique.values()
+
+
+def fixture_place(probe: Path, config: pytest.Config) -> Path:
+    """A probe outside the project sees the fixtures of the working folder."""
+    if probe.is_relative_to(config.rootpath):
+        return probe
+    here = config.invocation_params.dir
+    return here if here.is_relative_to(config.rootpath) else config.rootpath
+
+
+def _normal(path: Path) -> Path:
+    return Path(os.path.normpath(path))

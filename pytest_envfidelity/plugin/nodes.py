@@ -1,0 +1,105 @@
+"""A probe as a collector, and each of its steps as a test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from pytest_envfidelity.core.environment import Environment
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.text import printable
+from pytest_envfidelity.plugin.asserts import Side
+from pytest_envfidelity.plugin.distribution import is_worker
+from pytest_envfidelity.run.inputs import Probe
+from pytest_envfidelity.run.outcome import Tested, known_reason
+from pytest_envfidelity.run.session import Run
+
+
+class ProbeFile(pytest.Module):
+    """A Module, not a File, so that `scope="module"` means once per probe and shuffling keeps probes apart."""
+
+    def __init__(self, *, run: Run, probe: Probe, fixtures: dict[str, object] | None = None, **node: Any) -> None:
+        super().__init__(**node)
+        self.run, self.probe = run, probe
+        self.obj = ModuleType(self.nodeid)
+        vars(self.obj).update(fixtures or {})
+        self._tested: list[Tested] | str | None = None
+
+    def collect(self) -> Iterator[pytest.Item]:
+        super().collect()  # registers the fixtures of `obj`
+        for position, name in enumerate(self.run.test_names[self.probe.index]):
+            yield StepItem.from_parent(self, name=name, callobj=step, originalname="step", position=position)
+
+    def tested(self, environment: object) -> list[Tested]:
+        """The first step to run replays the whole probe, so a verdict never depends on which steps were selected."""
+        if self._tested is None:
+            self._tested = self._replay(environment)
+        if isinstance(self._tested, str):
+            pytest.fail(self._tested, pytrace=False)
+        return self._tested
+
+    def _replay(self, environment: object) -> list[Tested] | str:
+        if not isinstance(environment, Environment) or isinstance(environment, type):
+            return (
+                f"The `environment` fixture gave a {printable(type(environment).__name__)}. "
+                "Return an object with the methods reset(probe) and answer(call)."
+            )
+        try:
+            return self.run.replay(self.probe, environment, detail=wants_html(self.config))
+        except InputError as error:
+            message = printable(str(error))
+        if not is_worker(self.config):
+            pytest.exit(message, pytest.ExitCode.USAGE_ERROR)
+        return message
+
+
+class StepItem(pytest.Function):
+    parent: ProbeFile
+
+    def __init__(self, *, position: int, **node: Any) -> None:
+        super().__init__(**node)
+        self.position = position
+        self.tested: Tested | None = None
+
+    def setup(self) -> None:
+        """The replay is part of the setup, so a broken environment is an error and not a failure."""
+        super().setup()
+        if self.config.option.setuponly:
+            return
+        self.tested = tested = self.parent.tested(self.funcargs["environment"])[self.position]
+        if tested.outcome["status"] == "error":
+            pytest.fail("\n".join(tested.lines), pytrace=False)
+        if tested.verdict and tested.verdict.state == "known":
+            self.add_marker(pytest.mark.xfail(reason=known_reason(tested.verdict), raises=AssertionError, strict=True))
+
+    def runtest(self) -> None:
+        tested = self.tested
+        assert tested is not None
+        if tested.outcome["status"] == "skipped":
+            pytest.skip(f"not compared: {tested.outcome['record']['reason']}")
+        environment, application = Side("environment", tested), Side("application", tested)
+        assert environment == application
+        if environment != application:  # Python dropped the assert: it runs with -O, and pytest with --assert=plain
+            raise AssertionError
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
+        """The assert's explanation, whole. pytest would cut it short, and its traceback costs ten times the step."""
+        if isinstance(excinfo.value, AssertionError) and self.tested:
+            return "\n".join(self.tested.lines)
+        return super().repr_failure(excinfo)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"{self.parent.nodeid.rpartition('/')[2]}::{self.name}"
+
+
+@pytest.mark.envfidelity
+def step(environment: Environment) -> None:
+    """Declares the mark and the fixture of every step. StepItem.runtest does the work."""
+
+
+def wants_html(config: pytest.Config) -> bool:
+    return bool(config.getoption("htmlpath", None))

@@ -1,0 +1,126 @@
+"""The start of a pytest run with probes: unusable input ends it here, with one message."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_envfidelity.core.environment import Environment
+from pytest_envfidelity.core.errors import EnvFidelityError, InputError
+from pytest_envfidelity.core.messages import Answer
+from pytest_envfidelity.core.text import counted, printable
+from pytest_envfidelity.plugin import distribution
+from pytest_envfidelity.plugin.collection import Collection, fixture_place
+from pytest_envfidelity.plugin.nodes import wants_html
+from pytest_envfidelity.plugin.options import read_settings
+from pytest_envfidelity.plugin.overrides import find_overrides, override_for
+from pytest_envfidelity.plugin.reporting import Reporting, Sending
+from pytest_envfidelity.plugin.startup import misled_by_variable
+from pytest_envfidelity.run.choose import describe_environment, environment_kind, public_url
+from pytest_envfidelity.run.conflicts import check_workers
+from pytest_envfidelity.run.inputs import probe_paths
+from pytest_envfidelity.run.session import Run
+
+
+def start_session(config: pytest.Config, name: str) -> None:
+    try:
+        session = Session(config)
+    except EnvFidelityError as error:
+        raise pytest.UsageError(printable(str(error))) from None
+    run, plugins = session.run, config.pluginmanager
+    plugins.register(session, name)
+    plugins.register(Collection(config, run))
+    plugins.register(Sending(config))
+    if distribution.is_worker(config):
+        return
+    reporting = Reporting(config, run)
+    plugins.register(reporting)
+    plugins.register(distribution.ProbeScheduling(run.probe_ids))
+    if wants_html(config):
+        from pytest_envfidelity.plugin.html import HtmlReport
+
+        plugins.register(HtmlReport(reporting.report, reporting.records, reporting.arguments))
+
+
+class Session:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        settings = read_settings(config, config.option)
+        self._overrides = find_overrides(config)
+        self._answering = [override_for(fixture_place(path, config), self._overrides) for path in probe_paths(settings)]
+        own = all(self._answering)
+        workers = distribution.worker_count(config)
+        if workers > 1:
+            check_workers(settings, own_environment=own)
+        self.run = Run(
+            settings, config.rootpath, own_environment=own, worker=distribution.worker_number(config), adapt=self._adapt
+        )
+        config.add_cleanup(self.run.close)
+        self._warnings = self._find_warnings()
+        # Start now what may turn out to be unusable, unless it means starting servers that this process will not call.
+        self._started = not (settings.baseline_ref and (workers or config.getoption("collectonly")))
+        if self._started:
+            _ = self.run.baseline, own or self.run.environment
+
+    def _adapt(self, tool: str, arguments: dict[str, Any], result: dict[str, Any]) -> Answer | None:
+        answer: Answer | None = self._config.hook.pytest_envfidelity_reply(
+            tool=tool, arguments=arguments, result=result
+        )
+        return answer
+
+    def default_environment(self, probe: Path) -> Environment:
+        chosen: Environment | None = self._config.hook.pytest_envfidelity_environment(config=self._config, probe=probe)
+        try:
+            return self.run.environment if chosen is None else chosen
+        except EnvFidelityError as error:
+            message = printable(str(error))
+        pytest.fail(message, pytrace=False)
+
+    def _find_warnings(self) -> list[str]:
+        warnings = []
+        if misled_by_variable(self._config):
+            warnings.append(
+                "pytest took a path in PYTEST_ADDOPTS for a test path when it chose rootdir, so your configuration "
+                "and conftest.py may not be in use. Write --probe=PATH, with the equals sign, for every path option."
+            )
+        if self._overrides and not all(self._answering):
+            unused = next((found for found in self._overrides if found not in self._answering), None)
+            if unused:
+                warnings.append(
+                    f"{unused.label} reaches only probes in its own folder, and is not used. "
+                    "Move it up, or implement the pytest_envfidelity_environment hook there instead."
+                )
+        if warnings and not all(self._answering) and environment_kind(self.run.settings) is None:
+            raise InputError("--probe", "has no environment to run against", warnings[-1])
+        return warnings
+
+    def pytest_sessionstart(self) -> None:
+        if not distribution.is_worker(self._config):
+            for warning in self._warnings:
+                self._config.issue_config_time_warning(pytest.PytestConfigWarning(f"envfidelity: {warning}"), 2)
+
+    def pytest_report_header(self) -> list[str]:
+        run, settings = self.run, self.run.settings
+        steps = sum(len(probe.steps) for probe in run.probes)
+        origins = ", ".join(dict.fromkeys(probe.recording.origin for probe in run.probes if not probe.plan))
+        tools = counted(len(run.inputs.manifest.tools), "tool") + ("" if settings.manifest else " (inferred)")
+        lines = [
+            f"environment: {'; '.join(self._describe_environments())}",
+            f"{counted(len(run.probes), 'probe')}{' of ' * bool(origins)}{origins}, {counted(steps, 'request')}, "
+            f"{tools}, ids {settings.ids}",
+        ]
+        if settings.baseline:
+            lines.append(f"baseline: {public_url(settings.baseline)}")
+        elif self._started and run.baseline:
+            lines.append(f"baseline: {run.baseline.revision['ref']} at commit {run.baseline.revision['commit']}")
+        return [printable(f"envfidelity: {line}") for line in lines]
+
+    def _describe_environments(self) -> list[str]:
+        named = describe_environment(self.run.settings) if environment_kind(self.run.settings) else None
+        descriptions = []
+        for override in dict.fromkeys(self._answering):
+            fallback = f" (where it returns None: {named})" if override and override.is_hook and named else ""
+            descriptions.append(override.label + fallback if override else named or "")
+        return descriptions

@@ -1,0 +1,75 @@
+"""What must happen before pytest has settled its configuration and its conftest files."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import pytest
+
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.plugin.options import read_settings
+from pytest_envfidelity.run.settings import OPTIONS
+
+_TAKES_A_VALUE = {option.flag for option in OPTIONS.values() if option.metavar}
+
+
+def restart_if_misled(config: pytest.Config) -> int | None:
+    """Start pytest again if it took one of our values for a test path when it chose rootdir and configuration.
+
+    pytest makes that choice before it knows our options, so in `--probe ../out/p.har` the path counts, and the
+    user's ini file and conftest.py can be lost. `--probe=../out/p.har` is safe.
+    """
+    typed = [str(word) for word in config.invocation_params.args]
+    joined, spaced = _join_values(typed)
+    if hasattr(config, "workerinput") or not _may_have_misled(config, spaced):
+        return None
+    return int(pytest.main(joined, plugins=config.invocation_params.plugins))
+
+
+def misled_by_variable(config: pytest.Config) -> bool:
+    """The same trap inside PYTEST_ADDOPTS, which a restart would meet again."""
+    return _may_have_misled(config, _join_values(os.environ.get("PYTEST_ADDOPTS", "").split())[1])
+
+
+def _join_values(words: list[str]) -> tuple[list[str], list[str]]:
+    """The words with each `--flag value` of ours as `--flag=value`, and those values."""
+    joined: list[str] = []
+    values = []
+    for word in words:
+        if joined and joined[-1] in _TAKES_A_VALUE:
+            joined[-1] += f"={word}"
+            values.append(word)
+        else:
+            joined.append(word)
+    return joined, values
+
+
+def _may_have_misled(config: pytest.Config, values: list[str]) -> bool:
+    here = config.invocation_params.dir
+    paths = [Path(os.path.normpath(here / value)) for value in values if os.path.exists(here / value)]  # noqa: PTH110 - never raises
+    if not paths or config.rootpath == here:
+        return False
+    return not (config.rootpath in here.parents and all(path.is_relative_to(here) for path in paths))
+
+
+def load_probe_conftests_early(config: pytest.Config) -> None:
+    """Have pytest load the conftest files above the probes with the first ones, so the header can name their fixture."""
+    arguments, here = config.known_args_namespace, config.invocation_params.dir
+    try:
+        probes = [Path(os.path.normpath(path)) for path in read_settings(config, arguments).probes]
+    except InputError:
+        return  # reported once pytest is configured
+    testpaths = config.getini("testpaths") if here == config.rootpath else []
+    usual = [str(path) for pattern in testpaths for path in _expand(here, pattern)] or [str(here)]
+    inside = [path for path in probes if path.is_relative_to(config.rootpath) and path.exists()]
+    folders = [str(path if path.is_dir() else path.parent) for path in inside]
+    arguments.file_or_dir = [*(arguments.file_or_dir or usual), *folders]
+
+
+def _expand(folder: Path, pattern: str) -> list[Path]:
+    return (
+        [folder / pattern]
+        if (folder / pattern).exists() or Path(pattern).is_absolute()
+        else sorted(folder.glob(pattern))
+    )

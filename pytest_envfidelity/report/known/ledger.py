@@ -1,0 +1,210 @@
+"""The known disagreements of one run: which entry belongs to which step, what it excuses, and the updated file."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Literal, TypeAlias
+
+from pytest_envfidelity.compare.results import Step
+from pytest_envfidelity.report.known.anchors import Anchor, Place, pair_places, places_of
+from pytest_envfidelity.report.known.file import Entry, KnownFile
+from pytest_envfidelity.report.known.observed import Mark, Observed
+from pytest_envfidelity.report.known.patterns import covers
+
+DATABASE = "database"
+NOTES = ("reason", "link", "expires")
+
+Slot: TypeAlias = tuple[int, int]
+"""A probe's index and a step's position. The position after the last step is the probe's database check."""
+
+_WRITTEN = {"probe", "tool", "request", "live_status", "env_status", "differences", "anchor"}
+_INDEX = re.compile(r"(?<=/)\d+(?=/|$)")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: Literal["known", "changed", "fixed", "expired"]
+    notes: Entry
+    """The user's reason, link and expiry date."""
+    changes: tuple[str, ...] = ()
+    """For `changed`: what is new, and what is gone."""
+
+
+class Ledger:
+    def __init__(
+        self, known: KnownFile, probes: Sequence[tuple[Path, Sequence[Step]]], *, database: bool, today: date
+    ) -> None:
+        self._known, self._today = known, today
+        self._paths = [path.absolute() for path, _ in probes]
+        self._names = [[*(step.name for step in steps), *[DATABASE] * database] for _, steps in probes]
+        self._places = [[*places_of(steps), *[Place(DATABASE, None)] * database] for _, steps in probes]
+        self._numbers = self._entries_by_probe(database)
+        self._entry_at: dict[Slot, int] = {}
+        for probe, numbers in enumerate(self._numbers):
+            wanted = [_place_of(known.steps[number]) for number in numbers]
+            for position, index in pair_places(wanted, self._places[probe]).items():
+                self._entry_at[probe, position] = numbers[index]
+
+    def _entries_by_probe(self, database: bool) -> list[list[int]]:
+        """An entry names its probe by the end of its path, so that the probes can move. The longest match wins."""
+        by_name: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for number, entry in enumerate(self._known.steps):
+            if database or entry["request"] != DATABASE:
+                by_name[PurePosixPath(entry["probe"].replace("\\", "/")).parts].append(number)
+        endings = [[path.parts[start:] for start in range(len(path.parts))] for path in self._paths]
+        return [next((by_name[ending] for ending in longest if ending in by_name), []) for longest in endings]
+
+    def verdict(self, slot: Slot, observed: Observed) -> Verdict | None:
+        """What the file says of this result. None if it says nothing, and the result stands as it is."""
+        return self._verdict(slot, self._entry(slot), observed)
+
+    def verdict_once_updated(self, slot: Slot, observed: Observed) -> Verdict | None:
+        """What the file will say when this run has rewritten it."""
+        return self._verdict(slot, self._rewritten(slot, observed), observed)
+
+    def _verdict(self, slot: Slot, entry: Entry | None, observed: Observed) -> Verdict | None:
+        if entry is not None and not observed["differences"]:
+            return Verdict("fixed", _notes(entry))
+        if not any(observed["failing"]) or (entry is None and self._needs_entry(slot, observed)):
+            return None
+        if entry is not None and (changes := self._changes(slot, entry, observed)):
+            return Verdict("changed", _notes(entry), changes)
+        excusing = [*filter(None, [entry]), *self._patterns(slot, observed["differences"])]
+        expired = next((item for item in excusing if self._has_expired(item)), None)
+        return Verdict("expired", _notes(expired)) if expired else Verdict("known", _notes(*excusing))
+
+    def stale(self, tested: Mapping[Slot, Observed], *, updating: bool) -> list[str]:
+        """Entries whose step is gone from its probe, and, after a full run, patterns that matched nothing."""
+        paired = set(self._entry_at.values())
+        kept = [
+            numbers for probe, numbers in enumerate(self._numbers) if not (updating and self._is_whole(probe, tested))
+        ]
+        gone = sorted({number for numbers in kept for number in numbers} - paired)
+        lines = [f"{self._known.steps[number]['probe']}: {self._known.steps[number]['request']}" for number in gone]
+        if len(tested) == sum(map(len, self._places)):
+            used = {
+                id(pattern) for slot, seen in tested.items() for pattern in self._patterns(slot, seen["differences"])
+            }
+            lines += [
+                "pattern " + ", ".join(f"{key} {value}" for key, value in pattern.items() if key not in NOTES)
+                for pattern in self._known.patterns
+                if id(pattern) not in used and any(_names_probe(pattern, path) for path in self._paths)
+            ]
+        return lines
+
+    def updated(self, tested: Mapping[Slot, Observed]) -> KnownFile:
+        """The file as this run found things. What the run did not test stays."""
+        ours = {number for numbers in self._numbers for number in numbers}
+        paired = set(self._entry_at.values())
+        entries = [entry for number, entry in enumerate(self._known.steps) if number not in ours]
+        for probe, places in enumerate(self._places):
+            slots = [(probe, position) for position in range(len(places))]
+            entries += filter(None, (self._rewritten(slot, tested.get(slot)) for slot in slots))
+            if not self._is_whole(probe, tested):
+                entries += [self._known.steps[number] for number in self._numbers[probe] if number not in paired]
+        return replace(self._known, steps=tuple(sorted(entries, key=_sort_key)))
+
+    def _is_whole(self, probe: int, tested: Mapping[Slot, Observed]) -> bool:
+        return all((probe, position) in tested for position in range(len(self._places[probe])))
+
+    def _rewritten(self, slot: Slot, observed: Observed | None) -> Entry | None:
+        old = self._entry(slot)
+        if observed is None:
+            return old
+        marks = self._uncovered(slot, observed["differences"])
+        own = {key: value for key, value in (old or {}).items() if key not in _WRITTEN}
+        still_holds = old is not None and (marks or (own and observed["differences"]))
+        if not (still_holds or self._needs_entry(slot, observed)):
+            return None
+        probe, position = slot
+        place = self._places[probe][position]
+        return {
+            "probe": self._probe_name(probe),
+            "tool": self._names[probe][position],
+            "request": place.request,
+            "live_status": observed["live_status"],
+            "env_status": observed["env_status"],
+            "differences": sorted(marks, key=lambda mark: list(mark.values())),
+            **own,
+            **({"anchor": str(place.anchor)} if place.anchor else {}),
+        }
+
+    def _probe_name(self, probe: int) -> str:
+        """The shortest end of its path that no other probe shares, and no shorter than the file has it."""
+        parts = self._paths[probe].parts
+        numbers = self._numbers[probe]
+        length = len(PurePosixPath(self._known.steps[numbers[0]]["probe"]).parts) if numbers else 1
+        while sum(path.parts[-length:] == parts[-length:] for path in self._paths) > 1:
+            length += 1
+        return "/".join(parts[-length:])
+
+    def _entry(self, slot: Slot) -> Entry | None:
+        return self._known.steps[self._entry_at[slot]] if slot in self._entry_at else None
+
+    def _patterns(self, slot: Slot, marks: list[Mark]) -> list[Entry]:
+        probe, position = slot
+        return [
+            pattern
+            for pattern in self._known.patterns
+            if _names_probe(pattern, self._paths[probe])
+            and any(covers(pattern, self._names[probe][position], mark) for mark in marks)
+        ]
+
+    def _uncovered(self, slot: Slot, marks: list[Mark]) -> list[Mark]:
+        return [mark for mark in marks if not self._patterns(slot, [mark])]
+
+    def _needs_entry(self, slot: Slot, observed: Observed) -> bool:
+        failing = [mark for mark, fails in zip(observed["differences"], observed["failing"], strict=True) if fails]
+        return bool(self._uncovered(slot, failing))
+
+    def _changes(self, slot: Slot, entry: Entry, observed: Observed) -> tuple[str, ...]:
+        statuses = (
+            ("application", "live_status", observed["live_status"]),
+            ("environment", "env_status", observed["env_status"]),
+        )
+        changes = [
+            f"the {side}'s status was {entry[key]}, now {now}"
+            for side, key, now in statuses
+            if entry.get(key, now) != now
+        ]
+        then, now = _place_of(entry).anchor, self._places[slot[0]][slot[1]].anchor
+        reordered = then is not None and now is not None and then.answer == now.answer and then.order != now.order
+        known, found = (
+            Counter(_describe(mark, any_index=reordered) for mark in self._uncovered(slot, marks))
+            for marks in (entry["differences"], observed["differences"])
+        )
+        return (*changes, *(f"new: {text}" for text in found - known), *(f"gone: {text}" for text in known - found))
+
+    def _has_expired(self, entry: Entry) -> bool:
+        return "expires" in entry and date.fromisoformat(entry["expires"]) < self._today
+
+
+def _names_probe(pattern: Entry, path: Path) -> bool:
+    wanted = pattern.get("probe", "*")
+    return path.name == wanted or fnmatchcase(path.as_posix(), f"*/{wanted}")
+
+
+def _place_of(entry: Entry) -> Place:
+    return Place(entry["request"], Anchor(*entry["anchor"].split(".")) if "anchor" in entry else None)
+
+
+def _notes(*entries: Entry) -> Entry:
+    """The notes of the first entry that has any."""
+    return next(filter(None, ({key: entry[key] for key in NOTES if key in entry} for entry in entries)), {})
+
+
+def _describe(mark: Mark, *, any_index: bool) -> str:
+    if "header" in mark:
+        return f"{mark['category']} in header {mark['header']}"
+    place = _INDEX.sub("*", mark["pointer"]) if any_index else mark["pointer"]
+    return f"{mark['category']} at {place}" if place else mark["category"]
+
+
+def _sort_key(entry: Entry) -> tuple[str, ...]:
+    return entry["probe"], entry.get("tool", ""), entry["request"], entry.get("anchor", "")

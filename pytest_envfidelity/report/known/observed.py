@@ -1,0 +1,65 @@
+"""A result, reduced to what an entry records of it: the statuses, and the category and pointer of each difference."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from pytest_envfidelity.compare.results import DatabaseResult, Difference, Severity, StepResult
+from pytest_envfidelity.core import pointer
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.report.known.anchors import masked
+
+Mark = dict[str, str]
+"""A difference's `category` and `pointer`, and its `header` if it has one."""
+
+
+class Observed(TypedDict):
+    """Plain JSON, since it travels between xdist workers."""
+
+    live_status: int | None
+    env_status: int | None
+    differences: list[Mark]
+    failing: list[bool]
+    """Whether each difference is severe enough to fail the step."""
+
+
+def observe(result: StepResult | DatabaseResult, fail_on: Severity) -> Observed:
+    failing = set(map(id, result.failing(fail_on)))
+    if isinstance(result, DatabaseResult):
+        return Observed(
+            live_status=None,
+            env_status=None,
+            differences=[
+                {"category": finding.kind, "pointer": pointer.join(filter(None, (finding.table, finding.column)))}
+                for finding in result.findings
+            ],
+            failing=[id(finding) in failing for finding in result.findings],
+        )
+    live = result.step.exchange.answer
+    return Observed(
+        live_status=live.status if live else None,
+        env_status=result.answer.status if result.answer else None,
+        differences=[_mark(difference, live.body.value if live else None) for difference in result.remaining],
+        failing=[id(difference) in failing for difference in result.remaining],
+    )
+
+
+def _mark(difference: Difference, live: Json) -> Mark:
+    if difference.header:
+        return {"category": difference.category, "pointer": "", "header": difference.header}
+    return {"category": difference.category, "pointer": _without_ids(difference.pointer, live)}
+
+
+def _without_ids(place: str, value: Json) -> str:
+    """The pointer with a star for each object key that is an id, since the next recording has other ids."""
+    keys = []
+    for key in pointer.split(place):
+        is_id = isinstance(value, dict) and not masked(key).strip("*") and not _is_a_field_name(key, value)
+        keys.append("*" if is_id else key)
+        value = pointer.resolve(value, pointer.child("", key))
+    return pointer.join(keys)
+
+
+def _is_a_field_name(key: str, members: dict[str, Json]) -> bool:
+    """`sha256` looks like an id, but it stands among ordinary names."""
+    return not key.isdigit() and any(masked(name) == name for name in members)

@@ -1,0 +1,112 @@
+"""A whole run without pytest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+
+from pytest_envfidelity.compare.results import Difference, StepResult
+from pytest_envfidelity.core.environment import Environment
+from pytest_envfidelity.run.conclusion import Conclusion
+from pytest_envfidelity.run.outcome import Result
+from pytest_envfidelity.run.session import Run
+from pytest_envfidelity.run.settings import OPTIONS, Settings, parse_settings
+
+StrPath: TypeAlias = str | PathLike[str]
+
+
+class Keywords(TypedDict, total=False):
+    """The options, named as their ini keys without `env_`."""
+
+    evidence: StrPath | None
+    manifest: StrPath | None
+    mode: Literal["replay", "confirmed", "predict"] | None
+    recording: StrPath | None
+    url: str | None
+    http: str | None
+    app: str | None
+    reset: str | None
+    send_header: Iterable[str]
+    timeout: float
+    ids: Literal["named", "inferred"]
+    headers: bool
+    rules: StrPath | None
+    accepted: StrPath | None
+    known: StrPath | None
+    update_known: bool
+    fail_on: Literal["minor", "major", "critical"]
+    fail_under: float | None
+    report: StrPath | None
+    markdown: StrPath | None
+    transcript: StrPath | None
+    baseline: str | None
+    baseline_reset: str | None
+    baseline_ref: str | None
+    start: str | None
+    exact: bool
+    clock_window: float
+    baseline_db: str | None
+    db: str | None
+    db_include: Iterable[str]
+    db_exclude: Iterable[str]
+    db_max_rows: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `check` found."""
+
+    passed: bool
+    """Whether `envfidelity compare` would exit with 0."""
+    agreement: float | None
+    steps: tuple[StepResult, ...] = field(repr=False)
+    report: dict[str, Any] = field(repr=False)
+    """The document that --env-report writes."""
+
+    @property
+    def differences(self) -> tuple[Difference, ...]:
+        """Those of all steps, before rules, accepted changes and known disagreements."""
+        return tuple(difference for step in self.steps for difference in step.differences)
+
+
+def check(
+    probes: StrPath | Iterable[StrPath], environment: Environment | None = None, **options: Unpack[Keywords]
+) -> Comparison:
+    """Run the probes against `environment`, or against the one that the options name.
+
+    Raises InputError for unusable input.
+    """
+    unknown = sorted(options.keys() - OPTIONS.keys())
+    if unknown:
+        raise TypeError(f"check() got an unexpected keyword argument {unknown[0]!r}")
+    conclusion, results = run_all(Settings(**parse_settings({"probes": probes, **options})), environment)
+    steps = tuple(result for result in results if isinstance(result, StepResult))
+    return Comparison(conclusion.passed, conclusion.report["summary"]["agreement"], steps, conclusion.report)
+
+
+def run_all(
+    settings: Settings,
+    own: Environment | None = None,
+    *,
+    on_progress: Callable[[str], None] | None = None,
+    on_failure: Callable[[str, list[str]], None] | None = None,
+) -> tuple[Conclusion, list[Result]]:
+    """Run every probe and write the outputs. `on_failure` gets a test's id and the lines that explain it."""
+    outcomes, results = [], []
+    with closing(Run(settings, Path.cwd(), own_environment=own is not None)) as run:
+        environment = run.environment if own is None else own
+        for probe in run.probes:
+            if on_progress:
+                on_progress(f"[{probe.index + 1}/{len(run.probes)}] {run.probe_ids[probe.index]}")
+            for position, tested in enumerate(run.replay(probe, environment)):
+                outcomes.append(tested.outcome)
+                results.append(tested.result)
+                if on_failure and tested.outcome["status"] in ("failed", "error"):
+                    on_failure(run.test_id((probe.index, position)), tested.lines)
+        conclusion = Conclusion(run, outcomes)
+        conclusion.write()
+    return conclusion, results

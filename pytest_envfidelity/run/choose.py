@@ -1,0 +1,98 @@
+"""The environment that the options name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pytest_envfidelity.core.environment import Environment
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.urls import origin_of
+from pytest_envfidelity.run.inputs import Inputs
+from pytest_envfidelity.run.settings import Settings
+
+NO_ENVIRONMENT = InputError(
+    "--env-evidence",
+    "is missing, so there is no environment to check",
+    "Give a capture to learn one from, or your own with --env-recording, --env-http, --env-app, --env-url "
+    "or an `environment` fixture in a conftest.py above the probes.",
+)
+
+
+def environment_kind(settings: Settings) -> str | None:
+    """The option that names the environment, or the built-in one's mode. None if the options name none."""
+    for name in ("recording", "url", "http", "app"):
+        if getattr(settings, name):
+            return name
+    if settings.baseline_ref:
+        return "http"
+    return (settings.mode or "confirmed") if settings.evidence else None
+
+
+def describe_environment(settings: Settings, own: Environment | None = None) -> str:
+    if own is not None:
+        return f"your own {type(own).__name__}"
+    if settings.recording:
+        return f"the recording {settings.recording.name}"
+    if settings.url:
+        return f"the agent environment at {public_url(settings.url)}"
+    if settings.baseline_ref:
+        return "the working tree, started by --env-start"
+    if settings.http:
+        return f"the HTTP server at {public_url(settings.http)}"
+    if settings.app:
+        return f"the application {settings.app}"
+    if settings.evidence:
+        return f"built-in, {environment_kind(settings)} mode, from {settings.evidence.name}"
+    raise NO_ENVIRONMENT
+
+
+def public_url(url: str) -> str:
+    """Without the user, password and query, which may hold credentials."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return "a URL that does not parse"
+    return f"{origin_of(url) or parts.scheme + '://' + parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def choose_environment(
+    settings: Settings, inputs: Inputs, root: Path = Path(), adapt: Callable[..., Any] | None = None
+) -> Environment:
+    """Each kind is imported only when chosen, since most bring a heavy library."""
+    if settings.recording:
+        from pytest_envfidelity.environments.recorded import RecordedEnvironment
+
+        return RecordedEnvironment(settings.recording, [probe.path for probe in inputs.probes])
+    if settings.url:
+        from pytest_envfidelity.environments.agent import AgentEnvironment
+
+        return AgentEnvironment(
+            settings.url,
+            inputs.manifest,
+            headers=settings.send_header,
+            timeout=settings.timeout,
+            adapt=adapt,
+            reset=settings.reset,
+        )
+    if settings.http:
+        from pytest_envfidelity.environments.http import HttpEnvironment
+
+        return HttpEnvironment(
+            settings.http, reset=settings.reset, headers=settings.send_header, timeout=settings.timeout
+        )
+    if settings.app:
+        from pytest_envfidelity.environments.app import AppEnvironment
+
+        return AppEnvironment(settings.app, headers=settings.send_header, timeout=settings.timeout, folder=root)
+    if inputs.capture is None:
+        raise NO_ENVIRONMENT
+    if settings.mode == "replay":
+        from pytest_envfidelity.environments.replay import ReplayEnvironment
+
+        return ReplayEnvironment(inputs.capture, inputs.manifest)
+    from pytest_envfidelity.environments.simulated import simulated_environment
+
+    return simulated_environment(inputs.capture, inputs.manifest, settings.mode or "confirmed")

@@ -1,0 +1,83 @@
+"""The end of a run: its report, its files, and whether it passed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from pytest_envfidelity.core import files
+from pytest_envfidelity.core.text import counted, printable
+from pytest_envfidelity.report.assemble import build_report
+from pytest_envfidelity.report.known.file import write_known
+from pytest_envfidelity.report.markdown import markdown
+from pytest_envfidelity.run.description import describe_run
+from pytest_envfidelity.run.outcome import Outcome
+from pytest_envfidelity.run.session import Run
+
+
+class Conclusion:
+    def __init__(self, run: Run, outcomes: Iterable[Outcome], *, finished: bool = True) -> None:
+        """`finished` is False if the run was cut short, or if something besides the steps went wrong."""
+        self._run, self._settings = run, run.settings
+        self.outcomes = sorted(outcomes, key=lambda outcome: (outcome["probe"], outcome["position"]))
+        self._sound = finished and not any(outcome["status"] == "error" for outcome in self.outcomes)
+        self._tested = {
+            (outcome["probe"], outcome["position"]): outcome["observed"]
+            for outcome in self.outcomes
+            if outcome["observed"]
+        }
+        stale = (
+            run.ledger.stale(self._tested, updating=self._settings.update_known and self._sound) if run.ledger else []
+        )
+        info = describe_run(run, self.outcomes, stale)
+        self.arguments = info.arguments
+        self.report = build_report(info, (outcome["record"] for outcome in self.outcomes))
+        self.closing_lines: list[str] = []
+
+    def write(self) -> None:
+        """Write the files that the options ask for. Raises InputError if one cannot be written."""
+        settings, ledger = self._settings, self._run.ledger
+        if settings.report:
+            files.write_json(settings.report, self.report)
+        if settings.markdown:
+            files.write_atomically(settings.markdown, markdown(self.report))
+        if not (settings.update_known and settings.known and ledger):
+            return
+        name = printable(settings.known.name)
+        if self._sound:
+            known = ledger.updated(self._tested)
+            write_known(settings.known, known)
+            self.closing_lines.append(f"{name} now lists {counted(len(known.steps), 'known disagreement')}")
+        else:
+            self.closing_lines.append(f"{name} was left as it was, since the run had errors or was cut short")
+
+    @property
+    def passed(self) -> bool:
+        failed = [outcome for outcome in self.outcomes if outcome["status"] == "failed"]
+        if self._settings.fail_under is None:
+            return self._sound and not failed
+        return self._sound and self.gate_met and all(outcome["record"]["kind"] != "database" for outcome in failed)
+
+    @property
+    def has_errors(self) -> bool:
+        return not self._sound
+
+    @property
+    def compared_anything(self) -> bool:
+        return any(outcome["status"] not in ("skipped", "error") for outcome in self.outcomes)
+
+    @property
+    def gate_met(self) -> bool:
+        agreement: float | None = self.report["summary"]["agreement"]
+        return agreement is not None and agreement >= (self._settings.fail_under or 0)
+
+    def gate_line(self, exit_status: int) -> str | None:
+        """The last line of a run under --env-fail-under."""
+        if self._settings.fail_under is None:
+            return None
+        gate, agreement = f"--env-fail-under={self._settings.fail_under:g}", self.report["summary"]["agreement"]
+        if agreement is None:
+            return f"no step was compared, so {gate} is not met: exit status {exit_status}"
+        if not self.gate_met:
+            return f"agreement {agreement:g} is below {gate}: exit status {exit_status}"
+        but = ", but there were errors or other failures" if exit_status else ""
+        return f"agreement {agreement:g} meets {gate}{but}: exit status {exit_status}"

@@ -1,0 +1,99 @@
+"""Options that do not go together, caught before any file is read or written."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.run.settings import OPTIONS, Settings
+
+WORKER = "{worker}"
+"""Stands for the xdist worker's number in URLs and reset actions."""
+
+_ENVIRONMENTS = ("mode", "recording", "url", "http", "app", "baseline_ref")
+_BASELINES = ("baseline", "baseline_ref")
+_NEEDS = {
+    "mode": ("evidence",),
+    "reset": ("http", "url", "baseline_ref"),
+    "send_header": ("http", "url", "app", *_BASELINES),
+    "update_known": ("known",),
+    "baseline_reset": _BASELINES,
+    "baseline_ref": ("start",),
+    "start": ("baseline_ref",),
+    "db": ("baseline_db",),
+    "baseline_db": ("db",),
+    "db_include": ("db",),
+    "db_exclude": ("db",),
+}
+_WRITTEN_FILES = ("report", "markdown", "known")
+_READ_FILES = ("evidence", "manifest", "recording", "rules", "accepted")
+
+
+def check_options(settings: Settings) -> None:
+    for exclusive in (_ENVIRONMENTS, _BASELINES):
+        first, *others = [name for name in exclusive if getattr(settings, name)] or [""]
+        if others:
+            raise InputError(_flags(first), f"cannot be used with {_flags(others[0])}", "Give one of them.")
+    for name, partners in (*_NEEDS.items(), ("db", _BASELINES)):
+        if getattr(settings, name) and not any(getattr(settings, partner) for partner in partners):
+            raise InputError(_flags(name), f"needs {_flags(*partners)}", "Add that, or leave this out.")
+    if settings.db and settings.db == settings.baseline_db:
+        raise InputError("--env-db", "is the baseline's database too", "Give each version its own.")
+
+
+def check_resets(settings: Settings, probes: int, *, own_environment: bool) -> None:
+    """Without a reset, each probe would meet what the one before left behind."""
+    remedy = "Add {}=URL to POST to, or a command, or `none` if the probes do not depend on one another."
+    if probes > 1 and settings.reset is None and (settings.http or settings.baseline_ref) and not own_environment:
+        raise InputError(
+            "--env-reset", f"is missing, and {probes} probes share one server", remedy.format("--env-reset")
+        )
+    if probes > 1 and settings.baseline_reset is None and settings.baseline:
+        flag = "--env-baseline-reset"
+        raise InputError(flag, f"is missing, and {probes} probes share one baseline", remedy.format(flag))
+
+
+def check_workers(settings: Settings, *, own_environment: bool) -> None:
+    """Workers that share a server would reset each other's state."""
+    shared = ("baseline", "baseline_db", "db", *(() if own_environment else ("http", "url")))
+    for name in shared:
+        if getattr(settings, name) and WORKER not in getattr(settings, name):
+            raise InputError(
+                _flags(name),
+                "names one server, which parallel workers would share and reset for each other",
+                f"Run without -n, or give each worker its own: put {WORKER} (0, 1, ...) into the URL, "
+                "or override the `environment` fixture.",
+            )
+
+
+def check_outputs(settings: Settings, probes: list[Path], transcripts: list[Path]) -> None:
+    """An output may replace neither an input nor another output."""
+    taken = {path.resolve() for path in probes}
+    taken |= {getattr(settings, name).resolve() for name in _READ_FILES if getattr(settings, name)}
+    if settings.transcript:
+        _check_folder(settings.transcript, settings.transcript)
+        for transcript in transcripts:
+            if {transcript.resolve(), transcript.parent.resolve()} & taken:
+                raise InputError(
+                    transcript, "--env-transcript would overwrite a file that this run uses", "Choose another folder."
+                )
+    for name in _WRITTEN_FILES:
+        path: Path | None = getattr(settings, name)
+        if path is None:
+            continue
+        if path.is_dir():
+            raise InputError(path, f"is a folder, and {_flags(name)} takes a file", "Add a file name.")
+        if path.resolve() in taken:
+            raise InputError(path, f"{_flags(name)} would overwrite a file that this run uses", "Choose another path.")
+        _check_folder(path.parent, path)
+        taken.add(path.resolve())
+
+
+def _check_folder(folder: Path, output: Path) -> None:
+    nearest = next((path for path in (folder, *folder.parents) if path.exists()), None)
+    if nearest and not nearest.is_dir():
+        raise InputError(output, f"cannot be written, since {nearest.name} is not a folder", "Choose another path.")
+
+
+def _flags(*names: str) -> str:
+    return " or ".join(OPTIONS[name].flag for name in names)

@@ -1,0 +1,96 @@
+"""What the report says of a run, apart from its steps."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_envfidelity.core import files, jsonvalue
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.report.info import ProbeInfo, RunInfo, ToolInfo
+from pytest_envfidelity.run.choose import environment_kind, public_url
+from pytest_envfidelity.run.inputs import Probe
+from pytest_envfidelity.run.naming import relative_path
+from pytest_envfidelity.run.outcome import Outcome
+from pytest_envfidelity.run.session import Run
+from pytest_envfidelity.run.settings import OPTIONS, Settings
+
+_NOT_REPEATED = {"report", "markdown", "transcript", "update_known", "fail_under", "send_header"}
+
+
+def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[str]) -> RunInfo:
+    manifest, settings = run.inputs.manifest, run.settings
+    kind = "own" if run.own_environment else environment_kind(settings)
+    stateless = kind == "replay" or (
+        kind in ("confirmed", "predict") and not getattr(run.environment, "has_state", True)
+    )
+    return RunInfo(
+        name=manifest.name,
+        description="; ".join(sorted({outcome["answered_by"] for outcome in outcomes})),
+        manifest_evidence_id=manifest.evidence_id,
+        evidence_id=run.capture.evidence_id if run.capture else None,
+        state="replay-only" if stateless else "served",
+        settings=_deciding_settings(settings, kind),
+        probes=tuple(map(_probe_info, run.probes, run.probe_ids)),
+        tools=tuple(ToolInfo(tool.name, tool.method, tool.path_template) for tool in manifest.tools),
+        rules=tuple(run.allowances.rule_labels) if run.allowances else (),
+        accepted=tuple(run.allowances.accepted_labels) if run.allowances else (),
+        stale_known=tuple(stale_known),
+        baseline=outcomes[0]["baseline"] if outcomes else {},
+        arguments=repeat_arguments(settings),
+    )
+
+
+def _probe_info(probe: Probe, path: str) -> ProbeInfo:
+    recording = probe.recording
+    others = sorted({exchange.origin or "" for exchange in recording.exchanges} - {recording.origin, ""})
+    return ProbeInfo(probe.path.name, path, recording.evidence_id, recording.origin, len(probe.steps), tuple(others))
+
+
+def _deciding_settings(settings: Settings, kind: str | None) -> dict[str, Json]:
+    """Files stand as digests of their content and servers by their kind, since shards run in different places."""
+    built_in = kind in ("replay", "confirmed", "predict")
+    return {
+        "environment": "built-in" if built_in else kind,
+        "mode": kind if built_in else None,
+        "ids": settings.ids,
+        "headers": settings.headers,
+        "rules": _digest(settings.rules),
+        "accepted": _digest(settings.accepted),
+        "known": settings.known is not None,
+        "fail_on": settings.fail_on,
+        "fail_under": settings.fail_under,
+        "baseline": settings.has_baseline,
+        "db": bool(settings.db),
+        "exact": settings.exact,
+        "clock_window": settings.clock_window if settings.exact else None,
+    }
+
+
+def _digest(path: Path | None) -> str | None:
+    if path is None:
+        return None
+    return "sha256:" + hashlib.sha256(jsonvalue.dumps(files.read_json(path), sort_keys=True)).hexdigest()
+
+
+def repeat_arguments(settings: Settings) -> tuple[str, ...]:
+    """The options that run the same comparison again from the working folder, without outputs or credentials."""
+    arguments = []
+    for name, value in settings._asdict().items():
+        option = OPTIONS[name]
+        if name in _NOT_REPEATED or value == Settings._field_defaults[name]:
+            continue
+        if not option.metavar:
+            arguments.append(option.flag)
+            continue
+        arguments += [f"{option.flag}={_spelled(item)}" for item in (value if option.repeats else [value])]
+    return tuple(arguments)
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, Path):
+        return relative_path(value, Path.cwd())
+    return " ".join(
+        public_url(word) if "://" in word and {"@", "?"} & {*word} else word for word in str(value).split(" ")
+    )

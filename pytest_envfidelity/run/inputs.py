@@ -1,0 +1,107 @@
+"""The files of a run, each read once and on first use."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_envfidelity.compare.results import Step
+from pytest_envfidelity.compare.steps import outline
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.manifest.infer import infer_manifest
+from pytest_envfidelity.manifest.model import Manifest
+from pytest_envfidelity.manifest.read import read_manifest
+from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.recording.read import find_recordings, read_recording
+from pytest_envfidelity.run.settings import Settings
+
+if TYPE_CHECKING:
+    from pytest_envfidelity.live.plan import Plan
+
+_PLAN_SUFFIXES = (".yaml", ".yml")
+
+
+@dataclass(frozen=True)
+class Probe:
+    index: int
+    recording: Recording
+    steps: tuple[Step, ...]
+    plan: Plan | None = None
+    """If the file is a plan, `recording` holds just its requests."""
+
+    @property
+    def path(self) -> Path:
+        return self.recording.path
+
+
+def probe_paths(settings: Settings) -> list[Path]:
+    """Every probe file once, in the order given."""
+    also = _PLAN_SUFFIXES if settings.has_baseline else ()
+    found: dict[Path, Path] = {}
+    for given in settings.probes:
+        for path in find_recordings(given, also):
+            found.setdefault(path.resolve(), Path(os.path.normpath(path)))
+    return list(found.values())
+
+
+class Inputs:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @cached_property
+    def capture(self) -> Recording | None:
+        return read_recording(self._settings.evidence) if self._settings.evidence else None
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        if self._settings.manifest:
+            return read_manifest(self._settings.manifest, self.capture)
+        return infer_manifest([self.capture] if self.capture else [recording for recording, _ in self._sources])
+
+    @cached_property
+    def probes(self) -> tuple[Probe, ...]:
+        return tuple(
+            Probe(index, recording, tuple(self._outline(recording, plan)), plan)
+            for index, (recording, plan) in enumerate(self._sources)
+        )
+
+    @cached_property
+    def _sources(self) -> list[tuple[Recording, Plan | None]]:
+        return [self._read_probe(path) for path in probe_paths(self._settings)]
+
+    def _read_probe(self, path: Path) -> tuple[Recording, Plan | None]:
+        if self.capture and path.resolve() == self.capture.path.resolve():
+            return self.capture, None
+        try:
+            return read_recording(path), None
+        except InputError:
+            from pytest_envfidelity.live.plan import is_plan, read_plan
+
+            if not is_plan(path):
+                raise
+        if not self._settings.has_baseline:
+            raise InputError(
+                path,
+                "this is a plan, which holds no answers to compare with",
+                "Add --env-baseline=URL, or make a probe of it with `envfidelity record`.",
+            )
+        plan = read_plan(path)
+        return plan.recording(), plan
+
+    def _outline(self, recording: Recording, plan: Plan | None) -> list[Step]:
+        if self._settings.has_baseline:
+            from pytest_envfidelity.live.baseline import outline_live
+
+            return outline_live(plan or recording, self.manifest)
+        steps = outline(recording, self.manifest)
+        if all(step.unobserved for step in steps):
+            reasons = ", ".join(sorted({step.unobserved or "" for step in steps}))
+            raise InputError(
+                recording.path,
+                f"nothing in it can be compared ({reasons or 'no records'})",
+                "Record the application's requests together with their answers.",
+            )
+        return steps

@@ -1,0 +1,170 @@
+"""A run: its inputs checked up front, then one probe replayed at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pytest_envfidelity.compare.options import CompareOptions
+from pytest_envfidelity.compare.results import StepResult
+from pytest_envfidelity.compare.runner import run_probe
+from pytest_envfidelity.core.environment import Environment
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.report.history import NO_HISTORY, History, histories
+from pytest_envfidelity.report.known.file import KnownFile, read_known
+from pytest_envfidelity.report.known.ledger import DATABASE, Ledger, Slot
+from pytest_envfidelity.report.known.observed import observe
+from pytest_envfidelity.report.records import database_record, step_record
+from pytest_envfidelity.report.transcript import transcript_names, write_transcript
+from pytest_envfidelity.run import conflicts
+from pytest_envfidelity.run.choose import choose_environment, describe_environment
+from pytest_envfidelity.run.inputs import Inputs, Probe
+from pytest_envfidelity.run.naming import probe_id, step_names
+from pytest_envfidelity.run.outcome import Outcome, Result, Tested, status_of
+from pytest_envfidelity.run.settings import Settings
+
+if TYPE_CHECKING:
+    from pytest_envfidelity.compare.rules.allowances import Allowances
+    from pytest_envfidelity.run.baseline import Baseline
+
+_PER_WORKER = ("url", "http", "reset", "baseline", "baseline_reset", "db", "baseline_db")
+
+
+class Run:
+    """Building one raises InputError for unusable input. `close` stops whatever it started."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        root: Path,
+        *,
+        own_environment: bool = False,
+        worker: int = 0,
+        adapt: Callable[..., Any] | None = None,
+    ) -> None:
+        if not settings.probes:
+            raise InputError("--probe", "is missing, so there is nothing to compare", "Name a recording or a folder.")
+        conflicts.check_options(settings)
+        self.settings = _for_worker(settings, worker)
+        self.inputs = Inputs(self.settings)
+        self.capture, self.probes = self.inputs.capture, self.inputs.probes
+        self.own_environment = own_environment
+        self._root, self._adapt = root, adapt
+        self._cleanup = ExitStack()
+        self.probe_ids = [probe_id(probe.path, root) for probe in self.probes]
+        self.test_names = [[*step_names(probe.steps), *[DATABASE] * bool(settings.db)] for probe in self.probes]
+        self._transcripts = self._plan_outputs()
+        conflicts.check_resets(settings, len(self.probes), own_environment=own_environment)
+        self.allowances = _allowances(settings)
+        self.options = CompareOptions(
+            ids=settings.ids,
+            headers=settings.headers,
+            exact=settings.exact,
+            clock_window=settings.clock_window,
+            leniency=self.allowances,
+        )
+        self.ledger = self._ledger()
+
+    def _plan_outputs(self) -> list[Path]:
+        folder, paths = self.settings.transcript, [probe.path for probe in self.probes]
+        transcripts = [folder / name for name in transcript_names(paths)] if folder else []
+        conflicts.check_outputs(self.settings, paths, transcripts)
+        return transcripts
+
+    def _ledger(self) -> Ledger | None:
+        path = self.settings.known
+        if path is None:
+            return None
+        if not path.exists() and not self.settings.update_known:
+            raise InputError(path, "no such file", "Add --env-update-known to write it from this run.")
+        return Ledger(
+            read_known(path) if path.exists() else KnownFile(),
+            [(probe.path, probe.steps) for probe in self.probes],
+            database=bool(self.settings.db),
+            today=date.today(),
+        )
+
+    @cached_property
+    def baseline(self) -> Baseline | None:
+        """The running baseline. First use starts one that comes from git."""
+        if not self.settings.has_baseline:
+            return None
+        from pytest_envfidelity.run.baseline import Baseline
+
+        return Baseline(self.settings, self.allowances, self._cleanup)
+
+    @cached_property
+    def environment(self) -> Environment:
+        """The one that the options name, built once for all probes."""
+        settings = self.settings
+        if self.baseline and self.baseline.candidate_url:
+            settings = settings._replace(http=self.baseline.candidate_url)
+        environment = choose_environment(settings, self.inputs, self._root, self._adapt)
+        self._cleanup.callback(getattr(environment, "close", lambda: None))
+        return environment
+
+    def replay(self, probe: Probe, environment: Environment, *, detail: bool = False) -> list[Tested]:
+        """One for each of the probe's `test_names`. `detail` keeps what the HTML report shows of a failure."""
+        results: list[Result]
+        if self.baseline:
+            results = self.baseline.compare(probe, environment, self.inputs.manifest, self.options)
+        else:
+            results = [*run_probe(probe.recording, environment, self.inputs.manifest, self.options)]
+        steps = [result for result in results if isinstance(result, StepResult)]
+        if self._transcripts:
+            write_transcript(self._transcripts[probe.index], steps, probe.recording.origin)
+        is_ours = environment is vars(self).get("environment")
+        answered_by = describe_environment(self.settings, None if is_ours else environment)
+        past = [*histories(steps), NO_HISTORY]
+        return [
+            self._judge((probe.index, position), result, past[position], answered_by, detail)
+            for position, result in enumerate(results)
+        ]
+
+    def _judge(self, slot: Slot, result: Result, history: History, answered_by: str, detail: bool) -> Tested:
+        probe, position = slot
+        observed = verdict = None
+        if self.ledger and result.error is None:
+            observed = observe(result, self.settings.fail_on)
+            ask = self.ledger.verdict_once_updated if self.settings.update_known else self.ledger.verdict
+            verdict = ask(slot, observed)
+        if isinstance(result, StepResult):
+            record = step_record(result, probe, detail=detail, node_id=self.test_id(slot), history=history)
+        else:
+            record = database_record(result, probe)
+        if verdict:
+            record["known"] = {"state": verdict.state, **verdict.notes}
+        outcome = Outcome(
+            probe=probe,
+            position=position,
+            status=status_of(result, self.settings.fail_on, verdict),
+            record=record,
+            observed=observed,
+            answered_by=answered_by,
+            baseline=self.baseline.revision if self.baseline else {},
+        )
+        return Tested(result, history, verdict, outcome)
+
+    def test_id(self, slot: Slot) -> str:
+        probe, position = slot
+        return f"{self.probe_ids[probe]}::{self.test_names[probe][position]}"
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+
+def _for_worker(settings: Settings, worker: int) -> Settings:
+    templates = {name: getattr(settings, name) for name in _PER_WORKER if getattr(settings, name)}
+    return settings._replace(**{name: text.replace(conflicts.WORKER, str(worker)) for name, text in templates.items()})
+
+
+def _allowances(settings: Settings) -> Allowances | None:
+    if not (settings.rules or settings.accepted):
+        return None
+    from pytest_envfidelity.compare.rules.load import load_leniency
+
+    return load_leniency(settings.rules, settings.accepted)
