@@ -1,0 +1,1 @@
+"""What plans are made of: the text with its lines, placeholders, and the request that a step spells."""
