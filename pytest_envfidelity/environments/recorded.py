@@ -24,14 +24,13 @@ class RecordedEnvironment:
 
     accepts_unknown_bodies = True
 
-    def __init__(self, path: Path, probes: Sequence[Path]) -> None:
+    def __init__(self, path: Path, probes: Sequence[Path | Recording]) -> None:
         """`path` is one recording for all probes, or a folder that holds one under each probe's file name."""
-        files = _files_by_probe(path, probes)
+        read = (read_recording(probe) if isinstance(probe, Path) else probe for probe in probes)
+        scripts = {probe.path: [call for _, call in own_calls(probe)] for probe in read}
+        files = _files_by_probe(path, list(scripts))
         recordings = {file: _usable(read_recording(file)) for file in dict.fromkeys(files.values())}
-        self._playbacks = {
-            probe.name: _Playback([call for _, call in own_calls(read_recording(probe))], recordings[file])
-            for probe, file in files.items()
-        }
+        self._playbacks = {probe.name: _Playback(scripts[probe], recordings[file]) for probe, file in files.items()}
         self._playback: _Playback | None = None
 
     def reset(self, probe: str, /) -> None:

@@ -62,7 +62,7 @@ def _offsets(ours: set[Id], theirs: set[Id], possible: Pairs) -> dict[str, int]:
         tried = [0, *(offset for each in (counts, overall) for offset, _ in each.most_common(_OFFSETS_TRIED))]
         hits = {offset: sum(number + offset in right[kind] for number in left[kind]) for offset in tried}
         # On a tie, prefer a distance that other words show too, and else none.
-        best = max(hits, key=lambda offset: (hits[offset], overall[offset] - (offset in counts)))
+        best = max(hits, key=lambda offset: (hits[offset], overall[offset] - (offset in counts) if offset else 0))
         if 2 * hits[best] > min(len(left[kind]), len(right[kind])):
             offsets[kind] = best
     return offsets

@@ -19,3 +19,17 @@ def aligner_for(shapes: Sequence[Shape], recording: Recording) -> Aligner:
     """Aligns `shapes` with the recording's `own_calls`."""
     names = texts_in([answer.body.value for _, _, answer in recording.answered])
     return Aligner(shapes, [shape_of(call) for _, call in own_calls(recording)], names)
+
+
+def pair_calls(left: Recording, right: Recording) -> list[tuple[int, int]]:
+    """Indexes into the `own_calls` of both, also of calls that were made in another order."""
+    shapes = [shape_of(call) for _, call in own_calls(left)]
+    aligner = aligner_for(shapes, right)
+    in_order = {row: column for row in range(len(shapes)) if (column := aligner.partner(row)) is not None}
+    pairs = {row: column for row, column in in_order.items() if aligner.is_same_call(row, column)}
+    free_columns = set(range(len(own_calls(right)))) - set(pairs.values())
+    pairs.update(aligner.moved([row for row in range(len(shapes)) if row not in pairs], sorted(free_columns)))
+    # A pair of unlike calls stands only if neither was found elsewhere.
+    taken = set(pairs.values())
+    pairs.update({row: column for row, column in in_order.items() if row not in pairs and column not in taken})
+    return sorted(pairs.items())

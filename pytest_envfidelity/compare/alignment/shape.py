@@ -71,7 +71,7 @@ def texts_in(values: Collection[Json]) -> set[str]:
 def _values(call: Call, segments: tuple[str, ...]) -> Iterator[tuple[str, str, str]]:
     """Each place, the word that it stands under, and its text."""
     for index, segment in enumerate(segments):
-        yield f"path {index}", segments[index - 1] if index else "/", segment
+        yield f"path {index}", f"/{segments[index - 1] if index else ''}", segment
     for part, fields in (("query", call.query), ("form", form_fields(call.body) or ())):
         for name, text in fields:
             yield f"{part} {name}", name or part, text
