@@ -24,6 +24,8 @@ class Judged:
     differences: tuple[Difference, ...]
     compare_bodies: Callable[[Body, Body], list[Difference]]
     """Compares two rewritten bodies with the ids known now. It learns and counts nothing."""
+    ids: str = "named"
+    """The reading in force."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,198 @@
+"""The specification's rules for ids, clocks and generated values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+
+from pytest_envfidelity.compare.differences import changed
+from pytest_envfidelity.compare.generated import GeneratedValues, composed_alike
+from pytest_envfidelity.compare.named.clocks import clock_format
+from pytest_envfidelity.compare.named.fields import ID_LISTS, IDENTITY_FIELDS, id_text, is_identifier
+from pytest_envfidelity.compare.named.ids import IdMap
+from pytest_envfidelity.compare.named.pairing import NamedPairer
+from pytest_envfidelity.compare.named.translation import Translation, collection_of
+from pytest_envfidelity.compare.places import KeyPlace, Place
+from pytest_envfidelity.compare.reading import Scene, Tally
+from pytest_envfidelity.compare.results import Difference
+from pytest_envfidelity.compare.walk import Memo, Walk
+from pytest_envfidelity.core import jsonvalue, pointer
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.manifest.model import Tool
+
+_URL_PUNCTUATION = re.compile(r"([/?&=#<>;,.\s])")
+
+
+class NamedReading:
+    def __init__(self) -> None:
+        self.ids = IdMap()
+        self.references: set[tuple[str, str]] = set()
+        """The field and the live value of each string that the environment's state held as an id."""
+        self.identifiers = Memo(is_identifier)
+
+    @property
+    def ids_mapped(self) -> int:
+        return self.ids.mapped
+
+    @property
+    def id_conflicts(self) -> int:
+        return self.ids.conflicts
+
+    def pair(self, live: Json, env: Json) -> None:
+        self.ids.record(live, env)
+
+    def is_mapped(self, env_id: str) -> bool:
+        return self.ids.has_env(env_id)
+
+    def translate_path(self, call: Call, tool: Tool | None, tally: Tally) -> str:
+        return Translation(self.ids, call, tool, tally).path()
+
+    def translate_arguments(self, call: Call, tool: Tool | None, tally: Tally) -> Call:
+        return Translation(self.ids, call, tool, tally).arguments()
+
+    def learn(self, scene: Scene, live: Json, env: Json, watched: Container[str]) -> Walk | None:
+        held = scene.env.facts.held_ids
+        walk = self._walk(live, env, _Either(held, watched) if watched else held, learning=True)
+        answer = _Judge(self, scene, Tally())
+        for place in walk.places:
+            if not place.trust:
+                continue
+            if answer.is_own_identity(place):
+                self.ids.record(place.live, place.env, answer.collection)
+            elif type(place) is KeyPlace or answer.in_identifier_field(place):
+                self.ids.record(place.live, place.env)
+            elif type(place.live) is type(place.env) is str and place.env in held:
+                self.references.add((place.name, place.live))
+                self.ids.record(place.live, place.env)
+        return None if walk.provisional else walk
+
+    def walk(self, scene: Scene, live: Json, env: Json, watched: Container[str]) -> Walk:
+        return self._walk(live, env, watched, learning=False)
+
+    def judge(self, scene: Scene, walk: Walk, tally: Tally) -> list[Difference]:
+        judge = _Judge(self, scene, tally)
+        verdicts = (judge.difference(found) if isinstance(found, Place) else found for found in walk.found)
+        return [verdict for verdict in verdicts if verdict is not None]
+
+    def same_header(self, scene: Scene, name: str, live: str, env: str, tally: Tally) -> bool:
+        """A URL in a header is read like a request: each side under its own origin, and ids by their collection."""
+        if name not in ("location", "content-location", "link"):
+            return False
+        env_origin = scene.env.facts.origin or scene.origin
+        ours = _URL_PUNCTUATION.split(live.replace(scene.origin, "\0") if scene.origin else live)
+        theirs = _URL_PUNCTUATION.split(env.replace(env_origin, "\0") if env_origin else env)
+        if len(ours) != len(theirs):
+            return False
+        collection = collection_of(scene.call, scene.tool)
+        for one, other in zip(map(decode_segment, ours), map(decode_segment, theirs), strict=True):
+            if one != other:
+                if other not in (self.ids.resolve(one, collection), self.ids.resolve(one)):
+                    return False
+                tally.mapped(one, other)
+        return True
+
+    def _walk(self, live: Json, env: Json, texts: Container[str], *, learning: bool) -> Walk:
+        pairer = NamedPairer(self.ids, self.references, learning)
+        return Walk(pairer, self.identifiers, self.identifiers, texts).over(live, env)
+
+
+@dataclass(frozen=True, slots=True)
+class _Either:
+    first: Container[str]
+    second: Container[str]
+
+    def __contains__(self, text: object) -> bool:
+        return text in self.first or text in self.second
+
+
+class _Judge:
+    """The scalars of one answer."""
+
+    def __init__(self, reading: NamedReading, scene: Scene, tally: Tally) -> None:
+        facts = scene.env.facts
+        self.collection = collection_of(scene.call, scene.tool)
+        self._reading, self._ids, self._tally = reading, reading.ids, tally
+        self._entities_at = pointer.split(facts.entities_at)[::-1]
+        self._identity_at = facts.identity_at
+        self._generated = GeneratedValues(facts.generated) if facts.generated else None
+
+    def is_own_identity(self, place: Place) -> bool:
+        if self._identity_at is not None and place.env_pointer == self._identity_at:
+            return True
+        holder = place.parent
+        if holder is None or place.key not in IDENTITY_FIELDS or type(place) is KeyPlace:
+            return False
+        return self._holds_entities(holder) or (holder.is_item and self._holds_entities(holder.parent))
+
+    def in_identifier_field(self, place: Place) -> bool:
+        """Numbers in an array stay literal, and so do the entries of an object that is keyed by ids."""
+        return self._reading.identifiers[place.name] and (
+            place.key == place.name or (place.is_item and type(place.live) is str)
+        )
+
+    def difference(self, place: Place) -> Difference | None:
+        live, env = place.live, place.env
+        rule = self._generated.rule_at(place) if self._generated else None
+        if rule and rule.kind == "composed" and type(live) is type(env) is str:
+            if not composed_alike(rule, place, self._agrees):
+                return changed(place, note="it is not spelled from the answer's own fields")
+            self._tally.normalised["generated"] += live != env
+            return None
+        if (live == env and type(live) is type(env)) or (type(live) is not str and jsonvalue.same(live, env)):
+            if rule and self._generated:
+                self._generated.admits(rule, live, env)
+            return changed(place) if self._is_sent_elsewhere(place) else None
+        if self._is_mapped(place):
+            return None
+        ours = clock_format(place.name, live)
+        theirs = ours and clock_format(place.name, env)
+        if ours and theirs:
+            if ours != theirs and not (rule and rule.kind == "trimmed-clock" and ours[:2] == theirs[:2]):
+                return changed(place, "clock-format")
+            self._tally.normalised["clocks"] += 1
+            return None
+        if rule and self._generated and not self._is_in_a_map(place) and self._generated.admits(rule, live, env):
+            self._tally.normalised["generated"] += 1
+            return None
+        return changed(place)
+
+    def _agrees(self, source: Place) -> bool:
+        """Whether a part of a composed value agrees. It is counted where it stands, not here."""
+        tally, self._tally = self._tally, Tally()
+        rule = self._generated.rule_at(source) if self._generated else None
+        agrees = source.live == source.env if rule and rule.kind == "composed" else self.difference(source) is None
+        self._tally = tally
+        return bool(agrees)
+
+    def _holds_entities(self, place: Place | None) -> bool:
+        for key in self._entities_at:
+            if place is None or str(place.env_key) != key:
+                return False
+            place = place.parent
+        return place is not None and place.parent is None
+
+    def _is_sent_elsewhere(self, place: Place) -> bool:
+        text = id_text(place.live) if self.is_own_identity(place) else None
+        return text is not None and self._ids.resolve_in(self.collection, text) not in (None, text)
+
+    def _is_mapped(self, place: Place) -> bool:
+        own = self.is_own_identity(place)
+        if not (
+            own
+            or self.in_identifier_field(place)
+            or type(place) is KeyPlace
+            or (place.is_item and place.name in ID_LISTS)
+            or (type(place.live) is str and (place.name, place.live) in self._reading.references)
+        ):
+            return False
+        live, env = id_text(place.live), id_text(place.env)
+        if live is None or env is None or self._ids.resolve(live, self.collection if own else None) != env:
+            return False
+        self._tally.mapped(live, env)
+        return True
+
+    def _is_in_a_map(self, place: Place) -> bool:
+        return self._ids.has_live(id_text(place.live) or "") or self._ids.has_env(id_text(place.env) or "")

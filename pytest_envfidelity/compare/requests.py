@@ -1,0 +1,59 @@
+"""Replacing values in a request. What is not replaced keeps its spelling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from urllib.parse import quote
+
+from pytest_envfidelity.compare.words import word_set
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.forms import form_fields, with_form_values
+from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.urls import decode_segment, encode_segment, join_path
+from pytest_envfidelity.manifest.model import Param, Tool
+
+PAGING_NAMES = word_set("""
+    limit offset page size start _start _end per_page perpage page_size pagesize max_results maxresults maxsize
+""")
+
+
+def with_path_values(call: Call, tool: Tool | None, translate: Callable[[int, str], str]) -> str:
+    """The path after `translate` had the index and the decoded value of each parameter, or of each segment."""
+    segments = list(call.segments)
+    for param in tool.params if tool else (Param(index, "", "") for index in range(len(segments))):
+        segment = segments[param.index]
+        raw = param.value_in(segment) or ""
+        value = decode_segment(raw)
+        translated = translate(param.index, value)
+        if translated != value:
+            spelled = encode_segment(translated) if raw != value else _keeping_punctuation(translated, value)
+            start = len(segment) - len(raw) if not param.suffix else segment.find(raw, len(param.prefix))
+            segments[param.index] = segment[:start] + spelled + segment[start + len(raw) :]
+    return call.path if tuple(segments) == call.segments else join_path(segments)
+
+
+def with_query_values(call: Call, translate: Callable[[str, str], str]) -> str:
+    """The query string after `translate` had each decoded name and value."""
+    if not call.query_string:
+        return ""
+    pieces = call.query_string.split("&")
+    filled = [index for index, piece in enumerate(pieces) if piece]
+    for index, (name, value) in zip(filled, call.query, strict=True):
+        translated = translate(name, value)
+        if translated != value:
+            spelled_name, _, raw = pieces[index].partition("=")
+            pieces[index] = f"{spelled_name}={_keeping_punctuation(translated, raw)}"
+    return "&".join(pieces)
+
+
+def with_form(body: Body, translate: Callable[[str, str], str]) -> Body:
+    """A form after `translate` had each name and value. Any other body stays as it is."""
+    fields = form_fields(body) or ()
+    values = [translate(name, value) for name, value in fields]
+    return body if values == [value for _, value in fields] else with_form_values(body, values)
+
+
+def _keeping_punctuation(value: str, model: str) -> str:
+    """`value` quoted, but for the harmless punctuation that `model` leaves unquoted."""
+    safe = "".join(mark for mark in "!$'()*,:=@" if mark in model)
+    return quote(value, safe=safe, errors="surrogatepass") if safe else encode_segment(value)

@@ -1,0 +1,58 @@
+"""A probe's steps, as they are known before anything runs."""
+
+from __future__ import annotations
+
+from pytest_envfidelity.compare.results import Step
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.manifest.model import Manifest
+from pytest_envfidelity.manifest.names import fallback_name
+from pytest_envfidelity.recording.model import Exchange, Recording
+
+_METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
+
+
+def outline(probe: Recording, manifest: Manifest | None) -> list[Step]:
+    """One step for each record, in run order. Raises InputError for a probe that shows too little."""
+    steps = [_step(exchange, probe.origin, manifest) for exchange in probe.exchanges]
+    _check_bodies(probe, steps, manifest)
+    return steps
+
+
+def is_sent(step: Step) -> bool:
+    """A call without a recorded answer is still made, since it may have changed the application."""
+    return step.unobserved in (None, "no-response")
+
+
+def _step(exchange: Exchange, origin: str, manifest: Manifest | None) -> Step:
+    call = exchange.call
+    if call is None:
+        reason = exchange.unusable or "request-unavailable"
+        return Step(exchange, None, reason.replace("-", "_"), reason)
+    if exchange.origin != origin:
+        return Step(exchange, None, fallback_name(call), "other-origin")
+    tool = manifest.match(call) if manifest else None
+    unobserved = None if exchange.answer else "no-response"
+    return (
+        Step(exchange, tool.name, tool.name, unobserved)
+        if tool
+        else Step(exchange, None, fallback_name(call), unobserved)
+    )
+
+
+def _check_bodies(probe: Recording, steps: list[Step], manifest: Manifest | None) -> None:
+    if not probe.response_bodies_selected:
+        cause = "the probe was captured without response bodies, so only statuses would compare"
+        raise InputError(probe.path, cause, "Capture it again with capture.network.response_body set to true.")
+    if not probe.request_bodies_selected:
+        for step in filter(is_sent, steps):
+            call = step.exchange.call
+            tool = manifest.tool(step.tool) if manifest and step.tool else None
+            if call and (call.method in _METHODS_WITH_BODY or (tool and tool.takes_body)):
+                cause = f"the probe was captured without request bodies, so its {call.method} calls would be made empty"
+                raise InputError(probe.path, cause, "Capture it again with capture.network.request_body set to true.")
+    if not probe.answered:
+        cause = "no request to the application has a recorded answer, so there is nothing to compare"
+        raise InputError(probe.path, cause, "Record the calls together with their responses.")
+    if {answer.body.kind for _, _, answer in probe.answered} - {"none"} == {"unknown"} and not probe.is_evidence:
+        cause = "the probe holds no response bodies, so only statuses would compare"
+        raise InputError(probe.path, cause, "Export it again with content.")
