@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
 from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.core.files import write_atomically
 from pytest_envfidelity.report.terminal import summary_lines
 from pytest_envfidelity.run.api import run_all
 from pytest_envfidelity.run.settings import OPTIONS, add_options, settings_from
@@ -12,6 +14,7 @@ from pytest_envfidelity.run.settings import OPTIONS, add_options, settings_from
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_options(parser, *OPTIONS)
+    parser.add_argument("--html", type=Path, metavar="PATH", help="Write the report as one HTML page.")
     parser.add_argument("--json", action="store_true", help="Print the report as JSON, and nothing else.")
     parser.add_argument("-q", "--quiet", action="store_true", help="Print the summary alone: no progress, no failures.")
 
@@ -19,9 +22,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     conclusion, _ = run_all(
         settings_from(arguments),
+        detail=bool(arguments.html),
         on_progress=None if arguments.quiet else progress,
         on_failure=None if arguments.quiet or arguments.json else _print_failure,
     )
+    if arguments.html:
+        from pytest_envfidelity.report.html.page import standalone_page
+
+        write_atomically(arguments.html, standalone_page(conclusion.report, conclusion.records, conclusion.arguments))
     status = 0 if conclusion.passed else 1
     closing = filter(None, [*conclusion.closing_lines, conclusion.gate_line(status)])
     if arguments.json:

@@ -65,4 +65,5 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             module = import_module(f"{__package__}.{name.replace('-', '_')}")
             module.configure(command)
             command.set_defaults(run=module.run)
+            return command.parse_intermixed_args(argv[1:])
     return parser.parse_args(argv or ["--help"])

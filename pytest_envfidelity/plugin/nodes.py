@@ -32,7 +32,7 @@ class ProbeFile(pytest.Module):
     def collect(self) -> Iterator[pytest.Item]:
         super().collect()  # registers the fixtures of `obj`
         for position, name in enumerate(self.run.test_names[self.probe.index]):
-            yield StepItem.from_parent(self, name=name, callobj=step, originalname="step", position=position)
+            yield StepItem.from_parent(self, name=name, callobj=step, position=position)
 
     def tested(self, environment: object) -> list[Tested]:
         """The first step to run replays the whole probe, so a verdict never depends on which steps were selected."""

@@ -86,7 +86,7 @@ class Reporting:
         return self._conclusion.report
 
     def records(self) -> list[Json]:
-        return [outcome["record"] for outcome in self._conclusion.outcomes]
+        return self._conclusion.records
 
     def arguments(self) -> tuple[str, ...]:
         return self._conclusion.arguments

@@ -92,6 +92,7 @@ def run_all(
     settings: Settings,
     own: Environment | None = None,
     *,
+    detail: bool = False,
     on_progress: Callable[[str], None] | None = None,
     on_failure: Callable[[str, list[str]], None] | None = None,
 ) -> tuple[Conclusion, list[Result]]:
@@ -102,7 +103,7 @@ def run_all(
         for probe in run.probes:
             if on_progress:
                 on_progress(f"[{probe.index + 1}/{len(run.probes)}] {run.probe_ids[probe.index]}")
-            for position, tested in enumerate(run.replay(probe, environment)):
+            for position, tested in enumerate(run.replay(probe, environment, detail=detail)):
                 outcomes.append(tested.outcome)
                 results.append(tested.result)
                 if on_failure and tested.outcome["status"] in ("failed", "error"):

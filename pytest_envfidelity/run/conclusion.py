@@ -30,7 +30,8 @@ class Conclusion:
         )
         info = describe_run(run, self.outcomes, stale)
         self.arguments = info.arguments
-        self.report = build_report(info, (outcome["record"] for outcome in self.outcomes))
+        self.records = [outcome["record"] for outcome in self.outcomes]
+        self.report = build_report(info, self.records)
         self.closing_lines: list[str] = []
 
     def write(self) -> None:

@@ -6,8 +6,10 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_envfidelity.compare.headers import IGNORED_HEADERS
 from pytest_envfidelity.core import files, jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.report.info import ProbeInfo, RunInfo, ToolInfo
 from pytest_envfidelity.run.choose import environment_kind, public_url
 from pytest_envfidelity.run.inputs import Probe
@@ -38,6 +40,7 @@ def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[st
         accepted=tuple(run.allowances.accepted_labels) if run.allowances else (),
         stale_known=tuple(stale_known),
         baseline=outcomes[0]["baseline"] if outcomes else {},
+        headers_not_compared=IGNORED_HEADERS if settings.headers else (),
         arguments=repeat_arguments(settings),
     )
 
@@ -91,6 +94,6 @@ def repeat_arguments(settings: Settings) -> tuple[str, ...]:
 def _spelled(value: object) -> str:
     if isinstance(value, Path):
         return relative_path(value, Path.cwd())
-    return " ".join(
-        public_url(word) if "://" in word and {"@", "?"} & {*word} else word for word in str(value).split(" ")
-    )
+    words = [public_url(word) if "://" in word and {"@", "?"} & {*word} else word for word in str(value).split(" ")]
+    logs_in = any(word.startswith(("-u", "--user")) or is_secret_name(word) for word in words if "://" not in word)
+    return REDACTED if logs_in and len(words) > 1 else " ".join(words)  # a reset or start command
