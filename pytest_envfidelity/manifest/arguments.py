@@ -17,6 +17,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import Pairs, encode_query, encode_segment, join_path
+from pytest_envfidelity.manifest.formats import REST_OF_PATH
 from pytest_envfidelity.manifest.model import Param, Tool
 from pytest_envfidelity.manifest.names import UniqueNames
 from pytest_envfidelity.manifest.operations import operation_of
@@ -162,9 +163,15 @@ def _body(tool: Tool, argument: Json) -> Body:
 
 def _segment(param: Param, raw: str) -> str:
     """The value is raw, so its escapes stay. Whatever would end the segment or leave the path is escaped."""
-    text = _STRAY_PERCENT.sub("%25", param.prefix + raw + param.suffix)
-    segment = encode_segment(text) if text in (".", "..") else quote(text, _SAFE_IN_SEGMENT, errors="surrogatepass")
-    if not param.takes(segment):
+    texts = raw.split("/") if param.rule == REST_OF_PATH else [param.prefix + raw + param.suffix]
+    segments = [_escaped(text) for text in texts]
+    if not param.takes(segments[0]):
         expected = f"have the format {param.rule}" if raw else "not be empty"
         raise Refused(f"Invalid arguments: {param.name} must {expected}")
-    return segment
+    return "/".join(segments)
+
+
+def _escaped(text: str) -> str:
+    if text in (".", ".."):
+        return encode_segment(text)
+    return quote(_STRAY_PERCENT.sub("%25", text), _SAFE_IN_SEGMENT, errors="surrogatepass")

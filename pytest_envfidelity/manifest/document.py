@@ -5,29 +5,22 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable
-from difflib import get_close_matches
-from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.schemas import check_document
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import join_path, split_path
-from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES
+from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES, REST_OF_PATH
 from pytest_envfidelity.manifest.model import Manifest, Param, Tool, spell_template
 from pytest_envfidelity.manifest.names import manifest_name
 from pytest_envfidelity.manifest.operations import Operation
 from pytest_envfidelity.manifest.usage import takes_body
-from pytest_envfidelity.recording.members import member
-
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
 
 MANIFEST_FORMAT = 1
 
-_REMEDY = "Correct it, or write a new one with `envfidelity manifest`."
+_RULES = (*FORMAT_NAMES, REST_OF_PATH)
 _TEXT = r"(?:[^{}]|\{\{|\}\})*+"
 _SEGMENT = re.compile(rf"({_TEXT})(?:\{{([A-Za-z0-9_-]{{1,64}})\}}({_TEXT}))?")
 
@@ -51,7 +44,7 @@ def _tool_document(tool: Tool) -> Json:
         "method": tool.method,
         "path_template": template,
         **({"rpc_operation": tool.operation._asdict()} if tool.operation else {}),
-        "params": {param.name: param.rule if param.rule in FORMAT_NAMES else ANY_VALUE for param in tool.params},
+        "params": {param.name: param.rule if param.rule in _RULES else ANY_VALUE for param in tool.params},
         "query_parameter_names": list(tool.query_names),
         "body": tool.body_format if tool.takes_body else None,
         "statuses": list(tool.statuses),
@@ -71,7 +64,7 @@ def manifest_of(document: dict[str, Json], source: Path, file_id: str) -> Manife
     version = document.get("manifest_format")
     if type(version) is int and version > MANIFEST_FORMAT:
         raise InputError(source, f"manifest_format {version} is newer than this release", "Upgrade pytest-envfidelity.")
-    _check_against_schema(document, source)
+    check_document(document, "manifest", source)
     tools = tuple(_tool(item, source) for item in document["tools"])
     if repeated := _repeated(tool.name for tool in tools):
         raise InputError(source, f"two tools are named {repeated}", "Give each tool a name of its own.")
@@ -95,6 +88,10 @@ def _tool(item: dict[str, Json], source: Path) -> Tool:
     if unused := sorted(rules.keys() - {param.name for param in params}):
         cause = f"tool {name}: params has {cut(unused[0], 60)!r}, which the path_template lacks"
         raise InputError(source, cause, "Use the same name in both.")
+    for param in params:
+        if param.rule == REST_OF_PATH and (param is not segments[-1] or param.prefix or param.suffix):
+            cause = f"tool {name}: {param.name} takes the rest of the path, but the path_template goes on"
+            raise InputError(source, cause, "Make it the whole last segment, or give it the rule any.")
     method = item["method"]
     body = item.get("body", "json" if takes_body(method, ()) else None)
     return Tool(
@@ -112,28 +109,3 @@ def _tool(item: dict[str, Json], source: Path) -> Tool:
 
 def _repeated(names: Iterable[str]) -> str | None:
     return next((name for name, count in Counter(names).items() if count > 1), None)
-
-
-def _check_against_schema(document: Json, source: Path) -> None:
-    from jsonschema import Draft202012Validator
-
-    if jsonvalue.too_deep(document):
-        raise InputError(source, f"is nested past the limit of {jsonvalue.MAX_DEPTH} levels", _REMEDY)
-    schema = jsonvalue.loads(files("pytest_envfidelity").joinpath("schemas", "manifest.schema.json").read_bytes())
-    errors = Draft202012Validator(schema).iter_errors(document)
-    # A misspelt member is also a missing one, and the misspelling is the better thing to say.
-    error = min(errors, key=lambda error: error.validator != "additionalProperties", default=None)
-    if error:
-        place = "/" + "/".join(map(str, error.absolute_path))
-        raise InputError(source, f"at {cut(place, 80)}: {_complaint(error)}", _REMEDY)
-
-
-def _complaint(error: ValidationError) -> str:
-    if error.validator == "additionalProperties" and isinstance(error.instance, dict):
-        known = member(error.schema, "properties")
-        unknown = next(name for name in error.instance if name not in known)[:60]
-        meant = get_close_matches(unknown, known, n=1, cutoff=0.4)
-        return f"{unknown!r} is not a known member" + (f" (did you mean {meant[0]!r}?)" if meant else "")
-    if error.validator == "pattern":
-        return f"{cut(repr(error.instance), 80)} is not {member(error.schema, 'description')}"
-    return error.message.replace(repr(error.instance), cut(repr(error.instance), 80))

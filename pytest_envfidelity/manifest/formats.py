@@ -8,6 +8,9 @@ from datetime import date
 ANY_VALUE = "any"
 """Our rule for a parameter that takes every non-empty segment, as do all of REA's rules but the formats."""
 
+REST_OF_PATH = "path"
+"""Our rule for a last parameter that takes all remaining segments, such as a key or a file name with slashes."""
+
 FORMAT_NAMES = {"numeric": "id", "uuid": "uuid", "hex": "hash", "iso-date": "date"}
 """Each format rule, and what its parameter is called."""
 

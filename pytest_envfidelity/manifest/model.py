@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import decode_segment, join_path, split_path
-from pytest_envfidelity.manifest.formats import fits
+from pytest_envfidelity.manifest.formats import REST_OF_PATH, fits
 from pytest_envfidelity.manifest.operations import Operation, operation_of
 
 BodyFormat: TypeAlias = Literal["json", "form", "multipart", "text"]
@@ -26,7 +26,7 @@ class Param:
     index: int
     name: str
     rule: str
-    """A format (numeric, uuid, hex, iso-date). Under any other rule, every non-empty value fits."""
+    """A format (numeric, uuid, hex, iso-date). Under any other, every non-empty value fits. `path` spans segments."""
     prefix: str = ""
     suffix: str = ""
 
@@ -39,6 +39,12 @@ class Param:
         if start is None or end is None or start + end > len(segment):
             return None
         return segment[start : len(segment) - end]
+
+    def value_of(self, call: Call) -> str:
+        """The raw value in a call that fits the parameter's tool."""
+        if self.rule == REST_OF_PATH:
+            return "/".join(call.segments[self.index :])
+        return self.value_in(call.segments[self.index]) or ""
 
     def takes(self, segment: str) -> bool:
         value = self.value_in(segment)
@@ -87,8 +93,7 @@ class Tool:
 
     def path_values(self, call: Call) -> dict[str, str]:
         """Each parameter's value in a call of this tool, by name and in path order. The values are not decoded."""
-        segments = call.segments
-        return {param.name: param.value_in(segments[param.index]) or "" for param in self.params}
+        return {param.name: param.value_of(call) for param in self.params}
 
 
 @dataclass
@@ -100,12 +105,18 @@ class _Route:
     tools: dict[Operation | None, list[int]] = field(default_factory=dict)
     """The positions in the manifest of the tools that end here."""
 
+    is_open: bool = False
+    """Whether it takes every further segment."""
+
     def child(self, segment: str | Param) -> _Route:
         if isinstance(segment, str):
             return self.literals.setdefault(segment, _Route())
-        return self.params.setdefault(Param(0, "", segment.rule, segment.prefix, segment.suffix), _Route())
+        kind = Param(0, "", segment.rule, segment.prefix, segment.suffix)
+        return self.params.setdefault(kind, _Route(is_open=segment.rule == REST_OF_PATH))
 
     def following(self, segment: str) -> Iterable[_Route]:
+        if self.is_open:
+            yield self
         for spelling in {segment, decode_segment(segment)}:
             if spelling in self.literals:
                 yield self.literals[spelling]
@@ -153,9 +164,11 @@ class Manifest:
         # REA's manifests keep the calls that declare no operation under one tool.
         return [operation_of(call), operation_of(call, declared_only=True)]
 
-    def _precedence(self, position: int) -> tuple[int, int, int]:
+    def _precedence(self, position: int) -> tuple[int, int, bool, int]:
         tool = self.tools[position]
-        return len(tool.params), -sum(len(param.prefix + param.suffix) for param in tool.params), position
+        literals = len(tool.segments) - len(tool.params)
+        affixes = sum(len(param.prefix + param.suffix) for param in tool.params)
+        return -literals, -affixes, any(param.rule == REST_OF_PATH for param in tool.params), position
 
     @cached_property
     def _by_name(self) -> dict[str, Tool]:

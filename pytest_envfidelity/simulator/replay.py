@@ -36,7 +36,7 @@ class Replay:
             return None
         if tool.name not in self._shelves:
             cited = (self._records.get(ordinal) for ordinal in tool.record_ordinals)
-            records = [record for record in cited if record and len(record[0].segments) == len(tool.segments)]
+            records = [record for record in cited if record and len(record[0].segments) >= len(tool.segments)]
             self._shelves[tool.name] = _Shelf(tool, records)
         shelf = self._shelves[tool.name]
         if not shelf.records:

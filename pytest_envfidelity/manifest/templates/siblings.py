@@ -74,8 +74,8 @@ class Sibling:
         return any(map(str.isdigit, self.value))
 
     @property
-    def is_keyed(self) -> bool:
-        return all(visit.pieces[self._position].is_keyed for visit in self.visits)
+    def is_owner(self) -> bool:
+        return any(self.value in visit.owners for visit in self.visits)
 
     @cached_property
     def _following(self) -> set[str]:
@@ -96,14 +96,13 @@ def values_among(siblings: list[Sibling], place: Place, sightings: Sightings) ->
 
 def _is_shown(sibling: Sibling, place: Place, sightings: Sightings, echoing: Counter[str]) -> bool:
     value = sibling.value
-    if format_of(value) or is_opaque_token(value) or sibling.is_keyed:
+    if format_of(value) or is_opaque_token(value):
         return True
     is_listed = bool(place.collection) and sightings.identifies(value, noun_of(place.collection))
     if value in RESERVED or is_version(value):
         return is_listed and bool(sibling.echoes)
     if place.is_next:
-        is_owner = any(value in visit.owners for visit in sibling.visits)
-        by_convention = is_plural(place.collection) and (is_owner or sibling.came_and_went)
+        by_convention = is_plural(place.collection) and (sibling.is_owner or sibling.came_and_went)
         return is_listed or bool(sibling.echoes) or looks_made_up(value) or by_convention
     # Here most segments name collections or parts of an entity, so one sign is not enough.
     if looks_made_up(value) and (place.collection or sightings.seen(value)):

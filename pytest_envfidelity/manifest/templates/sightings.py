@@ -15,14 +15,17 @@ from pytest_envfidelity.manifest.model import Param
 from pytest_envfidelity.manifest.templates.pieces import Piece, looks_made_up, piece_of
 from pytest_envfidelity.manifest.templates.words import (
     OWNER_FIELDS,
+    PATH_FIELDS,
     RESERVED,
     WRAPPERS,
     is_classifier,
     noun_of,
+    words_of,
 )
 
 _DEEPEST = 6
 _ENVELOPE_DEPTH = 3
+_LONGEST_TAIL = 12
 
 
 @dataclass(eq=False, slots=True)
@@ -37,11 +40,18 @@ class Visit:
     """The fields of the answer's own entity that hold the path's last value."""
     owners: tuple[str, ...] = ()
     """The path's values that the answer names as an owner."""
+    tail_starts: tuple[int, ...] = ()
+    """From where on the answer repeats the path as one key, slashes included."""
     shape: int = 0
     """Equal for answers with the same members."""
 
     def __post_init__(self) -> None:
         self.pieces = [piece_of(segment) for segment in self.call.segments]
+
+    def tails(self) -> dict[str, int]:
+        """Each ending of the path that has several segments, and where it starts."""
+        texts = [piece.whole for piece in self.pieces]
+        return {"/".join(texts[start:]): start for start in range(max(1, len(texts) - _LONGEST_TAIL), self.last)}
 
     @property
     def succeeded(self) -> bool:
@@ -72,6 +82,7 @@ class Sightings:
         self._wanted = {
             text for piece in pieces for spelling in (piece.value, piece.whole) for text in _texts(spelling)
         }
+        self._wanted.update(tail for visit in visits for tail in visit.tails())
         self._wanted.discard("")
         self._seen: set[str] = set()
         self._fields: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
@@ -110,6 +121,8 @@ class Sightings:
         echoes = {place.field for text, place in found if text in own and place.is_own and not place.among_many}
         visit.echoes = tuple(echoes)
         visit.owners = tuple({text for text, place in found if place.field.lower() in OWNER_FIELDS})
+        keys = {text for text, place in found if "/" in text and not PATH_FIELDS.isdisjoint(words_of(place.field)[-1:])}
+        visit.tail_starts = tuple(start for tail, start in visit.tails().items() if tail in keys) if keys else ()
 
     def _note(self, found: list[tuple[str, _Place]], subject: str) -> None:
         once = set()

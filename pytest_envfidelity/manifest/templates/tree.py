@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES, format_of
+from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES, REST_OF_PATH, format_of
 from pytest_envfidelity.manifest.model import Param
 from pytest_envfidelity.manifest.names import identifier
 from pytest_envfidelity.manifest.templates.pieces import Piece, is_opaque_token
@@ -26,27 +26,57 @@ def settle_templates(visits: Sequence[Visit]) -> None:
 def _settle(place: Place, visits: list[Visit], sightings: Sightings) -> Iterator[tuple[Place, list[Visit]]]:
     """Settle one segment, and give each group of visits that goes on together."""
     position = place.position
-    spellings: defaultdict[str, list[Visit]] = defaultdict(list)
+    if place.is_next and _holds_keys_with_slashes(visits, position):
+        for visit in visits:
+            visit.template.append(Param(position, "path", REST_OF_PATH) if visit.pieces[position].whole else "")
+        yield Place(position + 1), [visit for visit in visits if visit.template[-1] == ""]
+        return
+
+    families: defaultdict[str, list[Visit]] = defaultdict(list)
     for visit in visits:
         piece = visit.pieces[position]
-        if piece.whole != piece.value and sightings.seen(piece.whole):  # a file called `12.json`
-            piece = visit.pieces[position] = Piece(piece.whole)
-        spellings[piece.value].append(visit)
-    siblings = [Sibling(value, users, position) for value, users in spellings.items()]
-    values = [] if _is_api_version(siblings, place) else values_among(siblings, place, sightings)
-    kinds = _parameter_kinds(values, place)
+        if not piece.is_keyed and piece.whole != piece.value and sightings.seen(piece.whole):
+            visit.pieces[position] = Piece(piece.whole)  # a file that is called `12.json`
+        families[piece.prefix if piece.is_keyed else ""].append(visit)
 
     groups: defaultdict[str | Param, list[Visit]] = defaultdict(list)
-    for visit in visits:
-        piece = visit.pieces[position]
-        kind = kinds.get(piece.value)
-        segment = Param(position, *kind, piece.prefix, piece.suffix) if kind else visit.call.segments[position]
-        if isinstance(segment, Param) and not segment.takes(visit.call.segments[position]):
-            segment = Param(position, segment.name, ANY_VALUE)  # its prefix or suffix is oddly encoded
-        visit.template.append(segment)
-        groups[segment].append(visit)
+    for key, family in families.items():
+        siblings = _siblings(family, position)
+        if key:  # the text before the value says what it is: `name=x`, `Books(3)`
+            kinds = _parameter_kinds(siblings, Place(position, key.partition("(")[0].rstrip("="), is_next=True))
+        else:
+            values = [] if _is_api_version(siblings, place) else values_among(siblings, place, sightings)
+            kinds = _parameter_kinds(values, place)
+        for visit in family:
+            visit.template.append(_segment(visit, position, kinds))
+            groups[visit.template[-1]].append(visit)
     for segment, group in groups.items():
         yield _place_after(place, segment), group
+
+
+def _siblings(visits: list[Visit], position: int) -> list[Sibling]:
+    users: defaultdict[str, list[Visit]] = defaultdict(list)
+    for visit in visits:
+        users[visit.pieces[position].value].append(visit)
+    return [Sibling(value, group, position) for value, group in users.items()]
+
+
+def _segment(visit: Visit, position: int, kinds: dict[str, tuple[str, str]]) -> str | Param:
+    piece, raw = visit.pieces[position], visit.call.segments[position]
+    if piece.value not in kinds:
+        return raw
+    param = Param(position, *kinds[piece.value], piece.prefix, piece.suffix)
+    return param if param.takes(raw) else Param(position, param.name, ANY_VALUE)  # an oddly encoded prefix or suffix
+
+
+def _holds_keys_with_slashes(visits: list[Visit], position: int) -> bool:
+    """Whether answers repeat all the rest of the path as one key, and no such key has routes of its own below it."""
+    keys = {visit.call.segments[position:] for visit in visits if position in visit.tail_starts}
+    if len(keys) < 2:
+        return False
+    lengths = {len(key) for key in keys}
+    others = (visit.call.segments[position:] for visit in visits if visit.succeeded)
+    return not any(rest[:length] in keys for rest in others if rest not in keys for length in lengths)
 
 
 def _place_after(place: Place, segment: str | Param) -> Place:
@@ -75,8 +105,11 @@ def _parameter_kinds(values: list[Sibling], place: Place) -> dict[str, tuple[str
 
 
 def _name_for(values: list[Sibling], place: Place) -> str:
-    if all(is_opaque_token(sibling.value) for sibling in values if sibling.succeeded or len(values) == 1):
+    working = [sibling for sibling in values if sibling.succeeded] or values
+    if all(is_opaque_token(sibling.value) for sibling in working):
         return "uid"
+    if all(sibling.is_owner and not sibling.endings for sibling in working):
+        return "owner"
     words = words_of(place.collection)
     if place.is_next and words in ([key] for key in KEY_NAMES):
         return words[0]

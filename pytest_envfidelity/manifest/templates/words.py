@@ -22,6 +22,9 @@ KEY_NAMES = frozenset({"id", "uid", "uuid", "key", "name", "slug", "code", "hand
 OWNER_FIELDS = frozenset({"login", "username", "owner", "namespace", "org", "organization", "tenant", "workspace"})
 """Fields that name whose an entity is, as a path may before the entity's own name."""
 
+PATH_FIELDS = frozenset({"key", "path", "filename", "filepath"})
+"""The last words of fields whose values may have slashes in them."""
+
 WRAPPERS = frozenset({"data", "attributes", "metadata", "properties", "fields", "node", "source"})
 """Members that hold an entity's own fields."""
 
