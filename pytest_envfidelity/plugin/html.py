@@ -13,6 +13,7 @@ from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.report.html.page import page_section
 from pytest_envfidelity.report.html.steps import step_anchor
 from pytest_envfidelity.report.records import Record
+from pytest_envfidelity.run.naming import relative_path
 
 _NO_LINKS = '<td class="col-links"></td>'
 
@@ -51,7 +52,8 @@ def _as_argument(node_id: str | None, config: pytest.Config) -> str | None:
     """A test id as one types it in the working folder, where pytest must not take it for an option or an @file."""
     if node_id is None:
         return None
-    relative = config.cwd_relative_nodeid(node_id)
+    file, separator, name = node_id.partition("::")
+    relative = relative_path(config.rootpath / file, config.invocation_params.dir) + separator + name
     return f"./{relative}" if relative.startswith(("-", "@")) else relative
 
 

@@ -117,25 +117,33 @@ class _Aligner:
         opening, closing = list(_brackets(live))
         sizes = [f"  ({counted(len(side), 'item')})" if at in self._lists else "" for side in (live, env)]
         yield [frame, depth, labels[0] + opening + sizes[0], labels[1] + opening + sizes[1]]
-        inherited = mark or self._lists.get(at, "")
-        for live_key, env_key in (
-            self._member_pairs(live, env, at) if isinstance(live, dict) else self._item_pairs(live, env, at)
-        ):
-            sides = [_ABSENT if key is None else side[key] for side, key in ((live, live_key), (env, env_key))]
-            names = [_label(key) if isinstance(key, str) else "" for key in (live_key, env_key)]
-            if at in self._lists and live_key != env_key and None not in (live_key, env_key):
-                names = [f"[{live_key}] ", f"[{env_key}] "]
-                yield from _first_marked(
-                    self.rows(sides[0], sides[1], f"{at}/{live_key}", mark, depth + 1, (names[0], names[1])), inherited
-                )
-                continue
-            below = pointer.child(at, env_key if live_key is None else live_key)
-            if None in (live_key, env_key):
-                own = self._marks.get(below) if isinstance(live, dict) else None
-                yield from self._leaf_rows(sides[0], sides[1], own or inherited, depth + 1, (names[0], names[1]))
-            else:
-                yield from self.rows(sides[0], sides[1], below, mark, depth + 1, (names[0], names[1]))
+        inside = self._member_rows if isinstance(live, dict) else self._item_rows
+        yield from inside(live, env, at, mark, depth + 1)
         yield [FRAME if at in self._above else SAME, depth, closing, closing]
+
+    def _member_rows(self, live: Json, env: Json, at: str, mark: str, depth: int) -> Iterator[Row]:
+        for live_key, env_key in self._member_pairs(live, env, at):
+            below = pointer.child(at, env_key if live_key is None else live_key)
+            labels = (_label(live_key or ""), _label(env_key or ""))
+            yield from self.rows(live.get(live_key, _ABSENT), env.get(env_key, _ABSENT), below, mark, depth, labels)
+
+    def _item_rows(self, live: Json, env: Json, at: str, mark: str, depth: int) -> Iterator[Row]:
+        """An item that moved is marked with its place on each side. One that others merely shifted is not."""
+        pairs = self._item_pairs(live, env, at)
+        unmoved = dict(zip(sorted(pairs), sorted(pairs.values()), strict=True))
+        list_mark = self._lists.get(at, mark)
+        for index, item in enumerate(live):
+            partner = pairs.get(index)
+            if partner is None:
+                yield from self._leaf_rows(item, _ABSENT, list_mark, depth, ("", ""))
+            elif partner == unmoved[index] or not list_mark:
+                yield from self.rows(item, env[partner], f"{at}/{index}", mark, depth, ("", ""))
+            else:
+                rows = self.rows(item, env[partner], f"{at}/{index}", mark, depth, (f"[{index}] ", f"[{partner}] "))
+                yield [list_mark, *next(rows)[1:]]
+                yield from rows
+        for index in sorted(set(range(len(env))) - set(pairs.values())):
+            yield from self._leaf_rows(_ABSENT, env[index], list_mark, depth, ("", ""))
 
     def _leaf_rows(self, live: Json, env: Json, mark: str, depth: int, labels: tuple[str, str]) -> Iterator[Row]:
         sides = []
@@ -161,22 +169,14 @@ class _Aligner:
             yield key, partner
         yield from ((None, key) for key in env if key not in taken)
 
-    def _item_pairs(self, live: list[Json], env: list[Json], at: str) -> Iterator[tuple[Json, Json]]:
-        pairs = dict(enumerate(range(min(len(live), len(env)))))
-        if at in self._lists:
-            told = {index: self._partners.get(f"{at}/{index}", "") for index in range(len(live))}
-            known = {index: int(key) for index, key in told.items() if key.isdecimal() and int(key) < len(env)}
-            alike = _pair_alike(live, env)
-            claimed = set(known.values())
-            pairs = ({left: right for left, right in alike.items() if right not in claimed} if alike else pairs) | known
-        yield from ((index, pairs.get(index)) for index in range(len(live)))
-        yield from ((None, index) for index in sorted(set(range(len(env))) - set(pairs.values())))
-
-
-def _first_marked(rows: Iterator[Row], mark: str) -> Iterator[Row]:
-    """An item that moved shows where it stands on each side, and the line that follows, to know it by."""
-    yield from ([mark, *row[1:]] for row in islice(rows, 1))
-    yield from rows
+    def _item_pairs(self, live: list[Json], env: list[Json], at: str) -> dict[int, int]:
+        """The comparer's pairs where a difference names them; the rest by likeness, or else by position."""
+        told = {index: self._partners.get(f"{at}/{index}", "") for index in range(len(live))}
+        known = {index: int(key) for index, key in told.items() if key.isdecimal() and int(key) < len(env)}
+        alike = _pair_alike(live, env) if at in self._lists else {}
+        guessed = alike or dict(enumerate(range(min(len(live), len(env)))))
+        claimed = set(known.values())
+        return {left: right for left, right in guessed.items() if right not in claimed} | known
 
 
 def _pair_alike(live: list[Json], env: list[Json]) -> dict[int, int]:
