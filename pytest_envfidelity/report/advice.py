@@ -61,7 +61,7 @@ def next_step(report: Json) -> Advice:
     known, failing = summary["known"], summary["verdicts"]["fails"]
     if summary["errors"]:
         return Advice("get the environment to answer, then run the same command again")
-    if not failing and summary["database_findings"]:
+    if not failing and any(map(_database_fails, report["probes"])):
         return Advice("see every database finding", ("--html=report.html", "--self-contained-html"))
     if report["stale_known"] or known["fixed"] or known["changed"] or known["expired"]:
         return Advice("review what changed, then bring the known disagreements up to date", ("--env-update-known",))
@@ -76,6 +76,11 @@ def next_step(report: Json) -> Advice:
         return advice
     file = () if settings.get("known") else (f"--env-known={KNOWN_FILE}",)
     return Advice("fix the causes, or mark them as known so that only new ones fail", (*file, "--env-update-known"))
+
+
+def _database_fails(probe: Json) -> bool:
+    database = probe.get("database", {})
+    return bool(database.get("findings")) and "known" not in database
 
 
 def _other_options(report: Json) -> Advice | None:

@@ -82,8 +82,7 @@ def _causes(report: Json) -> Iterator[str]:
             cause["steps"],
             _code(cause["tool"]),
             f"{cause['category']} {_code(wording.location(cause))}".strip(),
-            _code(cause.get("example", {}).get("live")),
-            _code(cause.get("example", {}).get("env")),
+            *map(_code, wording.contrast(cause.get("example", {}))),
             _text(cause["hint"]["text"]) if "hint" in cause else "",
         )
         for cause in report["causes"]

@@ -90,6 +90,6 @@ def _databases(report: Json) -> Iterator[str]:
 
 def _limits(report: Json) -> Iterator[str]:
     yield from (f"{heading}: {text}" for heading, text in wording.tolerances(report))
-    if gaps := list(wording.gaps(report, _MOST_NAMES)):
+    if gaps := list(wording.gaps(report, _MOST_TOOLS, most_lacking=2)):
         yield "NOT PROVEN:"
         yield from (f"  {heading}: {text}" for heading, text in gaps)

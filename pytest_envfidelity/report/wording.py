@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -21,6 +23,7 @@ CATEGORY_MEANINGS = {
     "unmapped-id": "The path names an id that the environment does not know.",
 }
 _LONGEST_POINTER = 200
+_LEAD_IN = 14
 
 
 def percent(share: float | None) -> str:
@@ -49,6 +52,14 @@ def place(difference: Json) -> str:
     return f"{difference['category']} at {where}" if where else str(difference["category"])
 
 
+def contrast(difference: Json) -> tuple[str, str]:
+    """Both values without a long common start, so that a narrow column still shows where they part."""
+    live, env = difference.get("live", ""), difference.get("env", "")
+    common = len(os.path.commonprefix([live, env]))
+    start = common - _LEAD_IN if 2 * _LEAD_IN < common and live != env else 0
+    return "…" * bool(start) + live[start:], "…" * bool(start) + env[start:]
+
+
 def gain(cause: Json) -> str:
     """What a cause costs, and what fixing it alone would win."""
     followers = f" and {cause['follow_on']} that follow" if cause["follow_on"] else ""
@@ -69,6 +80,10 @@ def probe_names(report: Json) -> list[str]:
     """The probes' labels, or their paths if labels repeat."""
     labels = [probe["label"] for probe in report["probes"]]
     return labels if len(set(labels)) == len(labels) else [probe["path"] for probe in report["probes"]]
+
+
+def tools_by_loss(report: Json) -> list[Json]:
+    return sorted(report["tools"], key=lambda tool: tool["equal"] - tool["steps"])
 
 
 def headline(report: Json) -> str:
@@ -115,9 +130,7 @@ def tolerances(report: Json) -> Iterator[tuple[str, str]]:
         unrecorded = counted(normalised["unobserved_bodies"], "unrecorded body", "unrecorded bodies")
         yield "by status only", f"{large}, {unrecorded}"
     if summary["unobserved"]:
-        reasons: dict[str, int] = {}
-        for entry in (entry for probe in report["probes"] for entry in probe["unobserved"]):
-            reasons[entry["reason"]] = reasons.get(entry["reason"], 0) + 1
+        reasons = Counter(entry["reason"] for probe in report["probes"] for entry in probe["unobserved"])
         yield "unobserved", f"{counted(summary['unobserved'], 'record')} ({nonzero(reasons)})"
     if summary["ignored_query"]:
         yield "ignored", f"{counted(summary['ignored_query'], 'query value')} that no tool takes"
@@ -134,8 +147,8 @@ def tolerances(report: Json) -> Iterator[tuple[str, str]]:
         yield "tables not compared", ", ".join(tables)
 
 
-def gaps(report: Json, most: int) -> Iterator[tuple[str, str]]:
-    """What no probe exercised, as a heading and its text."""
+def gaps(report: Json, most: int, most_lacking: int = 500) -> Iterator[tuple[str, str]]:
+    """What no probe exercised, as a heading and its text. The limits are on the tools named in one text."""
     unproven = report["not_proven"]
     if unproven["tools"]:
         yield f"{counted(len(unproven['tools']), 'tool')} never called", some(unproven["tools"], most)
@@ -147,7 +160,7 @@ def gaps(report: Json, most: int) -> Iterator[tuple[str, str]]:
             if name not in unproven["input_classes"]:
                 lacking.setdefault(name, []).append(entry["tool"])
     for name, tools in sorted(lacking.items()):
-        yield f"{input_class(name)} never tried for {counted(len(tools), 'tool')}", some(tools, most)
+        yield f"no '{input_class(name)}' case for {counted(len(tools), 'tool')}", some(tools, min(most, most_lacking))
 
 
 def input_class(name: str) -> str:

@@ -1,5 +1,6 @@
 // The view of one step.
 
+const LISTED_DIFFERENCES = 4;
 const KNOWN_STATES = {
   known: "A known disagreement.",
   changed: "A known disagreement, but its differences have changed.",
@@ -17,7 +18,7 @@ function stepView(step, buttons) {
       "div.content",
       notices(step),
       step.differences && part("Differences", differenceTable(step)),
-      detail && part("Request", requestView(step), "as the environment got it"),
+      detail && part("Request", requestView(step), "with ids translated"),
       "live_status" in step && part("Answers", answersView(step), sourceOf(step)),
       detail?.ids.length > 0 && part("Ids mapped", idsView(detail), "application → environment"),
       letThrough(step),
@@ -31,7 +32,7 @@ function part(title, content, aside) {
 }
 
 function sourceOf(step) {
-  if (step.source) return `the environment's is ${step.source}` + (step.source_reason ? `: ${step.source_reason}` : "");
+  if (step.source) return `source of the environment's: ${step.source}` + (step.source_reason ? ` (${step.source_reason})` : "");
 }
 
 function stepLink(step, ordinal) {
@@ -69,20 +70,29 @@ function differenceTable(step) {
   const remaining = step.remaining ?? step.differences;
   const standing = new Set(remaining.map(key));
   const waived = step.differences.filter((difference) => !standing.has(key(difference)));
+  const rows = [...remaining.map((one) => differenceRows(one, false)), ...waived.map((one) => differenceRows(one, true))];
+  const folds = Boolean(step.detail?.rows) && rows.length > LISTED_DIFFERENCES + 1; // the answers below mark them all
+  const rest = element("tbody", { hidden: folds }, rows.slice(LISTED_DIFFERENCES));
+  const unfold = (event) => {
+    rest.hidden = false;
+    event.target.remove();
+  };
   return [
     element(
       "table.list",
-      element("tr", element("th", "Where"), element("th", "Application"), element("th", "Environment")),
-      remaining.map((difference) => differenceRows(difference, false)),
-      waived.map((difference) => differenceRows(difference, true)),
+      element("thead", element("tr", element("th", "Where"), element("th", "Application"), element("th", "Environment"))),
+      element("tbody", rows.slice(0, LISTED_DIFFERENCES)),
+      rest,
     ),
+    folds && element("button.rest", { onclick: unfold }, `Show ${rows.length - LISTED_DIFFERENCES} more`),
     step.differences_omitted > 0 && element("div.empty", `${step.differences_omitted} more are not listed.`),
   ];
 }
 
 function differenceRows(difference, waived) {
   const { category, severity, header, pointer, live, env, note } = difference;
-  const side = (kind, value) => element("td", value == null ? element("span.muted", "absent") : element(`code.${kind}`, value));
+  const side = (kind, value, other) =>
+    element("td", value == null ? element("span.muted", "absent") : element(`code.${kind}`, other ? marked(value, other) : value));
   const valueless = category === "refused" || (live == null && env == null);
   const row = element(
     `tr${waived ? ".waived" : ""}${note ? ".noted" : ""}`,
@@ -92,7 +102,7 @@ function differenceRows(difference, waived) {
       element("code", header ? `header ${header}` : pointer), " ",
       element("span.muted", waived ? "excused" : severity),
     ),
-    valueless ? element("td", { colSpan: 2 }, env ?? data.meanings[category]) : [side("live", live), side("env", env)],
+    valueless ? element("td", { colSpan: 2 }, env ?? data.meanings[category]) : [side("live", live, env), side("env", env, live)],
   );
   return [row, note && element("tr", element("td"), element("td.muted", { colSpan: 2 }, note))];
 }
