@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pytest_envfidelity.manifest.formats import format_of
 from pytest_envfidelity.manifest.templates.pieces import is_opaque_token, looks_made_up
 from pytest_envfidelity.manifest.templates.sightings import Sightings, Visit
-from pytest_envfidelity.manifest.templates.words import RESERVED, is_plural, is_version, noun_of
+from pytest_envfidelity.manifest.templates.words import OWNER_FIELDS, RESERVED, is_plural, is_version, noun_of
 
 _NOT_FOUND = (404, 410)
 
@@ -40,6 +40,11 @@ class Sibling:
             any(visit.call.method == "POST" for visit in self.endings) or any(map(looks_made_up, self._following))
         )
         return set() if is_collection else {field for visit in self.endings for field in visit.echoes}
+
+    @cached_property
+    def mentions(self) -> set[str]:
+        """The fields that hold it in any answer at or below it."""
+        return {field for visit in self.visits for value, field in visit.mentions if value == self.value}
 
     @cached_property
     def subroutes(self) -> set[str]:
@@ -75,7 +80,7 @@ class Sibling:
 
     @property
     def is_owner(self) -> bool:
-        return any(self.value in visit.owners for visit in self.visits)
+        return any(field.lower() in OWNER_FIELDS for field in self.mentions)
 
     @cached_property
     def _following(self) -> set[str]:
@@ -87,11 +92,13 @@ def values_among(siblings: list[Sibling], place: Place, sightings: Sightings) ->
     siblings = [sibling for sibling in siblings if sibling.value]
     echoing = Counter(field for sibling in siblings for field in sibling.echoes)
     shown = [sibling for sibling in siblings if _is_shown(sibling, place, sightings, echoing)]
+    if not any(looks_made_up(sibling.value) for sibling in shown):
+        shown += _scopes([sibling for sibling in siblings if sibling.may_be_value])
     shown = shown or _varying([sibling for sibling in siblings if sibling.may_be_value], place)
     if not shown:
         return []
     values = _Values(shown)
-    return [sibling for sibling in siblings if sibling in values or values.behave_like(sibling, place)]
+    return [sibling for sibling in siblings if sibling in values or values.behave_like(sibling, place, sightings)]
 
 
 def _is_shown(sibling: Sibling, place: Place, sightings: Sightings, echoing: Counter[str]) -> bool:
@@ -108,6 +115,12 @@ def _is_shown(sibling: Sibling, place: Place, sightings: Sightings, echoing: Cou
     if looks_made_up(value) and (place.collection or sightings.seen(value)):
         return True
     return any(is_listed or echoing[field] > 1 or sibling.came_and_went for field in sibling.echoes)
+
+
+def _scopes(siblings: list[Sibling]) -> list[Sibling]:
+    """Values that one field of the answers follows: all under /queues/a has `"host": "a"`, and so with `b`."""
+    following = Counter(field for sibling in siblings for field in sibling.mentions)
+    return [sibling for sibling in siblings if any(following[field] > 1 for field in sibling.mentions)]
 
 
 def _varying(siblings: list[Sibling], place: Place) -> list[Sibling]:
@@ -133,20 +146,26 @@ class _Values:
         self._subroutes = {name for sibling in siblings for name in sibling.subroutes}
         self._methods = {method for sibling in siblings for method in sibling.methods}
         self._shapes = {shape for sibling in siblings for shape in sibling.shapes}
-        self._are_plain = not any(sibling.echoes or format_of(sibling.value) for sibling in siblings)
+        self._give_lists = any(visit.length for sibling in siblings for visit in sibling.endings)
+        self._are_names = not any(format_of(sibling.value) for sibling in siblings)
+        self._are_plain = self._are_names and not any(sibling.echoes for sibling in siblings)
 
     def __contains__(self, sibling: Sibling) -> bool:
         return sibling in self._siblings
 
-    def behave_like(self, sibling: Sibling, place: Place) -> bool:
+    def behave_like(self, sibling: Sibling, place: Place, sightings: Sightings) -> bool:
         if not sibling.may_be_value:
             return False
         shares_subroute = not sibling.subroutes.isdisjoint(self._subroutes)
         shares_method = not sibling.methods.isdisjoint(self._methods)
         if not place.collection:
             return shares_subroute or (shares_method and sibling.was_missing)
-        if not sibling.succeeded:
+        finds_nothing = self._give_lists and all(visit.length == 0 for visit in sibling.visits)
+        if not sibling.succeeded or finds_nothing:
             return shares_subroute or shares_method or (sibling.was_missing and bool(sibling.endings))
         # Where values are repeated by their answers, one that is not is an alias such as `featured`.
         answers_alike = self._are_plain and not sibling.shapes.isdisjoint(self._shapes)
-        return shares_subroute or answers_alike or (shares_method and (sibling.has_digit or bool(sibling.echoes)))
+        is_given = bool(sibling.echoes) or (
+            self._are_names and sightings.identifies(sibling.value, noun_of(place.collection))
+        )
+        return shares_subroute or answers_alike or (shares_method and (sibling.has_digit or is_given))

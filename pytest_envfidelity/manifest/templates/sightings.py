@@ -14,7 +14,6 @@ from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.manifest.model import Param
 from pytest_envfidelity.manifest.templates.pieces import Piece, looks_made_up, piece_of
 from pytest_envfidelity.manifest.templates.words import (
-    OWNER_FIELDS,
     PATH_FIELDS,
     RESERVED,
     WRAPPERS,
@@ -38,12 +37,14 @@ class Visit:
     template: list[str | Param] = field(default_factory=list)
     echoes: tuple[str, ...] = ()
     """The fields of the answer's own entity that hold the path's last value."""
-    owners: tuple[str, ...] = ()
-    """The path's values that the answer names as an owner."""
+    mentions: tuple[tuple[str, str], ...] = ()
+    """Each of the path's values that the answer holds anywhere, with the field that holds it."""
     tail_starts: tuple[int, ...] = ()
     """From where on the answer repeats the path as one key, slashes included."""
     shape: int = 0
     """Equal for answers with the same members."""
+    length: int | None = None
+    """Of an answer that is an array."""
 
     def __post_init__(self) -> None:
         self.pieces = [piece_of(segment) for segment in self.call.segments]
@@ -108,6 +109,7 @@ class Sightings:
         noun = _subject(visit)
         received = Body(answer.body.data).value  # a copy, so that a large capture is not held parsed
         visit.shape = self._shapes.setdefault(_shape(received), len(self._shapes) + 1)
+        visit.length = len(received) if isinstance(received, list) else None
         found = list(self._find(received))
         self._note(found, noun)
         if visit.call.method != "GET":
@@ -120,7 +122,8 @@ class Sightings:
         own = {*_texts(last.value), *_texts(last.whole)}
         echoes = {place.field for text, place in found if text in own and place.is_own and not place.among_many}
         visit.echoes = tuple(echoes)
-        visit.owners = tuple({text for text, place in found if place.field.lower() in OWNER_FIELDS})
+        in_path = {text: piece.value for piece in visit.pieces for text in _texts(piece.value)}
+        visit.mentions = tuple({(in_path[text], place.field) for text, place in found if text in in_path})
         keys = {text for text, place in found if "/" in text and not PATH_FIELDS.isdisjoint(words_of(place.field)[-1:])}
         visit.tail_starts = tuple(start for tail, start in visit.tails().items() if tail in keys) if keys else ()
 
@@ -157,7 +160,7 @@ class Sightings:
                     if isinstance(member, str):
                         if member in wanted and not is_classifier(name):
                             yield member, _Place(holder, name, is_own, among_many)
-                    elif depth < _DEEPEST and isinstance(member, dict | list):
+                    elif depth < _DEEPEST and isinstance(member, dict | list) and name.lstrip("_") != "links":
                         wraps = name.lstrip("_") in WRAPPERS
                         inner = (holder or name) if wraps else name
                         pending.append(

@@ -100,8 +100,7 @@ def _parameter_kinds(values: list[Sibling], place: Place) -> dict[str, tuple[str
     used = set(formats.values())
     if None not in used and (working == used or len(used) == 1):
         return {value: (FORMAT_NAMES[rule], rule) for value, rule in formats.items() if rule}
-    name = next((name for rule, name in FORMAT_NAMES.items() if rule in working), None)
-    return dict.fromkeys(formats, (name or _name_for(values, place), ANY_VALUE))
+    return dict.fromkeys(formats, ("id" if any(working) else _name_for(values, place), ANY_VALUE))
 
 
 def _name_for(values: list[Sibling], place: Place) -> str:

@@ -32,6 +32,7 @@ _CLASSIFIERS = frozenset(
     {
         *("type", "typename", "kind", "class", "model", "table", "collection", "resource", "object", "entity"),
         *("doctype", "rel", "status", "state", "method", "action", "operation", "endpoint", "route", "message"),
+        *("href", "url", "uri", "link", "links"),
     }
 )
 _VERSION = re.compile(r"v\d|\d+(?:\.\d+)+$", re.IGNORECASE)
@@ -68,7 +69,7 @@ def noun_of(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def is_classifier(field: str) -> bool:
-    """Whether a field says what sort of thing an entity is, rather than which one."""
+    """Whether a field says what sort of thing an entity is, or where its routes are, rather than which one."""
     words = words_of(field)
     if len(words) > 1 and words[-1] == "name":
         return len(words) == 2 and words[0] in _CLASSIFIERS
