@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from pytest_envfidelity.compare.options import Excused, Judged
 from pytest_envfidelity.compare.results import Difference
@@ -10,11 +11,12 @@ from pytest_envfidelity.compare.rules.accepted import AcceptedChange
 from pytest_envfidelity.compare.rules.index import Place, root_of
 from pytest_envfidelity.compare.rules.kinds import Ignore, Rule, Sort, rewritten, same_under
 from pytest_envfidelity.compare.rules.paths import Key, Selector, keys_along
-from pytest_envfidelity.core import jsonvalue, pointer
+from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer
 
+_EITHER = "either"
 _PRESENCE = ("missing-field", "extra-field")
 _IN_CONTENT = (*_PRESENCE, "value", "length", "order", "clock-format")
 
@@ -27,13 +29,15 @@ class Allowances:
         self.accepted_labels = tuple(change.label for change in accepted)
         self._rules = tuple(rules)
         self._accepted = root_of((_selectors(change, whole=()), change) for change in accepted)
-        self._scopes: dict[tuple[str | None, str | None], Place[Rule]] = {}
+        self._scopes: dict[tuple[str | None, ...], Place[Rule]] = {}
 
     def excuse(self, step: Judged, /) -> Excused:
-        rules = self._in_scope(tool=step.tool)
+        rules = self._in_scope(tool=step.tool, ids=step.ids)
         remaining = _without_noise(step, rules) if step.differences and self._rules else step.differences
         accepted = [self._accepting(step, difference) for difference in remaining]
-        used_rules = _matching(rules, (_record(answer) for answer in (step.live, step.env) if answer))
+        # A rule for the other reading of ids is not stale for that, so it counts as used where it would apply.
+        records = (_record(answer) for answer in (step.live, step.env) if answer)
+        used_rules = _matching(self._in_scope(tool=step.tool, ids=_EITHER), records)
         used_changes = {change.label for changes in accepted for change in changes}
         return Excused(
             tuple(difference for difference, changes in zip(remaining, accepted, strict=True) if not changes),
@@ -54,15 +58,16 @@ class Allowances:
         used = _matching(self._in_scope(table=table), ({"body": {column: value}} for value in values))
         return tuple(label for label in self.rule_labels if label in used)
 
-    def _in_scope(self, *, tool: str | None = None, table: str | None = None) -> Place[Rule]:
-        if (tool, table) not in self._scopes:
-            self._scopes[tool, table] = root_of(
+    def _in_scope(self, *, tool: str | None = None, table: str | None = None, ids: str | None = None) -> Place[Rule]:
+        if (tool, table, ids) not in self._scopes:
+            self._scopes[tool, table, ids] = root_of(
                 (_selectors(rule, whole=("body",)), rule)
                 for rule in self._rules
                 if (not rule.tools or tool in rule.tools) and rule.table in (None, table)
+                if ids == _EITHER or rule.ids in (None, ids)
                 if table is None or rule.path.selectors  # a rule for a whole body must not switch off the database
             )
-        return self._scopes[tool, table]
+        return self._scopes[tool, table, ids]
 
     def _accepting(self, step: Judged, difference: Difference) -> list[AcceptedChange]:
         return [
@@ -115,11 +120,15 @@ def _without_noise(step: Judged, rules: Place[Rule]) -> tuple[Difference, ...]:
     live, env = _rewritten_body(step.live.body, in_body), _rewritten_body(step.env.body, in_body)
     if live == step.live.body and env == step.env.body:
         return direct
-    again = [each for each in step.compare_bodies(live, env) if not _is_tolerated(each, live, env, rules)]
+    again = [each for each in step.compare_bodies(live, env) if not _is_tolerated(each, live, step, rules)]
     if len(elsewhere) + len(again) >= len(direct):
         return direct
     # The user should read what was answered, not what a rule made of it.
-    original = {(each.category, each.pointer): each for each in direct if not each.header}
+    original = {
+        (each.category, each.pointer): each
+        for each in direct
+        if not each.header and not any(isinstance(rule, Sort) for rule, _ in rules.along(_keys(each, step.live.body)))
+    }
     return (*elsewhere, *(original.get((each.category, each.pointer), each) for each in again))
 
 
@@ -128,32 +137,30 @@ def _is_noise(difference: Difference, step: Judged, rules: Place[Rule]) -> bool:
     if any(isinstance(rule, Ignore) and not (exact and difference.category in _PRESENCE) for rule, exact in found):
         return True
     here = [rule for rule, exact in found if exact]
-    if not here or step.env is None or difference.category in _PRESENCE:
+    if not here or difference.values is None or difference.category in _PRESENCE:
         return False
     if difference.category == "order":
-        items = pointer.resolve(step.live.body.value, difference.pointer)
-        return isinstance(items, list) and any(isinstance(rule, Sort) and rule.decides_order(items) for rule in here)
-    return same_under(here, *values_of(difference, step.live, step.env))
+        return any(isinstance(rule, Sort) and rule.decides_order(difference.values[0]) for rule in here)
+    return same_under(here, *difference.values, partial(same_id, step))
 
 
-def _is_tolerated(difference: Difference, live: Body, env: Body, rules: Place[Rule]) -> bool:
-    """What rewriting leaves to do: tolerances, and patterns on numbers."""
-    if difference.category not in ("value", "clock-format"):
+def _is_tolerated(difference: Difference, live: Body, step: Judged, rules: Place[Rule]) -> bool:
+    """What rewriting leaves to do: tolerances, and patterns for numbers and ids."""
+    if difference.values is None or difference.category not in ("value", "clock-format"):
         return False
-    here = [rule for rule, exact in rules.along(_keys(difference, live)) if exact]
-    return same_under(here, *values_of(difference, Answer(0, live), Answer(0, env)))
+    here = [
+        rule
+        for rule, exact in rules.along(_keys(difference, live))
+        if exact and not rule.works_alone(difference.values[0])
+    ]
+    return same_under(here, *difference.values, partial(same_id, step))
 
 
-def values_of(difference: Difference, live: Answer, env: Answer) -> tuple[Json, Json]:
-    """The two values that differ, whole."""
-    if difference.category == "status":
-        return live.status, env.status
-    if difference.values is not None:
-        return difference.values
-    if difference.header:
-        return live.header(difference.header), env.header(difference.header)
-    env_pointer = difference.pointer if difference.env_pointer is None else difference.env_pointer
-    return pointer.resolve(live.body.value, difference.pointer), pointer.resolve(env.body.value, env_pointer)
+def same_id(step: Judged, live: str, env: str) -> bool:
+    """Whether the comparer would let the two through as the answer's own id, or as a reference."""
+    return any(
+        not step.compare_bodies(Body.of_json({name: live}), Body.of_json({name: env})) for name in ("id", "other_id")
+    )
 
 
 def _rewritten_body(body: Body, place: Place[Rule]) -> Body:

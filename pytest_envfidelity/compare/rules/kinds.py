@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import decimal
 import math
+import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import zip_longest
+from typing import TypeAlias
 
 from pytest_envfidelity.compare.rules.index import Place
 from pytest_envfidelity.compare.rules.paths import RulePath
 from pytest_envfidelity.compare.rules.patterns import Substitution
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
+
+SameId: TypeAlias = Callable[[str, str], bool]
+"""Whether an id of the application and one of the environment are known as a pair."""
 
 IGNORED = "<ignored>"
 
@@ -42,9 +48,17 @@ class Rule:
         """Whether the rule has anything to work on in a value at its path."""
         return True
 
+    def works_alone(self, value: Json) -> bool:
+        """Whether `rewrite` does all of the rule's work on this value, without the other side's."""
+        return True
+
     def rewrite(self, value: Json) -> Json:
         """The value without the noise."""
         return value
+
+    def rewrite_pair(self, live: Json, env: Json, same_id: SameId) -> tuple[Json, Json]:
+        """Two texts or two numbers without the noise."""
+        return self.rewrite(live), self.rewrite(env)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,8 +76,19 @@ class Regex(Rule):
         return text is not None and self.substitution.finds(text)
 
     def rewrite(self, value: Json) -> Json:
-        """A number stays: it would turn into text. `same_under` reads numbers, once it has seen that both are."""
-        return self.substitution.apply(value)[0] if isinstance(value, str) else value
+        return self.substitution.apply(value)[0] if self.works_alone(value) else value
+
+    def works_alone(self, value: Json) -> bool:
+        """A number would turn into text and hide a change of type. An id is noise only beside its partner."""
+        return isinstance(value, str) and not self.substitution.captures_ids
+
+    def rewrite_pair(self, live: Json, env: Json, same_id: SameId) -> tuple[Json, Json]:
+        ours, theirs = as_text(live) or "", as_text(env) or ""
+        ids = zip_longest(self.substitution.ids_in(ours), self.substitution.ids_in(theirs), fillvalue="")
+        if not all(one == other or same_id(one, other) for one, other in ids):
+            return live, env
+        (ours, found_ours), (theirs, found_theirs) = self.substitution.apply(ours), self.substitution.apply(theirs)
+        return (ours, theirs) if found_ours or found_theirs else (live, env)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,6 +116,9 @@ class Tolerance(Rule):
 
     def matches(self, value: Json) -> bool:
         return as_decimal(value) is not None
+
+    def works_alone(self, value: Json) -> bool:
+        return False
 
     def allows(self, live: Json, env: Json) -> bool:
         left, right = as_decimal(live), as_decimal(env)
@@ -145,19 +173,14 @@ def rewritten(value: Json, rules: Sequence[Rule]) -> Json:
     return value
 
 
-def same_under(rules: Sequence[Rule], live: Json, env: Json) -> bool:
+def same_under(rules: Sequence[Rule], live: Json, env: Json, same_id: SameId = operator.eq) -> bool:
     """Whether the rules for one place make its two values the same. Only `ignore` forgives another JSON type."""
     if any(isinstance(rule, Ignore) for rule in rules):
         return True
     if jsonvalue.type_name(live) != jsonvalue.type_name(env) or as_text(live) is None:
         return False
-    left, right = _without_noise(live, rules), _without_noise(env, rules)
-    if (left, right) != (live, env) and jsonvalue.same(left, right):
-        return True
-    return any(isinstance(rule, Tolerance) and rule.allows(left, right) for rule in rules)
-
-
-def _without_noise(value: Json, rules: Iterable[Rule]) -> Json:
+    if live == env:  # then the fault is that they are equal, as with an id that was not translated
+        return any(isinstance(rule, Regex) and rule.rewrite(live) != live for rule in rules)
     for rule in rules:
-        value = rule.rewrite(as_text(value) if isinstance(rule, Regex) and rule.matches(value) else value)
-    return value
+        live, env = rule.rewrite_pair(live, env, same_id)
+    return live == env or any(isinstance(rule, Tolerance) and rule.allows(live, env) for rule in rules)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import regex
@@ -28,18 +30,31 @@ class Substitution:
         except Exception as error:  # the library's parser also raises KeyError, ValueError and others
             raise self._error(f"the pattern is no regular expression ({error})", "Correct it.") from None
         self._check_replacement()
+        self.captures_ids = "id" in self._pattern.groupindex
 
     def finds(self, text: str) -> bool:
         return self.apply(text)[1]
 
     def apply(self, text: str) -> tuple[str, bool]:
         """The text with every match replaced, and whether there was one."""
+        with self._time_limit(text) as seconds:
+            replaced, count = self._pattern.subn(self._replacement, text, timeout=seconds)
+        return replaced, count > 0
+
+    def ids_in(self, text: str) -> list[str]:
+        """What the group named `id` captures."""
+        if not self.captures_ids:
+            return []
+        with self._time_limit(text) as seconds:
+            return [each for found in self._pattern.finditer(text, timeout=seconds) for each in found.captures("id")]
+
+    @contextmanager
+    def _time_limit(self, text: str) -> Iterator[float]:
         try:
-            replaced, count = self._pattern.subn(self._replacement, text, timeout=TIME_LIMIT * (1 + len(text) / 1e6))
+            yield TIME_LIMIT * (1 + len(text) / 1e6)
         except (TimeoutError, MemoryError):
             cause = f"the pattern takes too long on a value of {len(text)} characters"
             raise self._error(cause, "Rewrite it without a repeat inside a repeat, such as (a|aa)+.") from None
-        return replaced, count > 0
 
     def _check_replacement(self) -> None:
         """The library reads a replacement only on a match, so try it on empty groups of the same names."""

@@ -1,0 +1,70 @@
+"""envfidelity learn-rules"""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.compare.options import CompareOptions
+from pytest_envfidelity.compare.results import StepResult
+from pytest_envfidelity.compare.rules.learn import allowances_of, learn_rules
+from pytest_envfidelity.compare.runner import run_probe
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.text import counted, printable
+from pytest_envfidelity.environments.recorded import RecordedEnvironment
+from pytest_envfidelity.recording.read import find_recordings
+from pytest_envfidelity.run.inputs import Inputs
+from pytest_envfidelity.run.settings import add_options, settings_from
+
+_STEPS_SHOWN = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "A twin is the same sequence, recorded on another instance of the application."
+    add_options(parser, "probes", "recording", "evidence", "manifest", "ids", "headers")
+    parser.add_argument("-o", "--output", type=Path, metavar="PATH", help="Default: standard output.")
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = settings_from(args)
+    if not settings.probes or not settings.recording:
+        option = "--env-recording" if settings.probes else "--probe"
+        raise InputError(option, "is missing", "Give the probes with --probe and their twins with --env-recording.")
+    inputs = Inputs(settings)
+    probes = [probe.recording for probe in inputs.probes]
+    recordings = [*(probe.path for probe in probes), *find_recordings(settings.recording)]
+    if args.output and args.output.resolve() in {path.resolve() for path in recordings}:
+        raise InputError(args.output, "is one of the recordings", "Write the rules to another file.")
+    twins = RecordedEnvironment(settings.recording, probes)
+    options = CompareOptions(ids=settings.ids, headers=settings.headers)
+    document = learn_rules(probes, twins, inputs.manifest, options)
+    with_rules = replace(options, leniency=allowances_of(document))
+    steps = [
+        (probe.path.name, result)
+        for probe in probes
+        for result in run_probe(probe, twins, inputs.manifest, with_rules)
+        if result.compared
+    ]
+    if not any(result.answer for _, result in steps):
+        raise InputError(settings.recording, "it has none of the probes' calls", "Name twins of these probes.")
+    emit_json(document, args.output)
+    _summarise(len(document["rules"]), steps)
+    return 0
+
+
+def _summarise(rule_count: int, steps: list[tuple[str, StepResult]]) -> None:
+    left = [(probe, result) for probe, result in steps if result.remaining]
+    progress(
+        f"Learned {counted(rule_count, 'rule')}. Of {counted(len(steps), 'step')}, "
+        f"{sum(result.equal for _, result in steps)} agree without rules and {len(steps) - len(left)} with them."
+    )
+    for probe, result in left[:_STEPS_SHOWN]:
+        first = result.remaining[0]
+        what = f"{first.category} {first.header or first.pointer}".rstrip()
+        progress(printable(f"  not explained: {probe}::{result.step.ordinal:03}-{result.step.name}: {what}"))
+    if len(left) > _STEPS_SHOWN:
+        progress(f"  and {counted(len(left) - _STEPS_SHOWN, 'more step')}")
+    if rule_count:
+        progress("Review each rule before you use the file with --env-rules: a rule also hides real changes.")
