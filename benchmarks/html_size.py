@@ -31,9 +31,9 @@ def exchanges(corpus):
 
 
 def altered(value, budget):
-    """The value with its first few strings changed."""
+    """The value with its first few strings changed. Ids stay, or later calls would change with them."""
     if isinstance(value, dict):
-        return {key: altered(member, budget) for key, member in value.items()}
+        return {key: member if key.lower().endswith("id") else altered(member, budget) for key, member in value.items()}
     if isinstance(value, list):
         return [altered(item, budget) for item in value]
     return value + " (changed)" if isinstance(value, str) and next(budget, None) else value

@@ -13,7 +13,7 @@ from pytest_envfidelity.report.hints import HINTS, hint_for
 
 MAX_CAUSES_PER_STEP = 40
 
-_VARYING_KEY = re.compile(r"(?<=/)(?:\d+|[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){2,}[0-9a-fA-F-]*)(?=/|$)")
+_VARYING_KEY = re.compile(r"(?<=/)(?:\d++|[0-9a-fA-F]{8}[0-9a-fA-F-]{8,}+)(?=/|$)")
 
 
 def pointer_pattern(pointer: str) -> str:

@@ -40,7 +40,9 @@ def step_record(
     if step.unobserved or not call:
         return record | {"kind": "unobserved", "reason": step.unobserved or step.exchange.unusable}
     masker = Masker(result)
-    record |= {"method": call.method, "path": mask_text(call.path), "name": step.name, "position": result.position}
+    # Searching the bodies for credentials that the path might repeat is worth its time only if more will be shown.
+    path = masker.text(call.path) if result.differences else mask_text(call.path)
+    record |= {"method": call.method, "path": path, "name": step.name, "position": result.position}
     if result.error is not None:
         return record | {"kind": "error", "tool": step.tool, "error": _note(result.error, masker)}
     differences = result.differences

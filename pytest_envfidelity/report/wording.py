@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -52,11 +51,17 @@ def place(difference: Json) -> str:
     return f"{difference['category']} at {where}" if where else str(difference["category"])
 
 
+def common_start(live: str, env: str) -> int:
+    """How many characters two texts share before they part."""
+    parting = (index for index, (ours, theirs) in enumerate(zip(live, env, strict=False)) if ours != theirs)
+    return next(parting, min(len(live), len(env)))
+
+
 def contrast(difference: Json) -> tuple[str, str]:
     """Both values without a long common start, so that a narrow column still shows where they part."""
     live, env = difference.get("live", ""), difference.get("env", "")
-    common = len(os.path.commonprefix([live, env]))
-    start = common - _LEAD_IN if 2 * _LEAD_IN < common and live != env else 0
+    common = common_start(live, env)
+    start = common - _LEAD_IN if common > 2 * _LEAD_IN and live != env else 0
     return "…" * bool(start) + live[start:], "…" * bool(start) + env[start:]
 
 

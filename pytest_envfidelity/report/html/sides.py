@@ -18,6 +18,7 @@ from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, cut
 from pytest_envfidelity.report.masking import Masker
+from pytest_envfidelity.report.wording import common_start
 
 SAME, LET_THROUGH, EXCUSED, DIFFERS, FRAME, FOLD = "same", "let", "excused", "differs", "frame", "fold"
 """FRAME is a bracket around something that differs, which is never folded."""
@@ -200,9 +201,7 @@ def _pair_equal(live: list[str], env: list[str]) -> dict[int, int]:
 
 def _around_change(live: str, env: str) -> list[str]:
     """Two long strings from shortly before the place where they part."""
-    common = next(
-        (index for index, (a, b) in enumerate(zip(live, env, strict=False)) if a != b), min(len(live), len(env))
-    )
+    common = common_start(live, env)
     start = common - 40 if common > _LONGEST_LINE - 60 else 0
     return [
         cut(jsonvalue.dumps_text("…" * bool(start) + text[start : start + _LONGEST_LINE]), _LONGEST_LINE)
