@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import urlsplit
 
 import httpx
 
 from pytest_envfidelity.core.body import Body
-from pytest_envfidelity.core.errors import EnvironmentFailure, NotServed, Refused
+from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, NotServed, Refused
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.text import cut
@@ -20,6 +21,7 @@ from pytest_envfidelity.environments.wire.reply import answer_of, find_reply, ob
 from pytest_envfidelity.environments.wire.reset import Reset
 from pytest_envfidelity.environments.wire.target import Target, parse_url, shown
 from pytest_envfidelity.manifest.arguments import arguments_of
+from pytest_envfidelity.manifest.document import manifest_of
 from pytest_envfidelity.manifest.model import Manifest
 
 CARD_PATH, DATA_PATH, MCP_PATH = "/.well-known/agent-env.json", "/agentenv", "/mcp"
@@ -49,7 +51,8 @@ class AgentEnvironment:
         self._reset = Reset(reset, self._target.url, self._headers, timeout, "--env-reset") if reset else None
         self._session: McpSession | None = None
         self._tools: frozenset[str] = frozenset()
-        self._takes_notes = False
+        self._served: Manifest | None = None
+        """The manifest on the card of our own server, which is also the only one that takes notes."""
 
     def __str__(self) -> str:
         return f"the agent environment at {shown(self._target.url)}"
@@ -68,20 +71,20 @@ class AgentEnvironment:
         self._session.open()
         tools = capabilities.get("tools") or self._session.list_tools()
         self._tools = frozenset(str(tool.get("name")) for tool in _objects(tools))
-        extensions = _objects(capabilities.get("extensions"))
-        self._takes_notes = any(extension.get("uri") == notes.EXTENSION_URI for extension in extensions)
+        self._served = _served_manifest(capabilities)
 
     def offers(self, tool: str, /) -> bool:
-        return tool in self._tools
+        # A manifest inferred from the probes may name a route otherwise than the server does; `answer` then finds it.
+        return tool in self._tools or (self._served is not None and self._served.tool(tool) is None)
 
     def answer(self, call: Call, /) -> Answer:
         if self._session is None:
             raise EnvironmentFailure(f"{self} has no session: reset it first")
-        tool = self._manifest.match(call)
-        if tool is None or not self.offers(tool.name):
+        tool = (self._served or self._manifest).match(call)
+        if tool is None or tool.name not in self._tools:
             raise NotServed("the card lists no such tool")
         arguments = arguments_of(tool, call)
-        meta = {"_meta": {notes.CALL_KEY: notes.call_note(call)}} if self._takes_notes else {}
+        meta = {"_meta": {notes.CALL_KEY: notes.call_note(call)}} if self._served else {}
         try:
             result = self._session.request("tools/call", {"name": tool.name, "arguments": arguments, **meta})
         except RpcError as error:
@@ -132,6 +135,16 @@ class AgentEnvironment:
             raise ValueError("it has no `status` and `body`. Implement the hook pytest_envfidelity_reply to adapt it.")
         answer = answer_of(reply, call, self._manifest.origin, note.get("body_kind"))
         return notes.with_answer_note(answer, note) if note else answer
+
+
+def _served_manifest(capabilities: dict[str, Json]) -> Manifest | None:
+    for extension in _objects(capabilities.get("extensions")):
+        if extension.get("uri") == notes.EXTENSION_URI:
+            try:
+                return manifest_of(object_at(extension, "params", "manifest"), Path("the card's manifest"), "")
+            except InputError as error:
+                raise EnvironmentFailure(f"{error.source} cannot be read: {error.cause}") from None
+    return None
 
 
 def _objects(items: Json) -> list[dict[str, Json]]:

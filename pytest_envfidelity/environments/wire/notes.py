@@ -19,11 +19,12 @@ from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure,
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Facts, Generated, Source
 from pytest_envfidelity.core.urls import Pairs, decode_segment
+from pytest_envfidelity.manifest.model import Tool
 
 Note: TypeAlias = dict[str, Json]
 
 EXTENSION_URI = "urn:envfidelity:notes/v1"
-"""On the card of a server that takes notes."""
+"""On the card of a server that takes notes. Its `params` hold the server's `manifest`."""
 CALL_KEY, ANSWER_KEY = "envfidelity/call", "envfidelity/answer"
 SERVER_HEADER, CALL_HEADER, ANSWER_HEADER = "Envfidelity-Server", "Envfidelity-Call", "Envfidelity-Answer"
 
@@ -54,7 +55,7 @@ def with_call_note(call: Call, note: Json) -> Call:
     )
 
 
-def answer_note(call: Call, answer: Answer) -> Note:
+def answer_note(call: Call, answer: Answer, tool: Tool | None) -> Note:
     facts = answer.facts
     return {
         "headers": [list(header) for header in answer.headers],
@@ -63,7 +64,7 @@ def answer_note(call: Call, answer: Answer) -> Note:
         "entities_at": facts.entities_at,
         "identity_at": facts.identity_at,
         # The whole state would be too much to send each time, and only these can matter to this step.
-        "held_ids": sorted(text for text in set(_mentioned(call, answer)) if text in facts.held_ids),
+        "held_ids": sorted(text for text in set(_mentioned(call, answer, tool)) if text in facts.held_ids),
         "generated": [[made.pointer, made.kind, *made.parts] for made in facts.generated],
         "clock_span": [instant.isoformat() for instant in facts.clock_span or ()],
         "origin": facts.origin,
@@ -119,9 +120,9 @@ def unpack(value: str) -> Note:
     return note
 
 
-def _mentioned(call: Call, answer: Answer) -> Iterator[str]:
-    yield from call.segments
-    yield from map(decode_segment, call.segments)
+def _mentioned(call: Call, answer: Answer, tool: Tool | None) -> Iterator[str]:
+    for raw in (*call.segments, *(tool.path_values(call).values() if tool else ())):
+        yield from (raw, decode_segment(raw))
     yield from (value for _, value in call.query)
     pending = [call.body.value, answer.body.value]
     while pending:

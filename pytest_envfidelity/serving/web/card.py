@@ -6,6 +6,7 @@ from agentenv_protocol import types
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.environments.wire import notes
+from pytest_envfidelity.manifest.document import manifest_document
 from pytest_envfidelity.serving.service import Service
 
 STATE_FORMAT = "rea-state/v1"
@@ -17,6 +18,7 @@ def environment_card(service: Service, tools: list[dict[str, Json]], operations:
         types.EnvironmentExtension(
             uri=notes.EXTENSION_URI,
             description="A call's time and headers, and an answer's headers and facts, may travel in MCP's _meta.",
+            params={"manifest": manifest_document(service.manifest)},
         )
     )
     card = types.EnvironmentCard(

@@ -63,7 +63,9 @@ class ApplicationRoutes:
             here = f"{request.url.scheme}://{request.headers['host']}"
             return _response_of(_moved(answer, answer.facts.origin or self._service.capture.origin, here))
         response = _response_of(answer)
-        response.headers[notes.ANSWER_HEADER] = _packed(notes.answer_note(call, answer))
+        response.headers[notes.ANSWER_HEADER] = _packed(
+            notes.answer_note(call, answer, self._service.manifest.match(call))
+        )
         return response
 
 

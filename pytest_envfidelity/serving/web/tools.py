@@ -62,7 +62,7 @@ def _result(service: Service, name: str, arguments: dict[str, Json], note: Json)
         raise MCPError(types.INTERNAL_ERROR, printable(str(error))) from None
     reply = reply_of(answer, service.capture.evidence_id, service.state is not None)
     text = jsonvalue.dumps_text(reply)
-    result = _tool_result(text, notes.answer_note(call, answer) if note else None)
+    result = _tool_result(text, notes.answer_note(call, answer, service.manifest.match(call)) if note else None)
     return {**result, "structuredContent": reply} if _survives_mcp(text) else result
 
 
