@@ -67,7 +67,7 @@ def call_of(tool: Tool, arguments: Json) -> Call:
         segment if isinstance(segment, str) else _segment(segment, arguments[signature.path[segment.name]])
         for segment in tool.segments
     )
-    names = {argument: name for name, argument in signature.query.items()}
+    names = signature.query_by_argument
     query = _pairs({names[argument]: value for argument, value in arguments.items() if argument in names})
     body = _body(tool, arguments[signature.body]) if signature.body in arguments else NO_BODY
     call = Call(tool.method, path, encode_query(query), body)
@@ -86,6 +86,7 @@ class _Signature:
         self._names = UniqueNames(longest=2 * _LONGEST_NAME)
         self.path = {param.name: self._name(param.name, "path", at) for at, param in enumerate(tool.params, 1)}
         self.query = {name: self._name(name, "query", at) for at, name in enumerate(tool.query_names, 1)}
+        self.query_by_argument = {argument: name for name, argument in self.query.items()}
         self.body = self._name("body", "request", 1) if tool.takes_body else None
 
     def _name(self, wish: str, source: str, position: int) -> str:
@@ -103,15 +104,20 @@ class _Signature:
         required = list(self.path.values())
         return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
-    @cached_property
-    def _validator(self) -> Draft202012Validator:
-        from jsonschema import Draft202012Validator
-
-        return Draft202012Validator(self.schema)
-
     def check(self, arguments: Json) -> None:
-        for error in self._validator.iter_errors(arguments):
+        properties = self.schema["properties"]
+        given = tuple(name for name in arguments if name in properties) if isinstance(arguments, dict) else ()
+        for error in _validator(self, given).iter_errors(arguments):
             raise Refused(f"Invalid arguments: {_complaint(error)}")
+
+
+@lru_cache(maxsize=4096)
+def _validator(signature: _Signature, given: tuple[str, ...]) -> Draft202012Validator:
+    """jsonschema visits every property of a schema, so those that a call does not use are left out."""
+    from jsonschema import Draft202012Validator
+
+    schema = signature.schema
+    return Draft202012Validator({**schema, "properties": {name: schema["properties"][name] for name in given}})
 
 
 _signature = lru_cache(maxsize=4096)(_Signature)

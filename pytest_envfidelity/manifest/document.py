@@ -92,7 +92,7 @@ def _tool(item: dict[str, Json], source: Path) -> Tool:
         if param.rule == REST_OF_PATH and (param is not segments[-1] or param.prefix or param.suffix):
             cause = f"tool {name}: {param.name} takes the rest of the path, but the path_template goes on"
             raise InputError(source, cause, "Make it the whole last segment, or give it the rule any.")
-    method = item["method"]
+    method = item["method"].strip().upper()
     body = item.get("body", "json" if takes_body(method, ()) else None)
     return Tool(
         name=name,

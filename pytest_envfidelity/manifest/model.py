@@ -76,7 +76,7 @@ class Tool:
     method: str
     path_template: str
     params: tuple[Param, ...] = ()
-    query_names: tuple[str, ...] = ()
+    query_names: tuple[str, ...] = field(default=(), hash=False)  # long, where a client busts caches
     takes_body: bool = False
     operation: Operation | None = None
     statuses: tuple[int, ...] = ()

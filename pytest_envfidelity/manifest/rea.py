@@ -13,7 +13,7 @@ from pytest_envfidelity.core.urls import split_path
 from pytest_envfidelity.manifest.model import Manifest, Param, Tool
 from pytest_envfidelity.manifest.operations import Operation
 from pytest_envfidelity.manifest.usage import body_format, takes_body
-from pytest_envfidelity.recording.members import count_at, member, objects_at, text_at
+from pytest_envfidelity.recording.members import count_at, items_at, member, objects_at, text_at
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.rea.envelope import checked_id, damaged, is_evidence
 
@@ -72,17 +72,20 @@ def _tool(item: Json, source: Path) -> Tool:
         method=method,
         path_template=template,
         params=tuple(sorted(params, key=lambda param: param.index)),
-        query_names=_items(item, "query_parameter_names", str),
+        query_names=_names(item, "query_parameter_names"),
         takes_body=takes_body(method, ()),
         operation=operation if operation.name else None,
-        statuses=_items(item, "statuses", int),
-        record_ordinals=_items(item, "record_ordinals", int),
+        statuses=_counts(item, "statuses"),
+        record_ordinals=_counts(item, "record_ordinals"),
     )
 
 
-def _items(item: Json, name: str, kind: type) -> tuple[Json, ...]:
-    values = member(item, name)
-    return tuple(dict.fromkeys(value for value in values if type(value) is kind)) if isinstance(values, list) else ()
+def _names(item: Json, name: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(value for value in items_at(item, name) if isinstance(value, str)))
+
+
+def _counts(item: Json, name: str) -> tuple[int, ...]:
+    return tuple(count for count in map(count_at, items_at(item, name)) if count is not None)
 
 
 def _with_recorded_bodies(tools: tuple[Tool, ...], capture: Recording) -> tuple[Tool, ...]:

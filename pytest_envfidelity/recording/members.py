@@ -19,14 +19,19 @@ def text_at(value: Json, *names: str) -> str:
 
 
 def count_at(value: Json, *names: str) -> int | None:
-    """The whole number there, unless it is negative, which recorders write for "not known"."""
+    """The whole number there, even in quotes, unless it is negative, which recorders write for "not known"."""
     found = member(value, *names)
-    if isinstance(found, float) and found.is_integer():
+    is_quoted = isinstance(found, str) and len(found) < 16 and found.isdecimal()
+    if is_quoted or (isinstance(found, float) and found.is_integer()):
         found = int(found)
     return found if type(found) is int and found >= 0 else None
 
 
-def objects_at(value: Json, *names: str) -> list[dict[str, Json]]:
-    """The objects in the array there."""
+def items_at(value: Json, *names: str) -> list[Json]:
+    """The array there, or an empty one."""
     found = member(value, *names)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+    return found if isinstance(found, list) else []
+
+
+def objects_at(value: Json, *names: str) -> list[dict[str, Json]]:
+    return [item for item in items_at(value, *names) if isinstance(item, dict)]

@@ -38,6 +38,11 @@ def test_reas_manifest_goes_with_its_parent_or_the_har_behind_it(samples, captur
     assert manifest.match(Call("GET", "/api/notes/9")).record_ordinals == (2, 3, 5, 8, 10)
 
 
+def test_whole_numbers_may_have_a_point_as_the_id_allows(samples, saved):
+    document = json.loads((samples / "manifest.json").read_bytes(), parse_int=float)
+    assert read_manifest(saved(document), None) == read_manifest(samples / "manifest.json", None)
+
+
 @pytest.mark.parametrize("other", ["probe-har.json", "probe-har.har"])
 def test_reas_manifest_of_another_capture_is_refused_with_both_ids(samples, other):
     capture = read_recording(samples / other)
@@ -64,7 +69,7 @@ def test_a_recording_is_no_manifest(samples, name, cause):
 
 
 def test_an_edited_manifest_finds_its_records_again(samples, saved):
-    path = saved(ours(TOOL, {**TOOL, "name": "first", "path_template": "/api/notes/1"}), "utf-8-sig")
+    path = saved(ours(TOOL, {**TOOL, "name": "first", "method": "get", "path_template": "/api/notes/1"}), "utf-8-sig")
     manifest = read_manifest(path, read_recording(samples / "capture.har"))
     assert [tool.record_ordinals for tool in manifest.tools] == [(3, 5, 10), (2, 8)]
     assert manifest.evidence_id == "ev_" + hashlib.sha256(path.read_bytes()).hexdigest()

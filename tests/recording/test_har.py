@@ -99,6 +99,11 @@ def test_a_failed_request_is_a_call_without_an_answer(read, response):
     assert (recording.exchanges[0].call.method, recording.exchanges[0].answer, recording.answered) == ("POST", None, ())
 
 
+@pytest.mark.parametrize("status", ["201", 201.0])
+def test_a_status_may_be_spelled_another_way(read, status):
+    assert read(har_entry("GET /a", status=status)).exchanges[0].answer.status == 201
+
+
 def test_a_null_error_is_no_failure(read):
     assert read(changed(har_entry("GET /a"), "response", _error=None)).exchanges[0].answer.status == 200
 

@@ -37,6 +37,8 @@ def _entries(records: list[Json], source: Path) -> Iterator[tuple[int, Json]]:
             raise damaged(source, "a record has no ordinal of its own")
         seen.add(ordinal)
         entry = record.get("reported")
+        if text_at(entry, "response", "status"):  # to REA, a status in quotes is no answer
+            entry["response"] = None
         if isinstance(member(entry, "response", "content"), dict) and not _answer_is_whole(record):
             entry["response"]["content"] = {"mimeType": entry["response"]["content"].get("mimeType")}
         if isinstance(member(entry, "request"), dict) and not _request_is_whole(record):
