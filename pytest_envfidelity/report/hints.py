@@ -33,7 +33,7 @@ _LONGEST_TEXT = 2000
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _DECIMAL = re.compile(r"-?\d{1,15}\.\d{1,15}", re.ASCII)
 _WORD_WITH_DIGIT = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]*+\d[A-Za-z0-9]*+")
-_MADE_UP = re.compile(r"[0-9a-f]{8}|\d\d:\d\d:\d\d|/[A-Za-z]*\d|#\d", re.IGNORECASE)
+_MADE_UP = re.compile(r"[0-9a-f]{8}|\d\d:\d\d:\d\d|/[A-Za-z]*\d|#\d|id\W{1,4}[a-z]*\d", re.IGNORECASE)
 _ID_NAME = re.compile(r"(?i:(?:^|_)(?:u?ids?|pk|number|parent|etag)$)|[a-z](?:Ids?|IDs?)$")
 _PAGE_SIZES = frozenset((10, 20, 25, 30, 50, 100, 200, 250, 500, 1000))
 

@@ -12,7 +12,6 @@ from pytest_envfidelity.report.advice import next_step
 from pytest_envfidelity.report.assemble import verdict
 
 _MOST_ROWS = 25
-"""With the cut of each cell, this keeps the text within what a pull request comment may hold."""
 _MOST_CAUSES = 10
 _MOST_NAMES = 20
 _LONGEST_CELL = 130

@@ -67,10 +67,11 @@ def contrast(difference: Json) -> tuple[str, str]:
 
 def gain(cause: Json) -> str:
     """What a cause costs, and what fixing it alone would win."""
-    followers = f" and {cause['follow_on']} that follow" if cause["follow_on"] else ""
-    if cause["wins"] == cause["steps"] + cause["follow_on"]:
-        return f"wins {counted(cause['steps'], 'step')}{followers}"
-    return f"in {counted(cause['steps'], 'step')}{followers}, wins {cause['wins']} alone"
+    followers = f" and {cause['follow_on']} following" if cause["follow_on"] else ""
+    reach = counted(cause["steps"], "step") + followers
+    alone = cause["wins"] == cause["steps"] + cause["follow_on"]
+    known = f", {cause['known']} known" if cause["known"] else ""
+    return (f"wins {reach}" if alone else f"in {reach}, wins {cause['wins']} alone") + known
 
 
 def finding(found: Json) -> str:
