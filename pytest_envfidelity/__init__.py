@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pytest_envfidelity.core.environment import Environment
     from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure, InputError, NotServed, Refused
     from pytest_envfidelity.core.messages import Answer, Call, Facts
+    from pytest_envfidelity.environments.http import HttpEnvironment
     from pytest_envfidelity.run.api import Comparison, check
 
 __version__ = "0.1.0"
@@ -26,6 +27,7 @@ __all__ = [
     "Environment",
     "EnvironmentFailure",
     "Facts",
+    "HttpEnvironment",
     "InputError",
     "NotServed",
     "Refused",
@@ -38,7 +40,14 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         """Import on first use, since pytest loads this package in every run."""
         if name in __all__:
-            for home in ("core.errors", "core.messages", "core.environment", "compare.results", "run.api"):
+            for home in (
+                "core.errors",
+                "core.messages",
+                "core.environment",
+                "compare.results",
+                "run.api",
+                "environments.http",
+            ):
                 module = import_module(f"{__name__}.{home}")
                 if hasattr(module, name):
                     return getattr(module, name)

@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_envfidelity.plugin import hooks, options
+from pytest_envfidelity.plugin.record import record_probe
 
 if TYPE_CHECKING:
     from pytest_envfidelity.core.environment import Environment
+
+__all__ = ["environment", "record_probe"]
 
 _SESSION = "envfidelity-session"
 

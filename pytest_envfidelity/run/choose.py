@@ -65,7 +65,7 @@ def choose_environment(
     if settings.recording:
         from pytest_envfidelity.environments.recorded import RecordedEnvironment
 
-        return RecordedEnvironment(settings.recording, [probe.path for probe in inputs.probes])
+        return RecordedEnvironment(settings.recording, [probe.recording for probe in inputs.probes])
     if settings.url:
         from pytest_envfidelity.environments.agent import AgentEnvironment
 
@@ -89,6 +89,12 @@ def choose_environment(
         return AppEnvironment(settings.app, headers=settings.send_header, timeout=settings.timeout, folder=root)
     if inputs.capture is None:
         raise NO_ENVIRONMENT
+    if not inputs.manifest.tools and settings.mode != "predict":
+        raise InputError(
+            settings.manifest or inputs.capture.path,
+            "gives no tools, since no request in the capture has a JSON answer or goes to /api/",
+            "Record the application's API calls with their answers.",
+        )
     if settings.mode == "replay":
         from pytest_envfidelity.environments.replay import ReplayEnvironment
 

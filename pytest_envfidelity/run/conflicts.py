@@ -37,8 +37,6 @@ def check_options(settings: Settings) -> None:
     for name, partners in (*_NEEDS.items(), ("db", _BASELINES)):
         if getattr(settings, name) and not any(getattr(settings, partner) for partner in partners):
             raise InputError(_flags(name), f"needs {_flags(*partners)}", "Add that, or leave this out.")
-    if settings.db and settings.db == settings.baseline_db:
-        raise InputError("--env-db", "is the baseline's database too", "Give each version its own.")
 
 
 def check_resets(settings: Settings, probes: int, *, own_environment: bool) -> None:
@@ -57,7 +55,8 @@ def check_workers(settings: Settings, *, own_environment: bool) -> None:
     """Workers that share a server would reset each other's state."""
     shared = ("baseline", "baseline_db", "db", *(() if own_environment else ("http", "url")))
     for name in shared:
-        if getattr(settings, name) and WORKER not in getattr(settings, name):
+        url = getattr(settings, name)
+        if url and WORKER not in url and not (settings.baseline_ref and "{port}" in url):
             raise InputError(
                 _flags(name),
                 "names one server, which parallel workers would share and reset for each other",

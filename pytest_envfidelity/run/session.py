@@ -100,9 +100,7 @@ class Run:
     @cached_property
     def environment(self) -> Environment:
         """The one that the options name, built once for all probes."""
-        settings = self.settings
-        if self.baseline and self.baseline.candidate_url:
-            settings = settings._replace(http=self.baseline.candidate_url)
+        settings = self.baseline.settings if self.baseline else self.settings
         environment = choose_environment(settings, self.inputs, self._root, self._adapt)
         self._cleanup.callback(getattr(environment, "close", lambda: None))
         return environment
