@@ -39,13 +39,17 @@ _PATH_EXAMPLES = "Write it like body.items[].id, /items/0/id or $.items[*].id."
 def load_leniency(rules: Path | None, accepted: Path | None) -> Allowances:
     """Read and check both files. Either may be absent."""
     noise = rules_in(files.read_json(rules, _MAX_BYTES), rules) if rules else []
-    changes = _entries(files.read_json(accepted, _MAX_BYTES), "accepted", accepted) if accepted else []
-    return Allowances(noise, [_accepted_change(entry) for entry in changes])
+    return Allowances(noise, accepted_in(files.read_json(accepted, _MAX_BYTES), accepted) if accepted else [])
 
 
 def rules_in(document: Json, source: Path) -> list[Rule]:
     """The rules of a parsed file."""
     return [_rule(entry) for entry in _entries(document, "rules", source)]
+
+
+def accepted_in(document: Json, source: Path) -> list[AcceptedChange]:
+    """The accepted changes of a parsed file."""
+    return [_accepted_change(entry) for entry in _entries(document, "accepted", source)]
 
 
 @dataclass(frozen=True)
