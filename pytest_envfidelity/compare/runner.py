@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from pytest_envfidelity.compare.answers import AnswerComparer
 from pytest_envfidelity.compare.differences import unanswered
+from pytest_envfidelity.compare.exact import ExactReading
+from pytest_envfidelity.compare.inferred.reading import InferredReading
 from pytest_envfidelity.compare.named.reading import NamedReading
 from pytest_envfidelity.compare.options import CompareOptions, Judged
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
@@ -186,7 +188,9 @@ class ProbeRun:
 
 
 def _reading(options: CompareOptions) -> Reading:
-    return NamedReading()
+    if options.exact:
+        return ExactReading(options.clock_window)
+    return InferredReading() if options.ids == "inferred" else NamedReading()
 
 
 def _checked(answer: object) -> Answer:

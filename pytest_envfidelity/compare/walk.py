@@ -33,6 +33,15 @@ class Memo(dict[_Key, _Value], Generic[_Key, _Value]):
         return value
 
 
+@dataclass(frozen=True, slots=True)
+class Either:
+    first: Container[str]
+    second: Container[str]
+
+    def __contains__(self, text: object) -> bool:
+        return text in self.first or text in self.second
+
+
 class Pairer(Protocol):
     """Decides which items and which members belong together."""
 
@@ -51,6 +60,7 @@ class Walk:
     number_fields: Mapping[str, bool]
     texts: Container[str]
 
+    bodies: tuple[Json, Json] = (None, None)
     found: list[Place | Difference] = field(default_factory=list)
     """Depth first: the differences in structure, and the scalars to judge."""
     equal_texts: list[tuple[str, str]] = field(default_factory=list)
@@ -65,6 +75,7 @@ class Walk:
         return [place for place in self.found if isinstance(place, Place)]
 
     def over(self, live: Json, env: Json) -> Walk:
+        self.bodies = live, env
         self._value(Place.root(live, env))
         return self
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass
 
 from pytest_envfidelity.compare.differences import changed
 from pytest_envfidelity.compare.generated import GeneratedValues, composed_alike
@@ -16,7 +15,7 @@ from pytest_envfidelity.compare.named.translation import Translation, collection
 from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.compare.reading import Scene, Tally
 from pytest_envfidelity.compare.results import Difference
-from pytest_envfidelity.compare.walk import Memo, Walk
+from pytest_envfidelity.compare.walk import Either, Memo, Walk
 from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
@@ -55,7 +54,7 @@ class NamedReading:
 
     def learn(self, scene: Scene, live: Json, env: Json, watched: Container[str]) -> Walk | None:
         held = scene.env.facts.held_ids
-        walk = self._walk(live, env, _Either(held, watched) if watched else held, learning=True)
+        walk = self._walk(live, env, Either(held, watched) if watched else held, learning=True)
         answer = _Judge(self, scene, Tally())
         for place in walk.places:
             if not place.trust:
@@ -97,15 +96,6 @@ class NamedReading:
     def _walk(self, live: Json, env: Json, texts: Container[str], *, learning: bool) -> Walk:
         pairer = NamedPairer(self.ids, self.references, learning)
         return Walk(pairer, self.identifiers, self.identifiers, texts).over(live, env)
-
-
-@dataclass(frozen=True, slots=True)
-class _Either:
-    first: Container[str]
-    second: Container[str]
-
-    def __contains__(self, text: object) -> bool:
-        return text in self.first or text in self.second
 
 
 class _Judge:

@@ -1,0 +1,154 @@
+"""Clocks in the spellings that applications use: ISO 8601 and its kin, mail and HTTP dates, words, and epochs."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from pytest_envfidelity.core.jsonvalue import Json
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+TIME_OF_DAY, RELATIVE = "time of day", "relative"
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
+_WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}\.?"
+_DAY_NUMBER = r"\d\d?(?:st|nd|rd|th)?"
+_ZONE = r"(?:Z| ?(?:UTC|[A-Z]{2,3}T)\b)?(?: ?[+-]\d\d(?::?\d\d)?(?!\d))?"
+_TIME = rf"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|[-.]\d\d[-.]\d\d)(?: ?[AaPp](?:[Mm]\b|\.m\.))?{_ZONE}"
+_DATE = (
+    r"\d{4}[-/.]\d\d[-/.]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4}"
+    rf"|{_DAY_NUMBER}[-/ ]{_MONTH},?[-/ ]\d{{4}}|{_MONTH} {{1,2}}{_DAY_NUMBER},? \d{{4}}"
+)
+CLOCK_PATTERN = (
+    rf"(?<![0-9])(?:(?:{_WEEKDAY},? )?(?:{_MONTH} {{1,2}}\d\d? {_TIME} \d{{4}}"
+    rf"|(?:{_DATE})(?:(?:[T_.:-]|,? (?:at )?){_TIME})?)"
+    rf"|(?:19|20)\d{{6}}[T_-]\d{{6}}(?:\.\d+)?{_ZONE}|\d\d:\d\d:\d\d(?:\.\d+)?"
+    r"|(?:about |less than )?(?:\d+|an?|a few) (?:second|minute|hour)s? ago|just now)(?![0-9])"
+)
+"""Finds a clock inside text. It has no groups."""
+MAY_HOLD_CLOCK = re.compile(
+    r"\d(?::\d\d(?!\d)|[-/.]\d\d?[-/.]\d\d|[T_-]\d{6})|[a-z\d][-/,. ]{1,2}[12]\d{3}\b| ago| now"
+)
+
+_CLOCK = re.compile(CLOCK_PATTERN, re.ASCII)
+_ISO_SHAPE = re.compile(rb"0000-00-00[T ]00:00:00(?:\.0+)?(?:Z|[+-]00:00)?")
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_AFTER_TIME = r"(?: ?([AaPp])(?:[Mm]\b|\.m\.))?(Z| ?(?:UTC|GMT))?(?: ?([+-])(\d\d):?(\d\d)?)?"
+_TIME_WITH_COLONS = re.compile(r"(?<![\d+])(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?" + _AFTER_TIME)
+_TIME_WITHOUT_COLONS = re.compile(r"(?<=\d[T_. -])(\d\d)[-.]?(\d\d)[-.]?(\d\d)(\.\d+)?(?!\d)" + _AFTER_TIME)
+_LAYOUT_RULES = (
+    (re.compile(r"(:\d\d:\d\d|\d{6})[.,]\d+"), r"\1"),
+    (re.compile(r"(:\d\d ?(?:[A-Z]{3})?|\d{6})-(?=\d\d(?::?\d\d)?(?: \d{4})?$)"), r"\1+"),
+    (re.compile(_MONTH), "M"),
+    (re.compile(_WEEKDAY), "W"),
+    (re.compile(r"\b(?!GMT)[A-Z]{2,3}T\b"), "zone"),
+    (re.compile(r"[AP]M"), "P"),
+    (re.compile(r"[ap](?=m|\.m)"), "p"),
+    (re.compile(r" ? ?\b\d\d?(?:st|nd|rd|th)\b"), " 0th"),
+    (re.compile(r"\d{4}"), "Y"),
+    (re.compile(r"\d+"), "0"),
+    (re.compile("  "), " "),
+)
+_EPOCH = re.compile(r"[0-9]{10}(?:\.[0-9]+)?|[0-9]{13}|[0-9]{16}|[0-9]{19}")
+_EPOCH_UNITS = (("seconds", 1), ("milliseconds", 10**3), ("microseconds", 10**6), ("nanoseconds", 10**9))
+_LONGEST = 64
+
+
+class Clock(NamedTuple):
+    layout: str
+    """Equal for two clocks of one format. The number of fraction digits is no part of it."""
+    instants: tuple[float, ...]
+    """In seconds since 1970. There are two where the day may come before or after the month."""
+    zoned: bool = True
+    is_epoch: bool = False
+
+
+def read_clock(value: Json) -> Clock | None:
+    """The clock that the whole value spells."""
+    if type(value) is not str:
+        return _epoch(value, "") if type(value) in (int, float) else None
+    if not 7 <= len(value) <= _LONGEST or not value.isascii():
+        return None
+    layout = _iso_layout(value.encode().translate(_DIGITS_AS_ZEROS))
+    try:
+        if layout:
+            moment = datetime.fromisoformat(value)
+            zoned = moment.tzinfo is not None
+            return Clock(layout, ((moment if zoned else moment.replace(tzinfo=UTC)).timestamp(),), zoned)
+        if _EPOCH.fullmatch(value):
+            return _epoch(float(value), " as text")
+        if value.isdigit():
+            return _compact(value)
+        return _spelled(value) if _CLOCK.fullmatch(value) else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _epoch(number: float, spelling: str) -> Clock | None:
+    for unit, per_second in _EPOCH_UNITS:
+        if 10**9 * per_second <= number < 5 * 10**9 * per_second:
+            return Clock(unit + spelling, (number / per_second,), is_epoch=True)
+    return None
+
+
+@lru_cache(maxsize=512)
+def _iso_layout(shape: bytes) -> str | None:
+    return _layout(shape.decode()) if _ISO_SHAPE.fullmatch(shape) else None
+
+
+def _layout(text: str) -> str:
+    for pattern, replacement in _LAYOUT_RULES:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def _compact(digits: str) -> Clock | None:
+    """20260302 or 20260302100000."""
+    if len(digits) not in (8, 14) or not digits.startswith("20"):
+        return None
+    moment = datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '000000'}Z")
+    return Clock(f"{len(digits)} digits", (moment.timestamp(),), zoned=False, is_epoch=True)
+
+
+@lru_cache(maxsize=1024)
+def _spelled(text: str) -> Clock | None:
+    if text.endswith((" ago", " now")):
+        return Clock(RELATIVE, ())
+    time = _TIME_WITH_COLONS.search(text) or _TIME_WITHOUT_COLONS.search(text, len("20260302"))
+    if time is None:
+        return _on_date(text, text, 0.0, zoned=False)
+    hour, minute, second, fraction = time.groups("0")[:4]
+    half, utc, sign, offset_hours, offset_minutes = time.groups("")[4:]
+    hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
+    if hours > 23 or int(minute) > 59 or int(second) > 60:
+        return None
+    offset = int(offset_hours or 0) * HOUR + int(offset_minutes or 0) * MINUTE
+    seconds = hours * HOUR + int(minute) * MINUTE + int(second) + float(fraction.replace(",", "."))
+    if time.start() == 0:
+        return Clock(TIME_OF_DAY, (seconds,), zoned=False)
+    date = f"{text[: time.start()]} {text[time.end() :]}"
+    return _on_date(text, date, seconds + (offset if sign == "-" else -offset), zoned=bool(utc or sign))
+
+
+def _on_date(text: str, date: str, seconds: float, *, zoned: bool) -> Clock | None:
+    numbers = re.findall(r"\d+", date)
+    month_name = re.search(_MONTH, date)
+    if month_name and len(numbers) == 2:
+        readings = [(numbers[1], str(_MONTHS.index(month_name[0][:3].lower()) + 1), numbers[0])]
+    elif len(numbers) == 1:
+        readings = [(numbers[0][:4], numbers[0][4:6], numbers[0][6:])]
+    elif len(numbers) == 3:
+        first, second, third = numbers
+        readings = [(first, second, third)] if len(first) == 4 else [(third, first, second), (third, second, first)]
+    else:
+        return None
+    instants = []
+    for year, month, day in readings:
+        try:
+            instants.append(datetime(int(year), int(month), int(day), tzinfo=UTC).timestamp() + seconds)
+        except ValueError:
+            continue
+    return Clock(_layout(text), tuple(instants), zoned) if instants else None

@@ -1,0 +1,151 @@
+"""Which entity an object in an answer is: its kind, its name, and whether both sides show the same one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from pytest_envfidelity.compare.inferred.names import (
+    ATTRIBUTE_HOLDERS,
+    DISCRIMINATORS,
+    LABELS,
+    field_named,
+    kind_named,
+)
+from pytest_envfidelity.compare.inferred.spots import spots_between
+from pytest_envfidelity.compare.places import Place
+from pytest_envfidelity.compare.words import singular, words_of
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.manifest.model import Tool
+from pytest_envfidelity.manifest.operations import operation_of
+
+_RESOURCE_MEMBERS = frozenset(("type", "id", "attributes", "relationships", "links", "link", "meta"))
+
+
+class Route(NamedTuple):
+    """What a call's path says about the entities in its answer."""
+
+    kind: str
+    parents: tuple[str, ...]
+    """The values in the path before the segment that names the kind."""
+    values: tuple[str, ...]
+
+
+def route_of(call: Call, tool: Tool | None) -> Route:
+    params = {param.index for param in tool.params} if tool else ()
+    kind, parents, values = "", 0, []
+    for index, segment in enumerate(map(decode_segment, call.segments)):
+        name, bracket, key = segment.partition("(")
+        if name and not bracket and (index in params or not _is_word(name)):
+            values.append(segment)
+        elif name and segment_kind(name):
+            kind, parents = segment_kind(name), len(values)
+            values += [key] if bracket else []
+    operation = tool.operation if tool and tool.operation else operation_of(call) if call.method == "POST" else None
+    return Route((operation and segment_kind(operation.name)) or kind, tuple(values[:parents]), tuple(values))
+
+
+@lru_cache(maxsize=4096)
+def segment_kind(segment: str) -> str:
+    """In a path, `items` and `records` are kinds like any other. Only a verb is not."""
+    name = segment.removesuffix(".json")
+    plain = " ".join(map(singular, words_of(name)))
+    return kind_named(name) or (plain if name.endswith("s") else "")
+
+
+def declared_kind(members: dict[str, Json]) -> str:
+    """The kind that an object says it is."""
+    name = _shape(tuple(members)).discriminator
+    return segment_kind(members[name]) if name and type(members[name]) is str else ""
+
+
+@dataclass(slots=True)
+class Entity:
+    kind: str
+    label: str | None = None
+    subtype: str | None = None
+    has_id: bool = False
+    depth: int = 0
+    """0 for the answer's own entities, and 1 more for each entity that this one is embedded in."""
+    listed: bool = False
+    foreign: bool = False
+    """The two sides call it by different names, so they may show different entities."""
+
+
+class Entities:
+    """The entities of one walk."""
+
+    def __init__(self, route: Route) -> None:
+        self._outside = Entity(route.kind)
+        self._known: dict[Place, Entity] = {}
+
+    def holding(self, place: Place) -> Entity:
+        """The entity of the nearest object around `place`."""
+        holder = place.parent
+        while holder is not None and type(holder.live) is not dict:
+            holder = holder.parent
+        if holder is None:
+            return self._outside
+        return self._known.get(holder) or self._known.setdefault(holder, self._entity(holder))
+
+    def _entity(self, holder: Place) -> Entity:
+        outer, members = self.holding(holder), holder.live
+        if holder.key in ATTRIBUTE_HOLDERS and outer.has_id:
+            return outer
+        shape = _shape(tuple(members))
+        declared = members[shape.discriminator] if shape.discriminator else None
+        kind = (segment_kind(declared) if type(declared) is str else "") or kind_named(holder.name)
+        subtype = members.get("type") or members.get("kind")
+        entity = Entity(
+            kind or (f"{outer.kind} {segment_kind(holder.name)}".rstrip() if outer.has_id else outer.kind),
+            None,
+            subtype if type(subtype) is str else None,
+            shape.has_id,
+            outer.depth + outer.has_id,
+            outer.listed or holder.is_item,
+            outer.foreign,
+        )
+        ours, theirs = members, holder.env
+        if not shape.label and shape.attributes:
+            ours, theirs = members[shape.attributes], holder.env.get(shape.attributes)
+            if type(ours) is not dict or type(theirs) is not dict:
+                return entity
+            shape = _shape(tuple(ours))
+        if shape.label:
+            label, env_label = ours[shape.label], theirs.get(shape.label)
+            if type(label) is type(env_label) is str and label:
+                entity.label = label if label == env_label else None
+                entity.foreign = label != env_label and _name_others(label, env_label)
+        return entity
+
+
+class _Shape(NamedTuple):
+    has_id: bool
+    label: str | None
+    discriminator: str | None
+    attributes: str | None
+
+
+@lru_cache(maxsize=512)
+def _shape(keys: tuple[str, ...]) -> _Shape:
+    fields = map(field_named, keys)
+    is_resource = "type" in keys and "id" in keys and _RESOURCE_MEMBERS.issuperset(keys)
+    return _Shape(
+        any(field.role == "id" and not field.kind for field in fields) and "jsonrpc" not in keys,
+        next((key for key in keys if key in LABELS or key.lower() in LABELS), None),
+        "type" if is_resource else next((key for key in DISCRIMINATORS if key in keys), None),
+        next((key for key in ATTRIBUTE_HOLDERS if key in keys), None),
+    )
+
+
+def _name_others(live: str, env: str) -> bool:
+    """A name that is itself an id, or holds one, differs without naming another entity."""
+    spots = spots_between(live, env)
+    return spots is None or any(spot.sort == "scrap" for spot in spots)
+
+
+def _is_word(segment: str) -> bool:
+    return not any(character.isdigit() for character in segment)

@@ -1,0 +1,214 @@
+"""The pairs of ids that a probe has shown: one-to-one within each kind of entity, and the first pair wins."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from pytest_envfidelity.compare.inferred.names import PERSON_KINDS
+
+TOKENS = "*"
+"""The kind of all random tokens, which no two entities share."""
+
+
+@dataclass(slots=True)
+class Sighting:
+    """Two ids in the same place of two answers."""
+
+    live: str
+    env: str
+    kind: str
+    ordinal: int
+    label: str | None = None
+    """The name or title of the entity that has this id."""
+    scope: Hashable = None
+    """The parents under which the route shows the entity. Ids may start again under each."""
+    subtype: str | None = None
+    guess: bool = False
+    """Nothing told the entity from its neighbours in a list."""
+    created: bool = False
+    vouched: bool = False
+    """The request's path has the same pair, so the answer may show that entity rather than one of the route's kind."""
+    refers_to: tuple[str, ...] | None = None
+    """For a reference: the kinds that its name points to, besides its own."""
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.live, self.env
+
+
+@dataclass(slots=True)
+class Kind:
+    forward: dict[str, Sighting] = field(default_factory=dict)
+    backward: dict[str, Sighting] = field(default_factory=dict)
+    pairs: set[tuple[str, str]] = field(default_factory=set)
+    """Those that were accepted. They can be more than `forward` has, since a deleted entity's id may return."""
+    partner: dict[str, str] = field(default_factory=dict)
+    """For requests: the pair with the best evidence, which need not be the first."""
+    offsets: set[int | None] = field(default_factory=set)
+    unequal: int = 0
+    agrees: Counter[str] = field(default_factory=Counter)
+    """For each other kind, how many unequal pairs the two share."""
+    contradicts: set[str] = field(default_factory=set)
+
+
+def offset_of(live: str, env: str) -> int | None:
+    both = live + env
+    return int(env) - int(live) if both.isdigit() and both.isascii() and live and env and len(both) < 100 else None
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.kinds: dict[str, Kind] = {TOKENS: Kind()}
+        self.tokens = self.kinds[TOKENS]
+        self.pairs: set[tuple[str, str]] = set()
+        """Of any kind."""
+        self.unequal: set[tuple[str, str]] = set()
+        self.env_ids: set[str] = set()
+        self.offsets: set[int | None] = set()
+        self.conflicts: set[tuple[str, str, str]] = set()
+        self.deleted: set[str] = set()
+        self._kinds_holding: dict[str, dict[str, None]] = {}
+        self._by_label: dict[tuple[str, str, str], Sighting] = {}
+        self._scoped: dict[tuple[str, Hashable, str], str] = {}
+        self._by_ends: dict[str, list[tuple[str, str]]] = {}
+
+    def record(self, seen: Sighting) -> None:
+        kind = self.kinds.get(seen.kind) or self.kinds.setdefault(seen.kind, Kind())
+        if seen.pair in kind.pairs:
+            first = kind.forward.get(seen.live)
+            if first and first.env == seen.env:
+                first.guess, first.label = first.guess and seen.guess, seen.label or first.label
+                self._note_label(seen)
+            return
+        if self.rival(seen):
+            self.conflicts.add((seen.kind, *seen.pair))
+            first = kind.forward.get(seen.live)
+            if seen.created or (seen.label and not (first and first.label)):
+                kind.partner[seen.live] = seen.env
+            return
+        ours, theirs = kind.forward.get(seen.live), kind.backward.get(seen.env)
+        if ours and theirs and ours.guess and theirs.guess:
+            self._forget(kind, ours, theirs)
+            self._store(kind, Sighting(theirs.live, ours.env, seen.kind, ours.ordinal, guess=True))
+        elif (ours or theirs) and not seen.created:
+            self._accept(kind, seen)
+            self._scoped[seen.kind, seen.scope, seen.live] = seen.env
+            return
+        self._store(kind, seen)
+
+    def rival(self, seen: Sighting) -> Sighting | None:
+        """The earlier sighting that this one contradicts."""
+        kind = self.kinds.get(seen.kind) or Kind()
+        if seen.pair in kind.pairs or seen.vouched:
+            return None
+        ours, theirs = kind.forward.get(seen.live), kind.backward.get(seen.env)
+        if ours and theirs and ours.guess and theirs.guess:
+            return None
+        for holder in (ours, theirs):
+            if holder and not self._is_another_entity(holder, seen):
+                return holder
+        if seen.label and not (seen.created and self.deleted):
+            column = seen.kind.partition(":")[2]
+            namesake = self._by_label.get((column, seen.label, seen.live))
+            if namesake and namesake.env != seen.env:
+                return namesake
+        return None if seen.refers_to is None else self._rival_of_reference(kind, seen)
+
+    def partner(self, live: str, kinds: tuple[str, ...], scope: Hashable = None) -> str | None:
+        """The environment's id by the first of these kinds that holds `live`."""
+        for name in kinds:
+            if name in self.kinds:
+                env = self._scoped.get((name, scope, live)) or self.kinds[name].partner.get(live)
+                if env is not None:
+                    return env
+        return None
+
+    def holders(self, live: str) -> list[str]:
+        """The kinds that have this id, the latest first."""
+        return list(self._kinds_holding.get(live, ()))[::-1]
+
+    def aliases(self, name: str) -> Iterator[str]:
+        """The kinds whose pairs suggest that they are this kind under another name."""
+        kind = self.kinds.get(name) or Kind()
+        return (other for other, _ in kind.agrees.most_common() if other not in kind.contradicts)
+
+    def has_ends(self, live: str, env: str) -> bool:
+        """Whether these are the same end of two paired tokens, as in a slug or a short hash."""
+        return any(
+            (one.startswith(live) and other.startswith(env)) or (one.endswith(live) and other.endswith(env))
+            for end in (live[:4], live[-4:])
+            for one, other in self._by_ends.get(end + env[:4] if end == live[:4] else end + env[-4:], ())
+        )
+
+    def _is_another_entity(self, holder: Sighting, seen: Sighting) -> bool:
+        if seen.created and holder.live in self.deleted:
+            return True
+        if seen.kind == TOKENS or (holder.label and holder.label == seen.label):
+            return False
+        if holder.subtype and seen.subtype and holder.subtype != seen.subtype:
+            return True
+        if holder.scope == seen.scope:
+            return False
+        return bool(holder.label and seen.label) or bool(holder.scope and seen.scope)
+
+    def _rival_of_reference(self, kind: Kind, seen: Sighting) -> Sighting | None:
+        """A reference under a new name must agree with the entities that it most likely refers to."""
+        if offset_of(*seen.pair) in kind.offsets or seen.pair in self.unequal:
+            return None
+        likely = [
+            self.kinds[name] for name in (*(seen.refers_to or ()), *self.aliases(seen.kind)) if name in self.kinds
+        ]
+        if any(seen.pair in other.pairs for other in likely):
+            return None
+        return next((other.forward[seen.live] for other in likely if seen.live in other.forward), None)
+
+    def _store(self, kind: Kind, seen: Sighting) -> None:
+        live, env = seen.pair
+        kind.forward[live] = kind.backward[env] = seen
+        kind.partner[live] = env
+        self._accept(kind, seen)
+        if seen.kind == TOKENS:
+            for end in (live[:4] + env[:4], live[-4:] + env[-4:]):
+                self._by_ends.setdefault(end, []).append(seen.pair)
+            return
+        holding = self._kinds_holding.setdefault(live, {})
+        for name in list(holding)[-_MOST_KINDS_COMPARED:]:
+            other = self.kinds[name]
+            if other.partner[live] != env:
+                kind.contradicts.add(name)
+                other.contradicts.add(seen.kind)
+            elif live != env and other is not kind:
+                kind.agrees[name] += 1
+                other.agrees[seen.kind] += 1
+        holding[seen.kind] = None
+
+    def _accept(self, kind: Kind, seen: Sighting) -> None:
+        pair = seen.pair
+        kind.pairs.add(pair)
+        self.pairs.add(pair)
+        self.env_ids.add(seen.env)
+        offset = offset_of(*pair)
+        kind.offsets.add(offset)
+        if seen.live != seen.env:
+            kind.unequal += 1
+            self.unequal.add(pair)
+            self.offsets.add(offset)
+        self._note_label(seen)
+
+    def _note_label(self, seen: Sighting) -> None:
+        if seen.label and seen.kind != TOKENS:
+            self._by_label.setdefault((seen.kind.partition(":")[2], seen.label, seen.live), seen)
+
+    def _forget(self, kind: Kind, *guesses: Sighting) -> None:
+        for pairs in (kind.pairs, self.pairs, self.unequal):
+            pairs.difference_update(guess.pair for guess in guesses)
+
+
+_MOST_KINDS_COMPARED = 32
+
+
+def likely_kinds(*, person: bool, relative: bool, owner: str) -> tuple[str, ...]:
+    """The kinds that a reference points to by its name: an assignee is a user, and a parent is of its child's kind."""
+    return PERSON_KINDS if person else (owner,) if relative else ()

@@ -1,0 +1,146 @@
+"""What a name suggests about a value. These are conventions of APIs at large, and the answers can overrule most."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from pytest_envfidelity.compare.words import singular, word_set, words_of
+
+_IDS = word_set("id uuid guid ulid uid pk fk oid gid sid iid eid rowid identifier ident")
+_PRIMARY_IDS = word_set("id pk fk")
+_ENDS_LIKE_AN_ID = word_set("""
+    acid aid android avoid bid braid centroid fluid forbid grid humid hybrid invalid kid laid lid liquid maid mid
+    overpaid paid prepaid pyramid raid rapid repaid rigid said solid squid unpaid valid void
+""")
+_SERIALS = word_set("number no nr num key code ref reference index idx seq sequence serial revision rev version handle")
+_MEASURES = word_set("""
+    age amount area attempt available average avg balance budget capacity cent cost count current day delay depth
+    discount distance done duration elapsed end estimate fee first floor height hour interval inventory last lat
+    latitude len length level limit lng lon longitude max maximum min minimum minute month ms offset order page percent
+    percentage port position precision price priority progress qty quantity quota rank rate rating ratio remaining
+    salary scale score second size skip speed start stock subtotal sum take tax temperature threshold timeout top total
+    ttl verbose volume week weight width x y year z zip
+""")
+_MEASURE_PREFIXES = word_set("num n nb total count max min per amount quantity stock price page")
+_PERSON_ROLES = word_set("""
+    actor approver assigned assignedto assignee author by createdby creator editor follower lead manager modifier owner
+    recipient reporter requester reviewer sender submitter subscriber updater watcher
+""")
+_RELATIVES = word_set("parent child root ancestor descendant sibling duplicate original predecessor successor")
+_OF_ANY_KIND = word_set("value val old new from to target source subject object entity resource related item record")
+_OPAQUE = word_set("""
+    checksum code digest etag fingerprint handle hash key name nonce ref reference rev revision salt secret sha
+    shortcode signature slug token
+""")
+_CURSORS = word_set("cursor bookmark marker continuation after before next prev previous etag")
+_TIMES = word_set(
+    "at on time date timestamp ts created updated modified exp expire expiry expiration until end nbf iat"
+)
+_LINKS = word_set("url uri href link self location")
+_ENVELOPES = word_set("""
+    argument attribute body collection content d data doc document edge element embedded entity entry field hit hydra
+    included input item list node object output page param patch payload property record resource response result row
+    source value variable
+""")
+_VERBS = word_set(
+    "add all api bulk create delete edit fetch filter find get insert list new query remove search update"
+)
+_OPERATORS = word_set("""
+    and any between contain eq equal exact filter ge gt gte in is le lt lte ne neq nin not or q query search where
+""")
+
+PERSON_KINDS = ("user", "person", "account", "member", "employee")
+DISCRIMINATORS = ("__typename", "className", "object_type", "resource_type", "resourceType", "@type", "object", "model")
+"""Fields that name the kind of the object they are in."""
+LABELS = word_set("name title label login username email slug subject summary display display_name displayName")
+"""Fields that say which entity an object is."""
+ATTRIBUTE_HOLDERS = ("attributes", "fields", "properties")
+
+
+class Field(NamedTuple):
+    name: str
+    role: Literal["id", "serial", "measure", "other"]
+    """A serial, such as `number`, may be an id. A measure, such as `count`, is none."""
+    kind: str
+    """The kind of entity that a value would be an id of. Empty for the entity that holds the field."""
+    column: str = ""
+    """Tells an entity's second id, such as `uid`, from its first."""
+    person: bool = False
+    relative: bool = False
+    """It refers to an entity of its holder's kind."""
+    any_kind: bool = False
+    """It may refer to another kind each time."""
+    opaque: bool = False
+    cursor: bool = False
+    time: bool = False
+    link: bool = False
+
+
+@lru_cache(maxsize=8192)
+def field_named(name: str, in_list: bool = False) -> Field:
+    """A plural names a count if it holds one number, and references if it holds a list."""
+    spelled = words_of(name)
+    words = [singular(word) for word in spelled]
+    last = words[-1] if words else ""
+    role: Literal["id", "serial", "measure", "other"] = "other"
+    stem, column = words, ""
+    if last in _IDS:
+        role, stem, column = "id", words[:-1], "" if last in _PRIMARY_IDS else last
+    elif len(words) > 1 and words[0] in _PRIMARY_IDS and last not in _MEASURES:
+        role, stem = "id", words[1:]
+    elif len(last) > 4 and last.endswith("id") and last not in _ENDS_LIKE_AN_ID:
+        role, stem = "id", [*words[:-1], last[:-2]]
+    elif _is_measure(words, plural=bool(words) and spelled[-1] != last and not in_list):
+        role = "measure"
+    elif last in _SERIALS:
+        role, stem, column = "serial", words[:-1], last
+    return Field(
+        name,
+        role,
+        _joined(stem),
+        column,
+        person=not _PERSON_ROLES.isdisjoint(stem),
+        relative=len(stem) == 1 and stem[0] in _RELATIVES,
+        any_kind=bool(stem) and stem[-1] in _OF_ANY_KIND and _PERSON_ROLES.isdisjoint(stem),
+        opaque=role == "id" or last in _OPAQUE,
+        cursor=last in _CURSORS or (last == "token" and len(spelled) <= 3),
+        time=last in _TIMES or (bool(words) and words[0] in _TIMES),
+        link=last in _LINKS,
+    )
+
+
+@lru_cache(maxsize=8192)
+def kind_named(name: str) -> str:
+    """The kind of entity that a key, a path segment or an operation names. Empty for an envelope or a bare verb."""
+    words = [singular(word) for word in words_of(name.removesuffix(".json"))]
+    if "by" in words[1:] and words[-1] != "by":
+        words = words[: words.index("by", 1)]
+    words = [word for word in words if word not in _VERBS]
+    return "" if _ENVELOPES.issuperset(words) else _joined(words)
+
+
+@lru_cache(maxsize=8192)
+def without_operators(name: str) -> str:
+    """The field in `filter[author]` or `author__in`. Empty if the name is no more than an operator."""
+    words = words_of(name)
+    kept = [word for word in words if singular(word) not in _OPERATORS]
+    return name if kept == words else "" if kept == ["to"] else "_".join(kept)
+
+
+def is_unit(word: str) -> bool:
+    """Whether a number before this word counts or measures something."""
+    word = word.lower()
+    return word in _MEASURES or (singular(word) != word and word not in ("has", "was", "does", "exists", "its"))
+
+
+def _is_measure(words: list[str], *, plural: bool) -> bool:
+    if not words:
+        return False
+    if words[-1] in _SERIALS and words[0] in ("page", "phone", "house", "line", "status", "error", "zip", "postal"):
+        return True
+    return plural or words[-1] in _MEASURES or (len(words) > 1 and words[0] in _MEASURE_PREFIXES)
+
+
+def _joined(words: list[str]) -> str:
+    return " ".join(words)

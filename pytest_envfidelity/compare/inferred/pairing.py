@@ -1,0 +1,122 @@
+"""Which items and keys belong together: by what they hold, never by an id that is not known yet."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from pytest_envfidelity.compare.generated import UUID
+from pytest_envfidelity.compare.inferred.ledger import Ledger
+from pytest_envfidelity.compare.inferred.likeness import pair_by_likeness
+from pytest_envfidelity.compare.inferred.names import LABELS, field_named
+from pytest_envfidelity.compare.inferred.tokens import is_words
+from pytest_envfidelity.compare.natural_key import all_objects, keyed_pairings
+from pytest_envfidelity.compare.places import Place, Trust
+from pytest_envfidelity.compare.walk import ItemPairs, KeyPairs, Walk, by_position
+from pytest_envfidelity.core.jsonvalue import Json
+
+_DIGITS = re.compile(r"[0-9]+")
+
+
+@dataclass(frozen=True, slots=True)
+class InferredPairer:
+    ledger: Ledger
+
+    def items(self, array: Place, walk: Walk) -> ItemPairs:
+        live, env = array.live, array.env
+        if not live or not env or len(live) == len(env) == 1:
+            return by_position(array, Trust.SURE)
+        if all_objects(live, env):
+            keyed = _by_natural_key(live, env)
+            if not keyed:
+                walk.keyless.append(array)
+            return self._completed(keyed, live, env, array.name, walk)
+        if len(live) == len(env) and _stand_in_place(array):
+            return by_position(array, Trust.SURE)
+        return self._completed([], live, env, array.name, walk)
+
+    def keys(self, holder: Place, walk: Walk) -> KeyPairs | None:
+        live, env = holder.live, holder.env
+        if live.keys() == env.keys():
+            first = next(iter(live), "")
+            if not (first.isdigit() or first in self.ledger.tokens.partner):
+                return None
+            if not any(self._has_partner_in(key, env) for key in live):
+                return {key: (key, Trust.SURE) for key in live if key.isdigit() or key in self.ledger.tokens.partner}
+        ours, theirs = _id_keys(live, env), _id_keys(env, live)
+        if not ours or not theirs:
+            return None
+        values, env_values = [live[key] for key in ours], [env[key] for key in theirs]
+        keyed = _by_natural_key(values, env_values) if all_objects(values, env_values) else []
+        entries = [{"": key, holder.name or "value": live[key]} for key in ours]
+        env_entries = [{"": key, holder.name or "value": env[key]} for key in theirs]
+        return {
+            ours[index]: (theirs[env_index], trust)
+            for index, env_index, trust in self._completed(keyed, entries, env_entries, holder.name, walk)
+        }
+
+    def _has_partner_in(self, key: str, env: dict[str, Json]) -> bool:
+        partners = (self.ledger.kinds[name].partner[key] for name in self.ledger.holders(key))
+        return any(partner != key and partner in env for partner in partners) and isinstance(env[key], dict)
+
+    def _completed(
+        self, keyed: list[tuple[int, int]], live: list[Json], env: list[Json], name: str, walk: Walk
+    ) -> ItemPairs:
+        """The pairs of a natural key, and the likeliest pairs among the rest."""
+        pairs = [(index, env_index, Trust.SURE) for index, env_index in keyed]
+        if len(pairs) == min(len(live), len(env)):
+            return pairs
+        ours = sorted(set(range(len(live))).difference(index for index, _ in keyed))
+        theirs = sorted(set(range(len(env))).difference(env_index for _, env_index in keyed))
+        rest = pair_by_likeness([live[index] for index in ours], [env[index] for index in theirs], name, self.ledger)
+        walk.provisional |= any(trust is not Trust.SURE for _, _, trust in rest)
+        return sorted(pairs + [(ours[one], theirs[other], trust) for one, other, trust in rest])
+
+
+def _by_natural_key(live: list[Json], env: list[Json]) -> list[tuple[int, int]]:
+    """Any key will do if it pairs every item. Short of that, only a name is safe: other text may hold ids."""
+    best: list[tuple[int, int]] = []
+    for eligible in (_is_label, _is_plain_text):
+        for pairs in keyed_pairings(live, env, eligible):
+            if len(pairs) == len(live) == len(env):
+                return pairs
+            if eligible is _is_label and len(pairs) > len(best):
+                best = pairs
+        if best:
+            break
+    return best
+
+
+def _is_label(name: str, value: str) -> bool:
+    return (name in LABELS or name.lower() in LABELS) and not value.isdigit() and not re.search(r"[/#][0-9]", value)
+
+
+def _is_plain_text(name: str, value: str) -> bool:
+    return (
+        field_named(name).role != "id" and "/" not in value and not value[:1].isdigit() and not _is_label(name, value)
+    )
+
+
+def _stand_in_place(array: Place) -> bool:
+    """Equal lists of words, and the cells of a row, which are no set of items."""
+    live, env = array.live, array.env
+    if any(isinstance(item, dict | list) for item in (*live, *env)):
+        return False
+    if live == env:
+        return not any(type(item) is int or (type(item) is str and not item.isalpha()) for item in live)
+    is_row = array.is_item and len(set(map(type, live))) > 1
+    return is_row and list(map(type, live)) == list(map(type, env))
+
+
+def _id_keys(members: dict[str, Json], others: dict[str, Json]) -> list[str]:
+    """The keys that may be ids: numbers, and those with a digit or no word in them that the other side lacks."""
+    patterns = {_DIGITS.sub("0", key) for key in members}
+    alike = len(members) > 1 and len(patterns) == 1 and members.keys() != others.keys()
+    return [
+        key
+        for key in members
+        if key.isdigit()
+        or alike
+        or (key not in others and (_DIGITS.search(key) or (len(key) >= 8 and not is_words(key))))
+        or UUID.fullmatch(key)
+    ]

@@ -1,0 +1,62 @@
+"""Telling random tokens from words."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import re
+
+from pytest_envfidelity.compare.generated import UUID
+
+SHORTEST_TOKEN = 8
+
+_SYLLABLE_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+_HEX = re.compile(r"[0-9a-f-]+|[0-9A-F-]+")
+_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{6,}={0,2}")
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[-_. ])+")
+_CONSONANTS = re.compile(r"[b-df-hj-np-tv-xz]{5}|q[^u]|[jvwxz][b-df-hj-np-tv-xz]{3}", re.IGNORECASE)
+_LONG = 24
+
+
+def are_random(one: str, other: str) -> bool:
+    """Whether both look drawn from one generator: of one length, noisy, and unlike in many places."""
+    if UUID.fullmatch(one) and UUID.fullmatch(other):
+        return True
+    shorter = min(len(one), len(other))
+    if shorter < SHORTEST_TOKEN or not differ_widely(one, other):
+        return False
+    if _HEX.fullmatch(one) and _HEX.fullmatch(other):
+        return len(one) == len(other) and not (one + other).replace("-", "").isdigit()
+    if abs(len(one) - len(other)) > (shorter // 4 if shorter >= _LONG else 0):
+        return False
+    if is_words(one) and is_words(other):
+        return False
+    pieces = len(_SYLLABLE_OR_NUMBER.findall(f"{one} {other}"))
+    return len(one + other) / pieces <= 3.4 or all(map(_CONSONANTS.search, (one, other))) or _are_mixed(one, other)
+
+
+def differ_widely(one: str, other: str) -> bool:
+    """A typing error or a changed digit does not, and nor does an insertion."""
+    needed = max(3, min(len(one), _LONG) // 4)
+    return all(sum(map(str.__ne__, *ends)) >= needed for ends in ((one, other), (one[::-1], other[::-1])))
+
+
+def is_words(text: str) -> bool:
+    return bool(_WORDS.fullmatch(text)) and not _CONSONANTS.search(text) and bool(re.search("[aeiouyAEIOUY]", text))
+
+
+def decoded(text: str) -> str | None:
+    """The printable text that `text` spells in base64, as cursors and global ids do."""
+    if not _BASE64.fullmatch(text):
+        return None
+    bare = text.rstrip("=")
+    try:
+        plain = base64.urlsafe_b64decode(bare.replace("+", "-").replace("/", "_") + "=" * (-len(bare) % 4)).decode()
+    except (binascii.Error, UnicodeDecodeError):
+        return None
+    return plain if plain.isascii() and "".join(plain.split()).isprintable() else None
+
+
+def _are_mixed(one: str, other: str) -> bool:
+    """Long runs that have digits among their letters, and not just after them."""
+    return len(one) >= 12 and len(re.findall(r"[0-9][A-Za-z]", f"{one} {other}")) >= 2

@@ -1,0 +1,248 @@
+"""A request in the environment's ids, wherever in the request they stand."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pytest_envfidelity.compare.inferred.columns import Number
+from pytest_envfidelity.compare.inferred.entities import declared_kind, route_of, segment_kind
+from pytest_envfidelity.compare.inferred.knowledge import Knowledge
+from pytest_envfidelity.compare.inferred.ledger import likely_kinds
+from pytest_envfidelity.compare.inferred.names import Field, field_named, kind_named, without_operators
+from pytest_envfidelity.compare.inferred.spots import CHUNK, ORIGIN_PATTERN, RUN
+from pytest_envfidelity.compare.reading import Tally
+from pytest_envfidelity.compare.requests import PAGING_NAMES, with_form, with_path_values, with_query_values
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.manifest.model import Tool
+
+_NAME_OR_NUMBER = re.compile(
+    r"(?P<name>[A-Za-z_$@][\w$]*+)(?P<opens>\s*\()?|(?<![\w-])(?<![0-9][.:/])(?P<number>[0-9]++)(?![\w-]|[.:/][0-9])"
+)
+_LINK = re.compile(rf"(?:{ORIGIN_PATTERN})?/\S*")
+_LIST_OR_EXPRESSION = re.compile(r"[=:<>(\[{,;|]|\.[0-9]| (?:eq|ne|in|gt|ge|lt|le) ")
+_LANGUAGE_FIELDS = ("query", "filter", "where", "q", "search", "sql", "jql", "condition", "expression")
+_CONDITIONAL_HEADERS = ("if-match", "if-none-match", "if-range", "if-modified-since", "if-unmodified-since")
+_ENTITY_TAG = re.compile(r'"([^"]*)"')
+_ID = field_named("id")
+_SMALLEST_UNNAMED_ID = 4
+
+
+class Translation:
+    """The translation of one request."""
+
+    def __init__(self, known: Knowledge, call: Call, tool: Tool | None, tally: Tally) -> None:
+        self._known, self._ledger, self._call, self._tool, self._tally = known, known.ledger, call, tool, tally
+        self._route = route_of(call, tool)
+
+    def path(self) -> str:
+        segments = list(map(decode_segment, self._call.segments))
+        params = {param.index for param in self._tool.params} if self._tool else set()
+
+        def translate(index: int, value: str) -> str:
+            if index not in params and value.isalpha() and value not in self._ledger.tokens.partner:
+                return value
+            return self._segment(segments[:index], value)
+
+        return with_path_values(self._call, None, translate)
+
+    def arguments(self) -> Call:
+        call = self._call
+        query = with_query_values(call, self._query_value)
+        headers = tuple((name, self._header(name.lower(), value)) for name, value in call.headers)
+        body = self._body(call.body)
+        unchanged = body is call.body and query == call.query_string and headers == call.headers
+        return call if unchanged else replace(call, query_string=query, body=body, headers=headers)
+
+    def _segment(self, before: list[str], segment: str) -> str:
+        kind = next(filter(None, map(segment_kind, reversed([word for word in before if not word.isdigit()]))), "")
+        prefix = "/" + "".join(f"{word}/" for word in before)
+        whole = self._id(segment, _ID, kind, prefix)
+        if whole is not None:
+            return whole
+        if re.fullmatch(r"v?[0-9.]+", segment) and not segment.isdigit():
+            return segment
+        # 12.json, 3,4,5, Books(12), 12-a-title and 12:archive
+        leading = re.match(r"[0-9]+(?=-[A-Za-z]{2})", segment)
+        if leading and not RUN.fullmatch(segment):
+            return (self._id(leading[0], _ID, kind, prefix) or leading[0]) + segment[leading.end() :]
+        return self._expression(self._tokens(segment), _ID, kind, prefix)
+
+    def _query_value(self, name: str, value: str) -> str:
+        field = field_named(without_operators(name), True)
+        if field.kind not in self._ledger.kinds and "," not in value:
+            field = field_named(field.name)
+        if name.lower() in PAGING_NAMES and (value.isdigit() and len(value) < 10):
+            return value
+        if value[:1] in "{[" and value[-1:] in "}]":
+            try:
+                parsed = jsonvalue.loads(value)
+            except (ValueError, RecursionError):
+                pass
+            else:
+                translated = parsed if jsonvalue.too_deep(parsed) else self._value(parsed, field.name, self._route.kind)
+                return value if translated == parsed else jsonvalue.dumps_text(translated)
+        return self._text(value, field, self._route.kind, in_language=True)
+
+    def _header(self, name: str, value: str) -> str:
+        if name not in _CONDITIONAL_HEADERS:
+            return value
+        return self._revision(value) or _ENTITY_TAG.sub(lambda tag: f'"{self._revision(tag[1]) or tag[1]}"', value)
+
+    def _revision(self, live: str) -> str | None:
+        env = self._known.entity_tags.get(live) or self._known.spellings.get(live)
+        return self._noted(live, env or self._ledger.tokens.partner.get(live))
+
+    def _body(self, body: Body) -> Body:
+        if body.media_type == "application/graphql" and body.kind == "text":
+            text = self._text(body.value, field_named("query"), self._route.kind, in_language=True)
+            return body if text == body.value else Body(text, body.content_type)
+        if body.kind != "json":
+            return with_form(body, lambda name, text: self._value(text, name, self._route.kind))
+        translated = self._value(body.value, "id" if isinstance(body.value, list) else "", self._route.kind)
+        return body if translated == body.value else Body.of_json(translated, body.content_type)
+
+    def _value(self, value: Json, name: str, owner: str, in_list: bool = False) -> Json:
+        if isinstance(value, dict):
+            owner = declared_kind(value) or (kind_named(name) if name != "id" else "") or owner
+            return {
+                self._key(key, name, owner): member
+                if key == "id" and "jsonrpc" in value
+                else self._value(member, name if key.isdigit() else without_operators(key) or name, owner)
+                for key, member in value.items()
+            }
+        if isinstance(value, list):
+            return [self._value(item, name, owner, True) for item in value]
+        field = field_named(name, in_list)
+        if type(value) is int and abs(value) < 10**40:
+            env = self._id(str(value), field, owner)
+            return int(env) if env and env.isdecimal() else value
+        if type(value) is str:
+            return self._text(value, field, owner, in_language=name.lower().lstrip("$") in _LANGUAGE_FIELDS)
+        return value
+
+    def _key(self, key: str, name: str, owner: str) -> str:
+        field = field_named(name, True)
+        if key.isdigit() and (field.role == "id" or field.kind in self._ledger.kinds):
+            return self._id(key, field, owner) or key
+        return self._noted(key, self._ledger.tokens.partner.get(key)) or key
+
+    def _text(self, text: str, field: Field, owner: str, *, in_language: bool) -> str:
+        whole = self._id(text, field, owner)
+        if whole is not None or text.isdigit():
+            return whole or text
+        if _LINK.fullmatch(text):
+            path = text.split("/", 3)[3] if text[0] != "/" else text[1:]
+            segments = path.split("/")
+            translated = [
+                self._segment(segments[:at], part) if not part.isalpha() else part for at, part in enumerate(segments)
+            ]
+            return text[: len(text) - len(path)] + "/".join(translated)
+        text = self._tokens(text)
+        is_list = field.role == "id" and "," in text
+        return (
+            self._expression(text, field, owner)
+            if is_list or (in_language and _LIST_OR_EXPRESSION.search(text))
+            else text
+        )
+
+    def _tokens(self, text: str) -> str:
+        """Each random token that stands whole inside the text."""
+        partners = self._ledger.tokens.partner
+
+        def chunk(found: re.Match[str]) -> str:
+            whole = partners.get(found[0]) or (None if found[0].isalnum() else self._known.id_spelling(found[0]))
+            return self._noted(found[0], whole) or RUN.sub(run, found[0])
+
+        def run(found: re.Match[str]) -> str:
+            return self._noted(found[0], partners.get(found[0]) or self._known.id_spelling(found[0])) or found[0]
+
+        return CHUNK.sub(chunk, text) if self._ledger.unequal else text
+
+    def _expression(self, text: str, field: Field, owner: str, prefix: str | None = None) -> str:
+        """Numbers in a list or a small language. Each belongs to the name before it: `author eq 5`, `post(id: 5)`."""
+        current, kind = field, owner
+
+        def translate(found: re.Match[str]) -> str:
+            nonlocal current, kind
+            if found["number"]:
+                return self._id(found[0], current, kind, prefix) or found[0]
+            name = without_operators(found["name"])
+            if name and found["opens"]:
+                current, kind = _ID if prefix else field_named(name, True), segment_kind(name) or kind
+            elif name:
+                current = field_named(name)
+            return found[0]
+
+        return _NAME_OR_NUMBER.sub(translate, text)
+
+    def _id(self, live: str, field: Field, owner: str, prefix: str | None = None) -> str | None:
+        """The partner of a whole value. `prefix` is the path before it, if it stands in a path."""
+        if not live:
+            return None
+        is_number = live.isdigit()
+        env = self._ledger.tokens.partner.get(live)
+        if env is None and not (is_number and field.role == "measure"):
+            env = next(filter(None, self._candidates(live, field, owner, prefix)), None)
+        return self._noted(live, env) or self._spelling(live)
+
+    def _candidates(self, live: str, field: Field, owner: str, prefix: str | None) -> Iterator[str | None]:
+        """The partners that `live` may have, the likeliest first."""
+        ledger, columns = self._ledger, self._known.columns
+        kind = field.kind or owner
+        unnamed = [(column, number) for column, number in columns.holding(live) if number.style != "prose"]
+        if prefix is not None:
+            yield from (number.env for _, number in unnamed if number.scope == prefix and columns.is_id(number))
+        same_name = (number for _, number in unnamed if number.field.name == field.name and number.style == "field")
+        yield from (number.env for number in same_name if field.role != "id" and columns.is_id(number))
+        likely = likely_kinds(person=field.person, relative=field.relative, owner=owner)
+        named = (f"{kind}:{field.column}", kind, f"{owner} {kind}", *likely)
+        if field.role != "serial" or field.kind:
+            yield ledger.partner(live, named, self._route.parents)
+        holders = ledger.holders(live)
+        yield ledger.partner(live, tuple(name for name in holders if _are_akin(name.partition(":")[0], kind)))
+        if field.role in ("id", "serial"):
+            for column, number in unnamed:
+                if number.style == "field" and _are_akin(number.owner, kind) and not columns.is_literal(number):
+                    column.addressed |= not columns.refers(number) and number.pair not in ledger.pairs
+                    yield number.env if column.addressed or number.field.role == "serial" else None
+        if not live.isdigit():
+            yield ledger.partner(live, tuple(holders)) if field.role == "id" or not live.isalpha() else None
+            return
+        probe = Number(live, live, field, "field", owner)
+        if field.role == "id" or field.person or field.relative:
+            contradicted = ledger.kinds[kind].contradicts if kind in ledger.kinds else set()
+            moves = kind not in ledger.kinds or ledger.kinds[kind].unequal
+            others = [name for name in holders if name not in contradicted and moves]
+            yield ledger.partner(live, (*ledger.aliases(kind), *others))
+            yield from (number.env for _, number in unnamed if columns.is_id(number) and moves)
+        elif (
+            field.role == "other"
+            and not columns.is_literal(probe)
+            and len(live) < 40
+            and int(live) >= _SMALLEST_UNNAMED_ID
+        ):
+            partners = {ledger.kinds[name].partner[live] for name in holders}
+            yield partners.pop() if len(partners) == 1 else None
+
+    def _spelling(self, live: str) -> str | None:
+        return self._noted(live, self._known.spellings.get(live))
+
+    def _noted(self, live: str, env: str | None) -> str | None:
+        if env is not None:
+            self._tally.translated(live, env)
+            self._known.translated.add(env)
+        return env
+
+
+def _are_akin(one: str, other: str) -> bool:
+    """`category` and `issue category`, or `repo` and `repository`."""
+    if not one or not other:
+        return False
+    shorter, longer = sorted((one.rpartition(" ")[2], other.rpartition(" ")[2]), key=len)
+    return shorter == longer or (len(shorter) > 2 and longer.startswith(shorter))

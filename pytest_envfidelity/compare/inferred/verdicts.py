@@ -1,0 +1,181 @@
+"""Testing claims against what the probe has revealed."""
+
+from __future__ import annotations
+
+import re
+
+from pytest_envfidelity.compare.differences import changed
+from pytest_envfidelity.compare.inferred.claims import Claim, Claims, Clocks, Name, Scrap
+from pytest_envfidelity.compare.inferred.columns import Number
+from pytest_envfidelity.compare.inferred.knowledge import Knowledge
+from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
+from pytest_envfidelity.compare.inferred.tokens import differ_widely, is_words
+from pytest_envfidelity.compare.places import Place
+from pytest_envfidelity.compare.reading import Tally
+from pytest_envfidelity.compare.results import Difference
+from pytest_envfidelity.core.text import cut
+
+_SHOWN_UNITS = 40
+
+
+class Verdicts:
+    """The verdicts on the scalars of one answer."""
+
+    def __init__(self, known: Knowledge, claims: Claims, tally: Tally) -> None:
+        self._known, self._ledger, self._claims, self._tally = known, known.ledger, claims, tally
+
+    def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:
+        if claims is None:
+            return changed(place)
+        for claim in claims:
+            if type(claim) is Clocks and claim.live.layout != claim.env.layout:
+                return changed(place, "clock-format")
+            objection = self.objection(place, claim)
+            if objection is not None:
+                self._tally.unsettled |= type(claim) is not Clocks
+                return changed(place, note=objection)
+        if place.live != place.env:
+            self._count(claims)
+        return None
+
+    def objection(self, place: Place, claim: Claim) -> str | None:
+        """None if the claim holds. Otherwise what to tell people, which may be nothing."""
+        if isinstance(claim, Sighting):
+            return self._to_id(claim)
+        if isinstance(claim, Clocks):
+            return self._to_clocks(claim)
+        if isinstance(claim, Number):
+            return self._to_number(place, claim)
+        if isinstance(claim, Name):
+            return self._to_name(place, claim)
+        return None if self._is_token(claim) else ""
+
+    def _to_id(self, seen: Sighting) -> str | None:
+        self._tally.unsettled |= seen.guess
+        if seen.kind == TOKENS and seen.pair not in self._ledger.pairs:
+            if seen.live == seen.env:
+                rival = self._ledger.tokens.forward.get(seen.live)
+                return _taught(rival) if rival else None
+            if not self._known.equal_texts.isdisjoint(seen.pair):
+                return "both sides gave one of these before"
+        rival = self._ledger.rival(seen)
+        return _taught(rival) if rival else None
+
+    def _to_clocks(self, clocks: Clocks) -> str | None:
+        may_move = clocks.named and clocks.text not in self._known.equal_texts
+        if self._claims.timeline.follow(clocks.live, clocks.env, may_move=may_move):
+            return None
+        return "a date that does not follow its side's time is compared as it stands"
+
+    def _to_number(self, place: Place, number: Number) -> str | None:
+        columns = self._known.columns
+        if number.live == number.env:
+            env = self._expected_in_message(number) if number.style == "prose" else columns.expected(number)
+            return env and f"the application's {number.live} is the environment's {env}"
+        if len(number.live) == len(number.env) >= 4 and self._ledger.has_ends(*number.pair):
+            return None
+        self._tally.unsettled = True
+        if number.style in ("prose", "url") and place.live in self._known.equal_texts:
+            return ""
+        return None if columns.is_id(number, nearby=self._is_nearby(place, number)) else ""
+
+    def _expected_in_message(self, number: Number) -> str | None:
+        """An error about an id that was translated must name the translation."""
+        if number.field.role == "measure" or number.live not in self._claims.requested:
+            return None
+        partners = [other for one, other in self._claims.path_pairs if one == number.live]
+        names_it = number.field.role == "id" or number.field.kind == self._claims.route.kind
+        return partners[-1] if names_it and partners and number.live not in partners else None
+
+    def _is_nearby(self, place: Place, number: Number) -> bool:
+        if number.live in self._claims.requested and number.style != "field":
+            return True
+        for holder in place.lineage():
+            if type(holder.live) is dict and len(holder.live) <= _MOST_MEMBERS_SEARCHED:
+                for key, value in holder.live.items():
+                    scalar = type(value) in (int, str) and not (holder is place.parent and key == place.key)
+                    if scalar and str(value) == number.live and str(holder.env.get(key)) == number.env:
+                        return True
+        return False
+
+    def _to_name(self, place: Place, name: Name) -> str | None:
+        seen = name.seen
+        rival = self._ledger.rival(seen)
+        if seen.live == seen.env:
+            objections = (self.objection(place, part) for part in name.parts or ())
+            return _taught(rival) if rival and self._convinces(rival) else next(filter(None, objections), None)
+        self._tally.unsettled = True
+        if rival or (name.parts and any(type(part) is Sighting and self._to_id(part) for part in name.parts)):
+            return _taught(rival) if rival else ""
+        if name.parts and all(self.objection(place, part) is None for part in name.parts):
+            return None
+        return None if is_plausible(name, self._claims) and self._convinces(seen) else ""
+
+    def _convinces(self, seen: Sighting) -> bool:
+        """One odd pair among equal ids is a fault, unless it is a new entity's."""
+        kind = self._ledger.kinds.get(seen.kind)
+        if seen.created or kind is None:
+            return True
+        first = kind.forward.get(seen.live)
+        refuted = (seen.kind, seen.live, seen.live) in self._ledger.conflicts and kind.unequal == 1
+        return (
+            bool(first and first.created)
+            or kind.unequal > 1
+            or (len(kind.pairs) <= 1 and not refuted and _numbered(seen))
+        )
+
+    def _is_token(self, scrap: Scrap) -> bool:
+        if self._ledger.has_ends(scrap.live, scrap.env):
+            return True
+        self._tally.unsettled = True
+        if (scrap.live, scrap.env) in self._ledger.pairs:
+            return True
+        return is_short_token(scrap) and scrap.field.name not in self._known.equal_fields and not self._rivalled(scrap)
+
+    def _rivalled(self, scrap: Scrap) -> bool:
+        return self._ledger.rival(Sighting(scrap.live, scrap.env, TOKENS, 0)) is not None
+
+    def _count(self, claims: list[Claim]) -> None:
+        pairs = [
+            claim.seen.pair if isinstance(claim, Name) else (claim.live, claim.env)
+            for claim in claims
+            if not isinstance(claim, Clocks)
+        ]
+        for live, env in pairs:
+            self._tally.translated(live, env)
+        if any(live != env for live, env in pairs):
+            self._tally.normalised["ids"] += 1
+        elif len(pairs) < len(claims):
+            self._tally.normalised["clocks"] += 1
+
+
+_MOST_MEMBERS_SEARCHED = 100
+
+
+def is_plausible(name: Name, claims: Claims) -> bool:
+    """Whether two unequal strings can be the ids of one entity, rather than an id and a slip in it."""
+    live, env = name.seen.pair
+    if name.parts is not None and not any(type(part) is Scrap for part in name.parts):
+        return True
+    if live.lower() in env.lower() or env.lower() in live.lower():
+        return False
+    if name.seen.created and live not in claims.requested:
+        return True
+    return not (is_words(live) or is_words(env)) and (
+        differ_widely(live, env) or (_numbered(name.seen) and len(live) < 6)
+    )
+
+
+def is_short_token(scrap: Scrap) -> bool:
+    live, env = scrap.live, scrap.env
+    return scrap.field.opaque and differ_widely(live, env) and not (is_words(live) or is_words(env))
+
+
+def _numbered(seen: Sighting) -> bool:
+    return all(re.search("[0-9]", text) for text in seen.pair) or not any(map(is_words, seen.pair))
+
+
+def _taught(rival: Sighting) -> str:
+    live, env = cut(rival.live, _SHOWN_UNITS), cut(rival.env, _SHOWN_UNITS)
+    taught = f"step {rival.ordinal} paired" if rival.ordinal >= 0 else "a saved value paired"
+    return f"{taught} the application's {live} with the environment's {env}"
