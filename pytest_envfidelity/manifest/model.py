@@ -101,7 +101,9 @@ class _Route:
     """A node in the tree of templates."""
 
     literals: dict[str, _Route] = field(default_factory=dict)
-    params: dict[Param, _Route] = field(default_factory=dict)
+    params: dict[str, dict[Param, _Route]] = field(default_factory=dict)
+    """By prefix, since OData has one for each collection."""
+    prefix_lengths: set[int] = field(default_factory=set)
     tools: dict[Operation | None, list[int]] = field(default_factory=dict)
     """The positions in the manifest of the tools that end here."""
 
@@ -112,15 +114,16 @@ class _Route:
         if isinstance(segment, str):
             return self.literals.setdefault(segment, _Route())
         kind = Param(0, "", segment.rule, segment.prefix, segment.suffix)
-        return self.params.setdefault(kind, _Route(is_open=segment.rule == REST_OF_PATH))
+        self.prefix_lengths.add(len(kind.prefix))
+        return self.params.setdefault(kind.prefix, {}).setdefault(kind, _Route(is_open=segment.rule == REST_OF_PATH))
 
     def following(self, segment: str) -> Iterable[_Route]:
         if self.is_open:
             yield self
-        for spelling in {segment, decode_segment(segment)}:
-            if spelling in self.literals:
-                yield self.literals[spelling]
-        yield from (route for param, route in self.params.items() if param.takes(segment))
+        spellings = {segment, decode_segment(segment)}
+        yield from (self.literals[spelling] for spelling in spellings if spelling in self.literals)
+        for prefix in {spelling[:length] for spelling in spellings for length in self.prefix_lengths}:
+            yield from (route for param, route in self.params.get(prefix, {}).items() if param.takes(segment))
 
 
 @dataclass(frozen=True)
