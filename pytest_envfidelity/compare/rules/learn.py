@@ -17,6 +17,14 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
 
+_ROUNDS = (
+    Proposer.sort_rules,
+    Proposer.token_rules,
+    Proposer.number_rules,
+    Proposer.tolerance_rules,
+    Proposer.blunt_rules,
+)
+
 
 def learn_rules(
     probes: Sequence[Recording], environment: Environment, manifest: Manifest | None, options: CompareOptions
@@ -27,11 +35,11 @@ def learn_rules(
     """
     rules: list[Json] = []
 
-    def look(ids: CompareOptions) -> list[Sighting]:
+    def look(chosen: CompareOptions) -> list[Sighting]:
         allowances, sightings = allowances_of({"rules": rules}), []
         for probe in probes:
             witness = Witness(allowances, probe.origin)
-            run_probe(probe, environment, manifest, replace(ids, leniency=witness))
+            run_probe(probe, environment, manifest, replace(chosen, leniency=witness))
             sightings += witness.sightings
         return sightings
 
@@ -39,9 +47,11 @@ def learn_rules(
     stubborn = {each.place for each in inferred}
     # `named` takes a shuffled list without a natural key for changed values; `inferred` knows better.
     rules += Proposer(named_only=()).sort_rules(inferred)
-    for propose in (Proposer.sort_rules, Proposer.shape_rules, Proposer.last_rules):
-        sightings = look(options)
-        rules += propose(Proposer({each for each in sightings if each.place not in stubborn}), sightings)
+    sightings = look(options)
+    for propose in _ROUNDS:
+        if proposed := list(propose(Proposer({each for each in sightings if each.place not in stubborn}), sightings)):
+            rules += proposed
+            sightings = look(options)
     return {"rules_format": FORMAT, "rules": rules}
 
 

@@ -28,15 +28,15 @@ KINDS = {
     "time-of-day": Kind(_CLOCK, "<time>", r"(?<![\d.:])\d\d?(?::\d\d){1,2}(?:\.\d+)?(?: [AaPp]\.?[Mm]\.?)?(?!\d)"),
     "epoch-ms": Kind("the time of the call, in milliseconds", "<epoch-ms>", r"\b[12]\d{12}\b"),
     "epoch": Kind("the time of the call, in seconds", "<epoch>", r"\b[12]\d{9}(?:\.\d+)?\b"),
-    "token": Kind("a random token of this alphabet and length", "<token>"),
     "encoded": Kind("an encoded random value", "<encoded>"),
+    "token": Kind("a random token of this alphabet and length", "<token>"),
     "number": Kind("a number that each instance counts for itself", "<number>"),
 }
 """In the order in which their rules must run: digits go last, once no time or token holds any."""
 
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _DIGITS = re.compile(r"[0-9]+")
-_ENCODED = re.compile(r"[A-Za-z0-9_+/-]{16,}={0,2}")
+_ENCODED = re.compile(r"[A-Za-z0-9_+/-]{12,}={0,2}")
 _WORD = re.compile(r"[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})*|[A-Z]+")
 _LEAD = re.compile(r"[A-Za-z]{0,24}[^A-Za-z0-9]{0,4}\Z")
 _ALPHABETS = ("0-9a-f", "0-9A-F", "0-9a-z", "0-9A-Z", "0-9A-Za-z")
@@ -83,10 +83,7 @@ def _in_runs(live: str, env: str) -> list[Noise] | None:
                 for one, other in _differing(_DIGITS, ours[0], theirs[0])
             ]
         elif _are_tokens(ours[0], theirs[0]):
-            before, after = live[: ours.start()][-1:], live[ours.end() : ours.end() + 1]
-            found.append(
-                Noise("token", ours[0], theirs[0], _behind(before), f"(?={re.escape(after)})" if after else "$")
-            )
+            found.append(_between_marks("token", ours, theirs))
         else:
             return None
     return found
@@ -96,10 +93,13 @@ def _in_encoded(live: str, env: str) -> list[Noise] | None:
     """Base64 holds punctuation, so its runs of letters and digits do not line up."""
     if _ENCODED.sub("", live) != _ENCODED.sub("", env) or len(_ENCODED.findall(live)) != len(_ENCODED.findall(env)):
         return None
-    pieces = [(ours[0], theirs[0]) for ours, theirs in _differing(_ENCODED, live, env)]
-    if not all(_has_random_run(piece) for pair in pieces for piece in pair):
-        return None
-    return [Noise("encoded", *pair) for pair in pieces]
+    found = [_between_marks("encoded", *pair) for pair in _differing(_ENCODED, live, env)]
+    return found if all(_has_random_run(each.live) and _has_random_run(each.env) for each in found) else None
+
+
+def _between_marks(kind: str, ours: re.Match[str], theirs: re.Match[str]) -> Noise:
+    before, after = ours.string[max(ours.start() - 1, 0) : ours.start()], ours.string[ours.end() : ours.end() + 1]
+    return Noise(kind, ours[0], theirs[0], _behind(before), f"(?={re.escape(after)})" if after else "$")
 
 
 def _differing(pattern: re.Pattern[str], live: str, env: str) -> Iterator[tuple[re.Match[str], re.Match[str]]]:
@@ -137,6 +137,8 @@ def pattern_for(kind: str, seen: Sequence[Noise], *, ids: bool) -> str:
         core = _ENCODED.pattern
     elif kind == "token":
         alphabet = next(each for each in _ALPHABETS if re.fullmatch(f"[{each}]*", "".join(pieces)))
+        if alphabet == _ALPHABETS[-1] and min(map(len, pieces)) >= _LONG and not ids:
+            alphabet += "_+/-"  # a few samples of base64 may happen to hold none of these
         core = f"[{alphabet}]{_lengths({len(piece) for piece in pieces})}"
     if ids:
         # Holding to the pairs is narrower than any neighbourhood.

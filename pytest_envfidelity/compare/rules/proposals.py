@@ -14,6 +14,7 @@ from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
 
 _EXAMPLES = 2
+_WIDEST_GAP = 10**100
 _HEADROOM = 4
 """A tolerance is this many times the widest gap seen: a few runs do not show the widest there is."""
 
@@ -29,35 +30,44 @@ class Proposer:
             by = {"by": [spell_path([key]).replace("body", "$", 1).removeprefix("$.") for key in keys]} if keys else {}
             yield self._entry(path, "sort", seen, "the same items came in another order", **by, **_tools(seen))
 
-    def shape_rules(self, sightings: Sequence[Sighting]) -> Iterator[Json]:
+    def token_rules(self, sightings: Sequence[Sighting]) -> Iterator[Json]:
         """Patterns that replace the noise and keep the rest of the value, its layout and its type."""
-        shaped = [each for each in sightings if each.noise and not self._is_amount(each)]
-        for name, kind in KINDS.items():
-            of_kind = [each for each in shaped if any(noise.kind == name for noise in each.noise or ())]
-            for path, seen in _by_path(of_kind, widen=True):
-                noise = [(piece, each) for each in seen for piece in each.noise or () if piece.kind == name]
-                ids = name in ("uuid", "token", "number") and all(piece in each.id_pairs for piece, each in noise)
-                pattern = pattern_for(name, [piece for piece, _ in noise], ids=ids)
-                reason = "an id, which must be the partner that id fields gave it" if ids else kind.reason
-                yield self._entry(path, "regex", seen, reason, pattern=pattern, replace=kind.replacement)
+        for name in KINDS:
+            if name != "number":
+                yield from self._pattern_rules(name, sightings)
 
-    def last_rules(self, sightings: Sequence[Sighting]) -> Iterator[Json]:
-        """For values that no pattern explains. These rules are blunt, so each holds only for the tools seen."""
+    def number_rules(self, sightings: Sequence[Sighting]) -> Iterator[Json]:
+        """These come after the tokens, some of which happen to be all digits."""
+        return self._pattern_rules("number", [each for each in sightings if not self._is_amount(each)])
+
+    def tolerance_rules(self, sightings: Sequence[Sighting]) -> Iterator[Json]:
+        numbers = [each for each in sightings if _is_loose_scalar(each) and _gap(each) is not None]
+        for path, seen in _by_path(numbers, widen=True):
+            gap = max(_gap(each) or Decimal(0) for each in seen)
+            margin = Context(prec=1, rounding=ROUND_UP).multiply(gap, _HEADROOM)
+            reason = f"a measured number, seen to differ by up to {gap:.3g}"
+            yield self._entry(path, "tolerance", seen, reason, abs=f"{margin:f}")
+
+    def blunt_rules(self, sightings: Sequence[Sighting]) -> Iterator[Json]:
+        """For values that nothing else explains. Each holds only for the tools seen."""
         for path, seen in _by_path([each for each in sightings if _is_loose_scalar(each)]):
             values = [value for each in seen for value in each.values]
-            types, scope = set(map(jsonvalue.type_name, values)), _tools(seen)
-            if types == {"number"} and (gap := _widest_gap(seen)) is not None:
-                margin = Context(prec=1, rounding=ROUND_UP).multiply(gap, _HEADROOM)
-                reason = f"a measured number, seen to differ by up to {gap:f}"
-                yield self._entry(path, "tolerance", seen, reason, abs=f"{margin:f}")
-            elif types == {"string"}:
+            if all(isinstance(value, str) for value in values):
                 pattern = "(?s)^.+$" if all(values) else "(?s)^.*$"
                 reason = "REVIEW: text that changed in no known way; any text now passes"
-                yield self._entry(path, "regex", seen, reason, pattern=pattern, replace="<text>", **scope)
+                yield self._entry(path, "regex", seen, reason, pattern=pattern, replace="<text>", **_tools(seen))
             else:
-                yield self._entry(
-                    path, "ignore", seen, "REVIEW: a flag or a type changed; any value now passes", **scope
-                )
+                reason = "REVIEW: a flag or a type changed; any value now passes"
+                yield self._entry(path, "ignore", seen, reason, **_tools(seen))
+
+    def _pattern_rules(self, name: str, sightings: Sequence[Sighting]) -> Iterator[Json]:
+        of_kind = [each for each in sightings if any(piece.kind == name for piece in each.noise or ())]
+        for path, seen in _by_path(of_kind, widen=True):
+            noise = [(piece, each) for each in seen for piece in each.noise or () if piece.kind == name]
+            ids = name in ("uuid", "token", "number") and all(piece in each.id_pairs for piece, each in noise)
+            pattern = pattern_for(name, [piece for piece, _ in noise], ids=ids)
+            reason = "an id, which must be the partner that id fields gave it" if ids else KINDS[name].reason
+            yield self._entry(path, "regex", seen, reason, pattern=pattern, replace=KINDS[name].replacement)
 
     def _is_amount(self, sighting: Sighting) -> bool:
         """A number that is no id and no time is better held by a tolerance."""
@@ -102,10 +112,9 @@ def _is_loose_scalar(sighting: Sighting) -> bool:
     return scalars and placed and not sighting.in_unsure_pair and sighting.values[0] != sighting.values[1]
 
 
-def _widest_gap(seen: Sequence[Sighting]) -> Decimal | None:
-    pairs = [(as_decimal(live), as_decimal(env)) for live, env in (each.values for each in seen)]
-    gaps = [abs(live - env) for live, env in pairs if live is not None and env is not None]
-    return max(gaps) if len(gaps) == len(pairs) and max(gaps) < 10**100 else None
+def _gap(sighting: Sighting) -> Decimal | None:
+    live, env = (None if isinstance(value, str) else as_decimal(value) for value in sighting.values)
+    return None if live is None or env is None or abs(live - env) > _WIDEST_GAP else abs(live - env)
 
 
 def _sort_keys(lists: Sequence[tuple[Json, Json]]) -> list[str]:
