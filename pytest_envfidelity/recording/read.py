@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from pathlib import Path
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.recording.har.bodies import BodyReader
-from pytest_envfidelity.recording.har.entries import read_entries
+from pytest_envfidelity.recording.har.entries import MAX_ENTRIES, read_entries, within_limit
 from pytest_envfidelity.recording.har.stream import NotStreamable, stream_entries
 from pytest_envfidelity.recording.members import member
 from pytest_envfidelity.recording.mistakes import parse_document, wrong_file
@@ -34,6 +35,8 @@ def read_recording(path: Path) -> Recording:
     source = open_source(path)
     if len(source.text) >= STREAM_FROM_BYTES:
         with suppress(NotStreamable):
+            if source.text.count(b'"request"') > MAX_ENTRIES:  # likely too many: find out before building any
+                deque(within_limit(stream_entries(source.text), path), maxlen=0)
             entries = enumerate(stream_entries(source.text))
             return _recording(path, source.file_id, entries, BodyReader(source.attachment))
     document = parse_document(source.text, path)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
@@ -29,6 +30,7 @@ _BODILESS_STATUSES = (204, 205, 304)
 _FAILURE_MARKERS = ("_error", "_failureText", "_errorMessage")
 _LONGEST_ELAPSED_MS = 1e10
 
+_Item = TypeVar("_Item")
 _origin_of = lru_cache(maxsize=256)(origin_of)
 
 
@@ -36,9 +38,7 @@ def read_entries(entries: Iterable[tuple[int, Json]], source: Path, bodies: Body
     """The exchanges of numbered entries: by start time, or by number alone if any of them has no start time."""
     reader = _EntryReader(bodies)
     timed: list[tuple[Start | None, Exchange]] = []
-    for ordinal, entry in entries:
-        if len(timed) == MAX_ENTRIES:
-            raise InputError(source, f"holds more than the limit of {MAX_ENTRIES:,} entries", "Split or trim it.")
+    for ordinal, entry in within_limit(entries, source):
         start = parse_start(text_at(entry, "startedDateTime"))
         timed.append((start, reader.exchange(ordinal, entry, start.instant if start else None)))
     if not timed:
@@ -46,6 +46,13 @@ def read_entries(entries: Iterable[tuple[int, Json]], source: Path, bodies: Body
     all_timed = all(start for start, _ in timed)
     timed.sort(key=lambda pair: (pair[0] if all_timed else 0, pair[1].ordinal))
     return tuple(exchange for _, exchange in timed)
+
+
+def within_limit(entries: Iterable[_Item], source: Path) -> Iterator[_Item]:
+    for count, entry in enumerate(entries):
+        if count == MAX_ENTRIES:
+            raise InputError(source, f"holds more than the limit of {MAX_ENTRIES:,} entries", "Split or trim it.")
+        yield entry
 
 
 class _EntryReader:
