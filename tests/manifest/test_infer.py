@@ -46,6 +46,7 @@ CASES = {
         {"/a/{id}", "/a/{uuid}", "/a/{hash}", "/a/{date}"},
     ),
     "a token": ([entry("GET /boards/k3j4h5g6f7d8", {})], {"/boards/{uid}"}),
+    "after uid": ([entry("GET /boards/uid/home", {})], {"/boards/uid/{uid}"}),
     "a numbered key": ([entry("GET /issue/TASK-12/links", [])], {"/issue/{issue_id}/links"}),
     "a suffix": ([entry("GET /a/12.json", {}), entry("GET /a.json", [])], {"/a/{id}.json", "/a.json"}),
     "a custom verb": (

@@ -110,7 +110,8 @@ def _is_shown(sibling: Sibling, place: Place, sightings: Sightings, echoing: Cou
         return is_listed and bool(sibling.echoes)
     if place.is_next:
         by_convention = is_plural(place.collection) and (sibling.is_owner or sibling.came_and_went)
-        return is_listed or bool(sibling.echoes) or looks_made_up(value) or by_convention
+        by_spelling = looks_made_up(value) or place.collection == "uid"
+        return is_listed or bool(sibling.echoes) or by_spelling or by_convention
     # Here most segments name collections or parts of an entity, so one sign is not enough.
     if looks_made_up(value) and (place.collection or sightings.seen(value)):
         return True
