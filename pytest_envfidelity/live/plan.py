@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_envfidelity.core import files, jsonvalue
@@ -13,7 +13,7 @@ from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.schemas import check_document
-from pytest_envfidelity.core.secrets import REDACTED
+from pytest_envfidelity.core.secrets import REDACTED, redact_headers
 from pytest_envfidelity.live.planning.document import parse_document
 from pytest_envfidelity.live.planning.reader import StepReader
 from pytest_envfidelity.live.planning.step import PlanStep
@@ -37,12 +37,12 @@ class Plan:
     """The environment variables that it uses, by `$NAME`. All count as secrets."""
 
     def recording(self) -> Recording:
-        """The requests without answers, and with each placeholder standing for itself. It names the steps."""
+        """The requests without answers, and with each saved value's name in its place."""
         progress = Progress(self)
         exchanges = []
         for ordinal, step in enumerate(self.steps):
             exchanges.append(Exchange(ordinal, progress.shown_call(step), None, NO_ORIGIN))
-            progress.saved |= {name: f"{{{name}}}" for name, _ in step.save}
+            progress.saved |= {name: name for name, _ in step.save}
         return Recording(self.path, self.evidence_id, NO_ORIGIN, tuple(exchanges))
 
 
@@ -60,7 +60,8 @@ class Progress:
     def shown_call(self, step: PlanStep) -> Call:
         """The same call without its secrets, to report or record."""
         call = step.call({**self._needed(step), **dict.fromkeys(self._variables, REDACTED)})
-        return replace(call, own_headers=())
+        headers = tuple((name, REDACTED if REDACTED in value else value) for name, value in call.own_headers)
+        return Call(call.method, call.path, call.query_string, call.body, redact_headers(headers))
 
     def save(self, step: PlanStep, answer: Answer | None) -> list[tuple[str, str]]:
         """Keep the step's values. Gives the name and place of each that the answer lacks."""

@@ -99,7 +99,7 @@ def _yaml_events(text: str, source: Path) -> Iterator[tuple[yaml.Event, int]]:
     line = 1
     try:
         for event in yaml.parse(text, yaml.SafeLoader):
-            line = event.start_mark.line + 1
+            line = event.start_mark.line + 1 if event.start_mark else line
             yield event, line
     except (ValueError, OverflowError):  # PyYAML lets these out for an escape past Unicode, or an endless version
         raise InputError(source, f"line {line}: not YAML (a number is out of range)", "Correct it.") from None
@@ -129,12 +129,12 @@ class _Builder:
         self._anchors: dict[str, Node] = {}
 
     def document(self) -> Node:
-        first, *others = [node for node in self._children(0) if not _is_blank(node)] or [None]
-        if first is None:
+        documents = [node for node in self._children(0) if not _is_blank(node)]
+        if not documents:
             raise InputError(self._source, "the file holds no plan", "Write a list of requests under `steps:`.")
-        if others and others[0]:
-            raise self._error(others[0].line, "a second document starts", "Give each plan a file of its own.")
-        return first
+        if len(documents) > 1:
+            raise self._error(documents[1].line, "a second document starts", "Give each plan a file of its own.")
+        return documents[0]
 
     def _children(self, depth: int) -> Iterator[Node]:
         for event, line in self._events:

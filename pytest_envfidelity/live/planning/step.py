@@ -61,6 +61,10 @@ class PlanStep:
         query_string = "&".join(filter(None, (query_string, encode_query(_filled(self.query, values)))))
         return AuthoredCall(self.method, path, query_string, body, without_credentials(headers), own_headers=headers)
 
+    def marked_path(self, mark: str) -> str:
+        """The quoted path with `mark` for each placeholder."""
+        return self.path.fill(dict.fromkeys((slot.name for slot in self.path.slots), mark), literal=_quote_written)
+
     def saved_from(self, answer: Answer) -> dict[str, Json]:
         """Those of its values that the answer holds."""
         found = {name: _find(answer, place) for name, place in self.save}

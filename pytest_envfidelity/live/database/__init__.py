@@ -1,0 +1,1 @@
+"""Two databases, compared row by row. It needs the extra `db`."""

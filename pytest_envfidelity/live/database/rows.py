@@ -1,0 +1,172 @@
+"""Which row of the baseline's table is which row of the environment's, and in which columns they differ."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from pytest_envfidelity.compare.rules.allowances import Allowances
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.clocks import parse_iso
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.live.database.model import Row, Table
+from pytest_envfidelity.live.database.values import Reading, is_random
+
+_NEIGHBOURS = 20
+"""How many unmatched rows are tried for each one that has no exact partner."""
+
+
+def spelled(values: Iterable[Json]) -> bytes:
+    """Equal for equal JSON values."""
+    whole = [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
+    return jsonvalue.dumps(whole, sort_keys=True)
+
+
+class RowMatch:
+    """The rows of one table: those that pair, and those that only the baseline (`lost`) or the environment has."""
+
+    def __init__(self, name: str, live: Table, env: Table, reading: Reading, rules: Allowances) -> None:
+        self.name, self._reading, self._rules = name, reading, rules
+        self._references = {column: each.refers_to for column, each in live.columns.items()}
+        self.shared = [column for column in live.columns if column in env.columns]
+        self._columns = [column for column in self.shared if not rules.ignores_column(name, column)]
+        keys = (table.key for table in (live, env) if table.key and set(table.key) <= set(self._columns))
+        self.key = next(keys, ())
+        self._is_numbered = live.is_numbered and self.key == live.key and not reading.exact
+        if self._is_numbered:
+            self._references[self.key[0]] = name
+        self._content = [column for column in self._columns if column not in self.key]
+        self.pairs: list[tuple[Row, Row]] = []
+        self.lost, self.added = self._in_order(live), self._in_order(env)
+
+    def match(self) -> None:
+        """From the surest evidence to the weakest. Each way gets only the rows that are still unmatched."""
+        identity = self.key or self._columns
+        if self._is_numbered:
+            self._follow_numbering(self.key[0])
+        self._pair_equal(
+            lambda row: spelled(self._translated(row, column) for column in identity),
+            lambda row: spelled(row[column] for column in identity),
+        )
+        self._pair_equal(lambda row: self._loose(row, of_env=False), lambda row: self._loose(row, of_env=True))
+        self._pair_nearest()
+
+    def differing(self, live: Row, env: Row, gaps: list[float]) -> list[str]:
+        return [column for column in self._columns if not self._same(column, live, env, gaps)]
+
+    def _same(self, column: str, live: Row, env: Row, gaps: list[float]) -> bool:
+        own: list[float] = []
+        if self._references[column] and type(live[column]) is int:
+            same = jsonvalue.same(self._translated(live, column), env[column])
+        else:
+            same = self._reading.same(live[column], env[column], column, own)
+        if same:
+            gaps += own
+        return same or self._rules.equal_in_column(self.name, column, live[column], env[column])
+
+    def _translated(self, live: Row, column: str) -> Json:
+        return self._reading.translated(live[column], self._references[column])
+
+    def _in_order(self, table: Table) -> list[Row]:
+        """Storage order means nothing. Like rows come oldest first, which pairs them in the order of writing."""
+
+        def rank(row: Row) -> tuple[list[Json], list[str], bytes]:
+            values = [row[column] for column in self.shared]
+            clocks = [value for value in values if isinstance(value, str) and parse_iso(value)]
+            return [row[column] for column in self.key if type(row[column]) is int], clocks, spelled(values)
+
+        return sorted(table.rows, key=rank)
+
+    def _outline(self, row: Row, columns: Iterable[str], *, of_env: bool) -> bytes:
+        return spelled(
+            self._translated(row, column)
+            if not of_env and self._references[column] and type(row[column]) is int
+            else self._reading.outline(row[column], column, of_env=of_env)
+            for column in columns
+        )
+
+    def _follow_numbering(self, column: str) -> None:
+        """A counter may stand elsewhere on the two sides. New rows then pair at one distance."""
+        numbers = self._reading.numbers[self.name]
+        live, env = (
+            {
+                row[column]: self._outline(row, self._content, of_env=of_env)
+                for row in rows
+                if type(row[column]) is int and row[column] not in paired
+            }
+            for rows, paired, of_env in ((self.lost, numbers.forward, False), (self.added, numbers.backward, True))
+        )
+        distance = self._distance(live, env)
+        for number in live:
+            if number + distance in env:
+                numbers.add(number, number + distance)
+                if distance:
+                    self._reading.number_pairs.add((str(number), str(number + distance)))
+
+    def _distance(self, live: dict[int, bytes], env: dict[int, bytes]) -> int:
+        if not live or not env or live.keys() == env.keys():
+            return 0
+        by_content = {content: number for number, content in env.items()}
+        votes = Counter(by_content[content] - number for number, content in live.items() if content in by_content)
+        choices = [0, min(env) - min(live), max(env) - max(live), *(distance for distance, _ in votes.most_common(3))]
+
+        def explained(distance: int) -> int:
+            return sum(
+                env.get(number + distance) == content
+                or (str(number), str(number + distance)) in self._reading.number_pairs
+                for number, content in live.items()
+            )
+
+        return max(choices, key=explained)
+
+    def _has_firm_key(self, row: Row, *, of_env: bool) -> bool:
+        """Whether its partner must have this very key: it is not random, nor a clock, nor rewritten by a rule."""
+        plain = spelled(row[column] if of_env else self._translated(row, column) for column in self.key)
+        ruled = any(self._rules.used_in_column(self.name, column, row[column]) for column in self.key)
+        return bool(self.key) and not ruled and plain == self._outline(row, self.key, of_env=of_env)
+
+    def _loose(self, row: Row, *, of_env: bool) -> bytes | None:
+        return None if self._has_firm_key(row, of_env=of_env) else self._outline(row, self._columns, of_env=of_env)
+
+    def _pair_equal(self, of_live: Callable[[Row], bytes | None], of_env: Callable[[Row], bytes | None]) -> None:
+        waiting: defaultdict[bytes | None, deque[int]] = defaultdict(deque)
+        for index, row in enumerate(self.added):
+            waiting[of_env(row)].append(index)
+        waiting.pop(None, None)
+        alone = {mark for mark, indexes in waiting.items() if len(indexes) == 1}
+        marks = [of_live(row) for row in self.lost]
+        counts = Counter(marks)
+        lost, added = [], dict(enumerate(self.added))
+        for row, mark in zip(self.lost, marks, strict=True):
+            if waiting.get(mark):
+                self._pair(row, added.pop(waiting[mark].popleft()), is_sure=mark in alone and counts[mark] == 1)
+            else:
+                lost.append(row)
+        self.lost, self.added = lost, list(added.values())
+
+    def _pair_nearest(self) -> None:
+        """Without a key only rows that are the same may pair. Under a random key, most of the content must be."""
+        allowed = len(self._content) // 2 if self.key else 0
+        open_rows = deque(enumerate(self.added))
+        lost, added = [], dict(open_rows)
+        for row in self.lost:
+            tried = []
+            for index, other in islice(open_rows, _NEIGHBOURS):
+                if all(self._same(column, row, other, []) for column in self.key):
+                    tried.append((len(self.differing(row, other, [])), index, other))
+            differences, index, other = min(tried, default=(allowed + 1, 0, row))
+            if differences <= allowed:
+                open_rows.remove((index, other))
+                self._pair(row, added.pop(index), is_sure=[count for count, _, _ in tried].count(differences) == 1)
+            else:
+                lost.append(row)
+        self.lost, self.added = lost, list(added.values())
+
+    def _pair(self, live: Row, env: Row, *, is_sure: bool) -> None:
+        """Among like rows the pairing is a guess, which must not make a reference to one of them look wrong."""
+        self.pairs.append((live, env))
+        if is_sure and len(self.key) == 1:
+            left, right = live[self.key[0]], env[self.key[0]]
+            if isinstance(left, str) and isinstance(right, str) and (left != right or is_random(left)):
+                self._reading.tokens.add(left, right)

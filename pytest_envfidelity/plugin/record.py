@@ -1,0 +1,80 @@
+"""The `record_probe` fixture. It is loaded in every pytest run, so it imports the recorder only when used."""
+
+from __future__ import annotations
+
+import os
+import re
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+import pytest
+
+if TYPE_CHECKING:
+    import httpx
+
+    from pytest_envfidelity.live.recorder.tape import Tape
+
+_Client = TypeVar("_Client", bound="httpx.Client | httpx.AsyncClient")
+_LONGEST_NAME = 100
+
+
+class RecordProbe:
+    """Call it with a base URL for a new client, or with a client of your own to record that one."""
+
+    def __init__(self, root: Path, test: str, cleanup: ExitStack) -> None:
+        self._root, self._test, self._cleanup = root, test, cleanup
+        self.tapes: dict[Path, Tape] = {}
+
+    @overload
+    def __call__(
+        self, target: str, /, to: str | os.PathLike[str] = ..., *, keep: Collection[str] = ..., **options: Any
+    ) -> httpx.Client: ...
+
+    @overload
+    def __call__(
+        self, target: _Client, /, to: str | os.PathLike[str] = ..., *, keep: Collection[str] = ...
+    ) -> _Client: ...
+
+    def __call__(
+        self, target: Any, /, to: str | os.PathLike[str] = "probes", *, keep: Collection[str] = (), **options: Any
+    ) -> Any:
+        """`to` is a .har file, or a folder for one named after the test. `options` go to `httpx.Client`."""
+        import httpx
+
+        from pytest_envfidelity.live.recorder.client import Tap
+        from pytest_envfidelity.live.recorder.tape import Tape
+
+        if isinstance(target, str | httpx.URL):
+            target = httpx.Client(base_url=target, **options)
+            self._cleanup.callback(target.close)
+        elif options or not hasattr(target, "event_hooks"):
+            raise TypeError("record_probe takes a base URL with options for httpx.Client, or an httpx client alone")
+        path = self._root / to
+        if not path.name.lower().endswith((".har", ".har.gz")):
+            path /= _file_name(self._test)
+        tape = self.tapes.setdefault(path, Tape([keep] if isinstance(keep, str) else keep))
+        self._cleanup.callback(Tap(target, tape).remove)
+        return target
+
+
+def _file_name(test_id: str) -> str:
+    """Where a name loses something to be safe on every file system, a checksum keeps it apart from the others."""
+    whole = re.sub(r"(?:\.py)?::|/", ".", test_id)
+    name = re.sub(r"[^A-Za-z0-9_.]+", "-", whole).strip("-.")[-_LONGEST_NAME:].lstrip("-.")
+    return f"{name}.har" if name == whole else f"{name}-{zlib.crc32(test_id.encode(errors='replace')):08x}.har"
+
+
+@pytest.fixture
+def record_probe(request: pytest.FixtureRequest) -> Iterator[RecordProbe]:
+    """`record_probe(url)` gives an httpx client whose calls become a probe in probes/, unless the test fails."""
+    failures = request.session.testsfailed
+    with ExitStack() as cleanup:
+        recorder = RecordProbe(request.config.rootpath, request.node.nodeid, cleanup)
+        yield recorder
+    if request.session.testsfailed == failures:
+        for path, tape in recorder.tapes.items():
+            if len(tape):
+                tape.write(path)
