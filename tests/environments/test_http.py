@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from pytest_envfidelity.core.authored import AuthoredCall
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, Refused
 from pytest_envfidelity.core.messages import Call
@@ -122,6 +123,14 @@ def test_a_bad_header_is_named_without_its_value(header):
 def test_a_bad_url_is_an_input_error(url):
     with pytest.raises(InputError, match="--env-http: not an http"):
         HttpEnvironment(url)
+
+
+def test_a_plans_own_credentials_are_sent_and_win(server):
+    call = AuthoredCall("GET", "/", "api_key=planned", own_headers=(("authorization", "planned"),))
+    seen = sent(server, call, headers=["Authorization: general"])
+    assert (seen.target, seen.headers.get_all("Authorization")) == ("/?api_key=planned", ["planned"])
+    with pytest.raises(Refused, match="'X-Key' has a character"):
+        sent(server, AuthoredCall("GET", "/", own_headers=(("X-Key", "a\nb"),)))
 
 
 def test_cookies_last_for_one_probe():

@@ -6,7 +6,9 @@ import os
 import re
 from collections.abc import Iterable
 
-from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.authored import AuthoredCall
+from pytest_envfidelity.core.errors import InputError, Refused
+from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.secrets import REDACTED, is_credential_header
 from pytest_envfidelity.core.urls import Pairs
 
@@ -15,7 +17,7 @@ _NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # These describe one connection or one framing of the body, so whoever sends the message sets them anew.
-_PER_HOP = frozenset(
+PER_HOP = frozenset(
     {"connection", "content-length", "expect", "http2-settings", "keep-alive", "proxy-connection", "te", "trailer"}
     | {"transfer-encoding", "upgrade"}
 )
@@ -26,12 +28,21 @@ def repeatable(headers: Pairs) -> Pairs:
     return tuple(
         (name, value.strip())
         for name, value in headers
-        if _NAME.fullmatch(name)
-        and not _CONTROL.search(value)
-        and name.lower() not in _PER_HOP
-        and not is_credential_header(name)
-        and value != REDACTED
+        if _is_sendable(name, value) and not is_credential_header(name) and value != REDACTED
     )
+
+
+def authored(call: Call) -> Pairs:
+    """The headers that the user wrote for this very call, credentials included."""
+    own = call.own_headers if isinstance(call, AuthoredCall) else ()
+    for name, value in own:
+        if not _is_sendable(name, value) and name.lower() not in PER_HOP:
+            raise Refused(f"the header {name!r} has a character that HTTP does not allow")
+    return tuple((name, value.strip()) for name, value in own if _is_sendable(name, value))
+
+
+def _is_sendable(name: str, value: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and not _CONTROL.search(value) and name.lower() not in PER_HOP
 
 
 def encoded(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:

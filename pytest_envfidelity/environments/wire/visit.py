@@ -10,12 +10,13 @@ from urllib.parse import quote
 
 import httpx
 
+from pytest_envfidelity.core.authored import AuthoredCall
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import EnvironmentFailure, Refused
 from pytest_envfidelity.core.messages import Answer, Call, Facts
 from pytest_envfidelity.core.urls import Pairs, origin_of
 from pytest_envfidelity.environments.wire import notes
-from pytest_envfidelity.environments.wire.headers import encoded, overridden, repeatable
+from pytest_envfidelity.environments.wire.headers import authored, encoded, overridden, repeatable
 from pytest_envfidelity.environments.wire.target import is_loopback
 
 _SAFE_IN_TARGET = "".join(chr(code) for code in range(0x21, 0x7F) if chr(code) != "#")
@@ -67,7 +68,7 @@ class Visit:
 
     def answer(self, response: httpx.Response, content: bytes) -> Answer:
         self.notice(response)
-        body = _received_body(content, response.headers.get("content-type"))
+        body = received_body(content, response.headers.get("content-type"))
         headers = tuple((name.decode("latin-1"), _header_text(value)) for name, value in response.headers.raw)
         answer = Answer(response.status_code, body, headers, Facts(origin=self._origin))
         if self._server is None or notes.ANSWER_HEADER not in response.headers:
@@ -82,7 +83,8 @@ class Visit:
     def _target(self, call: Call) -> bytes:
         prefix = self._base.raw_path.partition(b"?")[0].decode().rstrip("/")
         path = call.path if f"{call.path}/".startswith(f"{prefix}/") else prefix + call.path
-        query = "&".join(filter(None, (_without_credentials(call.query_string), self._base.query.decode())))
+        query = call.query_string if isinstance(call, AuthoredCall) else _without_credentials(call.query_string)
+        query = "&".join(filter(None, (query, self._base.query.decode())))
         target = replace(call, path=path or "/", query_string=query).target
         return quote(target, safe=_SAFE_IN_TARGET, errors="surrogatepass").encode()
 
@@ -98,7 +100,7 @@ class Visit:
             headers.append((notes.CALL_HEADER, notes.pack(notes.call_note(call))))
         own = tuple(
             (name, f"{value}; {computed['cookie']}" if name.lower() == "cookie" and "cookie" in computed else value)
-            for name, value in self._headers
+            for name, value in overridden(self._headers, authored(call))
         )
         return overridden(headers, own)
 
@@ -135,7 +137,7 @@ def _sent_bytes(body: Body) -> bytes:
     return body.data
 
 
-def _received_body(content: bytes, content_type: str | None) -> Body:
+def received_body(content: bytes, content_type: str | None) -> Body:
     body = Body(content, content_type)
     if (charset := _CHARSET.search(content_type or "")) and body.kind != "json":
         with suppress(LookupError, UnicodeError):
