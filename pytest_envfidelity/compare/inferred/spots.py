@@ -120,12 +120,8 @@ def _run(live: str, env: str, before: str, after: str, spots: list[Spot]) -> boo
     if _whole(live, env, before, spots):
         return True
     ours, theirs = _DIGITS.split(live), _DIGITS.split(env)
-    if (
-        len(ours) == 3
-        and ours[::2] == theirs[::2]
-        and len(live + env) <= _LONGEST_NUMBER
-        and len(ours[0]) + len(ours[2])
-    ):
+    is_hex = len(live) == len(env) >= 4 and _HEX.fullmatch(live + env)
+    if len(ours) == 3 and ours[::2] == theirs[::2] and len(live + env) <= _LONGEST_NUMBER and not is_hex:
         spots.append(Spot("number", ours[1], theirs[1], before + ours[0], ours[2] + after))
     elif len(live) == len(env) >= 4:
         spots.append(Spot("scrap", live, env, before))
