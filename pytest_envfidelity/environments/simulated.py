@@ -1,0 +1,92 @@
+"""The built-in environment with a state, in its two modes."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+from pytest_envfidelity.core.errors import NotServed, Refused
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.manifest.model import Manifest
+from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.simulator.document import StateDocuments
+from pytest_envfidelity.simulator.learn import learn
+from pytest_envfidelity.simulator.replay import Replay
+from pytest_envfidelity.simulator.simulation import draft
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.tools import standings
+
+
+class PredictingEnvironment:
+    """Gives its best guess for every call, and says how well founded each answer is."""
+
+    accepts_unknown_bodies = True
+
+    def __init__(self, capture: Recording, manifest: Manifest) -> None:
+        self._model = learn(capture, manifest)
+        self._replay = Replay(capture, manifest)
+        self._tools = standings(self._model, manifest)
+        self._documents = StateDocuments(self._model, capture.evidence_id)
+        self._store = Store(self._model.start)
+        self.has_state = bool(self._model.kinds)
+
+    def reset(self, probe: str = "", /) -> None:
+        self._store = Store(self._model.start)
+
+    def answer(self, call: Call, /) -> Answer:
+        try:
+            drafted = draft(self._model, self._store, call)
+        except NotServed as error:
+            answer = self._replayed(call, error)
+            return answer if answer.facts.this_call else replace(answer, facts=replace(answer.facts, source="guessed"))
+        self._store = drafted.store
+        return drafted.answer
+
+    def _replayed(self, call: Call, otherwise: Exception) -> Answer:
+        answer = self._replay.answer(call)
+        if answer is None:
+            raise otherwise
+        return answer
+
+    def is_read(self, tool: str) -> bool:
+        return tool in self._tools and self._tools[tool].is_read
+
+    def export_state(self) -> Json:
+        """The live state as a `rea-state/v1` document."""
+        return self._documents.export(self._store)
+
+    def load_state(self, document: Json) -> None:
+        """Replace the whole state until the next reset, or raise `Refused` and change nothing."""
+        self._store = self._documents.load(document)
+
+
+class ConfirmedEnvironment(PredictingEnvironment):
+    """Serves only what the capture bears out. Other reads are replayed, and other writes refused."""
+
+    accepts_unknown_bodies = False
+
+    def offers(self, tool: str, /) -> bool:
+        return tool in self._tools and self._tools[tool].is_offered
+
+    def answer(self, call: Call, /) -> Answer:
+        try:
+            drafted = draft(self._model, self._store, call)
+        except NotServed as error:
+            if call.method not in ("GET", "HEAD", "OPTIONS"):
+                raise
+            return self._replayed(call, error)
+        if not drafted.is_read and not drafted.route_is_confirmed:
+            raise NotServed(f"this write is withheld: {drafted.doubts[-1] if drafted.doubts else 'it is unconfirmed'}")
+        if drafted.doubts and not drafted.is_read:
+            raise Refused("; ".join(drafted.doubts))
+        if drafted.doubts and not drafted.is_from_state:
+            return self._replayed(call, Refused("; ".join(drafted.doubts)))
+        self._store = drafted.store
+        return drafted.answer
+
+
+def simulated_environment(
+    capture: Recording, manifest: Manifest, mode: Literal["confirmed", "predict"]
+) -> PredictingEnvironment:
+    return (ConfirmedEnvironment if mode == "confirmed" else PredictingEnvironment)(capture, manifest)

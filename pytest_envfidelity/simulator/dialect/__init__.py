@@ -1,0 +1,1 @@
+"""Where operations, entities and arguments sit in an API's messages."""

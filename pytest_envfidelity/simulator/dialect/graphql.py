@@ -1,0 +1,221 @@
+"""GraphQL: each root field is one operation."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.simulator.dialect.http import Http, segments_of, whole_answer, whole_reply
+from pytest_envfidelity.simulator.dialect.messages import Reply, Request, Selection, nested
+from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_blank, leaves, planted
+from pytest_envfidelity.simulator.conventions import VERBS
+
+_DOCUMENT = re.compile(r"\s*(?:#[^\n]*\n\s*)*(?:\{|(?:query|mutation|fragment)\b[^{]*\{)")
+_ERROR_MEMBERS = ("errors", "userErrors")
+_DEEPEST = 20
+
+
+@dataclass(frozen=True)
+class _Field:
+    name: str
+    alias: str
+    node: Any
+    children: tuple[_Field, ...]
+    conditional: bool
+    """Whether it comes from a fragment, which may not apply to the object at hand."""
+
+    @property
+    def selection(self) -> Selection:
+        return tuple((child.name, child.selection) for child in self.children)
+
+
+@dataclass(frozen=True)
+class _Operation:
+    node: Any
+    roots: tuple[tuple[_Field, ...], ...]
+    """Each root field, after the fields that merely give it a namespace."""
+
+
+class GraphQl(Http):
+    def __init__(self, call: Call) -> None:
+        sent = _sent(call)
+        operation = _parse(sent["query"], sent.get("operationName") or None)
+        assert operation is not None
+        self.call, self._operation = call, operation
+        variables = _variables(operation, sent.get("variables"))
+        method = "GET" if operation.node.operation.value == "query" else "POST"
+        self.requests = [
+            Request(
+                call,
+                method,
+                (*segments_of(call), *(field.name for field in chain)),
+                _arguments(chain[-1], variables),
+                selection=chain[-1].selection,
+            )
+            for chain in operation.roots
+        ]
+
+    @staticmethod
+    def speaks(call: Call) -> bool:
+        sent = _sent(call)
+        query, name = sent.get("query"), sent.get("operationName")
+        if not isinstance(query, str) or not isinstance(name, str | None) or not _DOCUMENT.match(query):
+            return False
+        return _parse(query, name or None) is not None
+
+    def replies(self, answer: Answer) -> list[Reply]:
+        whole = whole_reply(answer)
+        replies = []
+        for chain in self._operation.roots:
+            value = dig(whole.body, _place(chain))
+            if whole.failed or value is None or value is ABSENT:
+                replies.append(replace(whole, failed=True))
+            elif _is_error(value):
+                replies.append(replace(whole, body={"data": {chain[-1].name: value}}, failed=True))
+            else:
+                replies.append(replace(whole, body=_unaliased(value, chain[-1])))
+        return replies
+
+    def answer(self, replies: Sequence[Reply]) -> Answer:
+        body: Json = {}
+        for chain, reply in zip(self._operation.roots, replies, strict=True):
+            if not reply.failed:
+                body = planted(body, _place(chain), _projected(reply.body, chain[-1]))
+                continue
+            if not isinstance(reply.body, dict):
+                return whole_answer(reply)
+            if isinstance(reply.body.get("errors"), list):
+                body["errors"] = [self._located(error, chain) for error in reply.body["errors"]]
+            data = reply.body.get("data", ABSENT)
+            if not isinstance(data, dict):
+                body = {name: body.get(name, value) if name != "data" else None for name, value in reply.body.items()}
+                return whole_answer(replace(reply, body=body))
+            value = next(iter(data.values()), None)
+            body = planted(body, _place(chain), value if any(v is not None for _, v in leaves(value)) else None)
+        return whole_answer(replace(replies[0], body=body))
+
+    def place(self, inside: Place) -> Place:
+        return (*_place(self._operation.roots[0]), *inside)
+
+    def _located(self, error: Json, chain: tuple[_Field, ...]) -> Json:
+        """A recorded error, pointing at this document's field, or at the variable that it names."""
+        if not isinstance(error, dict):
+            return error
+        error, node = dict(error), chain[-1].node
+        if "path" in error:
+            error["path"] = [field.alias for field in chain]
+        else:
+            definitions = self._operation.node.variable_definitions or ()
+            named = (each for each in definitions if f"${each.variable.name.value}" in str(error.get("message")))
+            node = next(named, node)
+        if error.get("locations"):
+            error["locations"] = [{"line": node.loc.start_token.line, "column": node.loc.start_token.column}]
+        return error
+
+
+def _sent(call: Call) -> dict[str, Json]:
+    if isinstance(call.body.value, dict):
+        return call.body.value
+    if call.method == "GET" and "query=" in call.query_string:
+        return {**nested(call.query), "query": dict(call.query).get("query")}
+    return {}
+
+
+@lru_cache(maxsize=512)
+def _parse(document: str, name: str | None) -> _Operation | None:
+    import graphql
+
+    try:
+        tree = graphql.parse(document)
+    except (graphql.GraphQLError, RecursionError):
+        return None
+    operation = graphql.get_operation_ast(tree, name)
+    if operation is None:
+        return None
+    fragments = {node.name.value: node for node in tree.definitions if isinstance(node, graphql.FragmentDefinitionNode)}
+    roots = [field for field in _fields(operation, fragments, 0, False) if field.name != "__typename"]
+    return _Operation(operation, tuple(map(_chain, roots))) if roots else None
+
+
+def _fields(node: Any, fragments: dict[str, Any], depth: int, conditional: bool) -> Iterator[_Field]:
+    for each in node.selection_set.selections if node.selection_set and depth < _DEEPEST else ():
+        if each.kind == "field":
+            children = tuple(_fields(each, fragments, depth + 1, False))
+            yield _Field(each.name.value, (each.alias or each.name).value, each, children, conditional)
+        elif each.kind == "inline_fragment":
+            yield from _fields(each, fragments, depth + 1, True)
+        elif each.name.value in fragments:
+            others = {name: fragment for name, fragment in fragments.items() if name != each.name.value}
+            yield from _fields(fragments[each.name.value], others, depth + 1, True)
+
+
+def _chain(field: _Field) -> tuple[_Field, ...]:
+    """`pages { list { id } }` is the operation `list` in the namespace `pages`."""
+    if not field.node.arguments and len(field.children) == 1:
+        child = field.children[0]
+        if child.children and (child.node.arguments or child.name in VERBS):
+            return (field, *_chain(child))
+    return (field,)
+
+
+def _place(chain: tuple[_Field, ...]) -> Place:
+    return ("data", *(field.alias for field in chain))
+
+
+def _variables(operation: _Operation, sent: Json) -> dict[str, Json]:
+    import graphql
+
+    defaults = {
+        definition.variable.name.value: graphql.value_from_ast_untyped(definition.default_value)
+        for definition in operation.node.variable_definitions or ()
+        if definition.default_value
+    }
+    return {**defaults, **sent} if isinstance(sent, dict) else defaults
+
+
+def _arguments(field: _Field, variables: dict[str, Json]) -> Json:
+    import graphql
+
+    def defined(value: Json) -> Json:
+        if isinstance(value, dict):
+            return {name: defined(member) for name, member in value.items() if member is not graphql.Undefined}
+        if isinstance(value, list):
+            return [defined(item) for item in value]
+        return None if value is graphql.Undefined else value
+
+    nodes = field.node.arguments or ()
+    return defined({node.name.value: graphql.value_from_ast_untyped(node.value, variables) for node in nodes})
+
+
+def _is_error(value: Json) -> bool:
+    """An error given as data: a member of a union, or a payload that lists errors."""
+    if not isinstance(value, dict):
+        return False
+    named = str(value.get("__typename", "")).endswith(("Error", "Failure")) or value.keys() >= {"errorCode", "message"}
+    return named or any(not is_blank(value.get(name)) for name in _ERROR_MEMBERS)
+
+
+def _unaliased(value: Json, field: _Field) -> Json:
+    if isinstance(value, list):
+        return [_unaliased(item, field) for item in value]
+    if not isinstance(value, dict) or not field.children:
+        return value
+    return {child.name: _unaliased(value[child.alias], child) for child in field.children if child.alias in value}
+
+
+def _projected(value: Json, field: _Field) -> Json:
+    if isinstance(value, list):
+        return [_projected(item, field) for item in value]
+    if not isinstance(value, dict) or not field.children:
+        return None if value is ABSENT else value
+    shown: dict[str, Json] = {}
+    for child in field.children:
+        if child.name in value or not child.conditional:
+            member, earlier = _projected(value.get(child.name), child), shown.get(child.alias)
+            shown[child.alias] = {**earlier, **member} if isinstance(earlier, dict) and member else member
+    return shown

@@ -1,0 +1,91 @@
+"""Plain HTTP: one call is one operation."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pytest_envfidelity.core.body import NO_BODY, Body
+from pytest_envfidelity.core.forms import form_fields
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Answer, Call, find_header
+from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.simulator.dialect.messages import Reply, Request, nested
+from pytest_envfidelity.simulator.values import ABSENT, Place, is_blank
+
+_EXTENSION = re.compile(r"(?<=.)\.json$")
+_COMPOUND = re.compile(
+    r"(\w+)\((?:\w+=)?'?([^()']+)'?\)"  # Products(1)
+    r"|([A-Za-z_]+=)(.+)"  # name=security
+    r"|([^:]+):([a-z][A-Za-z]+)"  # 12:cancel
+)
+_VOLATILE_HEADERS = frozenset(
+    {"date", "content-length", "content-encoding", "transfer-encoding", "connection", "keep-alive", "set-cookie"}
+)
+
+
+class Http:
+    """Also the base of the protocols that tunnel operations through one path."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.requests = [Request(call, call.method, segments_of(call), body_of(call), call.query)]
+
+    def replies(self, answer: Answer) -> list[Reply]:
+        """What a recorded answer says to each request."""
+        reply = whole_reply(answer)
+        return [replace(reply, failed=True) if _admits_failure(reply.body) else reply]
+
+    def answer(self, replies: Sequence[Reply]) -> Answer:
+        return whole_answer(replies[0])
+
+    def place(self, inside: Place) -> Place:
+        """Where a place in the first reply lies in the answer."""
+        return inside
+
+
+def segments_of(call: Call) -> tuple[str, ...]:
+    """Decoded segments, with compound ones taken apart and without a trailing slash or `.json`."""
+    decoded = [decode_segment(segment) for segment in call.segments]
+    if decoded and not decoded[-1]:
+        decoded.pop()
+    if decoded:
+        decoded[-1] = _EXTENSION.sub("", decoded[-1])
+    parts: list[str] = []
+    for segment in decoded:
+        found = _COMPOUND.fullmatch(segment)
+        parts += filter(None, found.groups()) if found else [segment]
+    return tuple(parts)
+
+
+def body_of(call: Call) -> Json:
+    if call.body.kind == "json":
+        return call.body.value
+    fields = form_fields(call.body)
+    return nested(fields) if fields else ABSENT
+
+
+def whole_reply(answer: Answer) -> Reply:
+    headers = tuple(pair for pair in answer.headers if pair[0].lower() not in _VOLATILE_HEADERS)
+    if answer.body.content_type and not find_header(headers, "content-type"):
+        headers += (("Content-Type", answer.body.content_type),)
+    is_json = answer.body.kind == "json"
+    body, raw = (answer.body.value, None) if is_json else (ABSENT, answer.body)
+    return Reply(answer.status, body, headers, raw, failed=answer.status >= 400)
+
+
+def whole_answer(reply: Reply) -> Answer:
+    if reply.body is ABSENT:
+        return Answer(reply.status, reply.raw or NO_BODY, reply.headers)
+    content_type = find_header(reply.headers, "content-type") or "application/json"
+    return Answer(reply.status, Body.of_json(reply.body, content_type), reply.headers)
+
+
+def _admits_failure(body: Json) -> bool:
+    """Some APIs answer 200 and put the failure in the body."""
+    if not isinstance(body, dict) or "id" in body:
+        return False
+    if body.get("ok") is False or body.get("success") is False or body.get("status") in ("error", "fail"):
+        return True
+    return bool(body.get("error")) and len(body) <= 3 and is_blank(body.get("data", body.get("result")))

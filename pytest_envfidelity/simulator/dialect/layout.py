@@ -1,0 +1,131 @@
+"""An entity's members as flat fields, whatever groups the API puts them in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.dialect.messages import Event
+from pytest_envfidelity.simulator.values import Place, dig, is_key, is_scalar, is_token, is_url, leaves, text
+from pytest_envfidelity.simulator.words import last_word, squash
+
+OUTER = "~"
+"""Marks a field that stands outside the object that holds the entity's id."""
+HIDDEN = "^"
+"""Marks a field that we keep and no answer shows."""
+LINKED_ID = "^id"
+"""The id of an entity that shows it only at the end of a link to itself."""
+
+
+@dataclass
+class Flat:
+    fields: dict[str, Json] = field(default_factory=dict)
+    places: dict[str, Place] = field(default_factory=dict)
+
+    def add(self, name: str, place: Place, value: Json) -> None:
+        if name in self.fields:
+            name = ".".join(map(str, place))
+        self.fields[name], self.places[name] = value, place
+
+
+class Layout:
+    """Knows an application's names for ids: the usual ones, and those that its paths turn out to hold."""
+
+    def __init__(self, events: Iterable[Event]) -> None:
+        self._id_names = dict.fromkeys(conventions.ID_NAMES)
+        for event in events:
+            if event.route.ends_in_value and event.route.method == "GET" and not event.reply.failed:
+                self._learn_id_name(event.request.segments[-1], event.reply.body)
+        self._rank = {name: rank for rank, name in enumerate(self._id_names)}
+
+    def _learn_id_name(self, segment: str, body: Json) -> None:
+        if segment.isdigit() or is_token(segment):
+            places = [place for place, value in leaves(body) if len(place) <= 3 and place and text(value) == segment]
+            place = min(places, key=len, default=("",))
+            holder, name = dig(body, place[:-1]), str(place[-1])
+            if name and isinstance(holder, dict) and last_word(name) != "id":
+                if not any(squash(member) in self._id_names for member in holder):
+                    self._id_names[squash(name)] = None
+
+    def id_name(self, members: dict[str, Json]) -> str | None:
+        """The member that is plainly the object's own id."""
+        names = [name for name, value in members.items() if squash(name) in self._rank and is_key(value)]
+        return min(names, key=lambda name: self._rank[squash(name)], default=None)
+
+    def is_named(self, members: dict[str, Json]) -> bool:
+        """Whether any member might identify the object."""
+        return any(
+            is_key(value)
+            and (squash(name) in self._rank or last_word(name) == "id" or squash(name) in conventions.NATURAL_KEYS)
+            for name, value in members.items()
+            if not name.startswith(OUTER)
+        )
+
+    def flatten(self, members: dict[str, Json]) -> Flat:
+        flat = Flat()
+        self._lift(members, (), flat)
+        if not self.id_name(flat.fields):
+            links = (dig(members, place) for place in conventions.SELF_LINKS)
+            last = next((link.rstrip("/").rpartition("/")[2] for link in links if is_url(link)), "")
+            if last.isdigit() or is_token(last):
+                flat.fields[LINKED_ID] = last
+        return flat
+
+    def _lift(self, members: dict[str, Json], at: Place, flat: Flat) -> None:
+        objects = {name: value for name, value in members.items() if isinstance(value, dict)}
+        wrappers = self._wrappers(members, objects) if objects and not at else []
+        groups = wrappers or (self._groups(members, objects) if objects else [])
+        for name in wrappers:
+            self._lift(members[name], (*at, name), flat)
+        for name, value in members.items():
+            if name in groups:
+                continue
+            carrier = self._carrier(value) if name in objects else None
+            if carrier:
+                flat.add(name, (*at, name, carrier), value[carrier])
+                for other in value:
+                    if other != carrier:
+                        flat.add(f"{name}.{other}", (*at, name, other), value[other])
+            else:
+                flat.add(OUTER + name if wrappers else name, (*at, name), value)
+        for name in () if wrappers else groups:
+            self._lift(members[name], (*at, name), flat)
+
+    def _wrappers(self, members: dict[str, Json], objects: dict[str, Json]) -> list[str]:
+        """The members that hold the entity, where the object itself has no name."""
+        names = [name for name in objects if name in conventions.ENTITY_WRAPPERS]
+        if not any(self.is_named(objects[name]) for name in names) or self.is_named(members):
+            return []
+        return sorted(names, key=lambda name: not self.is_named(objects[name]))
+
+    def _groups(self, members: dict[str, Json], objects: dict[str, Json]) -> list[str]:
+        """The members that hold the entity's fields, beside its id."""
+        own = self.id_name(members)
+        bare = own is not None and all(
+            name == own or not is_scalar(value) or is_url(value) or squash(name) in conventions.TYPE_MEMBERS
+            for name, value in members.items()
+        )
+        return [
+            name
+            for name, value in objects.items()
+            if name in conventions.FIELD_GROUPS
+            or (
+                bare
+                and len(value) > 1
+                and name not in conventions.NEVER_GROUPS
+                and not self.id_name(value)
+                and not self._carrier(value)
+            )
+        ]
+
+    def _carrier(self, value: dict[str, Json]) -> str | None:
+        """The member of a relationship or connection object that holds the related entities."""
+        for name in conventions.CARRIERS:
+            if name in value and not self.id_name(value):
+                held = value[name]
+                first = held[0] if isinstance(held, list) and held else held
+                if first is None or first == [] or (isinstance(first, dict) and (self.id_name(first) or "node" in first)):
+                    return name
+        return None

@@ -1,0 +1,127 @@
+"""The neutral form of a call and its answer, the same for REST, RPC and GraphQL."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.simulator.values import ABSENT, as_list
+from pytest_envfidelity.simulator.words import words
+
+Selection: TypeAlias = tuple[tuple[str, "Selection"], ...]
+"""The members that a caller asked for, each with those asked of it in turn."""
+
+Template: TypeAlias = tuple[str | None, ...]
+"""A path's segments, with None where a value goes."""
+
+_BRACKETED = re.compile(r"[^\[\]]+")
+_DEEPEST_NAME = 8
+
+
+class Route(NamedTuple):
+    method: str
+    template: Template
+
+    def __str__(self) -> str:
+        return f"{self.method} /{'/'.join(segment or '{}' for segment in self.template)}"
+
+    @property
+    def ends_in_value(self) -> bool:
+        return self.template[-1:] == (None,)
+
+    @property
+    def tail(self) -> tuple[str, ...]:
+        """The literal segments after the last value."""
+        start = max((index + 1 for index, segment in enumerate(self.template) if segment is None), default=0)
+        return tuple(segment or "" for segment in self.template[start:])
+
+    @property
+    def last_words(self) -> tuple[str, ...]:
+        """The words of the last segment, which is where a verb would be."""
+        return words(self.template[-1] or "") if self.template else ()
+
+
+@dataclass(frozen=True)
+class Request:
+    """One operation. The name of an RPC or GraphQL operation is its last segment, and its arguments are the body."""
+
+    call: Call
+    method: str
+    segments: tuple[str, ...]
+    body: Json = ABSENT
+    query: Pairs = ()
+    selection: Selection = ()
+
+    @cached_property
+    def options(self) -> dict[str, Json]:
+        """The query as a tree."""
+        return nested(self.query)
+
+    @cached_property
+    def arguments(self) -> dict[str, Json]:
+        """The query and the body together."""
+        if isinstance(self.body, list):
+            return {**self.options, **{str(index): item for index, item in enumerate(self.body)}}
+        return {**self.options, **self.body} if isinstance(self.body, dict) else self.options
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The outcome of one operation. The body of a failure is the whole message; `raw` is a body that is not JSON."""
+
+    status: int
+    body: Json = ABSENT
+    headers: Pairs = ()
+    raw: Body | None = None
+    failed: bool = False
+
+
+@dataclass(eq=False)
+class Event:
+    """One operation of the capture."""
+
+    index: int
+    ordinal: int
+    request: Request
+    reply: Reply
+    route: Route
+    epoch: int = 0
+    """How many writes had succeeded before it."""
+
+
+def nested(pairs: Pairs) -> dict[str, Json]:
+    """`a[b]=1` as `{"a": {"b": "1"}}`. Repeats give an array, and JSON inside a value is opened."""
+    tree: dict[str, Json] = {}
+    for name, raw in pairs:
+        *outer, last = _BRACKETED.findall(name)[:_DEEPEST_NAME] or [name]
+        node = tree
+        for step in outer:
+            if not isinstance(node.get(step), dict):
+                node[step] = {}
+            node = node[step]
+        value = _opened(raw)
+        node[last] = [*as_list(node.get(last)), value] if last in node or name.endswith("[]") else value
+    return {name: _with_arrays(value) for name, value in tree.items()}
+
+
+def _opened(raw: str) -> Json:
+    if raw[:1] in ("{", "[") and raw.count("{") + raw.count("[") < jsonvalue.MAX_DEPTH:
+        try:
+            return jsonvalue.loads(raw)
+        except ValueError:
+            pass
+    return raw
+
+
+def _with_arrays(value: Json) -> Json:
+    if not isinstance(value, dict):
+        return value
+    members = {name: _with_arrays(member) for name, member in value.items()}
+    return list(members.values()) if members and all(map(str.isdigit, members)) else members

@@ -1,0 +1,15 @@
+"""Which protocol a call speaks."""
+
+from __future__ import annotations
+
+from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.simulator.dialect.graphql import GraphQl
+from pytest_envfidelity.simulator.dialect.http import Http
+from pytest_envfidelity.simulator.dialect.rpc import JsonRpc
+
+_TUNNELS = (GraphQl, JsonRpc)
+
+
+def open_call(call: Call) -> Http:
+    """The call's operations, and the way back from their replies to one answer."""
+    return next((protocol for protocol in _TUNNELS if protocol.speaks(call)), Http)(call)

@@ -1,0 +1,156 @@
+"""Which path segments are values. A segment is one if answers give it, or if it looks like an id."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.conventions import READ_VERBS, TYPE_MEMBERS, VERBS, WILDCARD_SEGMENTS
+from pytest_envfidelity.simulator.dialect.messages import Event, Route, Template
+from pytest_envfidelity.simulator.values import UUID, grouped, is_key, spread, text
+from pytest_envfidelity.simulator.words import squash
+
+_ID_LIKE = re.compile(r"\d+|[0-9a-fA-F]{12,}|(?=(?:.*\d){2})(?=.*[A-Za-z])[A-Za-z0-9]{10,}|.*[@ ].*")
+_DEEPEST_PATH = 24
+
+
+def assign_routes(events: Sequence[Event]) -> None:
+    """Give each event its route."""
+    pending: list[tuple[Template, Sequence[Event]]] = [((), events)]
+    while pending:
+        prefix, group = pending.pop()
+        depth = len(prefix)
+        deeper = []
+        for event in group:
+            if len(event.request.segments) == depth or depth == _DEEPEST_PATH:
+                event.route = Route(event.request.method, prefix + event.request.segments[depth:])
+            else:
+                deeper.append(event)
+        branches = grouped(deeper, lambda event: event.request.segments[depth])  # noqa: B023
+        values = _values_among(branches, group, depth)
+        pending += [((*prefix, name), branch) for name, branch in branches.items() if name not in values]
+        if values:
+            pending.append(((*prefix, None), [event for event in deeper if event.request.segments[depth] in values]))
+
+
+def _values_among(branches: dict[str, list[Event]], group: Sequence[Event], depth: int) -> set[str]:
+    if len(branches) == 1 and depth < 2 and all(len(event.request.segments) > depth + 1 for event in group):
+        return set()  # the API's base, even if it is a number
+    values = {name for name in branches if _ID_LIKE.fullmatch(name) or UUID.fullmatch(name)}
+    undecided = [name for name in branches if name not in values and name not in WILDCARD_SEGMENTS]
+    if not undecided:
+        return values
+    given = {value for event in spread(_about_collection(group, depth), 200) for value in _held(event)}
+    values.update(name for name in undecided if name in given or _echoed(name, branches[name], depth))
+    values.update(_alike(branches, undecided, values, depth))
+    if values or given:
+        values.update(name for name in undecided if name not in VERBS and all(e.reply.failed for e in branches[name]))
+    return values
+
+
+def _about_collection(group: Sequence[Event], depth: int) -> list[Event]:
+    """Calls to the prefix itself, or to a search just below it."""
+    return [
+        event
+        for event in group
+        if not event.reply.failed
+        and len(segments := event.request.segments) <= depth + 1
+        and (len(segments) == depth or squash(segments[depth]) in READ_VERBS)
+    ]
+
+
+def _held(event: Event) -> Iterator[str]:
+    """The values of the entities in a collection's answer, and the last segment of the links among them."""
+    for body in (event.reply.body, event.request.body):
+        if event.request.method != "GET" or _has_array(body):
+            for value in _scalars(body, 4):
+                yield value
+                if value.startswith(("http", "/")) and event.request.segments[-1:] == tuple(value.split("/")[-2:-1]):
+                    yield value.rpartition("/")[2]
+
+
+def _has_array(body: Json, depth: int = 2) -> bool:
+    if isinstance(body, dict) and depth:
+        return any(_has_array(member, depth - 1) for member in body.values())
+    return isinstance(body, list)
+
+
+def _scalars(value: Json, depth: int, arrays: int = 1) -> Iterator[str]:
+    if is_key(value):
+        yield text(value)
+    elif isinstance(value, dict) and depth:
+        for name, member in value.items():
+            if squash(name) not in TYPE_MEMBERS:
+                yield from _scalars(member, depth - 1, arrays)
+    elif isinstance(value, list) and arrays:
+        for item in value:
+            yield from _scalars(item, depth, arrays - 1)
+
+
+def _echoed(name: str, branch: list[Event], depth: int) -> bool:
+    """Whether the thing at this very path says that it is called so."""
+    here = [event for event in branch if len(event.request.segments) == depth + 1 and event.request.method != "POST"]
+    return depth > 0 and any(
+        not event.reply.failed and name in _scalars(event.reply.body, 2, arrays=0) for event in here[:5]
+    )
+
+
+def _alike(branches: dict[str, list[Event]], undecided: list[str], values: set[str], depth: int) -> set[str]:
+    """Siblings that lead to the same kind of answer, and that their answers name or that stand beside known values."""
+
+    def kinds(name: str) -> set[tuple[object, ...]]:
+        return {
+            (event.request.segments[depth + 1 :][:1], _outline(event.reply.body))
+            for event in branches[name][:20]
+            if event.request.method == "GET" and not event.reply.failed and _names_something(event.reply.body)
+        }
+
+    known = {kind for name in sorted(values)[:20] for kind in kinds(name)}
+    found = {name for name in undecided if name not in values and kinds(name) & known}
+    named = [
+        name
+        for name in undecided
+        if depth and any(name in _scalars(event.reply.body, 3) for event in branches[name][:3])
+    ]
+    owners = grouped(((kind, name) for name in named for kind in kinds(name)), lambda pair: pair[0])
+    return found | {name for pairs in owners.values() if len(pairs) > 1 for _, name in pairs}
+
+
+def _names_something(body: Json) -> bool:
+    return next(_scalars(body, 3), None) is not None
+
+
+def _outline(value: Json, depth: int = 4) -> object:
+    if isinstance(value, dict) and depth:
+        return frozenset((name, _outline(member, depth - 1)) for name, member in value.items())
+    return (_outline(value[0], depth - 1),) if isinstance(value, list) and value and depth > 2 else None
+
+
+@dataclass
+class _Node:
+    children: dict[str | None, _Node] = field(default_factory=dict)
+    routes: dict[str, Route] = field(default_factory=dict)
+
+
+class Router:
+    """Finds the route of a request. A literal segment beats a value."""
+
+    def __init__(self, routes: Iterable[Route]) -> None:
+        self._root = _Node()
+        for route in routes:
+            node = self._root
+            for segment in route.template:
+                node = node.children.setdefault(segment, _Node())
+            node.routes[route.method] = route
+
+    def match(self, method: str, segments: tuple[str, ...]) -> Route | None:
+        pending = [(self._root, 0)]
+        while pending:
+            node, depth = pending.pop()
+            if depth < len(segments):
+                pending += [(node.children[key], depth + 1) for key in (None, segments[depth]) if key in node.children]
+            elif node.routes:
+                return node.routes.get(method)
+        return None

@@ -1,0 +1,86 @@
+"""Where in a route's answers the entity, or the array of entities, sits."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.dialect.layout import OUTER, Flat, Layout
+from pytest_envfidelity.simulator.dialect.messages import Event
+from pytest_envfidelity.simulator.values import Place, as_list, dig, is_key, spread, text
+from pytest_envfidelity.simulator.words import noun, squash
+
+_DEEPEST = 4
+_ASIDE = conventions.NEVER_GROUPS | {conventions.SIDE_LOADS, "pagination", "pageInfo", "errors", "warnings"}
+
+
+class Subject(NamedTuple):
+    at: Place
+    many: bool
+
+    def entities(self, body: Json, layout: Layout) -> list[Flat]:
+        """The entities of an answer. What surrounds a single one counts among its fields."""
+        found = dig(body, self.at)
+        if self.many:
+            return [layout.flatten(item) for item in as_list(found) if isinstance(item, dict)]
+        if not isinstance(found, dict):
+            return []
+        flat = layout.flatten({k: v for k, v in found.items() if self.at or k != conventions.SIDE_LOADS})
+        flat.places = {name: (*self.at, *place) for name, place in flat.places.items()}
+        for depth, step in enumerate(self.at):
+            holder = dig(body, self.at[:depth])
+            for name in holder if isinstance(holder, dict) else ():
+                if name not in (step, conventions.SIDE_LOADS):
+                    flat.add(OUTER + name, (*self.at[:depth], name), holder[name])
+        return [flat]
+
+
+def find_subject(events: Sequence[Event], layout: Layout) -> Subject | None:
+    """The reading that most of a route's successful answers support."""
+    votes: Counter[Subject] = Counter()
+    for event in spread(events, 12):
+        found = _Search(event, layout).within(event.reply.body, ())
+        if found:
+            votes[found[1]] += found[0]
+    if not votes:
+        return None
+    subject = votes.most_common(1)[0][0]
+    if subject.many and events[0].route.ends_in_value and all(_echoes_alone(event, subject, layout) for event in events):
+        return Subject((*subject.at, 0), many=False)
+    return subject
+
+
+def _echoes_alone(event: Event, subject: Subject, layout: Layout) -> bool:
+    found = subject.entities(event.reply.body, layout)
+    return len(found) == 1 and event.request.segments[-1] in map(text, filter(is_key, found[0].fields.values()))
+
+
+class _Search:
+    def __init__(self, event: Event, layout: Layout) -> None:
+        self._layout = layout
+        self._asked = event.request.segments[-1] if event.route.ends_in_value else None
+        self._nouns = {word for segment in event.route.template[-2:] if segment for word in noun(segment)}
+        self._reads = event.route.method == "GET"
+
+    def within(self, node: Json, at: Place) -> tuple[int, Subject] | None:
+        """The likeliest subject at or below `node`, and how likely it is."""
+        if isinstance(node, list):
+            if not all(isinstance(item, dict) for item in node[:5]):
+                return None
+            return (4 if node else 1) + 4 * (not at or self._names_list(str(at[-1]))), Subject(at, many=True)
+        if not isinstance(node, dict) or len(at) > _DEEPEST:
+            return None
+        fields = {k: v for k, v in self._layout.flatten(node).fields.items() if not k.startswith(OUTER)}
+        if self._layout.id_name(fields) or self._asked in (text(value) for value in fields.values() if is_key(value)):
+            return 7, Subject(at, many=False)
+        inner = [self.within(member, (*at, name)) for name, member in node.items() if name not in _ASIDE]
+        best = max(filter(None, inner), key=lambda found: found[0], default=None)
+        if self._layout.is_named(fields) and not (best and best[0] > 4 and best[1].many and not self._asked):
+            return 6, Subject(at, many=False)
+        return best
+
+    def _names_list(self, name: str) -> bool:
+        return squash(name) in conventions.LIST_MEMBERS or bool(self._nouns.intersection(noun(name)[-1:]))

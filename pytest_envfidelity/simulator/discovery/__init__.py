@@ -1,0 +1,1 @@
+"""From the capture's answers to types, entities, links and their history."""

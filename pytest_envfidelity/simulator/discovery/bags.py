@@ -1,0 +1,124 @@
+"""The objects in the capture's answers, gathered by the place where they turn up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Flat, Layout
+from pytest_envfidelity.simulator.dialect.messages import Event, Route
+from pytest_envfidelity.simulator.dialect.parameters import Variant, variant_of
+from pytest_envfidelity.simulator.dialect.subjects import Subject, find_subject
+from pytest_envfidelity.simulator.discovery.events import Timeline
+from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.values import as_list, grouped
+from pytest_envfidelity.simulator.words import noun, squash, words
+
+_DEEPEST = 3
+_FILLERS = conventions.VERBS | {"by", "id", "pk", "many", "one", "single", "api"}
+
+
+@dataclass(eq=False)
+class Row:
+    """One object in one answer."""
+
+    event: Event
+    flat: Flat
+    children: dict[str, list[Row]] = field(default_factory=dict)
+    record: Record = field(default_factory=dict)
+    """Its fields, with embedded entities reduced to references."""
+    key: str | None = None
+    parents: dict[str, str] = field(default_factory=dict)
+    """The key of each entity that the path puts above it, by the path step's slot."""
+
+
+@dataclass(eq=False)
+class Bag:
+    """The rows at one place of one route's answers, in one variant."""
+
+    route: Route
+    variant: Variant
+    subject: Subject
+    is_read: bool
+    events: list[Event]
+    rows: list[Row]
+    holder: Bag | None = None
+    name: str = ""
+    """The holder's field in which these rows are embedded."""
+    children: dict[str, Bag] = field(default_factory=dict)
+    kind: EntityType | None = None
+
+    @cached_property
+    def fields(self) -> dict[str, None]:
+        return dict.fromkeys(name for row in self.rows for name in row.flat.fields)
+
+    @cached_property
+    def own_fields(self) -> set[str]:
+        return {name for name in self.fields if not name.startswith(OUTER)}
+
+    @cached_property
+    def noun(self) -> tuple[str, ...]:
+        if self.holder:
+            return noun(self.name)
+        wrappers = [
+            step
+            for step in self.subject.at
+            if isinstance(step, str) and squash(step) not in conventions.LIST_MEMBERS | conventions.ENTITY_WRAPPERS
+        ]
+        return noun(wrappers[-1]) if wrappers else route_noun(self.route)
+
+    def walk(self) -> Iterator[Bag]:
+        yield self
+        for child in self.children.values():
+            yield from child.walk()
+
+
+def route_noun(route: Route) -> tuple[str, ...]:
+    """What a route is about, going by its last segment that is more than a verb."""
+    for segment in reversed(route.template):
+        parts = words(segment or "")
+        if len(parts) == 1 and parts[0] in ("post", "link") or parts[-1:] == ("post",) and parts[0] in _FILLERS:
+            return parts[-1:]
+        kept = [word for word in parts if word not in _FILLERS]
+        if kept and not (segment or "").endswith("="):
+            return noun("_".join(kept))
+    return ()
+
+
+def gather_bags(timeline: Timeline) -> list[Bag]:
+    bags = []
+    for route, events in timeline.successes.items():
+        is_read = route in timeline.reads
+        events = [event for event in events if isinstance(event.reply.body, dict | list)]
+        subject = find_subject(events, timeline.layout) if events else None
+        if subject is None and is_read and events and all(isinstance(event.reply.body, dict) for event in events):
+            subject = Subject((), many=False)
+        if subject is None or route.method in ("HEAD", "OPTIONS"):
+            continue
+        for variant, group in grouped(events, lambda event: variant_of(event.request)).items():
+            found = ((event, subject.entities(event.reply.body, timeline.layout)) for event in group)
+            bag = Bag(route, variant, subject, is_read, group, [Row(e, flat) for e, flats in found for flat in flats])
+            _gather_embedded(bag, timeline.layout, _DEEPEST)
+            bags.append(bag)
+    return bags
+
+
+def _gather_embedded(bag: Bag, layout: Layout, depth: int) -> None:
+    found: dict[str, list[Row]] = {}
+    plain: set[str] = set()
+    for row in bag.rows:
+        for name, value in row.flat.fields.items():
+            if value and isinstance(value, dict | list) and name not in plain:
+                flats = [layout.flatten(item) for item in as_list(value) if isinstance(item, dict)]
+                if not all(LINKED_ID in flat.fields or layout.is_named(flat.fields) for flat in flats):
+                    plain.add(name)
+                elif len(flats) == len(as_list(value)):
+                    row.children[name] = [Row(row.event, flat) for flat in flats]
+                    found.setdefault(name, []).extend(row.children[name])
+    for name, rows in found.items():
+        if name not in plain and name not in conventions.NEVER_GROUPS and "." not in name and name[0] != OUTER:
+            child = bag.children[name] = Bag(bag.route, bag.variant, bag.subject, bag.is_read, [], rows, bag, name)
+            if depth > 1:
+                _gather_embedded(child, layout, depth - 1)

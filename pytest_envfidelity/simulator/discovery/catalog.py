@@ -1,0 +1,146 @@
+"""Every entity that the capture shows, with each sighting of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN, OUTER
+from pytest_envfidelity.simulator.dialect.messages import Event
+from pytest_envfidelity.simulator.discovery.bags import Bag, Row, gather_bags
+from pytest_envfidelity.simulator.discovery.events import Timeline
+from pytest_envfidelity.simulator.discovery.steps import Steps
+from pytest_envfidelity.simulator.discovery.types import assign_types
+from pytest_envfidelity.simulator.state.paths import Step
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
+from pytest_envfidelity.simulator.values import frozen, grouped, is_blank, is_key, is_scalar, is_token, is_url, text
+
+_EXAMPLES = 40
+
+
+@dataclass(eq=False)
+class Entity:
+    kind: EntityType
+    key: str
+    sightings: list[tuple[Bag, Row]] = field(default_factory=list)
+    merged: Record = field(default_factory=dict)
+    """The first value seen of each field."""
+    parents: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def first_seen(self) -> Event:
+        return self.sightings[0][1].event
+
+
+class Catalog:
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline = timeline
+        self.bags = gather_bags(timeline)
+        self.kinds = assign_types(self.bags, timeline.layout)
+        self.steps = Steps(timeline, self.bags)
+        self.entities: dict[EntityType, dict[str, Entity]] = {kind: {} for kind in self.kinds}
+        self._named: dict[tuple[EntityType, str, str], dict[Entity, None]] = {}
+        typed = [bag for bag in self.bags if bag.kind]
+        self.bags_of = grouped(typed, lambda bag: bag.kind)
+        self.bags_at = grouped(typed, lambda bag: bag.route)
+        for kind, bags in self.bags_of.items():
+            assert kind is not None
+            self._find_scope(kind, bags)
+        for kind in self.kinds:
+            kind.links = {name: link for name, link in kind.links.items() if not (link.embedded and link.target.scope)}
+        for bag in sorted(typed, key=lambda bag: len(self.steps.above(bag))):
+            above = self.steps.above(bag)
+            for row in bag.rows:
+                row.parents = self.parents_in(row.event, above)
+                self._enter(bag, row)
+        for table in self.entities.values():
+            for entity in table.values():
+                _merge(entity)
+
+    def named(self, kind: EntityType, name: str, value: str) -> list[Entity]:
+        """The entities that ever had this value in a key, alias or label field."""
+        return list(self._named.get((kind, name, value), ()))
+
+    def entity_at(self, event: Event, step: Step, above: dict[str, str]) -> Entity | None:
+        assert step.kind is not None
+        value = event.request.segments[step.position]
+        found = [
+            entity
+            for name in step.fields
+            for entity in self.named(step.kind, name, value)
+            if all(entity.parents.get(slot, key) == key for slot, key in above.items())
+        ]
+        earlier = [entity for entity in found if min(row.event.index for _, row in entity.sightings[:3]) <= event.index]
+        return earlier[-1] if len(found) > 1 and earlier else found[0] if found else None
+
+    def parents_in(self, event: Event, steps: Sequence[Step]) -> dict[str, str]:
+        above: dict[str, str] = {}
+        for step in steps:
+            entity = self.entity_at(event, step, above) if step.kind else None
+            above[step.slot] = entity.key if entity else event.request.segments[step.position]
+        return above
+
+    def _find_scope(self, kind: EntityType, bags: list[Bag]) -> None:
+        """Keys that the client chose, or that recur, are unique only under their parent."""
+        lasts = [self.steps.above(bag)[-1:] for bag in bags]
+        if not all(lasts) or len({step.slot for (step,) in lasts}) > 1:
+            return
+        places: dict[object, dict[object, object]] = {}
+        for bag, (step,) in zip(bags, lasts, strict=True):
+            for row in bag.rows if bag is bags[0] or not bag.variant else ():
+                key = tuple(text(row.flat.fields.get(name)) for name in kind.key)
+                if not all(part.isdigit() or is_token(part) for part in key) or not key:
+                    places = {key: {0: 0, 1: 1}}
+                    break
+                if bag is bags[0]:
+                    places.setdefault(key, {}).setdefault(row.event.request.segments[step.position], frozen(row.flat.fields))
+        if any(len(set(contents.values())) > 1 for contents in places.values()):
+            (step,) = lasts[0]
+            kind.scope = kind.parents[step.slot] = HIDDEN + step.slot
+            if step.kind:
+                kind.links[kind.scope] = Link(step.kind)
+
+    def _enter(self, bag: Bag, row: Row) -> None:
+        kind = bag.kind
+        assert kind is not None
+        record = row.record = dict(row.flat.fields)
+        if not bag.is_read:  # the words around a write's answer describe the write, not the entity
+            for name, value in row.flat.fields.items():
+                if name.startswith(OUTER) and is_scalar(value) and not is_url(value):
+                    del record[name]
+        for name, children in row.children.items():
+            inner, link = bag.children.get(name), kind.links.get(name)
+            if inner and inner.kind and link:
+                for child in children:
+                    self._enter(inner, child)
+                references = [link.target.reference(child.record) for child in children if child.key is not None]
+                record[name] = references if isinstance(record[name], list) else next(iter(references), None)
+        if kind.scope:
+            record[kind.scope] = row.parents.get(kind.scope.removeprefix(HIDDEN))
+        row.key = kind.key_of(record)
+        if row.key is None:
+            return
+        record[KEY] = row.key
+        entity = self.entities[kind].get(row.key) or self.entities[kind].setdefault(row.key, Entity(kind, row.key))
+        entity.sightings.append((bag, row))
+        entity.parents = {**row.parents, **entity.parents} if row.parents else entity.parents
+        for name in (*kind.key, *kind.aliases, "name", "slug"):
+            if is_key(value := record.get(name)):
+                self._named.setdefault((kind, name, text(value)), {})[entity] = None
+
+
+def _merge(entity: Entity) -> None:
+    entity.sightings.sort(key=lambda sighting: sighting[1].event.index)
+    examples = entity.kind.examples
+    for _, row in reversed(entity.sightings):
+        entity.merged.update(row.record)
+    for _, row in (entity.sightings[0], entity.sightings[-1]):
+        for name in row.record:
+            examples.setdefault(name, [])
+    for name, value in entity.merged.items():
+        seen = examples.setdefault(name, [])
+        if len(seen) < _EXAMPLES or (not is_blank(value) and is_blank(seen[-1])):
+            seen.append(value)
+        last = entity.sightings[-1][1].record.get(name)
+        if is_blank(value) and not is_blank(last) and len(seen) < _EXAMPLES:
+            seen.append(last)

@@ -1,0 +1,81 @@
+"""The capture as operations, each with its route, split into reads and writes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.dialect.layout import Layout
+from pytest_envfidelity.simulator.dialect.messages import Event, Route
+from pytest_envfidelity.simulator.dialect.parameters import parameters, role_of
+from pytest_envfidelity.simulator.dialect.protocols import open_call
+from pytest_envfidelity.simulator.dialect.routes import assign_routes
+from pytest_envfidelity.simulator.dialect.subjects import find_subject
+from pytest_envfidelity.simulator.values import grouped, leaves
+from pytest_envfidelity.simulator.words import words
+
+_SAFE = ("GET", "HEAD", "OPTIONS", "TRACE")
+_WRITE_VERBS = conventions.VERBS - conventions.READ_VERBS
+
+
+@dataclass
+class Timeline:
+    events: list[Event]
+    layout: Layout
+    successes: dict[Route, list[Event]]
+    reads: set[Route]
+    """The routes that change nothing, including those that only ever failed."""
+    writes: list[Event]
+    """The successful writes. The one at index n ends epoch n."""
+
+
+def read_timeline(capture: Recording) -> Timeline:
+    events: list[Event] = []
+    for exchange, call, answer in capture.answered:
+        if answer.status < 200 or answer.status == 304:
+            continue
+        opened = open_call(call)
+        for request, reply in zip(opened.requests, opened.replies(answer), strict=True):
+            events.append(Event(len(events), exchange.ordinal, request, reply, Route(request.method, ())))
+    assign_routes(events)
+    layout = Layout(events)
+    successes = grouped((event for event in events if not event.reply.failed), lambda event: event.route)
+    routes = dict.fromkeys(event.route for event in events)
+    reads = {route for route in routes if _only_reads(route, successes.get(route, ()), layout)}
+    writes: list[Event] = []
+    for event in events:
+        event.epoch = len(writes)
+        if not event.reply.failed and event.route not in reads:
+            writes.append(event)
+    return Timeline(events, layout, successes, reads, writes)
+
+
+def verb_of(route: Route) -> str:
+    """The verb in a route's last segment. A name such as `list_items_delete` has it at one of its ends."""
+    parts = route.last_words
+    if len(parts) == 1 and parts[0] == "post":
+        return ""
+    ends = [word for word in (*parts[:1], *parts[-1:]) if word in conventions.VERBS]
+    return next((word for word in ends if word in _WRITE_VERBS and word != "post"), ends[0] if ends else "")
+
+
+def _only_reads(route: Route, events: Sequence[Event], layout: Layout) -> bool:
+    if route.method != "POST":
+        return route.method in _SAFE
+    verb = verb_of(route)
+    if any(event.reply.status == 201 for event in events) or verb in _WRITE_VERBS:
+        return False
+    if verb == "read" and route.last_words[0] != verb:
+        return False  # marks something as read
+    if verb or conventions.SIGN_IN.intersection(words(route.template[-1] or "") if route.template else ()):
+        return True
+    subject = find_subject(events, layout)
+    return bool(subject and subject.many) and not route.ends_in_value and all(map(_asks_only, events[:10]))
+
+
+def _asks_only(event: Event) -> bool:
+    """Whether a call that is answered with a list sends nothing but list options."""
+    names = parameters(event.request)
+    return not any(leaves(event.request.body)) or any(role_of(name) or role_of(name[:1]) for name in names)

@@ -1,0 +1,140 @@
+"""The state of every entity after each recorded write, as far as the capture shows it."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN
+from pytest_envfidelity.simulator.dialect.messages import Route
+from pytest_envfidelity.simulator.discovery.acts import Act
+from pytest_envfidelity.simulator.discovery.bags import Bag
+from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
+from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
+from pytest_envfidelity.simulator.state.store import Store, Table
+from pytest_envfidelity.simulator.values import ABSENT, grouped, is_blank
+
+
+class Life:
+    """One entity's records, each with the epoch from which it holds. None means that it does not exist."""
+
+    def __init__(self, entity: Entity, acts: list[Act]) -> None:
+        self.last_seen = entity.sightings[-1][1].event.epoch
+        self.epochs: list[int] = []
+        self.records: list[Record | None] = []
+        births = [act.event.index for act in acts[1:] if act.effect == "create"]
+        sightings = grouped(entity.sightings, lambda each: bisect_right(births, each[1].event.index))
+        writes = grouped(acts, lambda act: bisect_right(births, act.event.index))
+        for incarnation, seen in sightings.items():
+            self._live(Entity(entity.kind, entity.key, seen), writes.get(incarnation, []))
+
+    def _live(self, entity: Entity, acts: list[Act]) -> None:
+        born = next((act.event.epoch + 1 for act in acts[:1] if act.effect == "create"), 0)
+        changes = _changes(entity, born, [act.event.epoch + 1 for act in acts])
+        for act in acts:
+            ended = act.event.epoch + 1
+            if act.effect != "delete":
+                continue
+            if any(row.event.epoch >= ended and not bag.holder for bag, row in entity.sightings):
+                act.effect = "update"  # it lives on, marked as deleted
+                changes[ended] = changes.get(ended) or {RETIRED: True}
+            else:
+                changes = {epoch: change for epoch, change in changes.items() if epoch < ended} | {ended: {}}
+        record: Record = {}
+        for epoch in sorted(changes):
+            record = {name: value for name, value in (record | changes[epoch]).items() if value is not ABSENT}
+            self.epochs.append(epoch)
+            self.records.append(record if changes[epoch] else None)
+
+    def at(self, epoch: int) -> Record | None:
+        index = bisect_right(self.epochs, epoch)
+        return self.records[index - 1] if index else None
+
+
+def _changes(entity: Entity, born: int, touched: list[int]) -> dict[int, Record]:
+    """A field changes when one view shows it differently, or when any does after a write to the entity."""
+    changes: dict[int, Record] = {born: {}}
+    current: dict[str, tuple[object, int]] = {}
+    last_shown: dict[Bag, Record] = {}
+    dated = [(row.event.epoch + (not bag.is_read), bag, row) for bag, row in entity.sightings]
+    for epoch, bag, row in sorted(dated, key=lambda each: (each[0], bool(each[1].holder), not each[1].is_read)):
+        earlier = last_shown.get(bag)
+        if earlier == row.record:
+            continue
+        last_shown[bag] = row.record
+        index = bisect_right(touched, epoch)
+        written = touched[index - 1] if index else 0
+        lacking = dict.fromkeys((name for name in bag.fields if name not in row.flat.fields), ABSENT)
+        for name, value in (row.record | lacking).items():
+            held, since = current.get(name, (ABSENT, -1))
+            if since < 0 or (held is ABSENT and since == epoch and value is not ABSENT):
+                at = born if since < 0 or written < epoch else written
+            elif held == value or (since == epoch and not name.startswith(HIDDEN)):
+                current[name] = (held, epoch)
+                continue
+            elif earlier is not None and earlier.get(name, ABSENT) == value:
+                continue
+            elif since < written and not (earlier is None and is_blank(held) and is_blank(value)):
+                at = written
+            elif earlier is not None or (name in entity.kind.links and value is not ABSENT):
+                at = epoch
+            else:
+                continue
+            changes.setdefault(max(at, born), {})[name] = value
+            current[name] = (value, epoch)
+    return changes
+
+
+class History:
+    def __init__(self, catalog: Catalog, acts: Mapping[Route, list[Act]]) -> None:
+        ordered = sorted((act for each in acts.values() for act in each), key=lambda act: act.event.index)
+        self.acts = [act for act in ordered if act.effect != "existing"]
+        on = grouped(((entity, act) for act in self.acts for entity in act.entities), lambda pair: pair[0])
+        self.lives = {
+            kind: {entity.key: Life(entity, [act for _, act in on.get(entity, ())]) for entity in _in_order(table)}
+            for kind, table in catalog.entities.items()
+        }
+        for act in ordered:
+            for entity in act.entities:
+                life = self.lives[entity.kind][entity.key]
+                act.before.append(life.at(act.event.epoch) or {})
+                act.after.append(life.at(act.event.epoch + 1) or {})
+        self.deletes = grouped((act for act in self.acts if act.effect == "delete"), lambda act: act.kind)
+        self._snapshots: dict[int, _Snapshot] = {}
+
+    def at(self, epoch: int) -> Store:
+        """A store of its own, as things stood after that many writes."""
+        return Store(self._snapshots.setdefault(epoch, _Snapshot(self.lives, epoch)))
+
+    def versions(self, kind: EntityType) -> list[tuple[int, Record]]:
+        """Every record that an entity of the type has had, with its first epoch."""
+        lives = self.lives[kind].values()
+        return [(epoch, record) for life in lives for epoch, record in zip(life.epochs, life.records, strict=True) if record]
+
+
+def _in_order(table: dict[str, Entity]) -> list[Entity]:
+    """Entities with numbers for keys are stored in that order, and others as they were first listed."""
+    entities = list(table.values())
+    if all(entity.key.isascii() and entity.key.isdigit() for entity in entities):
+        return sorted(entities, key=lambda entity: int(entity.key))
+    return entities
+
+
+class _Snapshot(Mapping[EntityType, Table]):
+    """Builds each table when it is first asked for."""
+
+    def __init__(self, lives: dict[EntityType, dict[str, Life]], epoch: int) -> None:
+        self._lives, self._epoch = lives, epoch
+        self._tables: dict[EntityType, Table] = {}
+
+    def __getitem__(self, kind: EntityType) -> Table:
+        if kind not in self._tables:
+            records = ((key, life.at(self._epoch)) for key, life in self._lives[kind].items())
+            self._tables[kind] = {key: record for key, record in records if record}
+        return self._tables[kind]
+
+    def __iter__(self) -> Iterator[EntityType]:
+        return iter(self._lives)
+
+    def __len__(self) -> int:
+        return len(self._lives)

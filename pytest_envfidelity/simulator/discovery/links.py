@@ -1,0 +1,153 @@
+"""Plain fields that name other entities, and what ties an entity to the parent in its path."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pytest_envfidelity.simulator.conventions import PEOPLE
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN, OUTER
+from pytest_envfidelity.simulator.dialect.messages import Route
+from pytest_envfidelity.simulator.discovery.bags import Bag, Row
+from pytest_envfidelity.simulator.discovery.catalog import Catalog
+from pytest_envfidelity.simulator.state.paths import Step
+from pytest_envfidelity.simulator.state.schema import EntityType, Link
+from pytest_envfidelity.simulator.values import as_list, grouped, is_key, is_token, is_url, text
+from pytest_envfidelity.simulator.words import last_word, noun, stem, words
+
+_Holder = tuple[EntityType, str]
+
+
+def find_plain_links(catalog: Catalog) -> None:
+    holders = _identifying_values(catalog)
+    for kind in catalog.kinds:
+        for name, examples in kind.examples.items():
+            if name in kind.links or (name,) == kind.key or name[:1] in (HIDDEN, OUTER):
+                continue
+            values = [value for example in examples for value in as_list(example) if value not in (0, "")]
+            if values and all(map(is_key, values)):
+                texts = list(dict.fromkeys(map(text, values)))
+                hits = grouped((holder for each in texts for holder in holders.get(each, ())[:60]), lambda h: h)
+                scored = [
+                    (_plausibility(kind, name, texts, *holder), holder)
+                    for holder, found in hits.items()
+                    if len(found) >= 0.6 * len(texts)
+                ]
+                score, (target, via) = max(scored, key=lambda pair: pair[0], default=(0, (kind, "")))
+                if score:
+                    many = any(isinstance(example, list) for example in examples)
+                    kind.links[name] = Link(target, many, via=None if target.key == (via,) and not target.scope else via)
+
+
+def _identifying_values(catalog: Catalog) -> dict[str, list[_Holder]]:
+    holders: dict[str, list[_Holder]] = {}
+    for kind, entities in catalog.entities.items():
+        urls = [name for name in kind.examples if is_url(kind.example(name))]
+        for name in dict.fromkeys((*kind.key[: len(kind.key) == 1], *kind.labels, *urls)):
+            values = [text(value) for entity in entities.values() if is_key(value := entity.merged.get(name))]
+            if len(set(values)) == len(values):
+                for value in values:
+                    holders.setdefault(value, []).append((kind, name))
+    return holders
+
+
+def _plausibility(kind: EntityType, name: str, values: list[str], target: EntityType, via: str) -> int:
+    is_own_key = target.key == (via,)
+    about = stem(name).removesuffix(via if not is_own_key else "")
+    if target is kind:
+        return 2 * (is_own_key and about in ("parent", "parent" + "".join(kind.noun), "replyto", "manager"))
+    if not target.noun:
+        return 0
+    counts = all(map(str.isdigit, values)) and last_word(name) not in ("id", "ids") and noun(name) != words(name)
+    if counts and not isinstance(kind.example(name), list):
+        return 0
+    if about == "".join(target.noun):
+        return 5 + is_own_key
+    if all(is_token(value) for value in values) and is_own_key:
+        return 4
+    if all(is_url(value) for value in values):
+        return 3 * (last_word(name) != last_word(via) or name != via)
+    if all(map(str.isdigit, values)) and noun(name)[-1:] != ("id",) and about not in PEOPLE:
+        return 0
+    if about.endswith(target.noun[-1]) or "".join(target.noun).endswith(about or "-"):
+        return (3 if is_own_key else 2) * (noun(name) != noun(via) or is_own_key)
+    if about in PEOPLE and target.noun[-1] in PEOPLE:
+        return 1 + is_own_key
+    return int(is_own_key and name == via and name in kind.key)
+
+
+@dataclass(frozen=True)
+class Relation:
+    """How a nested route finds its entities: by a field of theirs, or of the parent's."""
+
+    step: Step
+    name: str
+    on_parent: bool = False
+
+
+def find_relations(catalog: Catalog) -> dict[Route, Relation]:
+    """Also gives the entities whatever hidden fields the relations need."""
+    relations = {}
+    for route, bags in sorted(catalog.bags_at.items(), key=lambda item: (not item[1][0].is_read, item[0].ends_in_value)):
+        kind, rows = bags[0].kind, [row for bag in bags for row in bag.rows if row.key is not None]
+        assert kind is not None
+        above = catalog.steps.above(bags[0])
+        for step in above:
+            relation = _relate(catalog, bags, rows, step, is_last=step is above[-1])
+            if relation and step is above[-1]:
+                relations[route] = relation
+    return relations
+
+
+def _relate(catalog: Catalog, bags: list[Bag], rows: list[Row], step: Step, is_last: bool) -> Relation | None:
+    bag, kind = bags[0], bags[0].kind
+    assert kind is not None
+    literals = [segment for segment in bag.route.template[step.position :] if segment]
+    single = not bag.subject.many and not bag.route.ends_in_value and bag.is_read and bool(kind.key)
+    held = step.kind.field_named(literals[-1]) if step.kind and literals and is_last else None
+    if held and step.kind and (held not in step.kind.links or step.kind.links[held].target is not kind):
+        held = None
+    name = None if single else kind.parents.get(step.slot) or _visible_link(catalog, kind, rows, step)
+    if name is None and held:
+        return Relation(step, held, on_parent=True)
+    shared = any(len({row.parents[step.slot] for row in same}) > 1 for same in grouped(rows, lambda r: r.key).values())
+    if name is None and (shared or single):
+        if not (step.kind and is_last and literals and bag.is_read):
+            return None
+        _hold_on_parent(catalog, bags, step, HIDDEN + literals[-1])
+        return Relation(step, HIDDEN + literals[-1], on_parent=True)
+    name = name or HIDDEN + step.slot
+    kind.parents[step.slot] = name
+    if name.startswith(HIDDEN):
+        if step.kind:
+            kind.links[name] = Link(step.kind)
+        for row in rows:
+            row.record.setdefault(name, row.parents[step.slot])
+            catalog.entities[kind][row.key or ""].merged.setdefault(name, row.parents[step.slot])
+    return Relation(step, name)
+
+
+def _visible_link(catalog: Catalog, kind: EntityType, rows: list[Row], step: Step) -> str | None:
+    for name, link in kind.links.items():
+        if link.target is step.kind and not link.many and not link.via:
+            values = [row.record.get(name, catalog.entities[kind][row.key or ""].merged.get(name)) for row in rows]
+            pairs = [(text(value), row.parents[step.slot]) for value, row in zip(values, rows, strict=True) if value]
+            if (pairs or not rows) and sum(shown == key for shown, key in pairs) >= 0.8 * len(pairs):
+                return name
+    return None
+
+
+def _hold_on_parent(catalog: Catalog, bags: list[Bag], step: Step, name: str) -> None:
+    """Each answer of the route becomes a sighting of a hidden field of the parent."""
+    bag, kind = bags[0], bags[0].kind
+    assert step.kind is not None
+    assert kind is not None
+    step.kind.links[name] = Link(kind, bag.subject.many)
+    rows = grouped(bag.rows, lambda row: row.event)
+    for event in bag.events:
+        parent = catalog.entities[step.kind].get(catalog.parents_in(event, catalog.steps.above(bag))[step.slot])
+        if parent and not event.request.query:
+            keys = [row.key for row in rows.get(event, ())]
+            sighting = Row(event, type(bag.rows[0].flat)(), key=parent.key)
+            sighting.record = {name: keys if bag.subject.many else next(iter(keys), None)}
+            parent.sightings.append((Bag(bag.route, (), bag.subject, True, [], [], bag, name), sighting))
+            parent.sightings.sort(key=lambda each: each[1].event.index)

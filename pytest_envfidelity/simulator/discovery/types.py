@@ -1,0 +1,159 @@
+"""Joins bags into types. Two bags hold one type if the same keys come with the same values in both."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from pytest_envfidelity.simulator.conventions import TYPE_MEMBERS
+from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, Layout
+from pytest_envfidelity.simulator.dialect.messages import Route, Template
+from pytest_envfidelity.simulator.discovery.bags import Bag, Row
+from pytest_envfidelity.simulator.discovery.keys import choose_key, own_id
+from pytest_envfidelity.simulator.state.schema import EntityType, Link
+from pytest_envfidelity.simulator.values import is_date, is_key, is_token, spread, text
+from pytest_envfidelity.simulator.words import squash
+
+_RECENT_TYPES = 200
+
+
+@dataclass(eq=False)
+class _Cluster:
+    kind: EntityType
+    fields: set[str] = field(default_factory=set)
+    collections: set[Template] = field(default_factory=set)
+    known: dict[str, dict[str, set[str]]] = field(default_factory=dict)
+    """The texts that each field of each entity has shown."""
+    holders: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def absorb(self, bag: Bag) -> None:
+        bag.kind = self.kind
+        self.fields |= bag.own_fields
+        if not bag.holder:
+            self.collections.add(_collection(bag.route))
+        for row in bag.rows:
+            known = self.known.setdefault(self._key(row), {})
+            for name, value in row.flat.fields.items():
+                if value and type(value) is str and value not in known.setdefault(name, set()):
+                    known[name].add(value)
+                    self.holders[name, value] += 1
+
+    def _key(self, row: Row) -> str:
+        return "/".join(text(row.flat.fields.get(name)) for name in self.kind.key)
+
+    def affinity(self, bag: Bag, has_own_id: bool) -> float:
+        """Above zero if the bag is of this type."""
+        if not self.kind.key or not all(is_key(bag.rows[0].flat.fields.get(name)) for name in self.kind.key):
+            return 0
+        shared = len(bag.own_fields & self.fields) / min(len(bag.own_fields), len(self.fields))
+        if not bag.holder and _collection(bag.route) in self.collections and shared >= 0.5:
+            return 1000
+        if shared < (0.75 if not has_own_id else 0 if bag.holder else 0.5):
+            return 0
+        met, agree, differ = self._compare(bag)
+        named_alike = bag.noun == self.kind.noun or (bag.name == "parent" and bag.holder and bag.holder.kind is self.kind)
+        if named_alike and (met or shared >= 0.8) and agree >= differ:
+            return agree + 1
+        if bag.holder and not met and not self.collections and len(self.fields) > 3 and bag.own_fields == self.fields:
+            return 0.5
+        return agree if agree >= 2 * differ else 0
+
+    def _compare(self, bag: Bag) -> tuple[int, float, float]:
+        met, agree, differ = 0, 0.0, 0.0
+        for key, row in {self._key(row): row for row in spread(bag.rows, 24)}.items():
+            known = self.known.get(key)
+            if known is None:
+                continue
+            met += 1
+            agree += 3 * is_token(key)
+            for name, value in row.flat.fields.items():
+                if value and type(value) is str and name in known and name not in self.kind.key:
+                    weight = 0.2 if is_date(value) else 1
+                    if value not in known[name]:
+                        differ += weight
+                    elif self.holders[name, value] == 1 or squash(name) in TYPE_MEMBERS:
+                        agree += weight
+        return met, agree if agree >= 1 else 0, differ
+
+
+def _collection(route: Route) -> Template:
+    return route.template[:-1] if route.ends_in_value else route.template
+
+
+def assign_types(bags: Sequence[Bag], layout: Layout) -> list[EntityType]:
+    """Give each bag its type, where it has one, and each type its links to the entities that it embeds."""
+    joiner = _Joiner(layout, [bag for bag in bags if bag.is_read and bag.rows and not bag.subject.many])
+    filled = [bag for bag in bags if bag.rows]
+    level = sorted(filled, key=lambda bag: (not bag.is_read, not bag.subject.many, len(bag.route.template), bool(bag.variant)))
+    for bag in level:
+        joiner.place(bag)
+    for bag in bags:
+        if not bag.rows and (cluster := joiner.by_route.get(bag.route) or joiner.at(_collection(bag.route))):
+            bag.kind = cluster.kind
+    while level := [child for bag in level if bag.kind for child in bag.children.values()]:
+        for bag in sorted(level, key=lambda bag: -len(bag.fields)):
+            joiner.place_embedded(bag)
+    return [cluster.kind for cluster in joiner.clusters.values()]
+
+
+class _Joiner:
+    def __init__(self, layout: Layout, items: list[Bag]) -> None:
+        self._layout, self._items = layout, items[:_RECENT_TYPES]
+        self.clusters: dict[str, _Cluster] = {}
+        self.by_route: dict[Route, _Cluster] = {}
+        self._keyed: list[_Cluster] = []
+
+    def at(self, collection: Template) -> _Cluster | None:
+        return next((each for each in self._keyed[-_RECENT_TYPES:] if collection in each.collections), None)
+
+    def place(self, bag: Bag) -> None:
+        cluster = self.by_route.get(bag.route) or self._nearest(bag)
+        if cluster is None:
+            key = choose_key(bag, self._layout, self._items if bag.subject.many else [bag])
+            if key is None and bag.is_read and not bag.subject.many:
+                key = _key_from_path(bag)
+            if key is None or not (bag.is_read or (own_id(bag, self._layout) and len(bag.own_fields) > 2)):
+                return
+            cluster = self._found(str(Route("", _collection(bag.route))).strip(), bag, key)
+        elif not bag.is_read and len(bag.own_fields & cluster.fields) < 0.6 * len(cluster.fields):
+            if not bag.events[0].request.selection or len(bag.own_fields & cluster.fields) < 3:
+                return  # a receipt, not the entity
+        self.by_route[bag.route] = cluster
+        cluster.absorb(bag)
+
+    def place_embedded(self, bag: Bag) -> None:
+        assert bag.holder is not None
+        assert bag.holder.kind is not None
+        holder = bag.holder.kind
+        link = holder.links.get(bag.name)
+        cluster = self.clusters[link.target.name] if link else self._nearest(bag)
+        if cluster is None and (key := own_id(bag, self._layout)):
+            cluster = self._found(f"{holder.name}#{bag.name}", bag, key)
+        if cluster and all(name in bag.fields for name in cluster.kind.key):
+            many = any(isinstance(row.flat.fields.get(bag.name), list) for row in bag.holder.rows)
+            holder.links.setdefault(bag.name, Link(cluster.kind, many, embedded=True))
+            cluster.absorb(bag)
+
+    def _nearest(self, bag: Bag) -> _Cluster | None:
+        has_own_id = own_id(bag, self._layout) is not None
+        scored = [(cluster.affinity(bag, has_own_id), cluster) for cluster in self._keyed[-_RECENT_TYPES:]]
+        score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
+        return best if score > 0 else None
+
+    def _found(self, name: str, bag: Bag, key: tuple[str, ...]) -> _Cluster:
+        if name in self.clusters:
+            name = f"{name}#{len(self.clusters)}"
+        cluster = self.clusters[name] = _Cluster(EntityType(name, bag.noun, key))
+        if key:
+            self._keyed.append(cluster)
+        return cluster
+
+
+def _key_from_path(bag: Bag) -> tuple[str, ...] | None:
+    """An answer that does not name itself is known by its path. Without a value there, it is a document."""
+    if not bag.route.ends_in_value:
+        return () if len({repr(event.request.arguments) for event in bag.events}) == 1 else None
+    for row in bag.rows:
+        row.flat.fields[LINKED_ID] = row.event.request.segments[-1]
+    return (LINKED_ID,)

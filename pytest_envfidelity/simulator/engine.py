@@ -1,0 +1,31 @@
+"""Answers one operation from a model and a store."""
+
+from __future__ import annotations
+
+from pytest_envfidelity.simulator.dialect.messages import Reply
+from pytest_envfidelity.simulator.model import Model, signature
+from pytest_envfidelity.simulator.operations.base import Operation
+from pytest_envfidelity.simulator.state.turn import Fault, Turn
+
+_BARE_STATUS = {"missing": 404, "no-parent": 404, "duplicate": 409, "in-use": 409, "precondition": 412}
+
+
+def perform(model: Model, operation: Operation, turn: Turn) -> Reply:
+    """The operation's reply or error. After an error the turn's store is not to be kept."""
+    if operation.borrowed:
+        turn.doubt("the capture lacks this route, so it is modelled on a similar one")
+    if model.unexplained and (event := model.unexplained.get(signature(turn.request))):
+        turn.doubt("the capture shows this very call failing, for no reason that we found")
+        return event.reply
+    try:
+        faults = [fault for fault in operation.suspects(turn) if model.book.enforces(fault)]
+        if not faults:
+            reply = operation.run(turn)
+            turn.store.writes += operation.writes
+            return reply
+    except Fault as fault:
+        faults = [fault]
+    turn.subject_at, turn.identity_at, turn.field_places = (), None, {}
+    if error := model.book.reply(faults, turn, operation.route):
+        return error
+    return Reply(_BARE_STATUS.get(faults[0].cause, 400), failed=True)

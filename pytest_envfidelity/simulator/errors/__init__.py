@@ -1,0 +1,1 @@
+"""When a call fails, and in which words."""

@@ -1,0 +1,100 @@
+"""Everything about a write for which an application might refuse it. The rule book says which it does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from pytest_envfidelity.core.jsonvalue import Json, type_name
+from pytest_envfidelity.simulator.clocks import instant
+from pytest_envfidelity.simulator.state.schema import KEY, Record
+from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.values import ABSENT, is_date, is_key, number, text
+from pytest_envfidelity.simulator.writes.codecs import Sent, operated
+from pytest_envfidelity.simulator.writes.consequences import referrers
+from pytest_envfidelity.simulator.writes.members import Member
+from pytest_envfidelity.simulator.writes.references import find_target, named_in, references
+
+if TYPE_CHECKING:
+    from pytest_envfidelity.simulator.writes.writer import Writer
+
+
+def in_members(writer: Writer, turn: Turn, members: list[Member], held: Record) -> Iterator[Fault]:
+    """`held` is the entity being updated, or for a create the fields that its path gives it."""
+    kind = writer.kind
+    for member in members:
+        name, value = member.field or member.name, member.value
+        if member.field is None and name not in writer.accepted:
+            yield Fault("unknown-member", kind, name, value, member.place)
+        elif value in ("", None):
+            yield Fault("blank", kind, name, value, member.place)
+        elif operated(Sent(kind, name, value, ABSENT, turn.store)) is NotImplemented:
+            yield from (Fault(cause, kind, name, value, member.place) for cause in _objections(writer, member, held))
+            yield from _broken(writer, turn, member)
+    yield from _clashes(writer, turn, members, held)
+
+
+def absent(writer: Writer, members: list[Member], held: Record) -> Iterator[Fault]:
+    sent = {member.field or member.name for member in members} | {step for member in members for step in member.place}
+    home = next((place[:-1] for place in writer.places.values()), ())
+    for name in dict.fromkeys((*writer.places, *writer.kind.examples)):
+        if name not in sent and name not in held and name[0] not in "^~":
+            yield Fault("required", writer.kind, name, member=writer.places.get(name, (*home, name)))
+
+
+def _objections(writer: Writer, member: Member, held: Record) -> Iterator[str]:
+    kind, name, value = writer.kind, member.field or member.name, member.value
+    examples = [] if member.inside else kind.examples.get(name, [])
+    if name not in kind.links and _is_mistyped(value, writer.accepted.get(name, set()), examples):
+        yield "type"
+    elif isinstance(value, str) and is_date(kind.example(name)) and not instant(value):
+        yield "format"
+    elif name in kind.key and KEY in held and text(value) != text(held.get(name)):
+        yield "mismatch"
+    elif isinstance(value, str) and name not in kind.links:
+        if not any(value == each or (isinstance(each, dict) and value in each.values()) for each in examples):
+            yield "choice"
+    elif number(value) is not None and name not in kind.links:
+        yield "range"
+
+
+def _is_mistyped(value: Json, accepted: set[str], examples: list[Json]) -> bool:
+    known = (accepted | set(map(type_name, examples))) - {"null"}
+    if len(known) != 1 or type_name(value) in known:
+        return False
+    if known == {"number"} or isinstance(value, int | float):
+        return number(value) is None or known & {"array", "object"} != set()
+    return not (known == {"boolean"} and text(value).lower() in ("true", "false", "0", "1")) and known != {"object"}
+
+
+def _broken(writer: Writer, turn: Turn, member: Member) -> Iterator[Fault]:
+    link = writer.kind.links.get(member.field or "")
+    for mention in named_in(member.value, link) if link else ():
+        if link and not find_target(mention, link, turn.store):
+            names = [each for name, each in mention.items() if link.target.field_named(name) in (*link.target.key, *link.target.labels)] if isinstance(mention, dict) else [mention]
+            yield Fault("broken", writer.kind, member.field or "", next(iter(names), mention), member.place, other_kind=link.target)
+
+
+def _clashes(writer: Writer, turn: Turn, members: list[Member], held: Record) -> Iterator[Fault]:
+    """Each sent value that another entity has, with the links that the two share."""
+    kind = writer.kind
+    links = {m.field: references(m.value, kind.links[m.field], turn.store) for m in members if m.field in kind.links}
+    own = held | links
+    for member in members:
+        if member.field and is_key(member.value) and (member.field not in kind.links or (member.field,) == kind.key):
+            for other in turn.store.find(kind, member.field, member.value):
+                if other[KEY] != held.get(KEY):
+                    shared = frozenset(name for name in kind.links if text(other.get(name)) == text(own.get(name)))
+                    yield Fault("duplicate", kind, member.field, member.value, member.place, other, kind, shared)
+
+
+def dependants(writer: Writer, turn: Turn, record: Record) -> Iterator[Fault]:
+    for kind, name in writer.ripples.referrers.get(writer.kind, ()):
+        found = referrers(turn.store, kind, name, record) if not kind.links[name].many else []
+        if found:
+            yield Fault("in-use", writer.kind, name, len(found), other=found[0], other_kind=kind)
+
+
+def in_headers(turn: Turn, writer: Writer) -> Iterator[Fault]:
+    if turn.request.call.header("if-match") is None:
+        yield Fault("precondition", writer.kind, "If-Match")

@@ -1,0 +1,118 @@
+"""From a capture to a model, stage by stage."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from pytest_envfidelity.manifest.model import Manifest
+from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.simulator.dialect.messages import Event, Route
+from pytest_envfidelity.simulator.dialect.routes import Router
+from pytest_envfidelity.simulator.discovery.acts import find_acts
+from pytest_envfidelity.simulator.discovery.catalog import Catalog
+from pytest_envfidelity.simulator.discovery.events import read_timeline
+from pytest_envfidelity.simulator.discovery.history import History
+from pytest_envfidelity.simulator.discovery.links import find_plain_links, find_relations
+from pytest_envfidelity.simulator.errors.book import RuleBook
+from pytest_envfidelity.simulator.errors.precedents import Precedent, diagnose
+from pytest_envfidelity.simulator.model import Model, signature
+from pytest_envfidelity.simulator.operations.base import Operation
+from pytest_envfidelity.simulator.operations.learn_reads import ReadLearner
+from pytest_envfidelity.simulator.operations.learn_writes import WriteLearner
+from pytest_envfidelity.simulator.operations.recorded import Recorded
+from pytest_envfidelity.simulator.operations.siblings import with_siblings
+from pytest_envfidelity.simulator.operations.writes import Write
+from pytest_envfidelity.simulator.rehearsal import Rehearsal
+from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
+from pytest_envfidelity.simulator.values import grouped, spread
+from pytest_envfidelity.simulator.views.gallery import Gallery
+from pytest_envfidelity.simulator.views.view import Studio
+from pytest_envfidelity.simulator.writes.relations import learn_ripples
+from pytest_envfidelity.simulator.writes.writer import learn_writer
+
+_ERRORS_PER_ROUTE = 30
+_RECORDINGS_PER_ROUTE = 200
+
+
+def learn(capture: Recording, manifest: Manifest | None = None) -> Model:
+    """The model of a capture. Its routes come from the capture's values, so a coarse manifest does it no harm."""
+    rehearsal = prepare(capture)
+    return replace(rehearsal.model, verdicts=rehearsal.verdicts())
+
+
+def prepare(capture: Recording) -> Rehearsal:
+    """The model, not yet judged, with the evidence to judge it by."""
+    timeline = read_timeline(capture)
+    catalog = Catalog(timeline)
+    find_plain_links(catalog)
+    relations = find_relations(catalog)
+    acts = find_acts(catalog, relations)
+    history = History(catalog, acts)
+    studio = Studio(Gallery(catalog, history))
+
+    acts_on = grouped(history.acts, lambda act: act.kind)
+    writers = {kind: learn_writer(kind, acts_on.get(kind, ()), history) for kind in catalog.kinds}
+    start = history.at(0)
+    ripples = learn_ripples(catalog.kinds, history, start)
+    for writer in writers.values():
+        writer.ripples = ripples
+
+    reads = ReadLearner(catalog, relations, history, studio).learn()
+    learner = WriteLearner(catalog, history, studio, writers, reads)
+    operations = reads | {route: learner.learn(route, each) for route, each in acts.items() if each}
+    by_route = grouped(timeline.events, lambda event: event.route)
+    operations |= {route: _recorded(route, by_route, catalog) for route in timeline.successes if route not in operations}
+    operations = with_siblings(operations, writers, studio)
+    operations |= {route: _recorded(route, by_route, catalog) for route in by_route if route not in operations}
+
+    precedents, unexplained = _read_errors(by_route, operations, history)
+    early = (event for event in timeline.events if event.epoch == 0 and event.route in timeline.reads)
+    model = Model(
+        kinds=tuple(catalog.kinds),
+        start={kind: start.table(kind) for kind in catalog.kinds},
+        operations=operations,
+        router=Router(operations),
+        book=RuleBook(precedents, writers, start),
+        reads=frozenset(timeline.reads | {route for route in operations if route.method == "GET"}),
+        first_answers={signature(event.request): event for event in early},
+        unexplained={signature(event.request): event for event in unexplained},
+        routes_of={n: [e.route for e in same] for n, same in grouped(timeline.events, lambda e: e.ordinal).items()},
+        origin=capture.origin,
+        span=capture.span,
+        clock=capture.span[1] if capture.span else NO_TIME,
+    )
+    return Rehearsal(model, timeline, history, {act.event: act for act in history.acts})
+
+
+def _recorded(route: Route, events: Mapping[Route, list[Event]], catalog: Catalog) -> Recorded:
+    if route not in catalog.timeline.successes:
+        reason = "it never succeeded in the capture"
+    elif route in catalog.timeline.reads:
+        reason = "its answers hold no entities that the request names"
+    else:
+        reason = "the capture does not show which entity it changes"
+    kept = tuple(spread(events[route], _RECORDINGS_PER_ROUTE))
+    return Recorded(route=route, steps=catalog.steps.of(route), events=kept, reason=reason)
+
+
+def _read_errors(
+    events: Mapping[Route, list[Event]], operations: Mapping[Route, Operation], history: History
+) -> tuple[list[Precedent], list[Event]]:
+    """Classes each recorded error by what was wrong with the call, given the state at the time."""
+    precedents, unexplained = [], []
+    for route, operation in operations.items():
+        succeeded = {signature(event.request) for event in events.get(route, ()) if not event.reply.failed}
+        for event in spread([each for each in events.get(route, ()) if each.reply.failed], _ERRORS_PER_ROUTE):
+            turn = Turn(event.request, history.at(event.epoch), NO_TIME)
+            births = operation.writer.births if isinstance(operation, Write) else []
+            try:
+                faults = diagnose(event, list(operation.suspects(turn)), set.intersection(*births) if births else set())
+                if not faults and not isinstance(operation, Write):
+                    operation.run(turn)
+            except Fault as fault:
+                faults = [fault]
+            precedents += [Precedent(fault, event, others=len(faults) > 1) for fault in faults]
+            if not faults and signature(event.request) not in succeeded:
+                unexplained.append(event)
+    return precedents, unexplained

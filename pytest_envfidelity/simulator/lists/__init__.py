@@ -1,0 +1,1 @@
+"""Lists: filters, order, paging and envelopes."""

@@ -1,0 +1,243 @@
+"""Fits a query model to a route's recorded lists. Convention goes first, and a search only where it fails."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import islice, product
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.dialect.messages import Event
+from pytest_envfidelity.simulator.dialect.parameters import Name, parameters, role_of
+from pytest_envfidelity.simulator.lists.conditions import Condition, always, comparison, negated
+from pytest_envfidelity.simulator.lists.fields import FieldPath, linked_paths, plain_paths, reach
+from pytest_envfidelity.simulator.lists.filters import with_options
+from pytest_envfidelity.simulator.lists.order import Collation, SortKey, learn_order, sort_terms
+from pytest_envfidelity.simulator.lists.paging import Page
+from pytest_envfidelity.simulator.lists.query import PAGING, QueryModel, Reader
+from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.state.turn import NO_TIME, Turn
+from pytest_envfidelity.simulator.values import frozen, is_date, is_scalar, leaves, name_at, number, text, whole
+
+_SEARCH_BUDGET = 60_000
+"""How many entities may be looked at while searching for one parameter's meaning."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """One recorded list, with the state as it was then."""
+
+    event: Event
+    store: Store
+    pool: list[Record]
+    keys: list[str]
+
+    @cached_property
+    def sent(self) -> dict[Name, Json]:
+        return with_options(parameters(self.event.request))
+
+    @cached_property
+    def records(self) -> list[Record]:
+        held = {record[KEY]: record for record in self.pool}
+        return [held[key] for key in self.keys if key in held]
+
+    def roles(self, model: QueryModel) -> set[str]:
+        return {model.role(name, value) for name, value in self.sent.items()}
+
+    def page(self, model: QueryModel) -> Page:
+        return model.run(Turn(self.event.request, self.store, NO_TIME), self.pool)
+
+    def fits(self, model: QueryModel, *, in_order: bool = True) -> bool:
+        keys = [record[KEY] for record in self.page(model).shown]
+        return keys == self.keys if in_order else sorted(keys) == sorted(self.keys)
+
+
+def fit(model: QueryModel, lines: Sequence[Line], initial: set[str]) -> QueryModel:
+    kind = model.filters.kind
+    unsorted = [line for line in lines if not line.roles(model) & {"sort", "direction", "search"}]
+    model = replace(model, order=learn_order(kind, [(line.records[:40], line.store) for line in unsorted], initial))
+    model = _fit_bare_lines(model, lines)
+    names = dict.fromkeys(name for line in sorted(lines, key=lambda line: len(line.sent)) for name in line.sent)
+    settled: set[Name] = set()
+    for name in islice(names, 60):
+        settled.add(name)
+        using = [line for line in lines if name in line.sent]
+        testable = [line for line in using if line.sent.keys() <= settled] or using
+        model = _fit_parameter(model, name, testable[:6])
+    passing = [line for line in lines if line.fits(model)]
+    failing = {name for line in lines if line not in passing for name in line.sent if len(line.sent) == 1}
+    return replace(model, checked=frozenset(name for line in passing for name in line.sent) - failing)
+
+
+def _fit_bare_lines(model: QueryModel, lines: Sequence[Line]) -> QueryModel:
+    """The page size and the filter that apply when a request says nothing."""
+    for line in lines:
+        stated = (whole(value) for place, value in leaves(_envelope(line)) if role_of((name_at(place),)) == "limit")
+        size = next(stated, None) if "limit" not in line.roles(model) else None
+        if size and size in conventions.PAGE_SIZES and size >= len(line.keys):
+            model = replace(model, page_size=size)
+    bare = [line for line in lines if not line.roles(model) & {"filter", "search", *PAGING} or _asks_for_all(model, line)]
+    short = [line for line in bare if len(line.keys) < sum(RETIRED not in record for record in line.pool)]
+    if not short:
+        return model
+    if len(short[0].keys) == (model.page_size or len(short[0].keys)) in conventions.PAGE_SIZES:
+        paged = replace(model, page_size=len(short[0].keys))
+        if all(line.fits(paged, in_order=False) for line in short) and not _unstated(model, bare):
+            return paged
+    return replace(model, unstated=_unstated(model, bare) or _never_listed(bare))
+
+
+def _envelope(line: Line) -> Json:
+    body = line.event.reply.body
+    return {name: value for name, value in body.items() if not isinstance(value, list)} if isinstance(body, dict) else {}
+
+
+def _asks_for_all(model: QueryModel, line: Line) -> bool:
+    limits = [whole(value) or 0 for name, value in line.sent.items() if model.role(name, value) == "limit"]
+    return line.roles(model) == {"limit"} and limits[0] > len(line.keys)
+
+
+def _unstated(model: QueryModel, lines: Sequence[Line]) -> Condition | None:
+    """The one value that all listed entities have, or that all those left out have."""
+    kind = model.filters.kind
+    sides = [(record, line.store, record[KEY] in line.keys) for line in lines[:8] for record in line.pool[:200]]
+    sides = [side for side in sides if RETIRED not in side[0]]
+    best: tuple[int, Condition] | None = None
+    for path in (*plain_paths(kind), *linked_paths(kind)):
+        for listed in (True, False):
+            record, store, _ = next((side for side in sides if side[2] is listed), sides[0])
+            value = next(iter(reach(store, kind, record, path)), None)
+            condition = comparison(kind, path, "eq" if listed else "ne", value)
+            if path != kind.key and all(condition.holds(record, store) is shown for record, store, shown in sides):
+                rank = 2 * (not listed and not isinstance(value, bool)) + (value is None)
+                best = (rank, condition) if best is None or rank < best[0] else best
+    return best[1] if best else None
+
+
+def _never_listed(lines: Sequence[Line]) -> Condition:
+    left_out = {record[KEY] for line in lines for record in line.pool} - {key for line in lines for key in line.keys}
+    left_out &= {record[KEY] for record in lines[0].pool}
+    return Condition(lambda record, store: record[KEY] not in left_out, frozenset({KEY}))
+
+
+def _fit_parameter(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryModel:
+    role = model.role(name, lines[0].sent[name])
+    in_order = role not in ("filter", "search")
+    if all(line.fits(model, in_order=in_order) for line in lines):
+        return model
+    budget = _SEARCH_BUDGET // (len(lines[0].pool) + 10)
+    for candidate in islice(_alternatives(model, name, role, lines), budget):
+        if all(line.fits(candidate, in_order=in_order) for line in lines):
+            return candidate
+    return _by_value(model, name, lines) if role in ("filter", "search") else model
+
+
+def _alternatives(model: QueryModel, name: Name, role: str, lines: Sequence[Line]) -> Iterator[QueryModel]:
+    if role in PAGING:
+        yield from _other_paging(model, lines)
+    if role in ("sort", "direction"):
+        yield from _other_sorting(model, name, lines)
+    if role == "search":
+        yield from _other_searches(model, lines)
+    if role == "filter":
+        yield replace(model, filters=replace(model.filters, text_operator="contains"))
+    for reader in _other_readers(model, name, lines) if role not in ("sort", "direction") else ():
+        yield replace(model, readers={**model.readers, name: reader})
+        if reader is _ignore and role in ("filter", *PAGING):
+            roles = ("limit", "offset", "page", "cursor", "sort", "direction")
+            yield from (replace(model, roles={**model.roles, name: other}) for other in roles)
+            yield from _other_searches(replace(model, roles={**model.roles, name: "search"}), lines)
+
+
+def _other_paging(model: QueryModel, lines: Sequence[Line]) -> Iterator[QueryModel]:
+    yield replace(model, first_page=0)
+    yield replace(model, zero_means_all=True)
+    for size, first in product(conventions.PAGE_SIZES, (1, 0)):
+        yield replace(model, numbered_page_size=size, first_page=first)
+
+
+def _other_sorting(model: QueryModel, name: Name, lines: Sequence[Line]) -> Iterator[QueryModel]:
+    for flags in sorted(product((True, False), repeat=4), key=lambda flags: sum(a != b for a, b in zip(flags, model.collation, strict=True))):
+        yield replace(model, collation=Collation(*flags))
+    yield replace(model, descends=True)
+    failing = next(line for line in lines if not line.fits(model))
+    sorts = (value for each, value in failing.sent.items() if model.role(each, value) == "sort")
+    kind = model.filters.kind
+    for (term, _), path in product(sort_terms(next(sorts, None))[:1], (*plain_paths(kind), *linked_paths(kind))):
+        yield from (replace(model, sorts={**model.sorts, term: SortKey(path, way)}) for way in (False, True))
+
+
+def _other_searches(model: QueryModel, lines: Sequence[Line]) -> Iterator[QueryModel]:
+    """Leaves out each field in which a recorded search would have found too much."""
+
+    def finds_too_much(path: FieldPath) -> bool:
+        narrow = replace(model, search=replace(model.search, paths=(path,)))
+        plain = (line for line in lines if not line.roles(model) & set(PAGING) and " -" not in str(line.sent))
+        return any(record[KEY] not in line.keys for line in plain for record in line.page(narrow).matched)
+
+    kind = model.filters.kind
+    own = tuple(path for path in model.search.paths if not finds_too_much(path))
+    linked = tuple(path for path in linked_paths(kind) if path[1] in kind.links[path[0]].target.labels[:1])
+    for paths, operator in product((own, (*own, *(path for path in linked if not finds_too_much(path)))), ("contains", "eq")):
+        yield replace(model, search=replace(model.search, paths=paths, term_operator=operator))
+
+
+def _ignore(value: Json) -> None:
+    return None
+
+
+def _other_readers(model: QueryModel, name: Name, lines: Sequence[Line]) -> Iterator[Reader]:
+    kind, value = model.filters.kind, lines[0].sent[name]
+    if found := model.filters.split(name):
+        operators = ("contains", "ieq", "all", "ge", "gt", "le", "lt", "starts")
+        yield from (partial(comparison, kind, found[0], operator) for operator in operators)
+    yield _ignore
+    if model.unstated and not found:
+        yield partial(_lift, model.unstated.fields, {text(line.sent[name]) for line in lines})
+    if found or not is_scalar(value) or not all(line.keys for line in lines[:1]):
+        return
+    hinted = [operator for word in name for operator in [conventions.OPERATOR_OF.get(word.lower())] if operator]
+    ranged = is_date(value) or number(value) is not None
+    for operator in dict.fromkeys((*hinted, "eq", *(("ge", "le", "gt", "lt") if ranged else ("contains",)), "truthy")):
+        for path in (*plain_paths(kind), *linked_paths(kind)):
+            yield partial(comparison, kind, path, operator)
+
+
+def _lift(fields: frozenset[str], values: set[str], value: Json) -> Condition | None:
+    return always(*fields) if text(value) in values else None
+
+
+def _by_value(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryModel:
+    """Gives a meaning of its own to each recorded value that convention gets wrong."""
+    table: dict[object, Condition] = {}
+    for line in (line for line in lines if not line.fits(model, in_order=False)):
+        for condition in islice(_meanings(model, line), _SEARCH_BUDGET // (len(line.pool) + 10)):
+            if line.fits(replace(model, readers={**model.readers, name: partial(_constant, condition)}), in_order=False):
+                table[frozen(line.sent[name])] = condition
+                break
+
+    def reader(value: Json) -> Condition | None:
+        return table.get(frozen(value)) or model.condition(name, value)
+
+    return replace(model, readers={**model.readers, name: reader}) if table else model
+
+
+def _constant(condition: Condition, value: Json) -> Condition:
+    return condition
+
+
+def _meanings(model: QueryModel, line: Line) -> Iterator[Condition]:
+    kind: EntityType = model.filters.kind
+    lifted = model.unstated.fields if model.unstated else frozenset()
+    yield always(*lifted)
+    if model.unstated:
+        yield negated(model.unstated)
+    for record in line.records[:1]:
+        for path in (*plain_paths(kind), *linked_paths(kind)):
+            if path != kind.key and (len(line.keys) > 1 or isinstance(record.get(path[0]), bool)):
+                yield comparison(kind, path, "eq", next(iter(reach(line.store, kind, record, path)), None))
+    members, known = set(line.keys), {record[KEY] for record in line.pool}
+    yield Condition(lambda record, store: record[KEY] in members and record[KEY] in known, lifted)

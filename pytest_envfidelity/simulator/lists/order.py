@@ -1,0 +1,180 @@
+"""Sorting: what a sort parameter says, and the order of a list that has none."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.clocks import instant
+from pytest_envfidelity.simulator.lists.fields import FieldPath, linked_paths, plain_paths, reach
+from pytest_envfidelity.simulator.lists.filters import Filters
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.values import as_list, is_date, is_scalar, is_token, is_url, number, text
+from pytest_envfidelity.simulator.words import words
+
+_DIRECTIONS = {"asc": False, "ascending": False, "1": False, "false": False}
+_DIRECTIONS |= {"desc": True, "descending": True, "-1": True, "true": True}
+_SUFFIX = re.compile(r"(?:^|[\s:._|-]+)(asc|desc)(?:ending)?(?:[\s._]+nulls[\s_]?\w+)?$", re.IGNORECASE)
+
+
+class SortKey(NamedTuple):
+    path: FieldPath
+    descending: bool = False
+
+
+class Collation(NamedTuple):
+    ignores_case: bool = True
+    nulls_last: bool = True
+    links_by_label: bool = False
+    ties_as_stored: bool = False
+    """Whether ties fall back on the order of storage, and not on the list's default order."""
+
+
+def is_descending(value: Json) -> bool | None:
+    return _DIRECTIONS.get(text(value).lower()) if is_scalar(value) else None
+
+
+def sort_terms(value: Json) -> list[tuple[str, bool | None]]:
+    """The names in a sort value, each with its direction if it has one."""
+    terms: list[tuple[str, bool | None]] = []
+    for item in as_list(value):
+        if isinstance(item, dict):
+            terms += _terms_of_object(item)
+            continue
+        for piece in filter(None, map(str.strip, text(item).split(","))):
+            found = _SUFFIX.search(piece)
+            name = piece[: found.start()] if found else piece
+            descending = found[1].lower() == "desc" if found else True if piece[0] == "-" else None
+            terms[len(terms) - (not name) :] = [(name.lstrip("+-") or (terms[-1][0] if terms else ""), descending)]
+    return terms
+
+
+def _terms_of_object(item: dict[str, Json]) -> list[tuple[str, bool | None]]:
+    named = next((item[key] for key in ("field", "property", "column", "key") if isinstance(item.get(key), str)), None)
+    if named and is_descending(named) is None:
+        return [(named, any(map(is_descending, item.values())))]
+    return [
+        term
+        for name, way in item.items()
+        for term in ([(f"{name}.{n}", d) for n, d in sort_terms(way)] if isinstance(way, dict) else [(name, is_descending(way))])
+    ]
+
+
+def sort_key(filters: Filters, name: str) -> SortKey | None:
+    """A field's name, or one of the words that applications use for a whole order."""
+    if found := filters.split((name,)):
+        return SortKey(found[0])
+    kind, spelled = filters.kind, name.lower()
+    if "alpha" in spelled and kind.labels:
+        return SortKey((kind.labels[0],), spelled.startswith("reverse"))
+    clocks = (path for path in plain_paths(kind) if conventions.CREATED.intersection(words(path[0])))
+    if spelled in ("newest", "latest", "oldest", "created"):
+        return SortKey(next(clocks, kind.key), spelled in ("newest", "latest"))
+    return None
+
+
+def sort_records(
+    records: list[Record], keys: Sequence[SortKey], kind: EntityType, store: Store, collation: Collation
+) -> list[Record]:
+    for key in reversed(keys):
+        ranks = [_rank(record, key.path, kind, store, collation) for record in records]
+        order = sorted(range(len(records)), key=ranks.__getitem__, reverse=key.descending)
+        records = [records[index] for index in order]
+    return records
+
+
+def _rank(record: Record, path: FieldPath, kind: EntityType, store: Store, collation: Collation) -> tuple[int, Json]:
+    link = kind.links.get(path[0])
+    if link and len(path) == 1 and collation.links_by_label:
+        path = (*path, *link.target.labels[:1])
+    found = reach(store, kind, record, path)
+    if not found:
+        return (9 if collation.nulls_last else -1), 0
+    value = found[0]
+    if not isinstance(value, str):
+        return 0, value
+    if (amount := number(value)) is not None:
+        return 0, amount
+    if is_date(value) and (moment := instant(value)):
+        return 1, moment
+    return 2, value.lower() if collation.ignores_case else value
+
+
+@dataclass(frozen=True)
+class DefaultOrder:
+    """Entities go as they were once listed, new ones at one end, and then by the keys."""
+
+    keys: tuple[SortKey, ...] = ()
+    newest_first: bool = False
+    listed: dict[str, int] = field(default_factory=dict)
+
+    def arrange(self, records: list[Record], kind: EntityType, store: Store, collation: Collation) -> list[Record]:
+        if self.listed or self.newest_first:
+            unlisted = -1 if self.newest_first else len(self.listed)
+            stored = records[::-1] if self.newest_first else records
+            records = sorted(stored, key=lambda record: self.listed.get(record[KEY], unlisted))
+        return sort_records(records, self.keys, kind, store, collation)
+
+
+def learn_order(kind: EntityType, lines: Sequence[tuple[list[Record], Store]], initial: set[str]) -> DefaultOrder:
+    """The likeliest order that all the unsorted lists are in."""
+    lines = [(records, store) for records, store in lines if len(records) > 1]
+    longest: list[Record] = max((records for records, _ in lines), key=len, default=[])
+    listed = {key: rank for rank, key in enumerate(record[KEY] for record in longest if record[KEY] in initial)}
+    ends = [records[0][KEY] not in initial for records, _ in lines if any(each[KEY] not in initial for each in records)]
+    newest_first = sum(ends) * 2 > len(ends)
+    if not lines:
+        return DefaultOrder()
+    fitting = [key for key in _order_candidates(kind) if _follows(lines, (key,), kind)]
+    for key in fitting:
+        if _decides(lines, (key,), kind):
+            return DefaultOrder((key,), key.descending, listed)
+    for first in [key for key in fitting if _decides(lines, (key,), kind, share=0)][:3]:
+        seconds = (key for key in _order_candidates(kind) if key.path != first.path)
+        both = ((first, key) for key in seconds if _follows(lines, (first, key), kind))
+        keys = next((keys for keys in both if _decides(lines, keys, kind)), (first,))
+        return DefaultOrder(keys, newest_first, listed)
+    return DefaultOrder((), newest_first, listed)
+
+
+def _order_candidates(kind: EntityType) -> Iterator[SortKey]:
+    def likelihood(path: FieldPath) -> int:
+        name, example = path[0], kind.example(path[0])
+        if path == kind.key and number(example) is not None:
+            return 0
+        if conventions.CREATED.intersection(words(name)) and instant(example):
+            return 1
+        return 2 if name in kind.labels[:2] else 3 if instant(example) else 4
+
+    usable = (path for path in plain_paths(kind) if is_scalar(example := kind.example(path[0])) and not is_url(example))
+    paths = sorted((path for path in usable if kind.example(path[0]) is not None), key=likelihood)
+    labelled = [path for path in linked_paths(kind) if path[1] in kind.links[path[0]].target.labels[:1]]
+    for path in (*paths, *labelled):
+        if path == kind.key or not is_token(kind.example(path[0])) or len(path) > 1:
+            yield from (SortKey(path), SortKey(path, descending=True))
+
+
+def _steps(lines: Sequence[tuple[list[Record], Store]], keys: Sequence[SortKey], kind: EntityType) -> Iterator[int]:
+    """For each two neighbours: 1 if the keys put them so, 0 if they tie, and -1 if they are out of order."""
+    for records, store in lines:
+        ranks = ([_rank(record, key.path, kind, store, Collation()) for key in keys] for record in records)
+        for left, right in pairwise(ranks):
+            ways = ((1 if (a > b) == key.descending else -1) for a, b, key in zip(left, right, keys, strict=True) if a != b)
+            yield next(ways, 0)
+
+
+def _follows(lines: Sequence[tuple[list[Record], Store]], keys: Sequence[SortKey], kind: EntityType) -> bool:
+    return -1 not in _steps(lines, keys, kind)
+
+
+def _decides(
+    lines: Sequence[tuple[list[Record], Store]], keys: Sequence[SortKey], kind: EntityType, share: float = 0.8
+) -> bool:
+    steps = list(_steps(lines, keys, kind))
+    return sum(steps) > share * len(steps)

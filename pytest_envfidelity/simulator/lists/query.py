@@ -1,0 +1,119 @@
+"""Evaluates a list request over the store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.dialect.parameters import Name, parameters, role_of
+from pytest_envfidelity.simulator.lists.conditions import Condition, joined
+from pytest_envfidelity.simulator.lists.filters import Filters, with_options
+from pytest_envfidelity.simulator.lists.order import (
+    Collation,
+    DefaultOrder,
+    SortKey,
+    is_descending,
+    sort_key,
+    sort_records,
+    sort_terms,
+)
+from pytest_envfidelity.simulator.lists.paging import Page, offset_of
+from pytest_envfidelity.simulator.lists.search import Search
+from pytest_envfidelity.simulator.state.schema import RETIRED, Record
+from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.values import is_blank, text, whole
+
+Reader: TypeAlias = Callable[[Json], Condition | None]
+"""Turns a parameter's value into a condition."""
+
+PAGING = ("limit", "offset", "page", "end", "cursor")
+
+
+@dataclass(frozen=True)
+class QueryModel:
+    """What a list's parameters do. Whatever the capture has not settled goes by convention."""
+
+    filters: Filters
+    search: Search
+    readers: dict[Name, Reader] = field(default_factory=dict)
+    roles: dict[Name, str] = field(default_factory=dict)
+    sorts: dict[str, SortKey] = field(default_factory=dict)
+    checked: frozenset[Name] = frozenset()
+    unstated: Condition | None = None
+    order: DefaultOrder = field(default_factory=DefaultOrder)
+    collation: Collation = field(default_factory=Collation)
+    page_size: int | None = None
+    numbered_page_size: int | None = None
+    """The size of a page that is asked for by number alone."""
+    first_page: int = 1
+    zero_means_all: bool = False
+    descends: bool = False
+    """Whether a sort without a direction goes down."""
+
+    def role(self, name: Name, value: Json) -> str:
+        if name in self.readers:
+            return "filter"
+        role = self.roles.get(name) or role_of(name)
+        if role == "sort" and is_descending(value) is not None:
+            return "direction"
+        if role is None or (name not in self.roles and role in ("search", "end", "detail") and self.filters.split(name)):
+            return "filter"
+        return "filter" if role == "search" and not isinstance(value, str) else role
+
+    def condition(self, name: Name, value: Json) -> Condition | None:
+        if name in self.readers:
+            return self.readers[name](value)
+        return self.search(value) if self.role(name, value) == "search" else self.filters.read(name, value)
+
+    def run(self, turn: Turn, pool: list[Record]) -> Page:
+        asked: dict[str, Json] = {}
+        conditions = []
+        for name, value in with_options(parameters(turn.request)).items():
+            role = self.role(name, value)
+            if name not in self.checked and role not in ("fields", "expand", "detail"):
+                turn.doubt(f"the capture does not show what `{'.'.join(name)}` does on this route", unfamiliar=True)
+            if role not in ("filter", "search"):
+                asked[role] = value
+            elif not is_blank(value) and (condition := self.condition(name, value)):
+                conditions.append(condition)
+        stated = joined(conditions, any if conditions and text(asked.get("logic")).lower() == "or" else all)
+        if self.unstated and not self.unstated.fields & stated.fields:
+            stated = joined((self.unstated, stated))
+        pool = [record for record in pool if RETIRED not in record]
+        matched = [record for record in pool if stated.holds(record, turn.store)] if stated.fields or conditions else pool
+        return self._page(turn, pool, self._sorted(turn, matched, asked), asked)
+
+    def _sorted(self, turn: Turn, records: list[Record], asked: dict[str, Json]) -> list[Record]:
+        kind, direction = self.filters.kind, is_descending(asked.get("direction"))
+        keys = []
+        for name, descending in sort_terms(asked.get("sort")):
+            key = self.sorts.get(name) or sort_key(self.filters, name)
+            if key is None:
+                turn.doubt(f"no field answers to the sort `{name}`")
+                continue
+            way = next(each for each in (descending, direction, self.descends) if each is not None)
+            keys.append(SortKey(key.path, key.descending != way))
+        if not keys and direction is not None:
+            keys = [SortKey(key.path, direction) for key in self.order.keys]
+        if not (keys and self.collation.ties_as_stored):
+            records = self.order.arrange(records, kind, turn.store, self.collation)
+        return sort_records(records, keys, kind, turn.store, self.collation)
+
+    def _page(self, turn: Turn, pool: list[Record], matched: list[Record], asked: dict[str, Json]) -> Page:
+        limit, offset, number, end = (whole(asked.get(role)) for role in PAGING[:4])
+        if limit is None:
+            limit = self.page_size or (self.numbered_page_size if number is not None else None)
+        elif limit < 0 or (limit == 0 and self.zero_means_all):
+            limit = None
+        if number is not None:
+            offset = max(number - self.first_page, 0) * (limit or len(matched))
+        if asked.get("cursor"):
+            offset = offset_of(asked["cursor"], matched, self.filters.kind)
+            if offset is None:
+                turn.doubt("the cursor is not one of ours, so it is taken to lead to the second page")
+                offset = limit
+        offset = max(offset or 0, 0)
+        limit = limit if end is None else max(end - offset, 0)
+        return Page(turn.request, turn.store, self.filters.kind, pool, matched, offset, limit, self.first_page, asked)

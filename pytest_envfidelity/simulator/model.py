@@ -1,0 +1,59 @@
+"""All that is learned from a capture."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pytest_envfidelity.core.messages import Span
+from pytest_envfidelity.simulator.dialect.messages import Event, Request, Route
+from pytest_envfidelity.simulator.dialect.routes import Router
+from pytest_envfidelity.simulator.errors.book import RuleBook
+from pytest_envfidelity.simulator.operations.base import Operation
+from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.store import Table
+from pytest_envfidelity.simulator.values import frozen
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a route fared when the capture was played against the model."""
+
+    confirmed: bool
+    reason: str = ""
+    ordinal: int | None = None
+    """The record that contradicts it."""
+
+    @classmethod
+    def untried(cls) -> Verdict:
+        return cls(False, "it never succeeded in the capture")
+
+
+@dataclass(frozen=True)
+class Model:
+    kinds: tuple[EntityType, ...]
+    start: Mapping[EntityType, Table]
+    operations: Mapping[Route, Operation]
+    router: Router
+    book: RuleBook
+    reads: frozenset[Route]
+    first_answers: Mapping[object, Event]
+    """The reads that were made before any write, by `signature`."""
+    unexplained: Mapping[object, Event]
+    """The recorded errors whose cause we did not find, by `signature`."""
+    routes_of: Mapping[int, list[Route]]
+    """The routes of each record's operations, by its ordinal."""
+    origin: str
+    span: Span | None
+    clock: datetime
+    """The time of a call that has none."""
+    verdicts: Mapping[Route, Verdict] = field(default_factory=dict)
+
+    def verdict(self, route: Route) -> Verdict:
+        return self.verdicts.get(route) or Verdict.untried()
+
+
+def signature(request: Request) -> object:
+    """The same for two requests that ask the same."""
+    return request.method, request.segments, frozen(request.options), frozen(request.body), request.selection

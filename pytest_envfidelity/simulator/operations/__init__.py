@@ -1,0 +1,1 @@
+"""What each route does: one class for each kind of read and write."""

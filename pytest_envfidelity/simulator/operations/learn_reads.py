@@ -1,0 +1,166 @@
+"""Builds the operation of each route that reads."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from pytest_envfidelity.simulator.dialect.messages import Event, Route
+from pytest_envfidelity.simulator.dialect.parameters import Name
+from pytest_envfidelity.simulator.discovery.bags import Bag, route_noun
+from pytest_envfidelity.simulator.discovery.catalog import Catalog
+from pytest_envfidelity.simulator.discovery.history import History
+from pytest_envfidelity.simulator.discovery.links import Relation
+from pytest_envfidelity.simulator.lists.envelope import Family, Sample, envelope_leaves
+from pytest_envfidelity.simulator.lists.filters import Filters
+from pytest_envfidelity.simulator.lists.fitting import Line, fit
+from pytest_envfidelity.simulator.lists.query import QueryModel
+from pytest_envfidelity.simulator.lists.search import Search, text_paths
+from pytest_envfidelity.simulator.operations.base import Operation
+from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead, pool_of
+from pytest_envfidelity.simulator.state.address import Address, key_arguments
+from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
+from pytest_envfidelity.simulator.values import Place, grouped, is_key, name_at, spread, text
+from pytest_envfidelity.simulator.views.view import Studio
+from pytest_envfidelity.simulator.words import squash
+
+_LINES = 40
+_ENTITIES_PER_ROUTE = 20_000
+"""Fewer lines are fitted where a type has many entities."""
+
+
+class ReadLearner:
+    def __init__(self, catalog: Catalog, relations: dict[Route, Relation], history: History, studio: Studio) -> None:
+        self._catalog, self._relations, self._history, self._studio = catalog, relations, history, studio
+        self._queries: dict[Route, QueryModel] = {}
+        self._samples: dict[Route, list[Sample]] = {}
+
+    def learn(self) -> dict[Route, Operation]:
+        routes = {route: bags for route, bags in self._catalog.bags_at.items() if bags[0].is_read}
+        lists = {route: bags for route, bags in routes.items() if bags[0].subject.many}
+        for route, bags in sorted(lists.items(), key=lambda item: -sum(len(bag.events) for bag in item[1])):
+            self._fit(route, bags)
+        operations: dict[Route, Operation] = {}
+        for family in grouped(lists, lambda route: _family_of(lists[route][0])).values():
+            shared = Family(spread([sample for route in family for sample in self._samples[route]], 80))
+            for route in family:
+                if operation := self._list(route, lists[route], shared):
+                    operations[route] = operation
+        for route, bags in routes.items():
+            if route not in lists and (item := self._item(route, bags)):
+                operations[route] = item
+        for route, events in self._catalog.timeline.successes.items():
+            if route in self._catalog.timeline.reads and (summary := self._summary(route, events, operations)):
+                operations[route] = summary
+        return operations
+
+    def _fit(self, route: Route, bags: list[Bag]) -> None:
+        kind = bags[0].kind
+        assert kind is not None
+        rows = grouped((row for bag in bags for row in bag.rows), lambda row: row.event)
+        events = sorted((event for bag in bags for event in bag.events), key=lambda event: event.index)
+        count = max(min(_LINES, _ENTITIES_PER_ROUTE // (len(self._catalog.entities[kind]) + 1)), 4)
+        lines = []
+        for event in spread(events, count):
+            turn = Turn(event.request, self._history.at(event.epoch), NO_TIME)
+            try:
+                pool = pool_of(turn, kind, self._catalog.steps.of(route), self._relations.get(route))
+            except Fault:
+                continue
+            lines.append(Line(event, turn.store, pool, [row.key for row in rows.get(event, ()) if row.key is not None]))
+        query = self._queries[route] = fit(self._starting_model(kind), lines, set(self._history.at(0).table(kind)))
+        fitting = [line for line in lines if line.fits(query, in_order=False)] or lines
+        at = bags[0].subject.at
+        self._samples[route] = [(line.page(query), envelope_leaves(line.event.reply, at)) for line in fitting]
+
+    def _starting_model(self, kind: EntityType) -> QueryModel:
+        """Convention, and what other lists of the type and of the application have shown."""
+        others = list(self._queries.values())[:50]
+        contains = any(query.filters.text_operator == "contains" for query in others)
+        filters = Filters(kind, "contains" if contains else "eq")
+        model = QueryModel(filters, Search(filters, text_paths(kind)))
+        roles: dict[Name, str] = {name: role for query in others for name, role in query.roles.items()}
+        for query in others[:1]:
+            model = replace(query, filters=filters, search=model.search, readers={}, unstated=None, page_size=None)
+        same = next((query for query in others if query.filters.kind is kind), None)
+        return replace(model, roles=roles, search=same.search, readers=same.readers) if same else replace(model, roles=roles)
+
+    def _list(self, route: Route, bags: list[Bag], family: Family) -> ListRead | None:
+        view, samples = self._studio.view(bags), self._samples[route]
+        if view is None or not samples:
+            return None
+        return ListRead(
+            route=route,
+            steps=self._catalog.steps.of(route),
+            kind=view.kind,
+            view=view,
+            relation=self._relations.get(route),
+            query=self._with_habits(self._queries[route]),
+            envelope=family.envelope(bags[0].events[0].reply.status, samples),
+        )
+
+    def _with_habits(self, query: QueryModel) -> QueryModel:
+        others = list(self._queries.values())[:50]
+        if any(other.filters.text_operator == "contains" for other in others):
+            query = replace(query, filters=replace(query.filters, text_operator="contains"))
+        sizes = (other.numbered_page_size for other in others if other.numbered_page_size)
+        return replace(query, numbered_page_size=query.numbered_page_size or next(sizes, None))
+
+    def _item(self, route: Route, bags: list[Bag]) -> ItemRead | None:
+        view, steps = self._studio.view(bags), self._catalog.steps.of(route)
+        if view is None:
+            return None
+        read = ItemRead(route=route, steps=steps, kind=view.kind, view=view, recorded=bags[0].events[0].reply)
+        if route.ends_in_value and steps[-1].kind is view.kind:
+            return read
+        if address := _address(view.kind, bags):
+            return replace(read, address=address)
+        if route in self._relations:
+            return replace(read, relation=self._relations[route])
+        keys = {row.key for bag in bags for row in bag.rows}
+        return replace(read, key=keys.pop()) if len(keys) == 1 and not steps else None
+
+    def _summary(self, route: Route, events: list[Event], known: dict[Route, Operation]) -> ListRead | None:
+        """A route without entities whose answers follow from a list: a count, or the values of a field."""
+        existing = known.get(route)
+        if existing and (existing.kind is None or existing.kind.key) or any(e.reply.raw for e in events[:5]):
+            return None
+        steps, best = self._catalog.steps.of(route), None
+        lists = [each for each in list(known.values())[:50] if isinstance(each, ListRead) and each.view and each.steps == steps]
+        for listing in sorted(lists, key=lambda each: each.kind.noun != route_noun(route))[:3]:
+            samples = []
+            for event in spread(events, 12):
+                turn = Turn(event.request, self._history.at(event.epoch), NO_TIME)
+                try:
+                    page = listing.query.run(turn, pool_of(turn, listing.kind, steps, listing.relation))
+                except Fault:
+                    continue
+                samples.append((page, envelope_leaves(event.reply, None)))
+            envelope = Family([]).envelope(events[0].reply.status, samples) if samples else None
+            related = listing.kind.noun == route_noun(route) or listing.kind.field_named("_".join(route_noun(route)))
+            if envelope and related and envelope.is_computed and best is None:
+                best = replace(listing, route=route, view=None, envelope=envelope)
+        return best
+
+
+def _family_of(bag: Bag) -> object:
+    body = bag.events[0].reply.body
+    return len(bag.subject.at), isinstance(body, dict) and len(body) > 1 or bag.subject.at
+
+
+def _address(kind: EntityType, bags: list[Bag]) -> Address | None:
+    """The arguments whose values the entity in the answer repeats."""
+    found: dict[Place, set[str]] = {}
+    for row in spread([row for bag in bags for row in bag.rows], 20):
+        for place, values in key_arguments(row.event.request.arguments):
+            names = {name for name, value in row.record.items() if is_key(value) and text(value) == text(values[0])}
+            found[place] = found.get(place, names) & names
+    arguments = []
+    for place, names in found.items():
+        ranked = sorted(names, key=lambda name: (squash(name) != squash(name_at(place)), name not in kind.key, name))
+        arguments += [(place, name) for name in ranked[:1] if name[0] != "^" or name in kind.key]
+    if not kind.key or not arguments or (len(kind.key) > 1 and len(arguments) < len(kind.key)):
+        return None
+    named = {name for _, name in arguments}
+    usual = [((*arguments[0][0][:-1], name), name) for name in (*kind.key, *kind.labels) if name not in named]
+    return Address(kind, (*arguments, *usual))

@@ -1,0 +1,76 @@
+"""Builds the operation of each route that writes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pytest_envfidelity.simulator.dialect.messages import Route
+from pytest_envfidelity.simulator.discovery.acts import Act
+from pytest_envfidelity.simulator.discovery.catalog import Catalog
+from pytest_envfidelity.simulator.discovery.history import History
+from pytest_envfidelity.simulator.operations.base import Operation
+from pytest_envfidelity.simulator.operations.reads import ListRead
+from pytest_envfidelity.simulator.operations.writes import Create, Delete, Relink, Update, Write
+from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.turn import NO_TIME, Turn
+from pytest_envfidelity.simulator.values import dig, grouped, spread
+from pytest_envfidelity.simulator.views.view import Studio
+from pytest_envfidelity.simulator.writes.members import payload
+from pytest_envfidelity.simulator.writes.receipts import Outcome, Receipt, learn_receipt
+from pytest_envfidelity.simulator.writes.writer import Writer
+
+
+@dataclass(frozen=True)
+class WriteLearner:
+    catalog: Catalog
+    history: History
+    studio: Studio
+    writers: Mapping[EntityType, Writer]
+    reads: Mapping[Route, Operation]
+
+    def learn(self, route: Route, acts: list[Act]) -> Write:
+        kind, by_effect = acts[0].kind, grouped(acts, lambda act: act.effect)
+        bags = [bag for bag in self.catalog.bags_at.get(route, ()) if bag.kind is kind]
+        view = self.studio.view(bags) if bags else None
+        read = self.reads.get(Route("GET", route.template))
+        listing = read if isinstance(read, ListRead) else None
+        common: dict[str, Any] = {
+            "route": route,
+            "steps": self.catalog.steps.of(route),
+            "kind": kind,
+            "writer": self.writers[kind],
+            "view": view,
+            "address": acts[0].address,
+            "guarded": all(act.event.request.call.header("if-match") for act in acts),
+        }
+        receipts = {effect: self._receipt(same, view is None or view.subject.many) for effect, same in by_effect.items()}
+        if "relink" in receipts:
+            lists = listing and listing.view and isinstance(dig(acts[0].event.reply.body, listing.view.subject.at), list)
+            return Relink(**common, receipt=receipts["relink"], link=acts[0].link, shows=listing if lists else None)
+        create = Create(**common, receipt=receipts["create"], existing=receipts.get("existing")) if "create" in receipts else None
+        common["listing"] = listing if listing and listing.kind is kind else None
+        if "delete" in receipts:
+            return Delete(**common, receipt=receipts["delete"])
+        if create and not route.ends_in_value:
+            return create
+        update = Update(**common, receipt=receipts.get("update") or receipts["create"], creating=create)
+        return replace(update, whole=route.method == "PUT" and self._sends_all(update, by_effect.get("update", [])))
+
+    def _receipt(self, acts: list[Act], with_body: bool) -> Receipt:
+        cases = []
+        for act in spread([act for act in acts if act.entities] or acts, 8):
+            request = act.event.request
+            turn = Turn(request, self.history.at(act.event.epoch), request.call.started or NO_TIME)
+            members = self.writers[act.kind].intake.members(payload(request), act.address)
+            records = [after or before for before, after in zip(act.before, act.after, strict=True)]
+            cases.append((Outcome(turn, act.kind, members, next(iter(act.before), {}), records), act.event.reply))
+        return learn_receipt(cases, with_body=with_body)
+
+    @staticmethod
+    def _sends_all(update: Update, acts: list[Act]) -> bool:
+        births = update.writer.births
+        usual = set.intersection(*births) - set(update.kind.key) if births else set()
+        sent = (update.writer.intake.members(payload(act.event.request)) for act in acts[:12])
+        return bool(usual and acts) and all(usual <= {each.field or each.name for each in members} for members in sent)

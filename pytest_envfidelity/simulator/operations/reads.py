@@ -1,0 +1,100 @@
+"""Reads of one entity and of lists."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from pytest_envfidelity.simulator.dialect.messages import Reply
+from pytest_envfidelity.simulator.dialect.parameters import parameters
+from pytest_envfidelity.simulator.discovery.links import Relation
+from pytest_envfidelity.simulator.lists.envelope import Envelope
+from pytest_envfidelity.simulator.lists.query import QueryModel
+from pytest_envfidelity.simulator.operations.base import Operation
+from pytest_envfidelity.simulator.state.address import Address
+from pytest_envfidelity.simulator.state.paths import Step, parent_fields, walk
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
+from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.values import text, whole
+from pytest_envfidelity.simulator.views.view import View
+
+
+def pool_of(turn: Turn, kind: EntityType, steps: tuple[Step, ...], relation: Relation | None) -> list[Record]:
+    """The entities of a type that lie under the request's path."""
+    above = walk(turn, steps, to_parent=True)
+    if relation is None:
+        return list(turn.store.table(kind).values())
+    parent = above[relation.step.slot]
+    if relation.on_parent and relation.step.kind:
+        if relation.name not in parent:
+            turn.doubt("the capture does not show what belongs to this entity")
+        return turn.store.follow(relation.step.kind.links[relation.name], parent.get(relation.name))
+    wanted = parent_fields(kind, {relation.step.slot: parent}).get(relation.name, parent[KEY])
+    return [record for record in turn.store.table(kind).values() if text(record.get(relation.name)) == text(wanted)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemRead(Operation):
+    """The entity is named by the path or by arguments, or it is the only one under the path."""
+
+    kind: EntityType
+    view: View
+    recorded: Reply
+    address: Address | None = None
+    relation: Relation | None = None
+    key: str | None = None
+    """Set if the route always shows the same entity."""
+
+    effect = "item"
+
+    def run(self, turn: Turn) -> Reply:
+        return replace(self.recorded, body=self.view.show(self.find(turn), turn))
+
+    def find(self, turn: Turn) -> Record:
+        if self.route.ends_in_value and self.steps[-1].kind is self.kind:
+            return walk(turn, self.steps)[self.steps[-1].slot]
+        if self.address:
+            walk(turn, self.steps, to_parent=True)
+            found = self.address.find(turn)
+        elif self.key is not None:
+            found = [record for record in [turn.store.table(self.kind).get(self.key)] if record]
+        else:
+            found = pool_of(turn, self.kind, self.steps, self.relation)
+        if found:
+            return found[0]
+        if self.kind.key or not self.steps:
+            raise Fault("missing", self.kind)
+        turn.doubt("the capture does not show this document, so it is made up from its peers")
+        return {KEY: "", **parent_fields(self.kind, walk(turn, self.steps))}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListRead(Operation):
+    """Without a view, the answer is all envelope: a count, or the distinct values of a field."""
+
+    kind: EntityType
+    view: View | None
+    relation: Relation | None
+    query: QueryModel
+    envelope: Envelope
+
+    effect = "list"
+
+    def suspects(self, turn: Turn) -> Iterator[Fault]:
+        for name, value in parameters(turn.request).items():
+            role = self.query.role(name, value)
+            if role in ("limit", "offset", "page") and whole(value) is None and name in self.query.checked and value:
+                yield Fault("bad-parameter", self.kind, name[-1], value, name)
+            elif role == "filter" and name not in self.query.checked and not self.query.condition(name, value):
+                yield Fault("unknown-parameter", self.kind, name[-1], value, name)
+
+    def run(self, turn: Turn) -> Reply:
+        page = self.query.run(turn, pool_of(turn, self.kind, self.steps, self.relation))
+        if not self.envelope.is_exact:
+            turn.doubt("a member around the list follows no rule that we know")
+        if self.view is None:
+            return self.envelope.around(page, None, None)
+        shape, at = self.view.shape_for(turn), self.view.subject.at
+        reply = self.envelope.around(page, at, [shape.render(record, turn) for record in page.shown])
+        turn.subject_at = at
+        return replace(reply, body=self.view.with_side_loads(reply.body, page.shown, turn))

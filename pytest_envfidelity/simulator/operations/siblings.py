@@ -1,0 +1,88 @@
+"""Routes that the capture lacks, modelled on those that other types have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from pytest_envfidelity.simulator.dialect.messages import Route, Template
+from pytest_envfidelity.simulator.discovery.links import Relation
+from pytest_envfidelity.simulator.operations.base import Operation
+from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead
+from pytest_envfidelity.simulator.operations.writes import Create, Delete, Update, Write
+from pytest_envfidelity.simulator.state.paths import Step
+from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.views.view import Studio, View
+from pytest_envfidelity.simulator.words import noun
+from pytest_envfidelity.simulator.writes.effects import Effects, usual_stamps
+from pytest_envfidelity.simulator.writes.writer import Writer
+
+_MOST_ROUTES = 200
+
+
+def with_siblings(known: Mapping[Route, Operation], writers: Mapping[EntityType, Writer], studio: Studio) -> dict[Route, Operation]:
+    operations = dict(known)
+    lists = [each for each in known.values() if isinstance(each, ListRead) and each.view and each.route.method == "GET"]
+    for listing in lists[:_MOST_ROUTES]:
+        if item := _item_beside(listing, operations, studio):
+            operations.setdefault(item.route, item)
+    items = [each for each in operations.values() if isinstance(each, ItemRead) and _names_itself(each)][:_MOST_ROUTES]
+    donors = [each for each in known.values() if isinstance(each, Write) and not each.address and not each.listing]
+    for item in items:
+        homes = [each for each in lists if each.kind is item.kind and each.route.template == item.route.template[:-1]]
+        for operation in (*_writes_on(item, homes, donors, writers[item.kind]), *_nested_under(item, lists, known)):
+            operations.setdefault(operation.route, operation)
+    return operations
+
+
+def _names_itself(operation: Operation) -> bool:
+    return operation.route.ends_in_value and operation.steps[-1].kind is operation.kind
+
+
+def _item_beside(listing: ListRead, known: Mapping[Route, Operation], studio: Studio) -> ItemRead | None:
+    kind, template = listing.kind, (*listing.route.template, None)
+    items = [each for each in known.values() if isinstance(each, ItemRead) and _names_itself(each)]
+    shape = studio.gallery.standalone(kind)
+    if not items or not shape or len(kind.key) != 1 or any(each.kind is kind for each in items):
+        return None
+    donor = items[0]
+    root = tuple("_".join(kind.noun) if noun(str(step)) == donor.kind.noun else step for step in donor.view.base.root)
+    shape = replace(shape, slots=tuple(replace(slot, place=root + slot.place) for slot in shape.slots))
+    steps = (*listing.steps, Step(len(template) - 1, kind.name, kind, kind.key))
+    view = View(studio, donor.view.subject, shape, {})
+    return replace(donor, route=Route("GET", template), steps=steps, kind=kind, view=view, borrowed=True)
+
+
+def _writes_on(item: ItemRead, homes: list[ListRead], donors: list[Write], writer: Writer) -> Iterator[Write]:
+    for donor in sorted(donors, key=lambda each: each.kind is not item.kind):
+        template: Template = item.route.template
+        steps = item.steps
+        if isinstance(donor, Create) and homes and not donor.route.ends_in_value:
+            template, steps = homes[0].route.template, homes[0].steps
+        elif not (isinstance(donor, Update | Delete) and _names_itself(donor)):
+            continue
+        view = donor.view if donor.kind is item.kind or donor.view is None else item.view
+        route = Route(donor.route.method, template)
+        sibling = replace(donor, route=route, steps=steps, kind=item.kind, writer=writer, view=view, borrowed=True)
+        if isinstance(sibling, Update):
+            if route.method == "DELETE" and donor.kind is not item.kind:
+                yield Delete(route=route, steps=steps, kind=item.kind, writer=writer, receipt=donor.receipt, view=view, borrowed=True)
+                continue
+            sibling = replace(sibling, creating=None)
+            effects = donor.writer.effects[donor.route]
+            own = Effects(usual_stamps(item.kind), replaces=effects.replaces)
+            writer.effects.setdefault(route, effects if donor.kind is item.kind else own)
+        yield sibling
+
+
+def _nested_under(item: ItemRead, lists: list[ListRead], known: Mapping[Route, Operation]) -> Iterator[Operation]:
+    """`/users/1/comments`, for each type that links to this one."""
+    if not any(each.relation for each in lists):
+        return
+    for listing in lists:
+        if listing.steps or not listing.route.template:
+            continue
+        back = [name for name, link in listing.kind.links.items() if link.target is item.kind and not link.many and not link.via]
+        route = Route("GET", (*item.route.template, listing.route.template[-1]))
+        if back and route not in known:
+            yield replace(listing, route=route, steps=item.steps, relation=Relation(item.steps[-1], back[0]), borrowed=True)

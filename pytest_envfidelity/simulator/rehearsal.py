@@ -1,0 +1,113 @@
+"""Plays the capture against the model. What comes out right is confirmed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.clocks import instant
+from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Route
+from pytest_envfidelity.simulator.discovery.acts import Act
+from pytest_envfidelity.simulator.discovery.events import Timeline
+from pytest_envfidelity.simulator.discovery.history import History
+from pytest_envfidelity.simulator.engine import perform
+from pytest_envfidelity.simulator.model import Model, Verdict
+from pytest_envfidelity.simulator.operations.recorded import Recorded
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.values import grouped, spread
+from pytest_envfidelity.simulator.writes.generators import has_token
+
+_READS_PER_ROUTE = 8
+_WRITES_PER_ROUTE = 3
+_READS_PER_WRITE = 3
+
+
+def alike(made: Json, recorded: Json) -> bool:
+    """Equal, but for clocks and tokens, which no model can foresee."""
+    if made == recorded:
+        return True
+    if isinstance(made, dict) and isinstance(recorded, dict):
+        return made.keys() == recorded.keys() and all(alike(value, recorded[name]) for name, value in made.items())
+    if isinstance(made, list) and isinstance(recorded, list):
+        return len(made) == len(recorded) and all(map(alike, made, recorded))
+    return type(made) is type(recorded) and bool((instant(made) and instant(recorded)) or (has_token(made) and has_token(recorded)))
+
+
+def reproduces(reply: Reply, event: Event) -> bool:
+    recorded = event.reply
+    unrecorded = recorded.raw is not None and recorded.raw.kind == "unknown"
+    same_body = unrecorded or (alike(reply.body, recorded.body) and (reply.raw == recorded.raw or not (reply.raw and recorded.raw)))
+    return reply.status == recorded.status and same_body
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    model: Model
+    timeline: Timeline
+    history: History
+    acts: Mapping[Event, Act]
+
+    def play(self, event: Event, store: Store) -> tuple[bool, Store]:
+        """Whether the model answers as recorded, and the store afterwards. Generated values are the recorded ones."""
+        operation, act = self.model.operations[event.route], self.acts.get(event)
+        turn = Turn(event.request, store.fork(), event.request.call.started or self.model.clock)
+        turn.given = act.after[0] if act and len(act.after) == 1 else {}
+        reply = perform(self.model, operation, turn)
+        return reproduces(reply, event), store if reply.failed else turn.store
+
+    def whole(self) -> list[tuple[Event, bool]]:
+        """Each event in turn, from the starting state, with all writes applied."""
+        store, results = Store(self.model.start), []
+        for event in self.timeline.events:
+            is_right, store = self.play(event, store)
+            results.append((event, is_right))
+        return results
+
+    def verdicts(self) -> dict[Route, Verdict]:
+        """Each route is judged on the state that the capture shows at the time, so that one fault is not counted twice."""
+        reads = grouped((event for event in self.timeline.events if event.route in self.model.reads), lambda e: e.epoch)
+        verdicts = {}
+        for route, events in self.timeline.successes.items():
+            operation = self.model.operations[route]
+            if isinstance(operation, Recorded):
+                verdicts[route] = Verdict(False, operation.reason)
+            elif operation.writes:
+                verdicts[route] = self._judge_write(spread(events, _WRITES_PER_ROUTE), reads)
+            else:
+                verdicts[route] = self._judge_read(spread(events, _READS_PER_ROUTE))
+        return verdicts
+
+    def _judge_read(self, events: Sequence[Event]) -> Verdict:
+        wrong = [event for event in events if not self.play(event, self.history.at(event.epoch))[0]]
+        if len(wrong) * 4 > len(events):
+            return Verdict(False, "the state does not rebuild its recorded answers", wrong[0].ordinal)
+        return Verdict(True)
+
+    def _judge_write(self, events: Sequence[Event], reads: Mapping[int, list[Event]]) -> Verdict:
+        confirmed = False
+        for event in events:
+            before = self.history.at(event.epoch)
+            is_right, after = self.play(event, before)
+            if not is_right:
+                return Verdict(False, "the model's answer differs from the recorded one", event.ordinal)
+            for read in self._witnesses(event, after, reads):
+                if self.play(read, after)[0]:
+                    confirmed = confirmed or not self._shows_no_change(read, before, after)
+                elif self.play(read, self.history.at(read.epoch))[0]:
+                    return Verdict(False, "a later read contradicts the modelled effect", read.ordinal)
+        return Verdict(True) if confirmed else Verdict(False, "no later read shows its effect")
+
+    def _witnesses(self, event: Event, after: Store, reads: Mapping[int, list[Event]]) -> list[Event]:
+        """The next reads of what the write touched, up to the next write to the same type."""
+        found: list[Event] = []
+        for epoch in range(event.epoch + 1, event.epoch + 4):
+            found += [read for read in reads.get(epoch, ())[:20] if self.model.operations[read.route].kind in after.touched]
+            following = self.timeline.writes[epoch : epoch + 1]
+            if found or not following or self.model.operations[following[0].route].kind in after.touched:
+                break
+        return found[:_READS_PER_WRITE]
+
+    def _shows_no_change(self, read: Event, before: Store, after: Store) -> bool:
+        return self.play(read, before)[0]

@@ -1,0 +1,112 @@
+"""A model with a live state: calls in, labelled answers out."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from pytest_envfidelity.core import pointer
+from pytest_envfidelity.core.errors import NotServed
+from pytest_envfidelity.core.messages import Answer, Call, Facts, Generated, Source
+from pytest_envfidelity.simulator.dialect.messages import Reply
+from pytest_envfidelity.simulator.dialect.protocols import open_call
+from pytest_envfidelity.simulator.engine import perform
+from pytest_envfidelity.simulator.model import Model, signature
+from pytest_envfidelity.simulator.operations.base import Operation
+from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.state.turn import Turn
+
+
+@dataclass(frozen=True)
+class Draft:
+    """An answer, and the state that holds if it is given."""
+
+    answer: Answer
+    store: Store
+    is_read: bool
+    route_is_confirmed: bool
+    is_from_state: bool
+    """False if a read had better be replayed: its route is unconfirmed, or it uses a parameter that is."""
+    doubts: tuple[str, ...]
+    """What the capture does not bear out about this call itself, whatever came before it."""
+
+
+def draft(model: Model, store: Store, call: Call) -> Draft:
+    """Works out the answer to a call and leaves `store` as it is."""
+    opened = open_call(call)
+    replies: list[Reply] = []
+    turns: list[Turn] = []
+    is_read, is_confirmed, inherited = True, True, False
+    for request in opened.requests:
+        route = model.router.match(request.method, request.segments)
+        if route is None:
+            raise NotServed(f"the capture has no route like {request.method} /{'/'.join(request.segments)}")
+        operation = model.operations[route]
+        turn = Turn(request, store.fork(), call.started or model.clock)
+        reply = _reply(model, operation, turn)
+        is_read = is_read and route in model.reads
+        is_confirmed = is_confirmed and model.verdict(route).confirmed
+        inherited = inherited or operation.kind in store.doubted
+        if not reply.failed and turn.store.writes != store.writes:
+            store = turn.store
+            store.doubted |= store.touched if turn.doubts else frozenset()
+        replies.append(reply)
+        turns.append(turn)
+    first, doubts = turns[0], tuple(doubt for turn in turns for doubt in turn.doubts)
+    source, reason = _label(first, doubts, inherited)
+    facts = Facts(
+        this_call=first.replayed != "nearest",
+        entities_at=pointer.join(opened.place(first.subject_at)),
+        identity_at=None if first.identity_at is None else pointer.join(opened.place(first.identity_at)),
+        held_ids=_HeldIds(model, store),
+        generated=tuple(
+            Generated(pointer.join(opened.place(place)), "uuid" if first.generated[name] == "uuid" else "token")
+            for name, place in first.field_places.items()
+        ),
+        clock_span=model.span,
+        origin=model.origin,
+        source=source,
+        reason=reason,
+    )
+    is_from_state = is_confirmed and not any(turn.is_unfamiliar for turn in turns)
+    return Draft(replace(opened.answer(replies), facts=facts), store, is_read, is_confirmed, is_from_state, doubts)
+
+
+def _reply(model: Model, operation: Operation, turn: Turn) -> Reply:
+    verdict = model.verdict(operation.route)
+    untouched = turn.store.is_initial if verdict.confirmed else operation.kind not in turn.store.written and not turn.store.loaded
+    recorded = model.first_answers.get(signature(turn.request)) if untouched else None
+    reply = perform(model, operation, turn)
+    if recorded:
+        turn.doubts.clear()
+        turn.replayed = "exact"
+        return recorded.reply
+    if not verdict.confirmed and not reply.failed and not operation.borrowed:
+        turn.doubt(verdict.reason)
+    return reply
+
+
+def _label(turn: Turn, doubts: tuple[str, ...], inherited: bool) -> tuple[Source, str]:
+    if turn.replayed == "exact" and not doubts:
+        return "recorded", "the capture has this very call, and nothing has changed since"
+    if doubts:
+        return "guessed", "; ".join(doubts[:3])
+    if inherited:
+        return "guessed", "an earlier write to this type was a guess"
+    return "confirmed", "the capture bears out every rule that this answer uses"
+
+
+@dataclass(frozen=True)
+class _HeldIds(Collection[str]):
+    model: Model
+    store: Store
+
+    def __contains__(self, value: object) -> bool:
+        return any(value in self.store.table(kind) for kind in self.model.kinds if kind.key)
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for kind in self.model.kinds if kind.key for key in self.store.table(kind))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)

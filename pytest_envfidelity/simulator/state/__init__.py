@@ -1,0 +1,1 @@
+"""The normalised store and what describes it."""

@@ -1,0 +1,51 @@
+"""Entities that a request names in its query or body."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, is_key, name_at, text
+
+
+@dataclass(frozen=True)
+class Address:
+    """Arguments and the fields that they give. A call may use any of them; an array names several entities."""
+
+    kind: EntityType
+    arguments: tuple[tuple[Place, str], ...]
+
+    def find(self, turn: Turn) -> list[Record]:
+        sent = [(place, name, dig(turn.request.arguments, place)) for place, name in self.arguments]
+        sent = [(place, name, value) for place, name, value in sent if value is not None and value is not ABSENT]
+        if not sent:
+            place, _ = self.arguments[0]
+            raise Fault("required", self.kind, name_at(place), member=place)
+        (place, name, first), others = sent[0], sent[1:]
+        found = []
+        for value in as_list(first):
+            value = value.get(name) if isinstance(value, dict) else value
+            matches = turn.store.find(self.kind, name, value)
+            record = next((r for r in matches if all(text(r.get(n)) == text(v) for _, n, v in others)), None)
+            if record:
+                found.append(record)
+            elif not isinstance(first, list):
+                raise Fault("missing", self.kind, name, value, place)
+        return found
+
+
+def key_arguments(value: Json, place: Place = ()) -> Iterator[tuple[Place, list[Json]]]:
+    """Each argument that could name entities, with its one or several values."""
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from key_arguments(member, (*place, name))
+    elif isinstance(value, list):
+        if value and all(map(is_key, value)):
+            yield place, value
+        elif len(value) == 1:
+            yield from key_arguments(value[0], (*place, 0))
+    elif is_key(value):
+        yield place, [value]

@@ -1,0 +1,94 @@
+"""Entity types and the links between them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.conventions import LABELS
+from pytest_envfidelity.simulator.values import is_blank, is_key, text
+from pytest_envfidelity.simulator.words import squash, stem
+
+if TYPE_CHECKING:
+    from pytest_envfidelity.simulator.state.store import Store
+
+Record: TypeAlias = dict[str, Json]
+"""An entity's fields. A record in a store is never changed in place."""
+
+KEY = "^key"
+"""The field that holds a record's key in its table."""
+RETIRED = "^retired"
+"""Set on an entity that lists no longer show, though it can still be read."""
+
+
+class Formula(Protocol):
+    """How a field follows from an entity's other fields."""
+
+    @property
+    def sources(self) -> frozenset[str]: ...
+
+    def __call__(self, record: Record, store: Store) -> Json:
+        """The field's value, or ABSENT if the record lacks what it takes."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """A field that names other entities: by their key, or by the value of their field `via`."""
+
+    target: EntityType
+    many: bool = False
+    embedded: bool = False
+    via: str | None = None
+
+
+@dataclass(eq=False, repr=False)
+class EntityType:
+    name: str
+    """Unique among the types."""
+    noun: tuple[str, ...]
+    key: tuple[str, ...]
+    """The fields that identify an entity. A document has none."""
+    scope: str | None = None
+    """The field that names the parent, if keys are unique only under one parent."""
+    examples: dict[str, list[Json]] = field(default_factory=dict)
+    """Some of the values that each field has had."""
+    links: dict[str, Link] = field(default_factory=dict)
+    parents: dict[str, str] = field(default_factory=dict)
+    """For each kind of parent that paths put above this type, the field that names it."""
+    aliases: list[str] = field(default_factory=list)
+    """Other fields by which calls address an entity."""
+    formulas: dict[str, Formula] = field(default_factory=dict)
+    """The fields that follow from others."""
+    _by_name: dict[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def key_of(self, record: Record) -> str | None:
+        parts = [record.get(name) for name in ((self.scope, *self.key) if self.scope else self.key)]
+        return "/".join(map(text, parts)) if all(map(is_key, parts)) else None
+
+    def reference(self, record: Record) -> Json:
+        """What a link to this entity holds."""
+        return record.get(self.key[0]) if len(self.key) == 1 and not self.scope else record[KEY]
+
+    def field_named(self, name: str) -> str | None:
+        """The field that a caller means by a name, whatever its case, number or id suffix."""
+        if name in self.examples:
+            return name
+        if not self._by_name:
+            plain = [known for known in self.examples if known[:1] not in "^~"]
+            self._by_name = {"~" + stem(known): known for known in reversed(plain)}
+            self._by_name.update((squash(known), known) for known in reversed(plain))
+        return self._by_name.get(squash(name)) or self._by_name.get("~" + stem(name))
+
+    def example(self, name: str) -> Json:
+        """A value of the field that is not blank, if it ever had one."""
+        return next((value for value in self.examples.get(name, ()) if not is_blank(value)), None)
+
+    @property
+    def labels(self) -> list[str]:
+        """The fields by which people know an entity."""
+        known = (self.field_named(label) for label in LABELS)
+        return [*self.aliases, *(name for name in known if name and name not in self.links)]

@@ -1,0 +1,88 @@
+"""The state: one table of records for each type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
+from pytest_envfidelity.simulator.values import as_list, is_key, text, whole
+
+Table = dict[str, Record]
+
+
+class Store:
+    """Tables are shared with the store that this one was forked from, until it writes to them."""
+
+    def __init__(self, tables: Mapping[EntityType, Table], *, loaded: bool = False) -> None:
+        self._tables = tables
+        self.loaded = loaded
+        """Whether the tables are a user's, and not the capture's."""
+        self.written: dict[EntityType, Table] = {}
+        self._owned: set[EntityType] = set()
+        self.highest: dict[tuple[EntityType, str, str], int] = {}
+        """The last number of each sequence, so that none is given twice."""
+        self.writes = 0
+        self.doubted: frozenset[EntityType] = frozenset()
+        """The types that a guessed write has touched."""
+
+    def fork(self) -> Store:
+        fork = Store(self._tables, loaded=self.loaded)
+        fork.written, fork.highest = dict(self.written), dict(self.highest)
+        fork.writes, fork.doubted = self.writes, self.doubted
+        return fork
+
+    def table(self, kind: EntityType) -> Table:
+        return self.written[kind] if kind in self.written else self._tables.get(kind) or {}
+
+    @property
+    def is_initial(self) -> bool:
+        return not self.written and not self.loaded
+
+    @property
+    def touched(self) -> frozenset[EntityType]:
+        """The types written since the fork."""
+        return frozenset(self._owned)
+
+    def put(self, kind: EntityType, record: Record) -> None:
+        self._own(kind)[record[KEY]] = record
+
+    def remove(self, kind: EntityType, key: str) -> None:
+        self._own(kind).pop(key, None)
+
+    def rekey(self, kind: EntityType, old: str, record: Record) -> None:
+        """Give an entity another key and keep its place."""
+        records = (record if key == old else other for key, other in self._own(kind).items())
+        self.written[kind] = {each[KEY]: each for each in records}
+
+    def _own(self, kind: EntityType) -> Table:
+        if kind not in self._owned:
+            self._owned.add(kind)
+            self.written[kind] = dict(self.table(kind))
+        return self.written[kind]
+
+    def find(self, kind: EntityType, name: str, value: Json) -> Iterator[Record]:
+        """The entities whose field spells this value."""
+        wanted = text(value)
+        if kind.key == (name,) and not kind.scope:
+            record = self.table(kind).get(wanted)
+            return iter([record] if record else [])
+        return (each for each in self.table(kind).values() if is_key(held := each.get(name)) and text(held) == wanted)
+
+    def follow(self, link: Link, value: Json) -> list[Record]:
+        """The entities that a link's value names, without those that are gone."""
+        if link.via:
+            found = [next(self.find(link.target, link.via, each), None) for each in as_list(value)]
+        else:
+            table = self.table(link.target)
+            found = [table.get(text(each)) for each in as_list(value)]
+        return [record for record in found if record]
+
+    def next_number(self, kind: EntityType, name: str, within: str | None, record: Record) -> int:
+        """One past all that the field has held, among the entities that share `within` with `record`."""
+        group = text(record.get(within)) if within else ""
+        tables = (self.table(kind), self._tables.get(kind) or {})
+        peers = (each for table in tables for each in table.values() if not within or text(each.get(within)) == group)
+        last = max((whole(peer.get(name)) or 0 for peer in peers), default=0)
+        self.highest[kind, name, group] = max(last, self.highest.get((kind, name, group), 0)) + 1
+        return self.highest[kind, name, group]

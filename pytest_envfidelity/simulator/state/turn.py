@@ -1,0 +1,58 @@
+"""One operation being answered."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.dialect.messages import Request
+from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.values import ABSENT, Place
+
+NO_TIME = datetime(2020, 1, 1, tzinfo=UTC)
+"""The clock where neither the call nor the capture has one."""
+
+
+@dataclass
+class Turn:
+    request: Request
+    store: Store
+    now: datetime
+    doubts: list[str] = field(default_factory=list)
+    """Each thing in the answer that the capture does not bear out."""
+    given: Record = field(default_factory=dict)
+    """When the capture itself is played: the values that the application generated."""
+    generated: dict[str, str] = field(default_factory=dict)
+    """The fields whose values were made up, and of which kind."""
+    is_unfamiliar: bool = False
+    """Whether the request asks in a way that the capture never did."""
+    replayed: Literal["exact", "nearest"] | None = None
+    subject_at: Place = ()
+    identity_at: Place | None = None
+    field_places: dict[str, Place] = field(default_factory=dict)
+
+    def doubt(self, reason: str, *, unfamiliar: bool = False) -> None:
+        self.is_unfamiliar |= unfamiliar
+        if reason not in self.doubts:
+            self.doubts.append(reason)
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    """Something about a call for which the application may refuse it."""
+
+    cause: str
+    kind: EntityType | None = None
+    name: str = ""
+    """The field, or else the member or parameter, that is at fault."""
+    value: Json = ABSENT
+    member: Place = ()
+    """Where the request has, or should have, that value."""
+    other: Record | None = None
+    """The entity that stands in the way."""
+    other_kind: EntityType | None = None
+    shared: frozenset[str] = frozenset()
+    """For a duplicate: the links in which the two entities agree."""

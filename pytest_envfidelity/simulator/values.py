@@ -1,0 +1,170 @@
+"""Small questions about JSON values."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TypeAlias, TypeVar
+
+from pytest_envfidelity.core.jsonvalue import Json
+
+T = TypeVar("T")
+K = TypeVar("K")
+Place: TypeAlias = tuple[str | int, ...]
+"""The keys and indexes that lead to a part of a value."""
+
+
+class _Absent:
+    def __repr__(self) -> str:
+        return "ABSENT"
+
+    def __bool__(self) -> bool:
+        return False
+
+
+ABSENT: Json = _Absent()
+"""Stands for a member that is not there, which is not the same as null."""
+
+UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_TOKEN = re.compile(r"[0-9a-fA-F]{12,}|(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9]{10,}|(?:[a-z]*[A-Z]){4}[A-Za-z]*")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T .]\d\d:)")
+_NUMBER = re.compile(r"-?\d{1,30}(\.\d+)?", re.ASCII)
+
+
+def text(value: Json) -> str:
+    """A scalar as a URL would spell it."""
+    if isinstance(value, str):
+        return value
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else "true" if value else "false"
+    return str(value)
+
+
+def number(value: Json) -> int | float | None:
+    """The number that a value is or spells."""
+    if isinstance(value, str):
+        found = _NUMBER.fullmatch(value)
+        return None if not found else float(value) if found[1] else int(value)
+    return value if type(value) in (int, float) and abs(value) < 1e300 else None
+
+
+def whole(value: Json) -> int | None:
+    found = number(value)
+    return found if isinstance(found, int) else None
+
+
+def is_key(value: Json) -> bool:
+    """Whether a value could name an entity."""
+    return type(value) is int or (type(value) is str and 0 < len(value) < 300)
+
+
+def is_scalar(value: Json) -> bool:
+    return not isinstance(value, dict | list)
+
+
+def is_blank(value: Json) -> bool:
+    return value is None or value is ABSENT or (isinstance(value, str | list | dict) and not value)
+
+
+def is_token(value: Json) -> bool:
+    """Whether a value looks made up by a machine, so that meeting it twice is no accident."""
+    return isinstance(value, str) and len(value) >= 8 and bool(UUID.fullmatch(value) or _TOKEN.fullmatch(value))
+
+
+def is_url(value: Json) -> bool:
+    return isinstance(value, str) and value.startswith(("http://", "https://", "/"))
+
+
+def is_date(value: Json) -> bool:
+    return isinstance(value, str) and bool(_DATE.match(value))
+
+
+def as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else [] if value is None or value is ABSENT else [value]
+
+
+def frozen(value: Json) -> Hashable:
+    """A hashable twin that keeps true apart from 1."""
+    if isinstance(value, dict):
+        return frozenset((key, frozen(member)) for key, member in value.items())
+    if isinstance(value, list):
+        return tuple(map(frozen, value))
+    return (bool, value) if isinstance(value, bool) else value
+
+
+def commonest(values: Iterable[Json], default: Json = None) -> Json:
+    """The most frequent value; among equals, the first."""
+    listed = list(values)
+    keys = [frozen(value) for value in listed]
+    return listed[keys.index(Counter(keys).most_common(1)[0][0])] if listed else default
+
+
+def dig(value: Json, place: Place) -> Json:
+    for step in place:
+        if isinstance(value, dict):
+            value = value.get(step, ABSENT)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+        else:
+            return ABSENT
+    return value
+
+
+def planted(root: Json, place: Place, value: Json) -> Json:
+    """`root` with `value` at `place`. Only the containers on the way are copied, or made."""
+    if not place:
+        return value
+    step, rest = place[0], place[1:]
+    if isinstance(step, int):
+        items = root if isinstance(root, list) else []
+        return [*items[:step], planted(dig(items, (step,)), rest, value), *items[step + 1 :]]
+    members = root if isinstance(root, dict) else {}
+    return {**members, step: planted(members.get(step), rest, value)}
+
+
+def leaves(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
+    """Every scalar, with its place."""
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from leaves(member, (*place, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from leaves(item, (*place, index))
+    elif value is not ABSENT:
+        yield place, value
+
+
+def name_at(place: Place) -> str:
+    """The innermost member name of a place."""
+    return next((step for step in reversed(place) if isinstance(step, str)), "")
+
+
+def map_scalars(value: Json, change: Callable[[Json], Json]) -> Json:
+    if isinstance(value, dict):
+        return {key: map_scalars(member, change) for key, member in value.items()}
+    return [map_scalars(item, change) for item in value] if isinstance(value, list) else change(value)
+
+
+def whole_words(candidates: Iterable[str]) -> re.Pattern[str]:
+    """Finds any of the candidates, the longest first, where no letter or digit touches it."""
+    ordered = sorted(candidates, key=lambda candidate: (-len(candidate), candidate))
+    return re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(map(re.escape, ordered))})(?![A-Za-z0-9])")
+
+
+def substitute(sentence: str, swaps: Mapping[str, str]) -> str:
+    """Swap whole words, all at once."""
+    present = [old for old in swaps if old and old in sentence]
+    return whole_words(present).sub(lambda found: swaps[found[0]], sentence) if present else sentence
+
+
+def spread(items: Sequence[T], count: int) -> Sequence[T]:
+    """At most `count` items, evenly spaced: the sample that keeps learning linear."""
+    return items if len(items) <= count else [items[index * len(items) // count] for index in range(count)]
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups

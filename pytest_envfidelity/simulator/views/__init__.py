@@ -1,0 +1,1 @@
+"""How an entity is spelled in an answer."""

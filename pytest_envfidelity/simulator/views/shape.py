@@ -1,0 +1,159 @@
+"""One way of showing an entity: which fields, where, and how spelled."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.clocks import instant, respell
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN
+from pytest_envfidelity.simulator.discovery.bags import Bag
+from pytest_envfidelity.simulator.discovery.history import History
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
+from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.values import ABSENT, Place, commonest, frozen, is_blank, is_date, planted, spread, text
+
+
+@dataclass(frozen=True)
+class Slot:
+    name: str
+    place: Place
+    filler: Json = None
+    """What is shown for an entity whose value is unknown."""
+    required: bool = True
+    varies: bool = True
+    inner: Shape | None = None
+    """The shape of the entities that the field links to, if they are embedded."""
+    spelling: dict[Hashable, Json] = field(default_factory=dict)
+    """Stored values that this view always shows otherwise."""
+    fixed: bool = False
+    """Whether the view shows the filler whatever is stored."""
+    omitted: tuple[Json, ...] = ()
+    """Blank values for which the member is left out."""
+    clock: bool = False
+    """Whether the view spells a clock as its filler does, unlike the store."""
+    backlink: str | None = None
+    """Set if this is no field but the inner entities that link to this one, by that field."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    kind: EntityType
+    slots: tuple[Slot, ...]
+    shown: dict[str, dict[str, tuple[Json, Json]]] = field(default_factory=dict)
+    """For an entity and field: a stored value, and what this view showed while it was stored."""
+    open: bool = False
+    """Whether fields that the capture never had are shown too."""
+
+    @cached_property
+    def home(self) -> Place:
+        """The object that holds most of the fields."""
+        holders = Counter(slot.place[:-1] for slot in self.slots if slot.name not in self.kind.key)
+        return holders.most_common(1)[0][0] if holders else self.root
+
+    @cached_property
+    def root(self) -> Place:
+        """The object that holds the key."""
+        return next((slot.place[:-1] for slot in self.slots if slot.name in self.kind.key), ())
+
+    @cached_property
+    def by_name(self) -> dict[str, Slot]:
+        return {slot.name: slot for slot in self.slots}
+
+    def render(self, record: Record, turn: Turn) -> Json:
+        shown: Json = {}
+        recorded = self.shown.get(record[KEY], {})
+        for slot in self.slots:
+            value = record.get(slot.name, ABSENT)
+            if slot.name in recorded and recorded[slot.name][0] == value:
+                value = recorded[slot.name][1]
+            elif value is ABSENT or slot.spelling or slot.fixed or slot.omitted or slot.clock:
+                value = self._spelled(slot, value, record, turn)
+            if value is ABSENT:
+                continue
+            if slot.inner and value is not None:
+                value = _embedded(slot.inner, self.kind.links.get(slot.name), value, turn)
+                if value is None and None in slot.omitted:
+                    continue
+            if len(slot.place) == 1:
+                shown[slot.place[0]] = value
+            else:
+                shown = planted(shown, slot.place, value)
+        if self.open and not record.keys() <= self.kind.examples.keys():
+            for name, value in record.items():
+                if name not in self.kind.examples and not name.startswith(HIDDEN):
+                    shown = planted(shown, (*self.home, name), value)
+        return shown
+
+    def _spelled(self, slot: Slot, value: Json, record: Record, turn: Turn) -> Json:
+        if slot.backlink and slot.inner:
+            found = turn.store.find(slot.inner.kind, slot.backlink, self.kind.reference(record))
+            return [each[KEY] for each in found]
+        if slot.fixed:
+            return slot.filler
+        if value is ABSENT:
+            formula = self.kind.formulas.get(slot.name)
+            value = formula(record, turn.store) if formula and slot.required else ABSENT
+            if value is ABSENT and slot.required:
+                if slot.varies:
+                    turn.doubt(f"the capture never shows `{slot.name}` of this entity, so it comes from its peers")
+                return slot.filler
+        if slot.omitted and is_blank(value) and value in slot.omitted:
+            return ABSENT
+        return respell(value, slot.filler) if slot.clock else slot.spelling.get(frozen(value), value)
+
+
+def _embedded(inner: Shape, link: Link | None, value: Json, turn: Turn) -> Json:
+    targets = [inner.render(target, turn) for target in turn.store.follow(link or Link(inner.kind), value)]
+    return targets if isinstance(value, list) else next(iter(targets), None)
+
+
+def learn_shape(bag: Bag, history: History) -> Shape:
+    kind = bag.kind
+    assert kind is not None
+    lives = history.lives[kind]
+    rows = [row for row in bag.rows if row.key is not None]
+    stored = [lives[row.key or ""].at(row.event.epoch + (not bag.is_read)) or row.record for row in rows]
+    places = {name: place for row in reversed(rows) for name, place in row.flat.places.items()}
+    shown: dict[str, dict[str, tuple[Json, Json]]] = {}
+    for row, record in zip(rows, stored, strict=True):
+        if not row.record.items() <= record.items() or len(row.flat.places) < len(places):
+            for name in places:
+                held, seen = record.get(name, ABSENT), row.record.get(name, ABSENT)
+                if held != seen and (seen is not ABSENT or name not in row.flat.fields):
+                    shown.setdefault(record[KEY], {})[name] = (held, seen)
+    pairs = spread(list(zip(rows, stored, strict=True)), 60)
+    slots = []
+    for name in (name for name in bag.fields if name in places):
+        seen = [row.record.get(name, row.flat.fields.get(name, ABSENT)) for row, _ in pairs]
+        child = bag.children.get(name)
+        inner = learn_shape(child, history) if child and child.kind and name in kind.links else None
+        slots.append(_slot(name, places[name], seen, [record.get(name, ABSENT) for _, record in pairs], inner))
+    return Shape(kind, tuple(slots), shown)
+
+
+def _slot(name: str, place: Place, seen: list[Json], held: list[Json], inner: Shape | None) -> Slot:
+    present = [value for value in seen if value is not ABSENT]
+    varies = any(value != present[0] for value in present)
+    filler = commonest(present) if varies else next(iter(present), None)
+    if varies and inner and present.count(filler) * 2 <= len(present):
+        filler = [] if isinstance(filler, list) else None
+    required = len(present) == len(seen)
+    blanks: tuple[Json, ...] = (None, [])
+    omitted = () if required else tuple(blank for blank in blanks if blank not in present)
+    unlike = [(stored, value) for stored, value in zip(held, seen, strict=True) if stored not in (value, ABSENT)]
+    if not unlike:
+        return Slot(name, place, filler, required, varies, inner, omitted=omitted)
+    alike = {frozen(stored) for stored, value in zip(held, seen, strict=True) if stored == value}
+    spelling = {frozen(stored): value for stored, value in unlike if frozen(stored) not in alike}
+    clock = is_date(filler) and all(_same_second(stored, value) for stored, value in unlike)
+    fixed = not varies and required and not inner and not is_blank(filler) and not clock and not alike
+    return Slot(name, place, filler, required, varies, inner, spelling, fixed and len(text(filler)) < 20, omitted, clock)
+
+
+def _same_second(left: Json, right: Json) -> bool:
+    first, second = instant(left), instant(right)
+    return bool(first and second and abs((first - second).total_seconds()) < 1)

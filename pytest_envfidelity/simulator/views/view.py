@@ -1,0 +1,82 @@
+"""A route's shapes: the recorded one for a request's variant, or one put together for it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.conventions import SIDE_LOADS
+from pytest_envfidelity.simulator.dialect.parameters import Variant, parameters, role_of, variant_of
+from pytest_envfidelity.simulator.dialect.subjects import Subject
+from pytest_envfidelity.simulator.discovery.bags import Bag
+from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.values import frozen
+from pytest_envfidelity.simulator.views.expansion import Expander
+from pytest_envfidelity.simulator.views.gallery import Gallery
+from pytest_envfidelity.simulator.views.selection import Selector, selection_at, selection_in
+from pytest_envfidelity.simulator.views.shape import Shape
+
+
+class Studio:
+    """Makes the views of one application."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self.gallery, self.selector, self.expander = gallery, Selector(gallery), Expander(gallery)
+
+    def view(self, bags: Sequence[Bag]) -> View | None:
+        kind = bags[0].kind
+        assert kind is not None
+        shapes = {bag.variant: self.gallery.shapes[bag] for bag in bags if bag in self.gallery.shapes}
+        fullest = max(shapes.values(), key=lambda shape: len(shape.slots), default=None)
+        base = shapes.get(()) or fullest or self.gallery.standalone(kind)
+        return View(self, bags[0].subject, base, shapes) if base else None
+
+
+@dataclass(frozen=True)
+class View:
+    studio: Studio
+    subject: Subject
+    base: Shape
+    recorded: dict[Variant, Shape]
+
+    @property
+    def kind(self) -> EntityType:
+        return self.base.kind
+
+    def shape_for(self, turn: Turn) -> Shape:
+        variant = variant_of(turn.request)
+        if variant in self.recorded or not variant:
+            return self.recorded.get(variant, self.base)
+        selector, expander = self.studio.selector, self.studio.expander
+        if selection := turn.request.selection:
+            below = selection_at(selection, self.subject.at) if self.subject.many else selection
+            return selector.covering(self.base, below or ())
+        turn.doubt("the capture has no answer in this form", unfamiliar=True)
+        sent = parameters(turn.request)
+        named = sorted(sent)
+        detail = tuple((name, frozen(sent[name])) for name in named if role_of(name) == "detail")
+        shape = self.recorded.get(detail) or expander.deepened(self.base, detail) if detail else self.base
+        for name in named:
+            if role_of(name) == "expand" and not expander.side_loads:
+                shape = expander.expanded(shape, selection_in(sent[name], self.kind))
+        for name in named:
+            if role_of(name) == "fields":
+                shape = selector.narrowed(shape, selection_in(sent[name], self.kind), self.subject.many)
+        return shape
+
+    def show(self, record: Record, turn: Turn) -> Json:
+        """The whole answer for one entity."""
+        shape = self.shape_for(turn)
+        turn.subject_at = shape.root
+        turn.field_places = {slot.name: slot.place for slot in shape.slots if slot.name in turn.generated}
+        return self.with_side_loads(shape.render(record, turn), [record], turn)
+
+    def with_side_loads(self, body: Json, records: Sequence[Record], turn: Turn) -> Json:
+        expander = self.studio.expander
+        for name, value in parameters(turn.request).items() if expander.side_loads else ():
+            if role_of(name) == "expand" and isinstance(body, dict):
+                loaded = expander.side_loaded(self.kind, records, selection_in(value, self.kind), turn)
+                return {**body, SIDE_LOADS: loaded} if loaded else body
+        return body

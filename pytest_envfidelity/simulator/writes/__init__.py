@@ -1,0 +1,1 @@
+"""What creates, updates and deletes do to the store."""

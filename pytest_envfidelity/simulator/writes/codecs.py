@@ -1,0 +1,156 @@
+"""How a sent value becomes a stored one. The first codec that explains every recorded write is taken."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.clocks import instant, respell
+from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.values import ABSENT, as_list, is_blank, is_date, is_scalar, map_scalars, number, text
+from pytest_envfidelity.simulator.words import slug, squash
+from pytest_envfidelity.simulator.writes.references import references
+
+
+@dataclass(frozen=True)
+class Sent:
+    """A value on its way into a field."""
+
+    kind: EntityType
+    name: str
+    value: Json
+    held: Json
+    store: Store
+
+
+Codec: TypeAlias = Callable[[Sent], Json]
+
+
+def conformed(sent: Sent) -> Json:
+    """The value, in the form that the field's other values have."""
+    link, value, example = sent.kind.links.get(sent.name), sent.value, sent.kind.example(sent.name)
+    if link:
+        return references(value, link, sent.store)
+    if is_blank(value) or example is None:
+        return value
+    if isinstance(example, dict) and is_scalar(value):
+        return _choice(sent) or value
+    if is_date(example) and is_date(value):
+        return respell(value, example)
+    if len({type(each) for each in sent.kind.examples[sent.name] if each is not None} - {float}) > 1:
+        return value
+    if isinstance(value, str) and type(example) in (int, float) and number(value) is not None:
+        return number(value)
+    if isinstance(example, str) and number(example) is not None and number(value) is not None:
+        decimals = len(example.partition(".")[2])
+        return f"{number(value):.{decimals}f}" if decimals > 1 else text(value)
+    return {"true": True, "false": False}.get(text(value), value) if isinstance(example, bool) else value
+
+
+def _choice(sent: Sent) -> Json:
+    """`{"value": ..., "label": ...}` for a sent value."""
+    options = [each for each in sent.kind.examples[sent.name] if isinstance(each, dict) and each]
+    known = next((option for option in options if sent.value in option.values()), None)
+    if known or set(options[0]) != {"value", "label"}:
+        return known
+    return {"value": sent.value, "label": text(sent.value).replace("_", " ").replace("-", " ").title()}
+
+
+def _in_text(change: Callable[[str], str], sent: Sent) -> Json:
+    return map_scalars(sent.value, lambda value: change(value) if isinstance(value, str) else value)
+
+
+def added(sent: Sent) -> Json:
+    held = as_list(sent.held)
+    return [*held, *(item for item in as_list(conformed(sent)) if item not in held)]
+
+
+def removed(sent: Sent) -> Json:
+    gone = as_list(conformed(sent))
+    return [item for item in as_list(sent.held) if item not in gone]
+
+
+def upserted(sent: Sent) -> Json:
+    """Each object takes the place of the one with the same first member, or goes last."""
+    pairs = [*as_list(sent.held), *as_list(sent.value)]
+    return list({text(next(iter(item.values()), None) if isinstance(item, dict) else item): item for item in pairs}.values())
+
+
+def _merged(sent: Sent) -> Json:
+    return {**sent.held, **sent.value} if isinstance(sent.held, dict) and isinstance(sent.value, dict) else sent.value
+
+
+def _in_order(codec: Codec, by_label: bool, sent: Sent) -> Json:
+    value, link = codec(sent), sent.kind.links.get(sent.name)
+
+    def rank(item: Json) -> tuple[float, str]:
+        if link and by_label:
+            return 0, "".join(text(each.get(name)) for each in sent.store.follow(link, item) for name in link.target.labels[:1])
+        return number(item) or 0, text(item)
+
+    return sorted(value, key=rank) if isinstance(value, list) else value
+
+
+def _renamed(names: dict[str, str], sent: Sent) -> Json:
+    items = [{names.get(k, k): v for k, v in item.items()} if isinstance(item, dict) else item for item in as_list(sent.value)]
+    return items if isinstance(sent.value, list) else next(iter(items), None)
+
+
+def _candidates(sent: Sent, stored: Json) -> Iterator[Codec]:
+    yield from (conformed, lambda each: each.value, _merged, added, removed, upserted)
+    for codec in (conformed, added):
+        yield from (partial(_in_order, codec, by_label) for by_label in (False, True))
+    changes: tuple[Callable[[str], str], ...] = (str.lower, str.upper, str.strip, lambda value: value.lstrip("#"), slug)
+    yield from (partial(_in_text, change) for change in changes)
+    left, right = (next(iter(as_list(value)), None) for value in (sent.value, stored))
+    if isinstance(left, dict) and isinstance(right, dict):
+        yield partial(_renamed, {old: new for old in left for new in right if left[old] == right[new]})
+    if isinstance(sent.value, str) and isinstance(stored, str) and sent.value and sent.value in stored:
+        before, _, after = stored.partition(sent.value)
+        yield partial(_in_text, lambda value: value and before + value + after)
+    if isinstance(stored, str) and stored and len(set(stored)) == 1:
+        yield partial(_in_text, lambda value: stored)
+    if isinstance(sent.value, list) and isinstance(stored, int):
+        yield lambda each: len(as_list(each.value))
+    if instant(stored) and instant(sent.value):
+        yield lambda each: respell(each.value, stored)
+    if is_date(stored) and is_date(sent.value):
+        yield lambda each: text(each.value)[:10] + stored[10:] if is_date(each.value) else each.value
+    yield lambda each: each.held
+
+
+def learn_codec(samples: Sequence[tuple[Sent, Json]]) -> Codec | None:
+    """`samples` pairs what was sent with what was then stored."""
+    samples = [(sent, stored) for sent, stored in samples if operated(sent) is NotImplemented]
+    if not samples:
+        return None
+    telling = next((pair for pair in samples if pair[0].value != pair[1]), samples[0])
+    fits = (codec for codec in _candidates(*telling) if all(codec(sent) == stored for sent, stored in samples))
+    return next(fits, None)
+
+
+def operated(sent: Sent) -> Json:
+    """The result of an update operator such as `{"__op": "Increment", "amount": 1}`, or NotImplemented."""
+    if not isinstance(sent.value, dict) or not sent.value:
+        return NotImplemented
+    operands = dict(sent.value)
+    name = operands.pop("__op", None) or (next(iter(operands)) if len(operands) == 1 else "")
+    if "__op" not in sent.value and isinstance(sent.kind.example(sent.name), dict):
+        return NotImplemented
+    verb, operand = squash(text(name)), next(iter(operands.values()), None)
+    inner = Sent(sent.kind, sent.name, operand, sent.held, sent.store)
+    if verb in ("increment", "inc", "decrement"):
+        return (number(sent.held) or 0) + (number(operand) or 0) * (-1 if verb == "decrement" else 1)
+    if verb in ("delete", "unset"):
+        return ABSENT
+    if verb in ("add", "addunique", "push", "addtoset", "addrelation", "connect") and isinstance(sent.held, list):
+        return added(inner)
+    if verb in ("remove", "pull", "removerelation", "disconnect"):
+        return removed(inner) if isinstance(sent.held, list) else None
+    if verb in ("add", "addunique"):
+        return operand
+    return conformed(inner) if verb == "set" else NotImplemented

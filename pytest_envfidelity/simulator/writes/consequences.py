@@ -1,0 +1,161 @@
+"""What a change to one entity does to others. Each kind of consequence is one class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.values import ABSENT, as_list, number, text
+
+_MOST_ROUNDS = 6
+
+
+class Edit(NamedTuple):
+    """An empty `before` is a create, and an empty `after` a delete."""
+
+    kind: EntityType
+    before: Record
+    after: Record
+
+
+Consequence: TypeAlias = Callable[[Edit, Store, Store], Iterator[tuple[EntityType, str, Record | None]]]
+"""Given an edit and the store before and after it: the fields to set on other entities, or None to delete one."""
+
+
+@dataclass
+class Ripples:
+    on: dict[EntityType, list[Consequence]] = field(default_factory=dict)
+    referrers: dict[EntityType, list[tuple[EntityType, str]]] = field(default_factory=dict)
+    """For each type, the types and fields that link to it."""
+
+    def add(self, kind: EntityType, consequence: Consequence) -> None:
+        self.on.setdefault(kind, []).append(consequence)
+
+    def commit(self, store: Store, edit: Edit, depth: int = 0) -> None:
+        """Store the edit, and then all that follows from it."""
+        kind, before, after = edit
+        earlier = _Earlier(store, edit)
+        if not after:
+            store.remove(kind, before[KEY])
+        elif before and before[KEY] != after[KEY]:
+            store.rekey(kind, before[KEY], after)
+        else:
+            store.put(kind, after)
+        for consequence in self.on.get(kind, ()) if depth < _MOST_ROUNDS else ():
+            for other, key, fields in list(consequence(edit, earlier, store)):
+                held = store.table(other).get(key)
+                changed = {} if held is None or fields is None else recomputed(other, held, held | fields, store, store)
+                if held is not None and changed != held:
+                    self.commit(store, Edit(other, held, changed), depth + 1)
+
+
+class _Earlier(Store):
+    """The store as it was before one edit. Its table is only made if it is asked for."""
+
+    def __init__(self, store: Store, edit: Edit) -> None:
+        super().__init__({})
+        self._store, self._edit = store, edit
+
+    def table(self, kind: EntityType) -> dict[str, Record]:
+        if kind is not self._edit.kind or not self._edit.before:
+            return self._store.table(kind)
+        if kind not in self.written:
+            self.written[kind] = self._store.table(kind) | {self._edit.before[KEY]: self._edit.before}
+        return self.written[kind]
+
+
+def recomputed(kind: EntityType, before: Record, after: Record, earlier: Store, store: Store) -> Record:
+    """`after`, with each computed field whose sources have changed. A field that was set outright stays."""
+    fresh = dict(after)
+    for name, formula in [*kind.formulas.items()] * 2:
+        if name in before and after.get(name) == before[name]:
+            if earlier is not store or any(fresh.get(each) != before.get(each) for each in formula.sources):
+                value = formula(fresh, store)
+                if value is not ABSENT and value != formula(before, earlier):
+                    fresh[name] = value
+    return fresh
+
+
+def _value_for(link: Link, record: Record) -> Json:
+    return record.get(link.via) if link.via else link.target.reference(record)
+
+
+def referrers(store: Store, kind: EntityType, name: str, target: Record) -> list[Record]:
+    wanted = text(_value_for(kind.links[name], target))
+    return [each for each in store.table(kind).values() if wanted in map(text, as_list(each.get(name)))]
+
+
+@dataclass(frozen=True)
+class Referrers:
+    """Keeps a link true when its target is deleted or renamed, and with it the fields computed through the link."""
+
+    kind: EntityType
+    name: str
+    on_delete: str
+    """cascade, clear or keep."""
+
+    def __call__(self, edit: Edit, earlier: Store, store: Store) -> Iterator[tuple[EntityType, str, Record | None]]:
+        link = self.kind.links[self.name]
+        if not edit.before:
+            return
+        old, new = _value_for(link, edit.before), _value_for(link, edit.after) if edit.after else None
+        computes = any(self.name in formula.sources for formula in self.kind.formulas.values())
+        for record in referrers(store, self.kind, self.name, edit.before) if old != new or computes else ():
+            if old == new:
+                yield self.kind, record[KEY], recomputed(self.kind, record, record, earlier, store)
+            elif link.many:
+                values = (new if text(each) == text(old) else each for each in as_list(record[self.name]))
+                yield self.kind, record[KEY], {self.name: [each for each in values if each is not None]}
+            elif edit.after or self.on_delete != "keep":
+                yield self.kind, record[KEY], {self.name: new} if edit.after or self.on_delete == "clear" else None
+
+
+@dataclass(frozen=True)
+class Inverse:
+    """The edited entity's link `name` is mirrored by its target's link `back`."""
+
+    name: str
+    back: str
+
+    def __call__(self, edit: Edit, earlier: Store, store: Store) -> Iterator[tuple[EntityType, str, Record | None]]:
+        link = edit.kind.links[self.name]
+        if not edit.after or edit.before.get(self.name) == edit.after.get(self.name):
+            return
+        own, many = edit.kind.reference(edit.after), link.target.links[self.back].many
+        old, new = (store.follow(link, side.get(self.name)) for side in (edit.before, edit.after))
+        for target in (*old, *new):
+            others = [each for each in as_list(target.get(self.back)) if text(each) != text(own)]
+            if target in new and target not in old and own not in as_list(target.get(self.back)):
+                yield link.target, target[KEY], {self.back: [*others, own] if many else own}
+            elif target not in new:
+                yield link.target, target[KEY], {self.back: others if many else next(iter(others), None)}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The target of the link `name` counts, or adds up, the entities that link to it."""
+
+    name: str
+    total: str
+    only: tuple[str, Json] | None = None
+    amount: str | None = None
+
+    def share(self, record: Record) -> float:
+        if not record or (self.only and record.get(self.only[0]) != self.only[1]):
+            return 0
+        return number(record.get(self.amount)) or 0 if self.amount else 1
+
+    def __call__(self, edit: Edit, earlier: Store, store: Store) -> Iterator[tuple[EntityType, str, Record | None]]:
+        link = edit.kind.links[self.name]
+        deltas: dict[str, float] = {}
+        for sign, side in ((-1, edit.before), (1, edit.after)):
+            for target in store.follow(link, side.get(self.name)):
+                deltas[target[KEY]] = deltas.get(target[KEY], 0) + sign * self.share(side)
+        for key, delta in deltas.items():
+            held = number(store.table(link.target)[key].get(self.total))
+            if delta and held is not None:
+                yield link.target, key, {self.total: held + delta}

@@ -1,0 +1,103 @@
+"""Fields that follow from others. Every entity in the capture is an example."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.clocks import instant
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN
+from pytest_envfidelity.simulator.discovery.history import History
+from pytest_envfidelity.simulator.state.schema import EntityType, Formula, Record
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.values import ABSENT, frozen, is_blank, is_token, is_url, leaves, number, spread
+from pytest_envfidelity.simulator.writes.templates import Sample, Source, TemplateFinder
+
+_SAMPLES = 14
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """One other field's value, put through a function."""
+
+    kind: EntityType
+    source: Source
+    function: Callable[[Json], Json] = lambda value: value
+
+    @property
+    def sources(self) -> frozenset[str]:
+        return frozenset(self.source.path[:1])
+
+    def __call__(self, record: Record, store: Store) -> Json:
+        value = self.source.value(self.kind, record, store)
+        return ABSENT if value is ABSENT else self.function(value)
+
+
+def learn_formulas(kind: EntityType, history: History, sent: set[str]) -> dict[str, Formula]:
+    """`sent` are the fields that callers set: other fields follow from them, and not the other way round."""
+    versions = history.versions(kind)
+    fullest = max((len(record) for _, record in versions), default=0)
+    rich = [each for each in versions if 2 * len(each[1]) > fullest]
+    samples = [(record, history.at(epoch)) for epoch, record in spread(rich, _SAMPLES)]
+    finder: TemplateFinder | None = None
+    formulas: dict[str, Formula] = {}
+    for name in kind.examples:
+        cases = [sample for sample in samples if name in sample[0]]
+        example = kind.example(name)
+        if name in kind.key or name.startswith(HIDDEN) or example is None or not cases:
+            continue
+        if len({frozen(record[name]) for record, _ in cases}) < 2 and not (len(cases) == 1 and _has_url(example)):
+            continue
+        found: Formula | None = next((each for each in _mappings(kind, name, cases, sent) if _holds(each, name, cases)), None)
+        if not found and isinstance(example, str | dict) and name not in kind.links and not instant(example):
+            if not is_token(example) and name not in kind.labels[:1]:
+                finder = finder or TemplateFinder(kind, samples)
+                found = finder.find(name)
+        if found and not any(name in formulas[other].sources for other in found.sources - {name} if other in formulas):
+            if name not in sent or found.sources <= sent | kind.links.keys():
+                formulas[name] = found
+    return formulas
+
+
+def _has_url(value: Json) -> bool:
+    return any(is_url(leaf) for _, leaf in leaves(value))
+
+
+def _mappings(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[str]) -> Iterator[Mapped]:
+    record = next((record for record, _ in reversed(cases) if record[name]), cases[0][0])
+    value = record[name]
+    for other in sorted(record, key=lambda other: (other not in kind.key, other not in sent)):
+        source, held = Source((other,)), record[other]
+        if other == name or other.startswith(HIDDEN) or (name in sent and other not in sent):
+            continue
+        if held == value and not isinstance(value, bool) and (not instant(value) or other in sent):
+            yield Mapped(kind, source)
+        elif isinstance(held, list) and held:
+            if value == len(held):
+                yield Mapped(kind, Source((other,), "count"))
+            yield Mapped(kind, source, lambda items: items[0] if items and isinstance(items, list) else None)
+        elif type(value) in (int, float) and type(held) in (int, float) and held and other in sent and not instant(value):
+            yield Mapped(kind, source, _scaled(round(value / held, 3), isinstance(value, int)))
+    for link_name, link in kind.links.items():
+        if not link.many and link_name != name and (name in link.target.examples or name in kind.links):
+            inherited = (each for each in link.target.links if link.target.links[each].target is getattr(kind.links.get(name), "target", None))
+            yield from (Mapped(kind, Source((link_name, each))) for each in (inherited if name in kind.links else [name]) if not instant(value))
+        if not link.many and link_name != name and name in kind.links and kind.links[name].target is link.target:
+            via = kind.links[name].via
+            yield Mapped(kind, Source((link_name, via) if via else (link_name,)))
+
+
+def _scaled(factor: float, is_whole: bool) -> Callable[[Json], Json]:
+    return lambda value: ABSENT if number(value) is None else round((number(value) or 0) * factor, None if is_whole else 6)
+
+
+def _holds(formula: Formula, name: str, cases: Sequence[Sample]) -> bool:
+    shown = set()
+    for record, store in cases:
+        value = formula(record, store)
+        if value is not ABSENT and value != record[name]:
+            return False
+        if value is not ABSENT and not is_blank(value):
+            shown.add(frozen(value))
+    return len(shown) >= 2

@@ -1,0 +1,111 @@
+"""Which field each member of a request body is meant for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.dialect.messages import Request
+from pytest_envfidelity.simulator.discovery.acts import Act
+from pytest_envfidelity.simulator.state.address import Address
+from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.values import ABSENT, Place, is_key, leaves, name_at, text
+from pytest_envfidelity.simulator.words import noun, squash
+
+_WRAPPERS = conventions.ENTITY_WRAPPERS | {"input", "$set", "_set", "patch", "object", "values", "params"}
+
+
+class Member(NamedTuple):
+    place: Place
+    value: Json
+    field: str | None = None
+    inside: Place = ()
+    """Where in the field's value the member goes, if it is only a part of it."""
+
+    @property
+    def name(self) -> str:
+        return name_at(self.place)
+
+
+def payload(request: Request) -> Json:
+    """What a write sends: its body, or else its query. A JSON Patch counts as the members that it sets."""
+    body = request.body
+    if isinstance(body, list) and body and all(isinstance(item, dict) and {"op", "path"} <= item.keys() for item in body):
+        return {text(item["path"]).rpartition("/")[2]: item.get("value") for item in body}
+    if isinstance(body, list) and not all(isinstance(item, dict) for item in body):
+        return request.arguments
+    return request.options if body is ABSENT else body
+
+
+@dataclass
+class Intake:
+    kind: EntityType
+    wrappers: set[str] = field(default_factory=set)
+    aliases: dict[str, tuple[str, Place]] = field(default_factory=dict)
+    """Members that are not named after the field that they go to."""
+
+    def members(self, sent: Json, address: Address | None = None) -> list[Member]:
+        naming = {place for place, _ in address.arguments} if address else set()
+        return [member for member in self._within(sent, ()) if member.place not in naming]
+
+    def _within(self, holder: Json, at: Place) -> Iterator[Member]:
+        if isinstance(holder, list) and holder:
+            yield from self._within(holder[0], (*at, 0))
+        for name, value in holder.items() if isinstance(holder, dict) else ():
+            known = self.kind.field_named(name)
+            wraps = name in self.wrappers or (not known and (name in _WRAPPERS or noun(name) == self.kind.noun))
+            if wraps and _is_object(value):
+                yield from self._within(value, (*at, name))
+            else:
+                yield Member((*at, name), value, *self.aliases.get(name, (known, ())))
+
+
+def _is_object(value: Json) -> bool:
+    return isinstance(value, dict) or (isinstance(value, list) and bool(value) and isinstance(value[0], dict))
+
+
+def learn_intake(kind: EntityType, acts: Sequence[Act]) -> Intake:
+    intake = Intake(kind)
+    for act in acts:
+        for after in act.after[:1]:
+            _find_wrappers(intake, payload(act.event.request), after)
+    for act in acts:
+        members = intake.members(payload(act.event.request), act.address)
+        taken = {member.field for member in members}
+        for before, after in zip(act.before[:1], act.after, strict=False):
+            changed = {name: value for name, value in after.items() if before.get(name) != value and name not in taken}
+            for member in members:
+                if member.field is None and (found := _turns_up(member, changed, act.effect)):
+                    intake.aliases.setdefault(member.name, found)
+    return intake
+
+
+def _find_wrappers(intake: Intake, holder: Json, after: Record) -> bool:
+    """Whether the object's members are fields. An object is a wrapper if its own members are, and it is none."""
+    holder = holder[0] if isinstance(holder, list) and holder else holder
+    found = False
+    for name, value in holder.items() if isinstance(holder, dict) else ():
+        known = intake.kind.field_named(name)
+        if known and (known in intake.kind.links or not _is_object(value) or _is_object(after.get(known))):
+            found = True
+        elif _is_object(value) and _find_wrappers(intake, value, after):
+            intake.wrappers.add(name)
+            found = True
+    return found
+
+
+def _turns_up(member: Member, changed: Record, effect: str) -> tuple[str, Place] | None:
+    whole = [name for name, value in changed.items() if name[0] != "^" and value == member.value and type(value) is type(member.value)]
+    akin = [name for name in whole if squash(name) in squash(member.name) or squash(member.name) in squash(name)]
+    if akin or (whole and (len(text(member.value)) > 2 and not isinstance(member.value, bool) or effect == "update")):
+        return (akin or whole)[0], ()
+    if is_key(member.value):
+        for name, value in changed.items():
+            for place, leaf in leaves(value) if not isinstance(value, list) or len(value) == 1 else ():
+                if leaf == member.value and place and squash(member.name).endswith(squash(name_at(place)) or "-"):
+                    if member.name not in ("key", "value"):
+                        return name, place
+    return None

@@ -1,0 +1,40 @@
+"""From what a request says about a linked entity to the reference that is stored."""
+
+from __future__ import annotations
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.state.schema import Link, Record
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.values import as_list, is_blank, is_key, is_url, text
+
+
+def named_in(value: Json, link: Link) -> list[Json]:
+    """Each mention of an entity in a sent value, out of any `data` or `connect` around it."""
+    while isinstance(value, dict) and len(value) == 1 and not link.target.field_named(next(iter(value))):
+        (value,) = value.values()
+    return [each for each in as_list(value) if not is_blank(each) and each != 0]
+
+
+def find_target(mention: Json, link: Link, store: Store) -> Record | None:
+    """By key, label or URL, or by an object that holds one of these."""
+    kind = link.target
+    names = [link.via] if link.via else [*kind.key[:1], *kind.labels]
+    if isinstance(mention, dict):
+        sent = {kind.field_named(name): value for name, value in mention.items()}
+        tries = [(name, sent[name]) for name in names if name in sent]
+    else:
+        tries = [(name, mention) for name in names]
+        tries += [(name, mention.rstrip("/").rpartition("/")[2]) for name in kind.key[:1] if is_url(mention)]
+    found = (record for name, value in tries if is_key(value) for record in store.find(kind, name, value))
+    return next(found, None) or store.table(kind).get(text(mention))
+
+
+def references(value: Json, link: Link, store: Store) -> Json:
+    """What the link field holds. A mention of nothing known is kept as it came."""
+    found = []
+    for mention in named_in(value, link):
+        target = find_target(mention, link, store)
+        reference = mention if not target else target.get(link.via) if link.via else link.target.reference(target)
+        found.append(mention if not link.embedded and text(mention) == text(reference) else reference)
+    blank = value if not link.embedded and is_key(value) else None
+    return found if link.many else next(iter(found), blank)

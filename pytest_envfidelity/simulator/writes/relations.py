@@ -1,0 +1,97 @@
+"""Finds the consequences that hold in the capture: mirrored links, counters, and what a delete does to referrers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from pytest_envfidelity.simulator.discovery.history import History
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.values import as_list, frozen, grouped, is_blank, number, text
+from pytest_envfidelity.simulator.words import singular, words
+from pytest_envfidelity.simulator.writes.consequences import Inverse, Referrers, Ripples, Tally, referrers
+
+_Children = dict[str, list[Record]]
+
+
+def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -> Ripples:
+    """Also fills in, in `start`, the mirrored links that the capture shows from one side only."""
+    ripples = Ripples()
+    tallied: set[tuple[EntityType, str]] = set()
+    for kind in kinds:
+        for name, link in kind.links.items():
+            ripples.referrers.setdefault(link.target, []).append((kind, name))
+            ripples.add(link.target, Referrers(kind, name, _on_delete(kind, name, history)))
+            pairs = [(target[KEY], each) for each in start.table(kind).values() for target in start.follow(link, each.get(name))] if not link.via or len(start.table(kind)) < 500 else []
+            children = {key: [each for _, each in same] for key, same in grouped(pairs, lambda pair: pair[0]).items()}
+            if not children:
+                continue
+            for back in _mirrors(kind, name, children, start):
+                ripples.add(kind, Inverse(name, back))
+                _fill(kind, name, back, children, start)
+            for tally in _tallies(kind, name, children, start):
+                if (link.target, tally.total) not in tallied:
+                    tallied.add((link.target, tally.total))
+                    ripples.add(kind, tally)
+    return ripples
+
+
+def _on_delete(kind: EntityType, name: str, history: History) -> str:
+    link = kind.links[name]
+    for act in history.deletes.get(link.target, ())[:10]:
+        for child in referrers(history.at(act.event.epoch), kind, name, act.before[0])[:5] if act.before else ():
+            life = history.lives[kind][child[KEY]]
+            if life.last_seen > act.event.epoch and (later := life.at(life.last_seen)):
+                return "clear" if is_blank(later.get(name)) else "keep"
+    if name in kind.parents.values() or name in kind.key:
+        return "cascade"
+    records = history.at(0).table(kind).values()
+    optional = any(is_blank(record.get(name)) for record in records)
+    return "clear" if optional and link.embedded else "keep" if optional else "cascade"
+
+
+def _mirrors(kind: EntityType, name: str, children: _Children, store: Store) -> Iterator[str]:
+    target = kind.links[name].target
+    known = {key for key, record in store.table(kind).items() if name in record}
+    for back, link in target.links.items():
+        if link.target is kind and not link.via and (kind, name) != (target, back) and (link.many or kind.links[name].many):
+            parents = [record for record in store.table(target).values() if back in record]
+            sides = [
+                (set(map(text, as_list(parent[back]))) & known, {each[KEY] for each in children.get(parent[KEY], ())})
+                for parent in parents
+            ]
+            if any(left for left, _ in sides) and all(left == right for left, right in sides):
+                yield back
+
+
+def _fill(kind: EntityType, name: str, back: str, children: _Children, store: Store) -> None:
+    target = kind.links[name].target
+    for key, record in list(store.table(target).items()):
+        found = [kind.reference(child) for child in children.get(key, ())]
+        if back not in record and (found or target.links[back].many):
+            store.put(target, record | {back: found if target.links[back].many else found[0]})
+
+
+def _tallies(kind: EntityType, name: str, children: _Children, store: Store) -> Iterator[Tally]:
+    target = kind.links[name].target
+    states = [
+        (field, value)
+        for field, examples in kind.examples.items()
+        if isinstance(kind.example(field), str | bool) and len(set(map(frozen, examples))) <= 3
+        for value in dict.fromkeys(each for each in examples if isinstance(each, str | bool))
+    ]
+    amounts = [field for field in kind.examples if type(kind.example(field)) is float and field not in kind.links]
+    for total, examples in target.examples.items():
+        if total in (*target.key, *target.links, *target.formulas) or not all(type(each) in (int, float) for each in examples):
+            continue
+        parents = [record for record in list(store.table(target).values())[:100] if total in record]
+        spoken = {singular(word) for word in words(total)}
+        named = bool(kind.noun) and kind.noun[-1] in spoken
+        options = [Tally(name, total, only) for only in sorted([None, *states[:20]], key=lambda o: not (o and text(o[1]) in spoken))]
+        for tally in (*options, *(Tally(name, total, amount=amount) for amount in amounts)):
+            sums = (sum(map(tally.share, children.get(parent[KEY], ()))) for parent in parents)
+            if parents and all(number(parent[total]) == found for parent, found in zip(parents, sums, strict=True)):
+                distinct = len({parent[total] for parent in parents})
+                if distinct > 2 or (named and (any(parent[total] for parent in parents))) or (distinct > 1 and (tally.amount or "count" in spoken)):
+                    yield tally
+                    break

@@ -1,0 +1,153 @@
+"""Text that is spelled from other values: URLs, slugs, display names, markup."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+from urllib.parse import quote
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.values import ABSENT, is_date, is_key, is_token, is_url, leaves, map_scalars, text, whole_words
+from pytest_envfidelity.simulator.words import slug
+
+Sample: TypeAlias = tuple[Record, Store]
+
+_ORIGIN = re.compile(r"https?://[^/]*")
+_SPELLINGS: dict[str, Callable[[str], str]] = {
+    "plain": str,
+    "slug": slug,
+    "lower": str.lower,
+    "snake": lambda value: slug(value, "_"),
+    "quoted": lambda value: quote(value, safe="", errors="replace"),
+    "upper": str.upper,
+    "short": lambda value: value[:4] if is_token(value) else value,
+    "prefix": lambda value: value[:8] if is_token(value) else value,
+}
+
+
+class Source(NamedTuple):
+    """A field, of the entity or of one that it links to, in some spelling. `count` is an array's length."""
+
+    path: tuple[str, ...]
+    spelling: str = "plain"
+
+    def value(self, kind: EntityType, record: Record, store: Store) -> Json:
+        for name in self.path[:-1]:
+            targets = store.follow(kind.links[name], record.get(name))
+            if not targets:
+                return ABSENT
+            kind, record = kind.links[name].target, targets[0]
+        value = record.get(self.path[-1], ABSENT)
+        if self.spelling == "count":
+            return len(value) if isinstance(value, list) else ABSENT
+        return value if self.spelling == "plain" or not is_key(value) else _SPELLINGS[self.spelling](text(value))
+
+
+class _Text(NamedTuple):
+    pieces: tuple[str | Source, ...]
+
+
+@dataclass(frozen=True)
+class Template:
+    """A value with holes. Of several forms, the first whose holes can all be filled is used."""
+
+    kind: EntityType
+    forms: tuple[Json, ...]
+
+    @property
+    def sources(self) -> frozenset[str]:
+        return frozenset(hole.path[0] for form in self.forms for hole in _holes(form))
+
+    def __call__(self, record: Record, store: Store) -> Json:
+        for form in self.forms:
+            values = {hole: hole.value(self.kind, record, store) for hole in _holes(form)}
+            if all(map(is_key, values.values())):
+                return map_scalars(form, lambda leaf: _filled(leaf, values))  # noqa: B023
+        return ABSENT
+
+
+def _holes(form: Json) -> list[Source]:
+    pieces = (piece for _, leaf in leaves(form) for piece in (leaf.pieces if isinstance(leaf, _Text) else (leaf,)))
+    return [piece for piece in pieces if isinstance(piece, Source)]
+
+
+def _filled(leaf: Json, values: dict[Source, Json]) -> Json:
+    if isinstance(leaf, _Text):
+        return "".join(piece if isinstance(piece, str) else text(values[piece]) for piece in leaf.pieces)
+    return values[leaf] if isinstance(leaf, Source) else leaf
+
+
+class TemplateFinder:
+    def __init__(self, kind: EntityType, samples: Sequence[Sample]) -> None:
+        self._kind, self._samples = kind, samples
+        self._spelled: list[dict[Source, str]] = []
+        paths = list(_paths(kind, depth=2))
+        for record, store in samples:
+            spelled = {}
+            for path in paths:
+                value = Source(path).value(kind, record, store)
+                if isinstance(value, list) and len(path) == 1:
+                    spelled[Source(path, "count")] = str(len(value))
+                elif is_key(value) and not is_url(value):
+                    names = _SPELLINGS if isinstance(value, str) and not is_date(value) else ("plain",)
+                    spelled.update((Source(path, name), _SPELLINGS[name](text(value))) for name in names)
+            self._spelled.append(spelled)
+
+    def find(self, name: str) -> Template | None:
+        """A template that spells the field for most samples."""
+        cases = [index for index, (record, _) in enumerate(self._samples) if record.get(name)]
+        best, best_hits = Template(self._kind, ()), list[int]()
+        for _ in range(3):
+            missed = [index for index in cases if index not in best_hits]
+            forms = (self._form(name, index, cases) for index in dict.fromkeys((*missed[-2:], *missed[:1])))
+            options = [self._with(best, form) for form in forms if _holes(form)]
+            hits = [[i for i in cases if each(*self._samples[i]) == self._samples[i][0][name]] for each in options]
+            gain = max(map(len, hits), default=0) - len(best_hits)
+            if gain < min(2, len(cases)) or not gain:
+                break
+            best, best_hits = max(zip(options, hits, strict=True), key=lambda pair: len(pair[1]))
+        return best if best.forms and len(best_hits) >= 0.6 * len(cases) else None
+
+    def _with(self, template: Template, form: Json) -> Template:
+        return Template(self._kind, tuple(sorted((*template.forms, form), key=lambda each: -len(_holes(each)))))
+
+    def _form(self, name: str, index: int, cases: list[int]) -> Json:
+        value = self._samples[index][0][name]
+        whole = {case: " ".join(text(leaf) for _, leaf in leaves(self._samples[case][0][name])) for case in cases}
+        chosen: dict[str, tuple[int, Source]] = {}
+        for source, spelled in self._spelled[index].items():
+            if spelled and spelled in whole[index] and source.path != (name,):
+                support = sum(self._spelled[case].get(source, "\0") in whole[case] for case in cases)
+                if support > chosen.get(spelled, (min(len(cases), 2) - 1,))[0]:
+                    chosen[spelled] = (support, source)
+        if not chosen:
+            return value
+        pattern = whole_words(chosen)
+
+        def with_holes(leaf: Json) -> Json:
+            if not isinstance(leaf, str):
+                return chosen[text(leaf)][1] if text(leaf) in chosen and chosen[text(leaf)][0] == len(cases) else leaf
+            origin = _ORIGIN.match(leaf)
+            pieces: list[str | Source] = []
+            position = 0
+            for found in pattern.finditer(leaf, origin.end() if origin else 0):
+                if chosen[found[0]][1].spelling != "count":
+                    pieces += [leaf[position : found.start()], chosen[found[0]][1]]
+                    position = found.end()
+            return _Text((*pieces, leaf[position:]))
+
+        return map_scalars(value, with_holes)
+
+
+def _paths(kind: EntityType, depth: int) -> Iterator[tuple[str, ...]]:
+    """The entity's own fields, key first, and the names of those that it links to."""
+    own = (name for name in kind.examples if name[0] not in "~" and name != "^key")
+    names = (*kind.key, *kind.labels, *own) if depth == 2 else (*kind.key, *kind.labels[:3])
+    yield from ((name,) for name in dict.fromkeys(names))
+    for name, link in kind.links.items() if depth else ():
+        if not link.many:
+            yield from ((name, *rest) for rest in _paths(link.target, depth - 1))

@@ -1,0 +1,150 @@
+"""Creates, updates and deletes of one type, the same for every dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from pytest_envfidelity.core.jsonvalue import Json, type_name
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN
+from pytest_envfidelity.simulator.dialect.messages import Route
+from pytest_envfidelity.simulator.discovery.acts import Act
+from pytest_envfidelity.simulator.discovery.history import History
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
+from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, frozen, grouped, planted, spread
+from pytest_envfidelity.simulator.words import stem
+from pytest_envfidelity.simulator.writes.blueprint import Blueprint, learn_blueprint
+from pytest_envfidelity.simulator.writes.codecs import Codec, Sent, added, conformed, learn_codec, operated, removed
+from pytest_envfidelity.simulator.writes.consequences import Edit, Ripples, recomputed
+from pytest_envfidelity.simulator.writes.effects import Change, Effects, Triggers, learn_effects
+from pytest_envfidelity.simulator.writes.formulas import learn_formulas
+from pytest_envfidelity.simulator.writes.members import Intake, Member, learn_intake, payload
+
+_MODES = {"add": added, "remove": removed}
+
+
+@dataclass
+class Writer:
+    kind: EntityType
+    intake: Intake
+    blueprint: Blueprint
+    ripples: Ripples = field(default_factory=Ripples)
+    codecs: dict[tuple[Route | None, str], Codec] = field(default_factory=dict)
+    effects: dict[Route, Effects] = field(default_factory=dict)
+    triggers: Triggers = field(default_factory=dict)
+    accepted: dict[str, set[str]] = field(default_factory=dict)
+    """The JSON types in which each member, by field or else by name, was sent with success."""
+    places: dict[str, Place] = field(default_factory=dict)
+    """Where recorded creates put each member."""
+    births: list[set[str]] = field(default_factory=list)
+    """What each recorded create sent."""
+
+    def create(self, turn: Turn, route: Route, members: list[Member], fixed: Record) -> Record:
+        record: Record = {}
+        self._take(turn, route, members, record)
+        record |= fixed
+        for name, generator in self.blueprint.generators.items():
+            if record.get(name) is None:
+                record[name] = turn.given[name] if name in turn.given else generator(turn, record)
+        record[KEY] = self.kind.key_of(record) or f"{len(turn.store.table(self.kind))}"
+        sent = set(record)
+        for name in (*self.blueprint.defaults, *self.blueprint.guesses):
+            if name not in sent:
+                record[name] = self.blueprint.default(name, record, turn)
+        self._trigger(turn, {}, record, sent)
+        for name, formula in [*self.kind.formulas.items()] * 2:
+            if name not in sent and (value := formula(record, turn.store)) is not ABSENT:
+                record[name] = value
+        record = self._commit(turn, {}, record)
+        self._attach(turn, members, record)
+        return record
+
+    def update(self, turn: Turn, route: Route, members: list[Member], before: Record) -> Record:
+        record, effects = dict(before), self.effects[route]
+        sent = {member.field or member.name for member in members}
+        if effects.replaces:
+            for name in before:
+                if name not in sent and self._is_replaced(name):
+                    record[name] = self.blueprint.default(name, record, turn)
+        self._take(turn, route, members, record)
+        effects.apply(self.kind, record, members, turn)
+        self._trigger(turn, before, record, sent)
+        record[KEY] = self.kind.key_of(record) or before[KEY]
+        return self._commit(turn, before, recomputed(self.kind, before, record, turn.store, turn.store))
+
+    def delete(self, turn: Turn, record: Record) -> None:
+        self.ripples.commit(turn.store, Edit(self.kind, record, {}))
+
+    def _is_replaced(self, name: str) -> bool:
+        kept = name[0] in "^~" or name in self.kind.key or name in self.blueprint.generators or name in self.kind.formulas
+        return not kept and (name in self.accepted or (self.blueprint.schemaless and name not in self.blueprint.defaults))
+
+    def _take(self, turn: Turn, route: Route, members: list[Member], record: Record) -> None:
+        mode = next((_MODES.get(str(member.value)) for member in members if stem(member.name) == "op"), None)
+        for member in members:
+            name = member.field or member.name
+            if name not in self.accepted:
+                turn.doubt(f"no recorded write sends `{member.name}`")
+            if member.field is None and (not self.blueprint.schemaless or name in self.accepted or name[:1] == HIDDEN):
+                continue
+            if member.inside:
+                record[name] = planted(record.get(name) or self.kind.example(name), member.inside, member.value)
+                continue
+            sent = Sent(self.kind, name, member.value, record.get(name, ABSENT), turn.store)
+            value = operated(sent)
+            if value is NotImplemented:
+                plain: Codec = (lambda each: each.value) if self.blueprint.schemaless and name not in self.kind.links else conformed
+                value = (mode or self.codecs.get((route, name)) or self.codecs.get((None, name), plain))(sent)
+            record[name] = value
+
+    def _trigger(self, turn: Turn, before: Record, record: Record, sent: set[str]) -> None:
+        for name in [name for name in record if name in sent and record[name] != before.get(name)] if self.triggers else ():
+            for other, generator in self.triggers.get((name, frozen(record[name])), {}).items():
+                if other not in sent:
+                    record[other] = generator(turn, record)
+
+    def _commit(self, turn: Turn, before: Record, record: Record) -> Record:
+        record = {name: value for name, value in record.items() if value is not ABSENT}
+        self.ripples.commit(turn.store, Edit(self.kind, before, record))
+        return turn.store.table(self.kind).get(record[KEY], record)
+
+    def _attach(self, turn: Turn, members: list[Member], record: Record) -> None:
+        """A member such as `customerId` that is no field puts the new entity into that entity's list."""
+        for member in members:
+            for owner, name in self.ripples.referrers.get(self.kind, ()) if member.field is None else ():
+                if stem(member.name) == "".join(owner.noun) and owner.links[name].many:
+                    for parent in turn.store.follow(replace(owner.links[name], target=owner), member.value):
+                        grown = [*as_list(parent.get(name)), self.kind.reference(record)]
+                        self.ripples.commit(turn.store, Edit(owner, parent, parent | {name: grown}))
+
+
+def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) -> Writer:
+    by_route = grouped((act for act in recorded if act.effect in ("create", "update")), lambda act: act.event.route)
+    acts = [act for same in by_route.values() for act in spread(same, 12)]
+    intake = learn_intake(kind, acts)
+    members = {act: intake.members(payload(act.event.request), act.address) for act in acts}
+    sent = {act: {member.field or member.name for member in members[act]} for act in acts}
+    writable = {name for names in sent.values() for name in names}
+    kind.formulas = learn_formulas(kind, history, writable)
+    births = [(act, sent[act]) for act in acts if act.effect == "create" and act.after and act.after[0]]
+    writer = Writer(kind, intake, learn_blueprint(kind, births, history), births=[names for _, names in births])
+    samples: dict[tuple[Route | None, str], list[tuple[Sent, Json]]] = {}
+    for act in acts:
+        for member in members[act]:
+            name = member.field or member.name
+            writer.accepted.setdefault(name, set()).add(type_name(member.value))
+            if act.effect == "create":
+                writer.places.setdefault(name, member.place)
+            if member.field and not member.inside and act.after and name in act.after[0]:
+                value = Sent(kind, name, member.value, act.before[0].get(name, ABSENT), history.at(act.event.epoch))
+                for route in (act.event.route, None) if not any(stem(m.name) == "op" for m in members[act]) else ():
+                    samples.setdefault((route, name), []).append((value, act.after[0][name]))
+    writer.codecs = {key: codec for key in samples if key[0] is None and (codec := learn_codec(samples[key]))}
+    unsettled = (key for key in samples if (None, key[1]) not in writer.codecs)
+    writer.codecs |= {key: codec for key in unsettled if (codec := learn_codec(samples[key]))}
+    for route in by_route:
+        updates = [act for act in acts if act.event.route == route and act.effect == "update"]
+        changes = [Change(act, members[act], *pair) for act in updates for pair in zip(act.before, act.after, strict=True)]
+        writer.effects[route] = learn_effects(kind, [each for each in changes if each.before][:24], writable, writer.triggers)
+    return writer
