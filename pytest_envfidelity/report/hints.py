@@ -67,7 +67,8 @@ def _scalar_hint(live: Json, env: Json, name: str, id_pairs: tuple[tuple[str, st
     if _rounded(live, env):
         return "rounding"
     if type(live) is int and type(env) is int:
-        return "ids" if _ID_NAME.search(name) or (str(live), str(env)) in id_pairs else None
+        is_epoch = min(live, env) >= 10**9 and abs(live - env) < live // 10
+        return "ids" if is_epoch or _ID_NAME.search(name) or (str(live), str(env)) in id_pairs else None
     if not (isinstance(live, str) and isinstance(env, str)) or max(len(live), len(env)) > _LONGEST_TEXT:
         return None
     if _DATE.match(live) and _DATE.match(env):

@@ -23,6 +23,7 @@ _REMEMBERED_WRITES = 30
 _ID_NAME = re.compile(r"(?i:^(?:_?id|uuid|guid|uid|pk|key|number|slug)$|_(?:id|uuid)$)|[a-z](?:Id|ID)$")
 _HAS_DIGIT = re.compile(r"\d")
 _VERSION = re.compile(r"v\d+|\d+\.\d+")
+_LIST_ITEM = re.compile(r".*?/\d+(?=/)")
 _TOKEN = re.compile(r"[\w-]+")
 
 
@@ -83,6 +84,15 @@ def _leaves(value: Json, name: str = "") -> Iterator[tuple[str, str]]:
             yield from _leaves(item, name)
     else:
         yield name, str(value)
+
+
+def _member_names(value: Json) -> Iterator[str]:
+    """Those of the top two levels, without a lone wrapper's own."""
+    while isinstance(value, dict) and len(value) == 1 and isinstance(inner := next(iter(value.values())), dict):
+        value = inner
+    for key, member in value.items() if isinstance(value, dict) else ():
+        yield key
+        yield from member if isinstance(member, dict) else ()
 
 
 def _body_leaves(body: Body) -> list[tuple[str, str]]:
@@ -174,32 +184,68 @@ class _FailedWrite:
         last = [] if step.call.method == "POST" else [decode_segment(step.call.segments[-1])]
         return {*ids[:3], *last, *in_path, *sent_ids, *self._texts} - {"", "None"}
 
-    def concerns(self, step: _Step) -> bool:
-        """Whether the step names the written entity. A short id counts only within the same resource."""
-        shared = self._entity & step.named
-        return any(map(_telling, shared)) or (bool(shared) and self._near(step))
+    @cached_property
+    def _sent_names(self) -> set[str]:
+        return {*(name for name, _ in self.step.sent), *_member_names(self.step.call.body.value)}
 
-    def _near(self, step: _Step) -> bool:
-        return not set(self.step.resources[-2:]).isdisjoint(step.resources) or self.step.call.path == step.call.path
+    @cached_property
+    def _creates(self) -> bool:
+        new_ids = (text not in self.step.named for name, text in self._effect if _ID_NAME.search(name) or not name)
+        return self.step.call.method in ("POST", "PUT") and (self.step.live.status == 201 or next(new_ids, False))
+
+    def _near(self, step: _Step, at: str = "") -> bool:
+        """Whether the step, or the place `at` in its answer, is about the written resource."""
+        same_route = self.step.call.path == step.call.path
+        return same_route or not set(self.step.resources[-2:]).isdisjoint(step.resources) or self._is_named_in(at)
+
+    def _is_named_in(self, text: str) -> bool:
+        return any(len(word) > 2 and word.lower() in text.lower() for word in self.step.resources[-1:])
+
+    def _concerns(self, step: _Step) -> bool:
+        """Whether the step names the written entity. A short id counts only beside the name of its resource."""
+        shared = self._entity & step.named
+        if any(map(_telling, shared)) or (shared and self._near(step)):
+            return True
+        return any(text in self._entity and self._is_named_in(name) for name, text in step.sent)
+
+    def explains_outcome(self, step: _Step) -> bool:
+        """A lost create or delete can turn any call on its entity. A lost update leaves the entity there."""
+        if not (self.step.outcome_differs and self._concerns(step)):
+            return False
+        method = self.step.call.method
+        statuses = {answer.status for answer in (step.live, step.result.answer) if answer}
+        gone = method != "PATCH" and not statuses.isdisjoint((404, 410))
+        return self._creates or method == "DELETE" or gone or not statuses.isdisjoint((409, 412))
 
     def explains(self, step: _Step, difference: Difference) -> bool:
-        name = next((key for key in reversed(pointer.split(difference.pointer)) if not key.isdigit()), "")
         live, env = step.values(difference)
         if not self.step.outcome_differs:
             return self._answered_otherwise(difference, live, env)
-        if difference.category == "length":
-            return self._is_unpaired(live, env, step)
-        if difference.category == "order":
-            return self._near(step) and self._is_in(live, step)
-        if difference.category not in ("value", "missing-field", "extra-field"):
+        if difference.category not in ("value", "missing-field", "extra-field", "length", "order"):
             return False
-        leaves = {*_leaves(env if rejects(self.step.live) else live, name)}
+        names = [key for key in pointer.split(difference.pointer) if not key.isdigit()] or [""]
+        near = self._near(step, difference.pointer)
+        replaced = self.step.call.method == "PUT" and difference.category == "extra-field"
+        if near and (replaced or not self._sent_names.isdisjoint(names[-2:])) and self._holds_entity(step, difference):
+            return True
+        if difference.category == "order":
+            return near and self._is_in(live, near)
+        if difference.category == "length":
+            return self._is_unpaired(live, env, step, near)
+        leaves = {*_leaves(env if rejects(self.step.live) else live, names[-1])}
         if any(text in self._texts for _, text in leaves):
             return True
-        if not leaves.isdisjoint(self._fields) and self._near(step):
-            return name in dict(self.step.sent) or self.concerns(step)
-        is_counter = type(live) is int and type(env) is int and not _ID_NAME.search(name)
-        return is_counter and self._near(step) and 0 < abs(live - env) <= 3
+        if near and not leaves.isdisjoint(self._fields) and (names[-1] in self._sent_names or self._concerns(step)):
+            return True
+        is_counter = type(live) is int and type(env) is int and not _ID_NAME.search(names[-1])
+        return is_counter and near and 0 < abs(live - env) <= 3
+
+    def _holds_entity(self, step: _Step, difference: Difference) -> bool:
+        """Whether the difference lies in the written entity: in its own read, or in its item of a list."""
+        item = _LIST_ITEM.match(difference.pointer)
+        if not item:
+            return self._concerns(step)
+        return self._is_in(pointer.resolve(step.live.body.value, item[0]), near=True)
 
     def _answered_otherwise(self, difference: Difference, live: Json, env: Json) -> bool:
         """The write's own wrong value, read back."""
@@ -210,15 +256,20 @@ class _FailedWrite:
         pairs = (self.step.values(found) for found in self.step.result.remaining if found.category == "value")
         return {(repr(live), repr(env)) for live, env in pairs}
 
-    def _is_unpaired(self, live: Json, env: Json, step: _Step) -> bool:
-        """Whether the written entity is in one list only, or was removed from the list of its resource."""
-        if self._is_in(live, step) != self._is_in(env, step):
+    def _is_unpaired(self, live: Json, env: Json, step: _Step, near: bool) -> bool:
+        """Whether the written entity is what one list has and the other lacks."""
+        if not (isinstance(live, list) and isinstance(env, list)):
+            return False
+        in_live = self._is_in(live, near)
+        if in_live != self._is_in(env, near):
             return True
-        shorter = isinstance(live, list) and isinstance(env, list) and len(live) < len(env)
-        return shorter and self.step.call.method == "DELETE" and self._near(step)
+        # The environment's ids are other ids, so its list may hold the entity unseen, or only seem to.
+        filtered = any(name in step.call.query_string for name in self._sent_names if len(name) > 3)
+        if len(live) > len(env):
+            return in_live and near and (self._creates or filtered)
+        return len(live) < len(env) and near and (self.step.call.method == "DELETE" or filtered)
 
-    def _is_in(self, items: Json, step: _Step) -> bool:
-        near = self._near(step)
+    def _is_in(self, items: Json, near: bool) -> bool:
         return any(
             text in self._entity and (_telling(text) or (near and bool(_ID_NAME.search(name))))
             for name, text in _leaves(items)
@@ -231,7 +282,7 @@ def _root(step: _Step, failed: deque[_FailedWrite]) -> int | None:
     if not failed or step.result.answer is None:  # an unanswered call would be so after any write
         return None
     if step.outcome_differs:
-        return next((write.root for write in failed if write.step.outcome_differs and write.concerns(step)), None)
+        return next((write.root for write in failed if write.explains_outcome(step)), None)
     blamed = set()
     for difference in differences:
         index = next((index for index, write in enumerate(failed) if write.explains(step, difference)), None)

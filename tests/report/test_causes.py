@@ -78,6 +78,25 @@ def test_a_lost_update_and_a_lost_delete_are_followed(tmp_path):
     assert follows(comparison) == [None, 0, None, 2, 2]
 
 
+def test_a_lost_update_explains_its_own_fields_and_filters_but_not_a_failing_read(tmp_path):
+    tagged, plain = {**MILK, "tags": ["shop"]}, {**MILK, "tags": []}
+    comparison = compare(
+        tmp_path,
+        pair("PATCH /notes/7", tagged, NotServed(), sent={"tags": ["shop"]}),
+        pair("GET /notes", [BREAD, tagged], [BREAD, plain]),
+        pair("GET /notes?tags=shop", [tagged], []),
+        pair("GET /notes/7", tagged, MISSING, env_status=500),
+    )
+    assert follows(comparison) == [None, 0, 0, None]
+
+
+def test_a_reference_to_a_lost_entity_is_followed_across_resources(tmp_path):
+    def comment(**sent):
+        return pair("POST /comments", {"id": 40}, MISSING, status=201, env_status=422, sent=sent)
+
+    assert follows(compare(tmp_path, create(), comment(note_id=7), comment(user_id=7))) == [None, 0, None]
+
+
 def test_a_write_answered_otherwise_is_followed_by_reads_of_that_value(tmp_path):
     live, env = {**MILK, "slug": "buy-milk"}, {**MILK, "slug": "buy_milk"}
     write = pair("POST /notes", live, env, sent={"text": "Buy milk"})
