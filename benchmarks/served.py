@@ -31,7 +31,7 @@ def compared_steps(app: Path, options: list[str]) -> dict[tuple[int, int], Any]:
         command = [*ENVFIDELITY, "compare", *inputs, *options, f"--env-report={report}"]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
         probes = json.loads(report.read_bytes())["probes"]
-    return {(index, step["ordinal"]): step for index, probe in enumerate(probes) for step in probe["steps"]}
+    return {(index, step["ordinal"]): step for index, probe in enumerate(probes) for step in probe["results"]}
 
 
 def served_steps(app: Path, mode: str, options: list[str]) -> dict[tuple[int, int], Any]:

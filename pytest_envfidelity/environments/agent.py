@@ -16,7 +16,7 @@ from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.environments.wire import notes
 from pytest_envfidelity.environments.wire.headers import encoded, parse_send_headers
-from pytest_envfidelity.environments.wire.mcp import INVALID_PARAMS, McpSession, RpcEndpoint, RpcError
+from pytest_envfidelity.environments.wire.mcp import INVALID_PARAMS, PARSE_ERROR, McpSession, RpcEndpoint, RpcError
 from pytest_envfidelity.environments.wire.reply import answer_of, find_reply, object_at, texts_of
 from pytest_envfidelity.environments.wire.reset import Reset
 from pytest_envfidelity.environments.wire.target import Target, parse_url, shown
@@ -88,7 +88,7 @@ class AgentEnvironment:
         try:
             result = self._session.request("tools/call", {"name": tool.name, "arguments": arguments, **meta})
         except RpcError as error:
-            if error.code == INVALID_PARAMS:
+            if error.code in (INVALID_PARAMS, PARSE_ERROR):  # some parsers take no NaN or lone surrogate
                 raise Refused(error.said) from None
             raise
         adapted = self._adapt(tool.name, arguments, result) if self._adapt else None

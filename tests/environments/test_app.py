@@ -8,7 +8,7 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.environments.app import AppEnvironment
-from tests.support import ROOT
+from tests.support import ROOT, har_entry, write_har
 
 GET = Call("GET", "/")
 
@@ -176,10 +176,10 @@ def test_a_wrong_name_is_an_input_error(load, source, spec, message):
 
 
 @pytest.mark.parametrize("example", ["fastapi_app", "flask_app"])
-def test_the_example_passes_and_notices_a_fault(pytester, example):
+def test_the_example_passes_and_notices_a_difference(pytester, example):
     pytest.importorskip(example.removesuffix("_app"))
     shutil.copytree(ROOT / "conftest_examples" / example, pytester.path, dirs_exist_ok=True)
-    pytester.runpytest_subprocess().assert_outcomes(passed=9)
-    app = pytester.path / "reading_list.py"
-    app.write_text(app.read_text().replace("No such book", "Gone"))
-    pytester.runpytest_subprocess().assert_outcomes(passed=8, failed=1)
+    write_har(pytester.path / "probes" / "other.har", [har_entry("GET /api/books/1", {"detail": "Gone"}, 404)])
+    result = pytester.runpytest_subprocess()
+    result.assert_outcomes(passed=9, failed=1)
+    result.stdout.fnmatch_lines(["FAILED probes/other.har::*"])

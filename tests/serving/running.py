@@ -1,5 +1,6 @@
 """`envfidelity serve` as a process, and a small capture for it."""
 
+import json
 import os
 import subprocess
 import sys
@@ -52,4 +53,5 @@ def serving(*arguments, command=(*ENVFIDELITY, "serve"), variables=(), cwd=None)
 
 def rpc(server, method, params=None, path="/agentenv"):
     message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
-    return server.post(path, json=message, headers={"Accept": "application/json, text/event-stream"}).json()
+    headers = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
+    return server.post(path, content=json.dumps(message), headers=headers).json()

@@ -27,6 +27,11 @@ def test_recorded_cookies_are_not_served_and_recorded_markup_cannot_run(server):
     assert (headers["content-security-policy"], headers["x-content-type-options"]) == ("sandbox", "nosniff")
 
 
+def test_head_is_answered_as_get_and_nothing_may_be_cached(server):
+    response = server.head("/api/notes")
+    assert (response.status_code, response.content, response.headers["Cache-Control"]) == (200, b"", "no-store")
+
+
 def test_links_lead_back_to_the_server(server):
     response = server.get("/api/odd")
     assert response.json() == {**ODD, "next": f"{server.url}/api/odd?page=2"}

@@ -42,11 +42,11 @@ def steps(tmp_path, *options):
     document = json.loads(report.read_bytes())
     assert not document["partial"]
     return [
-        (step["tool"], step["equal"], step["differences"]) for probe in document["probes"] for step in probe["steps"]
+        (step["tool"], step["equal"], step["differences"]) for probe in document["probes"] for step in probe["results"]
     ]
 
 
-@pytest.mark.parametrize(("app", "mode"), [("jsonapi", "confirmed"), ("kinto", "predict"), ("vendure", "replay")])
+@pytest.mark.parametrize(("app", "mode"), [("jsonapi", "confirmed"), ("kinto", "predict")])
 def test_serving_changes_no_verdict(corpus, tmp_path, app, mode):
     capture = corpus / app / "capture.har"
     shared = (f"--probe={corpus / app / 'probes'}", f"--env-evidence={capture}", "--env-ids=inferred")

@@ -29,6 +29,7 @@ class AppThread:
         future: Future[T] = Future()
         if not self._stuck:
             self._jobs.put((job, future))
+            self._stuck = True  # and so it stays if the wait is interrupted
             self._stuck = not wait([future], self._timeout).done
         if self._stuck:
             raise EnvironmentFailure(

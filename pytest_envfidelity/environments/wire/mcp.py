@@ -20,7 +20,7 @@ from pytest_envfidelity.core.urls import Pairs, origin_of
 from pytest_envfidelity.environments.wire.headers import encoded, overridden
 from pytest_envfidelity.environments.wire.target import Target, shown
 
-INVALID_PARAMS = -32602
+PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS, SERVER_ERROR = -32700, -32600, -32601, -32602, -32000
 
 _PROTOCOL_VERSION = "2025-11-25"
 _SESSION_HEADER = "Mcp-Session-Id"

@@ -16,11 +16,16 @@ from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.errors import EnvironmentFailure, Refused
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import cut
+from pytest_envfidelity.environments.wire.mcp import (
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    NO_SUCH_METHOD,
+    PARSE_ERROR,
+    SERVER_ERROR,
+)
 from pytest_envfidelity.serving.service import Service
 from pytest_envfidelity.serving.web.intake import MAX_STATE_BYTES, Intake
 from pytest_envfidelity.serving.web.responses import json_response
-
-PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS, SERVER_ERROR = -32700, -32600, -32601, -32602, -32000
 
 _LONGEST_BATCH = 100
 _MAX_RESPONSE_BYTES = 2 * MAX_STATE_BYTES

@@ -8,8 +8,9 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pytest_envfidelity.environments.agent import DATA_PATH, MCP_PATH
+from pytest_envfidelity.environments.wire.mcp import SERVER_ERROR
 from pytest_envfidelity.serving.access import Access
-from pytest_envfidelity.serving.web.data_plane import SERVER_ERROR, rpc_error
+from pytest_envfidelity.serving.web.data_plane import rpc_error
 from pytest_envfidelity.serving.web.responses import json_response, problem
 
 

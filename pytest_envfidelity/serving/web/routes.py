@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -47,26 +48,42 @@ class ApplicationRoutes:
         return response
 
     def _respond(self, request: Request, content: bytes) -> Response:
-        call, note = _call_of(request, content), request.headers.get(notes.CALL_HEADER)
+        call = _call_of(request, content)
+        if notes.CALL_HEADER not in request.headers:
+            return self._respond_plainly(call, here=f"{request.url.scheme}://{request.headers['host']}")
         try:
-            call = notes.with_call_note(call, notes.unpack(note)) if note else call
+            call = notes.with_call_note(call, notes.unpack(request.headers[notes.CALL_HEADER]))
         except ValueError as error:
             return problem(400, "bad-note", f"{notes.CALL_HEADER}: {error}")
         try:
             answer = self._service.answer(call)
         except EnvFidelityError as error:
-            status, category = next((_PROBLEMS[kind] for kind in _PROBLEMS if isinstance(error, kind)), (500, "failed"))
-            response = problem(status, category, cut(str(error), 2000))
-            response.headers[notes.ANSWER_HEADER] = notes.pack(notes.outcome_note(error))
-            return response
-        if not note:
-            here = f"{request.url.scheme}://{request.headers['host']}"
-            return _response_of(_moved(answer, answer.facts.origin or self._service.capture.origin, here))
+            return _problem_of(error)
         response = _response_of(answer)
         response.headers[notes.ANSWER_HEADER] = _packed(
             notes.answer_note(call, answer, self._service.manifest.match(call))
         )
         return response
+
+    def _respond_plainly(self, call: Call, here: str) -> Response:
+        """For any client but our own: an application at this address, not a recording of one elsewhere."""
+        if call.method == "HEAD" and self._service.manifest.match(call) is None:
+            call = replace(call, method="GET")
+        try:
+            answer = self._service.answer(call)
+        except EnvFidelityError as error:
+            return _problem_of(error)
+        response = _response_of(_moved(answer, answer.facts.origin or self._service.capture.origin, here))
+        response.headers["Cache-Control"] = "no-store"  # a recorded ETag or lifetime would hide the next write
+        return response
+
+
+def _problem_of(error: EnvFidelityError) -> Response:
+    status, category = next((_PROBLEMS[kind] for kind in _PROBLEMS if isinstance(error, kind)), (500, "failed"))
+    response = problem(status, category, cut(str(error), 2000))
+    # Our own client's first call may come without a note, and must still not take this for the application's answer.
+    response.headers[notes.ANSWER_HEADER] = notes.pack(notes.outcome_note(error))
+    return response
 
 
 def _call_of(request: Request, content: bytes) -> Call:
