@@ -17,6 +17,8 @@ from pytest_envfidelity.simulator.simulation import draft
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.tools import standings
 
+_SAFE = ("GET", "HEAD", "OPTIONS")
+
 
 class PredictingEnvironment:
     """Gives its best guess for every call, and says how well founded each answer is."""
@@ -38,6 +40,8 @@ class PredictingEnvironment:
         try:
             drafted = draft(self._model, self._store, call)
         except NotServed as error:
+            if call.method not in _SAFE:
+                self._store.doubted = frozenset(self._model.kinds)  # the application may have carried it out
             answer = self._replayed(call, error)
             return answer if answer.facts.this_call else replace(answer, facts=replace(answer.facts, source="guessed"))
         self._store = drafted.store
@@ -73,7 +77,7 @@ class ConfirmedEnvironment(PredictingEnvironment):
         try:
             drafted = draft(self._model, self._store, call)
         except NotServed as error:
-            if call.method not in ("GET", "HEAD", "OPTIONS"):
+            if call.method not in _SAFE:
                 raise
             return self._replayed(call, error)
         if not drafted.is_read and not drafted.route_is_confirmed:

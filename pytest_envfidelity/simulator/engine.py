@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pytest_envfidelity.simulator.dialect.messages import Reply
-from pytest_envfidelity.simulator.model import Model, signature
+from pytest_envfidelity.simulator.model import Model
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 
@@ -14,11 +14,11 @@ def perform(model: Model, operation: Operation, turn: Turn) -> Reply:
     """The operation's reply or error. After an error the turn's store is not to be kept."""
     if operation.borrowed:
         turn.doubt("the capture lacks this route, so it is modelled on a similar one")
-    if model.unexplained and (event := model.unexplained.get(signature(turn.request))):
+    if model.unexplained and (event := model.unexplained.get(turn.request.signature)):
         turn.doubt("the capture shows this very call failing, for no reason that we found")
         return event.reply
     try:
-        faults = [fault for fault in operation.suspects(turn) if model.book.enforces(fault)]
+        faults = model.book.upheld(operation.suspects(turn), turn)
         if not faults:
             reply = operation.run(turn)
             turn.store.writes += operation.writes

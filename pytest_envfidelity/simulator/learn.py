@@ -14,9 +14,10 @@ from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.discovery.events import read_timeline
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.discovery.links import find_plain_links, find_relations
+from pytest_envfidelity.simulator.discovery.marks import count_as_writes, find_marks
 from pytest_envfidelity.simulator.errors.book import RuleBook
-from pytest_envfidelity.simulator.errors.precedents import Precedent, diagnose
-from pytest_envfidelity.simulator.model import Model, signature
+from pytest_envfidelity.simulator.errors.evidence import gather_evidence
+from pytest_envfidelity.simulator.model import Model
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.learn_reads import ReadLearner
 from pytest_envfidelity.simulator.operations.learn_writes import WriteLearner
@@ -31,7 +32,6 @@ from pytest_envfidelity.simulator.views.view import Studio
 from pytest_envfidelity.simulator.writes.relations import learn_ripples
 from pytest_envfidelity.simulator.writes.writer import learn_writer
 
-_ERRORS_PER_ROUTE = 30
 _RECORDINGS_PER_ROUTE = 200
 
 
@@ -48,7 +48,8 @@ def prepare(capture: Recording) -> Rehearsal:
     find_plain_links(catalog)
     relations = find_relations(catalog)
     acts = find_acts(catalog, relations)
-    history = History(catalog, acts)
+    marks = find_marks(catalog)
+    history = History(catalog, acts | count_as_writes(catalog, marks))
     studio = Studio(Gallery(catalog, history))
 
     acts_on = grouped(history.acts, lambda act: act.kind)
@@ -58,7 +59,7 @@ def prepare(capture: Recording) -> Rehearsal:
     for writer in writers.values():
         writer.ripples = ripples
 
-    reads = ReadLearner(catalog, relations, history, studio).learn()
+    reads = ReadLearner(catalog, relations, history, studio).learn(marks)
     learner = WriteLearner(catalog, history, studio, writers, reads)
     operations = reads | {route: learner.learn(route, each) for route, each in acts.items() if each}
     by_route = grouped(timeline.events, lambda event: event.route)
@@ -66,17 +67,17 @@ def prepare(capture: Recording) -> Rehearsal:
     operations = with_siblings(operations, writers, studio)
     operations |= {route: _recorded(route, by_route, catalog) for route in by_route if route not in operations}
 
-    precedents, unexplained = _read_errors(by_route, operations, history)
-    early = (event for event in timeline.events if event.epoch == 0 and event.route in timeline.reads)
+    evidence = gather_evidence(by_route, operations, history)
+    early = [event for event in timeline.events if event.epoch == 0 and event.route in timeline.reads]
     model = Model(
         kinds=tuple(catalog.kinds),
         start={kind: start.table(kind) for kind in catalog.kinds},
         operations=operations,
         router=Router(operations),
-        book=RuleBook(precedents, writers, start),
+        book=RuleBook(evidence, writers, start),
         reads=frozenset(timeline.reads | {route for route in operations if route.method == "GET"}),
-        first_answers={signature(event.request): event for event in early},
-        unexplained={signature(event.request): event for event in unexplained},
+        first_answers={event.request.signature: event for event in reversed(early)},
+        unexplained={event.request.signature: event for event in evidence.unexplained},
         routes_of={n: [e.route for e in same] for n, same in grouped(timeline.events, lambda e: e.ordinal).items()},
         origin=capture.origin,
         span=capture.span,
@@ -94,25 +95,3 @@ def _recorded(route: Route, events: Mapping[Route, list[Event]], catalog: Catalo
         reason = "the capture does not show which entity it changes"
     kept = tuple(spread(events[route], _RECORDINGS_PER_ROUTE))
     return Recorded(route=route, steps=catalog.steps.of(route), events=kept, reason=reason)
-
-
-def _read_errors(
-    events: Mapping[Route, list[Event]], operations: Mapping[Route, Operation], history: History
-) -> tuple[list[Precedent], list[Event]]:
-    """Classes each recorded error by what was wrong with the call, given the state at the time."""
-    precedents, unexplained = [], []
-    for route, operation in operations.items():
-        succeeded = {signature(event.request) for event in events.get(route, ()) if not event.reply.failed}
-        for event in spread([each for each in events.get(route, ()) if each.reply.failed], _ERRORS_PER_ROUTE):
-            turn = Turn(event.request, history.at(event.epoch), NO_TIME)
-            births = operation.writer.births if isinstance(operation, Write) else []
-            try:
-                faults = diagnose(event, list(operation.suspects(turn)), set.intersection(*births) if births else set())
-                if not faults and not isinstance(operation, Write):
-                    operation.run(turn)
-            except Fault as fault:
-                faults = [fault]
-            precedents += [Precedent(fault, event, others=len(faults) > 1) for fault in faults]
-            if not faults and signature(event.request) not in succeeded:
-                unexplained.append(event)
-    return precedents, unexplained

@@ -52,8 +52,3 @@ class Model:
 
     def verdict(self, route: Route) -> Verdict:
         return self.verdicts.get(route) or Verdict.untried()
-
-
-def signature(request: Request) -> object:
-    """The same for two requests that ask the same."""
-    return request.method, request.segments, frozen(request.options), frozen(request.body), request.selection

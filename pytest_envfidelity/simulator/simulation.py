@@ -11,7 +11,7 @@ from pytest_envfidelity.core.messages import Answer, Call, Facts, Generated, Sou
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.dialect.protocols import open_call
 from pytest_envfidelity.simulator.engine import perform
-from pytest_envfidelity.simulator.model import Model, signature
+from pytest_envfidelity.simulator.model import Model
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Store
@@ -48,9 +48,10 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
         is_read = is_read and route in model.reads
         is_confirmed = is_confirmed and model.verdict(route).confirmed
         inherited = inherited or operation.kind in store.doubted
-        if not reply.failed and turn.store.writes != store.writes:
-            store = turn.store
-            store.doubted |= store.touched if turn.doubts else frozenset()
+        written = turn.store.touched
+        store = store.fork() if reply.failed else turn.store
+        if route not in model.reads and turn.doubts:
+            store.doubted |= written | _near(model, operation)
         replies.append(reply)
         turns.append(turn)
     first, doubts = turns[0], tuple(doubt for turn in turns for doubt in turn.doubts)
@@ -75,8 +76,10 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
 
 def _reply(model: Model, operation: Operation, turn: Turn) -> Reply:
     verdict = model.verdict(operation.route)
-    untouched = turn.store.is_initial if verdict.confirmed else operation.kind not in turn.store.written and not turn.store.loaded
-    recorded = model.first_answers.get(signature(turn.request)) if untouched else None
+    untouched = turn.store.is_initial
+    if operation.kind and not verdict.confirmed:
+        untouched = operation.kind not in turn.store.written and not turn.store.loaded
+    recorded = model.first_answers.get(turn.request.signature) if untouched else None
     reply = perform(model, operation, turn)
     if recorded:
         turn.doubts.clear()
@@ -87,8 +90,16 @@ def _reply(model: Model, operation: Operation, turn: Turn) -> Reply:
     return reply
 
 
+def _near(model: Model, operation: Operation) -> frozenset[EntityType]:
+    """The types whose answers a write of this kind may show in. For an unexplained write, all."""
+    if operation.kind is None:
+        return frozenset(model.kinds)
+    embedding = (kind for kind in model.kinds if any(link.target is operation.kind for link in kind.links.values()))
+    return frozenset({operation.kind, *embedding})
+
+
 def _label(turn: Turn, doubts: tuple[str, ...], inherited: bool) -> tuple[Source, str]:
-    if turn.replayed == "exact" and not doubts:
+    if turn.replayed == "exact" and not doubts and not inherited:
         return "recorded", "the capture has this very call, and nothing has changed since"
     if doubts:
         return "guessed", "; ".join(doubts[:3])

@@ -110,7 +110,7 @@ class Layout:
         return [
             name
             for name, value in objects.items()
-            if name in conventions.FIELD_GROUPS
+            if (value and name in conventions.FIELD_GROUPS)
             or (
                 bare
                 and len(value) > 1

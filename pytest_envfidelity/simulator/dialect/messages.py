@@ -12,7 +12,7 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import Pairs
-from pytest_envfidelity.simulator.values import ABSENT, as_list
+from pytest_envfidelity.simulator.values import ABSENT, as_list, frozen
 from pytest_envfidelity.simulator.words import words
 
 Selection: TypeAlias = tuple[tuple[str, "Selection"], ...]
@@ -63,6 +63,11 @@ class Request:
     def options(self) -> dict[str, Json]:
         """The query as a tree."""
         return nested(self.query)
+
+    @cached_property
+    def signature(self) -> object:
+        """The same for two requests that ask the same."""
+        return self.method, self.segments, frozen(self.options), frozen(self.body), self.selection
 
     @cached_property
     def arguments(self) -> dict[str, Json]:

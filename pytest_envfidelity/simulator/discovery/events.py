@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.simulator import conventions
@@ -27,8 +27,15 @@ class Timeline:
     successes: dict[Route, list[Event]]
     reads: set[Route]
     """The routes that change nothing, including those that only ever failed."""
-    writes: list[Event]
-    """The successful writes. The one at index n ends epoch n."""
+    writes: list[Event] = field(default_factory=list)
+    """The calls that changed something. The one at index n ends epoch n."""
+
+    def set_epochs(self, writes: set[Event]) -> None:
+        self.writes = []
+        for event in self.events:
+            event.epoch = len(self.writes)
+            if event in writes:
+                self.writes.append(event)
 
 
 def read_timeline(capture: Recording) -> Timeline:
@@ -44,12 +51,9 @@ def read_timeline(capture: Recording) -> Timeline:
     successes = grouped((event for event in events if not event.reply.failed), lambda event: event.route)
     routes = dict.fromkeys(event.route for event in events)
     reads = {route for route in routes if _only_reads(route, successes.get(route, ()), layout)}
-    writes: list[Event] = []
-    for event in events:
-        event.epoch = len(writes)
-        if not event.reply.failed and event.route not in reads:
-            writes.append(event)
-    return Timeline(events, layout, successes, reads, writes)
+    timeline = Timeline(events, layout, successes, reads)
+    timeline.set_epochs({event for event in events if not event.reply.failed and event.route not in reads})
+    return timeline
 
 
 def verb_of(route: Route) -> str:

@@ -76,7 +76,7 @@ def _changes(entity: Entity, born: int, touched: list[int]) -> dict[int, Record]
                 continue
             elif since < written and not (earlier is None and is_blank(held) and is_blank(value)):
                 at = written
-            elif earlier is not None or (name in entity.kind.links and value is not ABSENT):
+            elif earlier is not None or (name in entity.kind.links and not bag.holder and value is not ABSENT):
                 at = epoch
             else:
                 continue

@@ -127,10 +127,13 @@ def _relate(catalog: Catalog, bags: list[Bag], rows: list[Row], step: Step, is_l
 
 
 def _visible_link(catalog: Catalog, kind: EntityType, rows: list[Row], step: Step) -> str | None:
-    for name, link in kind.links.items():
-        if link.target is step.kind and not link.many and not link.via:
+    for name, link in sorted(kind.links.items(), key=lambda item: item[1].via is not None):
+        if link.target is step.kind and not link.many:
+            parents = catalog.entities[link.target]
             values = [row.record.get(name, catalog.entities[kind][row.key or ""].merged.get(name)) for row in rows]
             pairs = [(text(value), row.parents[step.slot]) for value, row in zip(values, rows, strict=True) if value]
+            if link.via:
+                pairs = [(shown, text(parents[key].merged.get(link.via))) for shown, key in pairs if key in parents]
             if (pairs or not rows) and sum(shown == key for shown, key in pairs) >= 0.8 * len(pairs):
                 return name
     return None

@@ -3,79 +3,113 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import USUALLY_UNIQUE
-from pytest_envfidelity.simulator.dialect.messages import Reply, Route
+from pytest_envfidelity.simulator.dialect.messages import Reply, Request, Route
+from pytest_envfidelity.simulator.errors.evidence import Evidence, same_collection
+from pytest_envfidelity.simulator.writes.effects import is_state
 from pytest_envfidelity.simulator.errors.precedents import Precedent
 from pytest_envfidelity.simulator.errors.stock import restated
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import grouped, is_blank, number, text
+from pytest_envfidelity.simulator.values import grouped, is_blank, number, text, whole_words
 from pytest_envfidelity.simulator.words import squash
 from pytest_envfidelity.simulator.writes.writer import Writer
 
-_VALIDATION = ("required", "type", "blank", "format", "choice", "range", "broken", "unknown-member")
+_VALIDATION = ("required", "type", "blank", "format", "choice", "range", "pattern", "broken", "unknown-member")
 _STAND_INS = {
     "missing": ("no-parent",),
     "no-parent": ("missing",),
     "blank": ("required",),
+    "pattern": ("format", "type"),
     "format": ("type", *_VALIDATION),
 }
 _LEVELS = ("missing", "no-parent")
 
 
 class RuleBook:
-    def __init__(self, precedents: Sequence[Precedent], writers: Mapping[EntityType, Writer], start: Store) -> None:
-        self._writers = writers
+    def __init__(self, evidence: Evidence, writers: Mapping[EntityType, Writer], start: Store) -> None:
+        self._evidence, self._writers = evidence, writers
+        precedents = evidence.precedents
         self._by_cause = grouped(precedents, lambda each: each.fault.cause)
         self._exact = {(each.fault.cause, each.fault.kind, each.fault.name): each for each in precedents}
         self._validates = any(cause in self._by_cause for cause in _VALIDATION)
         self._unique_within = {
-            (each.fault.kind, each.fault.name): _scope_of(each.fault, start) for each in self._by_cause.get("duplicate", ())
+            (each.fault.kind, each.fault.name): _scope_of(each, start) for each in self._by_cause.get("duplicate", ())
         }
-        self._lists_all = any(each.others for each in self._by_cause.get("required", ()))
+        self._lists_all = any(each.others for each in precedents)
 
-    def enforces(self, fault: Fault) -> bool:
+    def upheld(self, suspects: Iterable[Fault], turn: Turn) -> list[Fault]:
+        """The faults for which the call is refused, those with a precedent first. Others may cast doubt on it."""
+        faults = []
+        for fault in suspects:
+            if self._enforces(fault, turn.request):
+                faults.append(fault)
+            elif self._is_risky(fault):
+                turn.doubt(f"the capture does not show whether the application minds this `{fault.name}` ({fault.cause})")
+        return sorted(faults, key=lambda each: ((each.cause, each.kind, each.name) not in self._exact, each.cause == "required" and not self._exact.get((each.cause, each.kind, each.name)), each.cause == "duplicate"))
+
+    def _is_risky(self, fault: Fault) -> bool:
+        if fault.kind is None or not self._validates or self._evidence.tolerations(fault):
+            return False
+        if fault.cause == "choice":
+            return is_state(fault.kind, fault.name, fault.value)
+        if fault.cause == "duplicate":
+            return fault.name in fault.kind.labels
+        return fault.cause in ("in-use", "broken", "blank") or (fault.cause == "range" and (number(fault.value) or 0) < 0)
+
+    def _enforces(self, fault: Fault, request: Request) -> bool:
         kind, name, cause = fault.kind, fault.name, fault.cause
         recorded = self._exact.get((cause, kind, name))
         if kind is None:
             return True
+        if cause not in ("duplicate", "range", "choice", "in-use") and self._evidence.tolerations(fault):
+            # Refused here and let through there: the rule belongs to one collection.
+            refused_here = recorded is not None and same_collection(recorded.event.request, request)
+            return refused_here and not self._evidence.tolerates(fault, request)
         match cause:
             case "required":
                 return recorded is not None or self._seems_required(kind, name)
             case "blank":
-                return recorded is not None or self.enforces(Fault("required", kind, name))
-            case "type" | "format" | "bad-parameter":
+                return recorded is not None or self._enforces(Fault("required", kind, name), request)
+            case "type" | "format" | "pattern" | "bad-parameter":
                 return self._validates
             case "duplicate":
-                usual = name in kind.aliases or (squash(name) in USUALLY_UNIQUE and cause in self._by_cause)
-                within = self._unique_within.get((kind, name), frozenset(kind.parents.values()))
-                return ((name,) == kind.key or usual or recorded is not None) and within <= fault.shared
+                return self._is_unique(kind, name, fault.shared)
             case "broken":
                 listed = fault.other_kind is not None and "#" not in fault.other_kind.name
                 schemaless = self._writers[kind].blueprint.schemaless
                 return recorded is not None or (listed and (cause in self._by_cause or (self._validates and not schemaless)))
             case "choice":
-                return recorded is not None and text(fault.value) not in recorded.wording.replace(text(recorded.fault.value), "") or (recorded is not None and fault.value == recorded.fault.value)
+                return recorded is not None and not _is_offered(recorded, fault)
             case "range":
                 return recorded is not None and _is_beyond(recorded, fault)
             case "in-use":
-                return any(each.fault.kind is kind for each in self._by_cause.get(cause, ()))
+                return any(each.fault.kind is kind for each in self._by_cause.get(cause, ())) and not any(each.other_kind is fault.other_kind for each, _ in self._evidence.tolerations(fault))
         return cause in self._by_cause
 
+    def _is_unique(self, kind: EntityType, name: str, shared: frozenset[str]) -> bool:
+        if (name,) == kind.key:
+            return kind.scope is None or kind.scope in shared or kind.scope not in kind.links
+        if (kind, name) in self._unique_within:
+            return self._unique_within[kind, name] <= shared
+        usual = squash(name) in USUALLY_UNIQUE and "duplicate" in self._by_cause and not self._writers[kind].blueprint.schemaless
+        return (usual or name in kind.aliases) and (kind.links.keys() & kind.parents.values()) <= shared
+
     def _seems_required(self, kind: EntityType, name: str) -> bool:
-        """Every recorded create sent it, no entity is without it, and the application does insist on some members."""
+        """A wrong refusal also fails every call after it, so only a field that names the entity is guessed at."""
         writer = self._writers[kind]
         if "required" not in self._by_cause or not writer.births or not all(name in sent for sent in writer.births):
             return False
-        if any(map(is_blank, kind.examples.get(name, ()))) or isinstance(kind.example(name), bool):
+        if any(map(is_blank, kind.examples.get(name, ()))) or name in kind.links:
             return False
-        has_minimal = len({frozenset(sent) for sent in writer.births}) > 1
-        return (has_minimal and not (writer.blueprint.schemaless and kind.parents)) or name in kind.labels[:1] and not writer.blueprint.schemaless
+        names_it = name in (*kind.key, *kind.labels[:1]) or (kind, name) in self._unique_within
+        alone = len(writer.births) > 1 and min(map(len, writer.births)) <= 2 and isinstance(kind.example(name), str)
+        return (names_it or alone) and not (writer.blueprint.schemaless and kind.parents)
 
     def reply(self, faults: Sequence[Fault], turn: Turn, route: Route) -> Reply | None:
         """The error for the first fault. None if the capture has no error at all that could stand for it."""
@@ -122,10 +156,17 @@ class RuleBook:
         return max((each for cause in causes for each in self._by_cause.get(cause, ())), key=closeness, default=None)
 
 
-def _scope_of(fault: Fault, start: Store) -> frozenset[str]:
+def _is_offered(recorded: Precedent, fault: Fault) -> bool:
+    """Whether the recorded message lists the value among the valid ones."""
+    return fault.value != recorded.fault.value and bool(whole_words([text(fault.value)]).search(recorded.wording))
+
+
+def _scope_of(precedent: Precedent, start: Store) -> frozenset[str]:
     """The links within which a field is unique: the parents, and one more if entities share values without it."""
+    fault = precedent.fault
     assert fault.kind is not None
-    parents = frozenset(fault.kind.parents.values()) & fault.shared
+    named = (name for name in fault.shared if whole_words([name]).search(precedent.wording))
+    parents = frozenset((*fault.kind.parents.values(), *named)) & fault.shared
     records = [record for record in start.table(fault.kind).values() if record.get(fault.name)]
     for within in (parents, *(parents | {name} for name in sorted(fault.shared))):
         if len({tuple(text(record.get(name)) for name in (fault.name, *sorted(within))) for record in records}) == len(records):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,13 +18,14 @@ from pytest_envfidelity.simulator.words import spellings, stem, words
 # For each cause: how likely it is before reading the message, and the words that speak for it.
 _SIGNS = {
     "required": (0, "requir missing blank must.provide not.set not.provided empty null mandatory"),
-    "blank": (2, "blank empty requir null"),
+    "blank": (1, "blank empty requir null"),
     "type": (4, "type expect invalid valid unmarshal represent pars"),
     "format": (4, "date time format pars valid"),
     "duplicate": (2, "already duplicate unique exist taken conflict not.available in.use"),
     "broken": (4, "not.found not.exist no. invalid foreign is.not.a recogni"),
     "choice": (-1, "choice one.of enum included allowed should.be"),
     "range": (-1, "less greater between most least range max min"),
+    "pattern": (2, "invalid valid pattern format match"),
     "mismatch": (3, "match"),
     "unknown-member": (1, "unknown unexpected unrecogni additional extra not.allowed not.permitted not.found no.such"),
     "unknown-parameter": (2, "unknown invalid"),
@@ -55,7 +56,7 @@ class Precedent:
         trees = [(sent.body, request.body), *holders, (old.value, fault.value)]
 
         def rewritten(value: Json) -> Json:
-            for recorded, current in trees:
+            for recorded, current in trees if value is not ABSENT else ():
                 if recorded == value and type(recorded) is type(value) and value != reply.status and current is not ABSENT:
                     return current
             if isinstance(value, dict):
@@ -71,26 +72,35 @@ class Precedent:
             return replace(reply, raw=Body(_in_sentence(reply.raw.text, swaps), reply.raw.content_type))
         return replace(reply, body=rewritten(reply.body))
 
+    def _respelled(self, old: tuple[str, ...], new: tuple[str, ...]) -> dict[str, str]:
+        """A capital that does not open a sentence is taken for a class's name."""
+        swaps = dict(reversed(list(zip(spellings(old), spellings(new), strict=True))))
+        capital = "".join(old).capitalize()
+        if len(old) == 1 and not any(text(each).startswith(capital) for _, each in leaves(self.event.reply.body)):
+            swaps[capital] = "".join(word.capitalize() for word in new)
+        return swaps
+
     def _swaps(self, fault: Fault, request: Request) -> dict[str, str]:
         old, sent, swaps = self.fault, self.event.request, {}
         for was, now in ((old.kind, fault.kind), (old.other_kind, fault.other_kind)):
             if was and now and was is not now and was.noun and now.noun:
-                swaps |= _respelled((*was.noun[:-1], was.noun[-1] + "s"), (*now.noun[:-1], now.noun[-1] + "s"))
-                swaps |= _respelled(was.noun, now.noun)
+                swaps |= self._respelled((*was.noun[:-1], was.noun[-1] + "s"), (*now.noun[:-1], now.noun[-1] + "s"))
+                swaps |= self._respelled(was.noun, now.noun)
         if old.cause == "type" and old.kind and fault.kind:
             pairs = ((old.kind.example(old.name), fault.kind.example(fault.name)), (old.value, fault.value))
             for expected, given in pairs:
                 swaps |= _type_words(expected, given)
         for before, after in ((old.name, fault.name), (name_at(old.member), name_at(fault.member))):
-            if before and after and (old.cause not in ("missing", "no-parent") or before != "id"):
-                swaps |= _respelled(_without_id(before), _without_id(after)) | _respelled(words(before), words(after))
+            if before and after and old.cause not in ("missing", "no-parent"):
+                swaps |= self._respelled(words(before), words(after))
+                swaps |= self._respelled(_without_id(before), _without_id(after))
                 swaps[before] = after
         if len(old.member) > 1:
             swaps |= {mark.join(map(str, old.member)): mark.join(map(str, fault.member)) for mark in "/."}
         if len(sent.segments) == len(request.segments):
             swaps |= {a: b for a, b in zip(sent.segments, request.segments, strict=True) if a != b}
         swaps[sent.call.path] = request.call.path
-        swaps |= {text(a): text(b) for at, a in leaves(sent.arguments) if is_key(a) and is_key(b := dig(request.arguments, at)) and len(text(a)) > 2}
+        swaps |= {text(a): text(b) for at, a in leaves(sent.arguments) if is_key(a) and is_key(b := dig(request.arguments, at)) and (len(text(a)) > 2 or old.cause == "missing")}
         for depth in range(1, len(old.member)):
             swaps[_inspected(dig(sent.arguments, old.member[:depth]))] = _inspected(dig(request.arguments, fault.member[:depth]))
         if old.other and fault.other and old.other_kind and fault.other_kind:
@@ -108,11 +118,6 @@ def _is_entity(value: dict[str, Json], record: Record, kind: EntityType) -> bool
 def _without_id(name: str) -> tuple[str, ...]:
     parts = words(name)
     return parts[:-1] if len(parts) > 1 and parts[-1] == "id" else parts
-
-
-def _respelled(old: tuple[str, ...], new: tuple[str, ...]) -> dict[str, str]:
-    """Where two spellings of the old name coincide, the first decides how the new one is spelled."""
-    return dict(reversed(list(zip(spellings(old), spellings(new), strict=True))))
 
 
 def _type_words(old: Json, new: Json) -> dict[str, str]:
@@ -139,7 +144,7 @@ def _in_sentence(sentence: str, swaps: dict[str, str]) -> str:
     narrowed = {}
     for old, new in swaps.items():
         quoted = {f"{mark}{old}{mark}": f"{mark}{new}{mark}" for mark in _QUOTES if f"{mark}{old}{mark}" in sentence}
-        narrowed |= quoted or {old: new}
+        narrowed |= quoted if quoted and old.isalpha() else {old: new}
     return substitute(sentence, narrowed)
 
 
@@ -166,7 +171,7 @@ def mentions(wording: str, fault: Fault) -> bool:
     return bool(names - {""} and whole_words(names - {""}).search(wording))
 
 
-def diagnose(event: Event, suspects: Sequence[Fault], always_sent: set[str]) -> list[Fault]:
+def diagnose(event: Event, suspects: Sequence[Fault], always_sent: set[str], tolerated: Callable[[Fault], bool]) -> list[Fault]:
     """The suspects that the recorded error speaks of, the likeliest first."""
     wording = wording_of(event)
     lower = wording.lower()
@@ -178,9 +183,10 @@ def diagnose(event: Event, suspects: Sequence[Fault], always_sent: set[str]) -> 
         status = {"duplicate": 409, "in-use": 409, "precondition": 412}.get(fault.cause) == event.reply.status
         usual = fault.cause == "required" and fault.name in always_sent
         labelled = fault.cause == "duplicate" and fault.kind is not None and fault.name in (*fault.kind.key, *fault.kind.labels)
+        usual = usual and event.reply.status != 409 and not any(each.cause in ("type", "duplicate") and mentions(wording, each) for each in suspects)
         return prior + said + 2 * (len(value) > 2 and value in wording) + 3 * status + 3 * usual + 2 * labelled
 
-    ranked = sorted(((score(fault), fault) for fault in suspects), key=lambda pair: -pair[0])
+    ranked = sorted(((score(fault) - 5 * tolerated(fault), fault) for fault in suspects), key=lambda pair: -pair[0])
     if not ranked or ranked[0][0] < _CONVINCING - (ranked[0][1].name in always_sent):
         return []
     first = ranked[0][1]

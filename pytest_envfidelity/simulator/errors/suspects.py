@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pytest_envfidelity.core.jsonvalue import Json, type_name
 from pytest_envfidelity.simulator.clocks import instant
-from pytest_envfidelity.simulator.state.schema import KEY, Record
+from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 from pytest_envfidelity.simulator.values import ABSENT, is_date, is_key, number, text
 from pytest_envfidelity.simulator.writes.codecs import Sent, operated
@@ -18,6 +19,9 @@ from pytest_envfidelity.simulator.writes.references import find_target, named_in
 if TYPE_CHECKING:
     from pytest_envfidelity.simulator.writes.writer import Writer
 
+_PATTERNS = (re.compile(r"[^@\s]+@[^@\s]+"), re.compile(r"#?(?:[0-9a-fA-F]{3}){1,2}"), re.compile(r"\w+://\S+"))
+_IDENTIFIER = re.compile(r"[^\s!]+")
+
 
 def in_members(writer: Writer, turn: Turn, members: list[Member], held: Record) -> Iterator[Fault]:
     """`held` is the entity being updated, or for a create the fields that its path gives it."""
@@ -26,7 +30,7 @@ def in_members(writer: Writer, turn: Turn, members: list[Member], held: Record) 
         name, value = member.field or member.name, member.value
         if member.field is None and name not in writer.accepted:
             yield Fault("unknown-member", kind, name, value, member.place)
-        elif value in ("", None):
+        elif value in ("", None, []):
             yield Fault("blank", kind, name, value, member.place)
         elif operated(Sent(kind, name, value, ABSENT, turn.store)) is NotImplemented:
             yield from (Fault(cause, kind, name, value, member.place) for cause in _objections(writer, member, held))
@@ -51,11 +55,21 @@ def _objections(writer: Writer, member: Member, held: Record) -> Iterator[str]:
         yield "format"
     elif name in kind.key and KEY in held and text(value) != text(held.get(name)):
         yield "mismatch"
-    elif isinstance(value, str) and name not in kind.links:
+    elif isinstance(value, str) and _breaks_pattern(value, examples, name in (*kind.key, *kind.aliases)):
+        yield "pattern"
+    elif isinstance(value, str) and name not in kind.links and member.field:
         if not any(value == each or (isinstance(each, dict) and value in each.values()) for each in examples):
             yield "choice"
-    elif number(value) is not None and name not in kind.links:
-        yield "range"
+    elif (amount := number(value)) is not None and name not in kind.links:
+        seen = [found for each in examples if (found := number(each)) is not None]
+        if seen and not min(seen) <= amount <= max(seen):
+            yield "range"
+
+
+def _breaks_pattern(value: str, examples: list[Json], is_address: bool) -> bool:
+    texts = [each for each in examples if each and isinstance(each, str)]
+    patterns = (*_PATTERNS, _IDENTIFIER) if is_address else _PATTERNS
+    return len(texts) > 2 and any(not each.fullmatch(value) and all(map(each.fullmatch, texts)) for each in patterns)
 
 
 def _is_mistyped(value: Json, accepted: set[str], examples: list[Json]) -> bool:
@@ -63,7 +77,7 @@ def _is_mistyped(value: Json, accepted: set[str], examples: list[Json]) -> bool:
     if len(known) != 1 or type_name(value) in known:
         return False
     if known == {"number"} or isinstance(value, int | float):
-        return number(value) is None or known & {"array", "object"} != set()
+        return number(value) is None or bool(known & {"array", "object"}) or (known == {"string"} and number(examples[0] if examples else None) is None)
     return not (known == {"boolean"} and text(value).lower() in ("true", "false", "0", "1")) and known != {"object"}
 
 
@@ -83,7 +97,7 @@ def _clashes(writer: Writer, turn: Turn, members: list[Member], held: Record) ->
     for member in members:
         if member.field and is_key(member.value) and (member.field not in kind.links or (member.field,) == kind.key):
             for other in turn.store.find(kind, member.field, member.value):
-                if other[KEY] != held.get(KEY):
+                if other[KEY] != held.get(KEY) and RETIRED not in other:
                     shared = frozenset(name for name in kind.links if text(other.get(name)) == text(own.get(name)))
                     yield Fault("duplicate", kind, member.field, member.value, member.place, other, kind, shared)
 

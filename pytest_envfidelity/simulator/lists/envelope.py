@@ -81,6 +81,8 @@ class _Part:
 class Envelope:
     status: int
     parts: dict[Place, _Part]
+    omits_empty: bool = False
+    """Whether an empty list is left out, as in JSON that is made from protocol buffers."""
 
     @property
     def is_exact(self) -> bool:
@@ -102,7 +104,7 @@ class Envelope:
                 headers.append((str(place[1]), text(value)))
             elif value is not ABSENT:
                 body = planted(body, place, value)
-        if at is not None:
+        if at is not None and (items or not self.omits_empty or not at):
             body = planted(body, at, items)
         return Reply(self.status, {} if body is ABSENT else body, tuple(headers))
 
@@ -191,11 +193,14 @@ def _formulas(pairs: list[tuple[Page, Json]], place: Place, hints: set[str]) -> 
         yield from (partial(_distinct, name) for name in page.kind.examples)
     if isinstance(value, str) and (is_url(value) or value.startswith("?")):
         yield from page_links([pair for pair in pairs if isinstance(pair[1], str)], " ".join(sorted(hints)))
+    is_cursor = isinstance(value, str) and hints & {"next", "cursor", "token", "after", "bookmark"} and not is_url(value)
+    if is_cursor and cursor_like(value, page.end, page.end) == value:
+        yield lambda each: cursor_like(value, page.end, each.end)
     yield partial(_constant, value)
     yield from (formula for _, formula in _FORMULAS)
     for name in parameters(page.request):
         yield partial(_echo, name, commonest((v for p, v in pairs if name not in parameters(p.request)), ABSENT))
-    if isinstance(value, str) and hints & {"next", "cursor", "token", "after", "bookmark"} and not is_url(value):
+    if is_cursor:
         yield lambda each: _Cursor(cursor_like(value, page.end, each.end))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice, product
+from math import inf
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
@@ -65,8 +66,8 @@ def fit(model: QueryModel, lines: Sequence[Line], initial: set[str]) -> QueryMod
     for name in islice(names, 60):
         settled.add(name)
         using = [line for line in lines if name in line.sent]
-        testable = [line for line in using if line.sent.keys() <= settled] or using
-        model = _fit_parameter(model, name, testable[:6])
+        testable = [line for line in using if line.sent.keys() <= settled]
+        model = _fit_parameter(model, name, testable[:6]) if testable else _fit_among_unknown(model, name, using[:6])
     passing = [line for line in lines if line.fits(model)]
     failing = {name for line in lines if line not in passing for name in line.sent if len(line.sent) == 1}
     return replace(model, checked=frozenset(name for line in passing for name in line.sent) - failing)
@@ -133,6 +134,21 @@ def _fit_parameter(model: QueryModel, name: Name, lines: Sequence[Line]) -> Quer
         if all(line.fits(candidate, in_order=in_order) for line in lines):
             return candidate
     return _by_value(model, name, lines) if role in ("filter", "search") else model
+
+
+def _fit_among_unknown(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryModel:
+    """A filter that never comes alone, such as `from` with `to`, must keep all that was listed and drop the most."""
+    fitted = _fit_parameter(model, name, lines)
+    value = lines[0].sent[name]
+    if model.role(name, value) != "filter" or model.condition(name, value) or all(line.fits(fitted, in_order=False) for line in lines):
+        return fitted
+
+    def surplus(candidate: QueryModel) -> float:
+        found = [{record[KEY] for record in line.page(candidate).matched} for line in lines]
+        return sum(len(keys) if keys.issuperset(line.keys) else inf for keys, line in zip(found, lines, strict=True))
+
+    readers = islice(_other_readers(model, name, lines), _SEARCH_BUDGET // (len(lines[0].pool) + 10) // 20)
+    return min((model, *(replace(model, readers={**model.readers, name: reader}) for reader in readers)), key=surplus)
 
 
 def _alternatives(model: QueryModel, name: Name, role: str, lines: Sequence[Line]) -> Iterator[QueryModel]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.dialect.parameters import Name
@@ -18,9 +19,9 @@ from pytest_envfidelity.simulator.lists.search import Search, text_paths
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead, pool_of
 from pytest_envfidelity.simulator.state.address import Address, key_arguments
-from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
-from pytest_envfidelity.simulator.values import Place, grouped, is_key, name_at, spread, text
+from pytest_envfidelity.simulator.values import Place, dig, grouped, is_key, name_at, spread, text
 from pytest_envfidelity.simulator.views.view import Studio
 from pytest_envfidelity.simulator.words import squash
 
@@ -35,7 +36,7 @@ class ReadLearner:
         self._queries: dict[Route, QueryModel] = {}
         self._samples: dict[Route, list[Sample]] = {}
 
-    def learn(self) -> dict[Route, Operation]:
+    def learn(self, marks: dict[Route, Record]) -> dict[Route, Operation]:
         routes = {route: bags for route, bags in self._catalog.bags_at.items() if bags[0].is_read}
         lists = {route: bags for route, bags in routes.items() if bags[0].subject.many}
         for route, bags in sorted(lists.items(), key=lambda item: -sum(len(bag.events) for bag in item[1])):
@@ -48,7 +49,7 @@ class ReadLearner:
                     operations[route] = operation
         for route, bags in routes.items():
             if route not in lists and (item := self._item(route, bags)):
-                operations[route] = item
+                operations[route] = replace(item, marks=marks.get(route, {}))
         for route, events in self._catalog.timeline.successes.items():
             if route in self._catalog.timeline.reads and (summary := self._summary(route, events, operations)):
                 operations[route] = summary
@@ -96,8 +97,20 @@ class ReadLearner:
             view=view,
             relation=self._relations.get(route),
             query=self._with_habits(self._queries[route]),
-            envelope=family.envelope(bags[0].events[0].reply.status, samples),
+            envelope=replace(family.envelope(bags[0].events[0].reply.status, samples), omits_empty=self._omits_empty),
         )
+
+    @cached_property
+    def _omits_empty(self) -> bool:
+        """No answer has an empty array or a null, though some entities lack an array that others have."""
+        kinds = self._catalog.kinds
+        bags = [bag for bag in self._catalog.bags if bag.kind and bag.subject.many]
+        if any(each is None or each == [] for kind in kinds for values in kind.examples.values() for each in values):
+            return False
+        if any(dig(event.reply.body, bag.subject.at) == [] for bag in bags for event in bag.events):
+            return False
+        shapes = self._studio.gallery.shapes.values()
+        return sum(isinstance(slot.filler, list) and not slot.required for shape in shapes for slot in shape.slots) > 2
 
     def _with_habits(self, query: QueryModel) -> QueryModel:
         others = list(self._queries.values())[:50]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.dialect.parameters import parameters
@@ -44,11 +44,16 @@ class ItemRead(Operation):
     relation: Relation | None = None
     key: str | None = None
     """Set if the route always shows the same entity."""
+    marks: Record = field(default_factory=dict)
+    """The fields that being read sets."""
 
     effect = "item"
 
     def run(self, turn: Turn) -> Reply:
-        return replace(self.recorded, body=self.view.show(self.find(turn), turn))
+        record = self.find(turn)
+        if not self.marks.items() <= record.items():
+            turn.store.put(self.kind, record | self.marks)
+        return replace(self.recorded, body=self.view.show(record, turn))
 
     def find(self, turn: Turn) -> Record:
         if self.route.ends_in_value and self.steps[-1].kind is self.kind:
@@ -92,6 +97,8 @@ class ListRead(Operation):
         page = self.query.run(turn, pool_of(turn, self.kind, self.steps, self.relation))
         if not self.envelope.is_exact:
             turn.doubt("a member around the list follows no rule that we know")
+        if not page.shown and (page.offset or parameters(turn.request)):
+            turn.doubt("nothing is found, which some applications answer with an error")
         if self.view is None:
             return self.envelope.around(page, None, None)
         shape, at = self.view.shape_for(turn), self.view.subject.at

@@ -60,6 +60,8 @@ class EntityType:
     """Other fields by which calls address an entity."""
     formulas: dict[str, Formula] = field(default_factory=dict)
     """The fields that follow from others."""
+    likenesses: dict[str, Formula] = field(default_factory=dict)
+    """How fields that callers set tend to resemble others. Good only for a value that the capture never shows."""
     _by_name: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:

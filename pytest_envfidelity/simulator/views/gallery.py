@@ -31,13 +31,22 @@ class Gallery:
         """Adds the fields that other views show and that none of this view's entities happened to have."""
         lives = history.lives[shape.kind]
         records = [lives[row.key].at(row.event.epoch + (not bag.is_read)) or {} for row in spread(bag.rows, 60) if row.key]
-        slots = {slot.name: self._with_inner(shape, slot) for slot in shape.slots}
+        slots = {slot.name: self._with_optional(self._with_inner(shape, slot)) for slot in shape.slots}
         is_whole = not bag.variant or (not bag.events[0].request.selection and self._is_whole(shape))
         for other in (self.shapes[each] for each in self.bags_of[shape.kind][:12] if not each.variant and is_whole):
             for slot in other.slots:
                 if slot.name not in slots and not slot.required and all(slot.name not in each for each in records):
                     slots[slot.name] = rehomed(slot, other, shape)
         return replace(shape, slots=tuple(slots.values()), open=is_whole)
+
+    def _with_optional(self, slot: Slot) -> Slot:
+        """An entity that is embedded whole has its optional fields too."""
+        inner = slot.inner
+        if inner is None or inner.kind not in self.bags_of or not self._is_whole(inner):
+            return slot
+        plain = self._all[inner.kind][0]
+        optional = (rehomed(each, plain, inner) for each in plain.slots if each.name not in inner.by_name)
+        return replace(slot, inner=replace(inner, slots=(*inner.slots, *optional), open=True))
 
     def _is_whole(self, shape: Shape) -> bool:
         return all(slot.name in shape.by_name for slot in self._all[shape.kind][0].slots if slot.required)

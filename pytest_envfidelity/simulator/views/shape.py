@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -15,6 +15,8 @@ from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.values import ABSENT, Place, commonest, frozen, is_blank, is_date, planted, spread, text
+from pytest_envfidelity.simulator.conventions import TYPE_MEMBERS
+from pytest_envfidelity.simulator.words import squash
 
 
 @dataclass(frozen=True)
@@ -95,10 +97,10 @@ class Shape:
         if slot.fixed:
             return slot.filler
         if value is ABSENT:
-            formula = self.kind.formulas.get(slot.name)
+            formula = self.kind.formulas.get(slot.name) or self.kind.likenesses.get(slot.name)
             value = formula(record, turn.store) if formula and slot.required else ABSENT
             if value is ABSENT and slot.required:
-                if slot.varies:
+                if slot.varies or slot.name in self.kind.links:
                     turn.doubt(f"the capture never shows `{slot.name}` of this entity, so it comes from its peers")
                 return slot.filler
         if slot.omitted and is_blank(value) and value in slot.omitted:
@@ -132,7 +134,15 @@ def learn_shape(bag: Bag, history: History) -> Shape:
         child = bag.children.get(name)
         inner = learn_shape(child, history) if child and child.kind and name in kind.links else None
         slots.append(_slot(name, places[name], seen, [record.get(name, ABSENT) for _, record in pairs], inner))
+    if len({row.key for row in rows}) == 1:
+        slots = [slot if squash(slot.name) in TYPE_MEMBERS else _from_one_entity(slot) for slot in slots]
     return Shape(kind, tuple(slots), shown)
+
+
+def _from_one_entity(slot: Slot) -> Slot:
+    """What one entity shows is no evidence that all show it."""
+    filler = slot.filler if not slot.inner else [] if isinstance(slot.filler, list) else None
+    return replace(slot, fixed=False, varies=not is_blank(slot.filler), filler=filler)
 
 
 def _slot(name: str, place: Place, seen: list[Json], held: list[Json], inner: Shape | None) -> Slot:

@@ -11,9 +11,9 @@ from pytest_envfidelity.simulator.clocks import instant, is_now
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN, LINKED_ID
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.history import History
-from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import ABSENT, commonest, frozen, is_blank, leaves, text, whole
+from pytest_envfidelity.simulator.values import ABSENT, commonest, frozen, grouped, is_blank, leaves, text, whole
 from pytest_envfidelity.simulator.words import words
 from pytest_envfidelity.simulator.writes.generators import Clock, Generator, Serial, Token, has_token, key_generator
 
@@ -29,10 +29,16 @@ class Blueprint:
     """For each field, what recorded creates that left it out got: each new record and the value."""
     guesses: dict[str, Json] = field(default_factory=dict)
     """Defaults of the fields that every recorded create sent."""
+    shared_by: dict[str, str] = field(default_factory=dict)
+    """Fields that are the same in all entities with the same value in some link, such as their parent."""
     schemaless: bool = False
     """Whether entities have just the members that they were sent."""
 
     def default(self, name: str, record: Record, turn: Turn) -> Json:
+        if link := self.shared_by.get(name):
+            siblings = turn.store.find(self.kind, link, record.get(link))
+            if sibling := next((each for each in siblings if name in each), None):
+                return sibling[name]
         cases = self.defaults.get(name)
         if not cases:
             if self.guesses.get(name, ABSENT) is not ABSENT:
@@ -58,9 +64,21 @@ def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History)
             blueprint.generators[name] = generator
         elif unsent:
             blueprint.defaults[name] = [(act.after[0], value) for act, value in zip(unsent, values, strict=True)]
+            if name not in ever_sent and (link := _shared_by(kind, name, peers)):
+                blueprint.shared_by[name] = link
         elif not blueprint.schemaless:
             blueprint.guesses[name] = _guess(kind, name, peers, left_out)
     return blueprint
+
+
+def _shared_by(kind: EntityType, name: str, peers: list[Record]) -> str | None:
+    having = list({peer[KEY]: peer for peer in peers if name in peer}.values())
+    kinds = len({frozen(peer[name]) for peer in having})
+    for link in (each for each, link in kind.links.items() if each != name and not link.many) if kinds > 1 else ():
+        groups = grouped(having, lambda peer: frozen(peer.get(link))).values()  # noqa: B023
+        if all(each[name] == same[0][name] for same in groups for each in same) and len(having) >= len(groups) + 3:
+            return link if kinds > 2 or name in kind.links else None
+    return None
 
 
 def _generator(kind: EntityType, name: str, acts: list[Act], history: History, guessing: bool) -> Generator | None:

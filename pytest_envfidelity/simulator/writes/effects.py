@@ -133,7 +133,7 @@ def _setter(name: str, change: Change) -> Generator:
 def _triggered(kind: EntityType, name: str, movers: Sequence[Change], triggers: Triggers) -> bool:
     found = False
     for change in movers:
-        causes = [each for each in sorted(change.sent) if change.moved(each) and _is_state(kind, each, change.after.get(each))]
+        causes = [each for each in sorted(change.sent) if change.moved(each) and is_state(kind, each, change.after.get(each))]
         if causes and is_scalar(change.after.get(name)):
             cause = min(causes, key=lambda each: not {"state", "status"}.intersection(words(each)))
             triggers.setdefault((cause, frozen(change.after[cause])), {})[name] = _setter(name, change)
@@ -143,7 +143,7 @@ def _triggered(kind: EntityType, name: str, movers: Sequence[Change], triggers: 
     return found
 
 
-def _is_state(kind: EntityType, name: str, value: Json) -> bool:
+def is_state(kind: EntityType, name: str, value: Json) -> bool:
     """Whether a field takes one of a few values."""
     if isinstance(value, bool) or {"state", "status"}.intersection(words(name)):
         return value is not None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant
@@ -11,8 +12,10 @@ from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import EntityType, Formula, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import ABSENT, frozen, is_blank, is_token, is_url, leaves, number, spread
+from pytest_envfidelity.simulator.values import ABSENT, dig, is_key, frozen, is_blank, is_token, is_url, leaves, number, spread
 from pytest_envfidelity.simulator.writes.templates import Sample, Source, TemplateFinder
+from pytest_envfidelity.simulator.words import stem
+from pytest_envfidelity.simulator.writes.blueprint import Birth
 
 _SAMPLES = 14
 
@@ -34,30 +37,48 @@ class Mapped:
         return ABSENT if value is ABSENT else self.function(value)
 
 
-def learn_formulas(kind: EntityType, history: History, sent: set[str]) -> dict[str, Formula]:
-    """`sent` are the fields that callers set: other fields follow from them, and not the other way round."""
+def learn_formulas(kind: EntityType, history: History, sent: set[str], births: Sequence[Birth]) -> None:
+    """Sets the type's formulas. A field in `sent` has one only if creates that leave it out show it at work."""
     versions = history.versions(kind)
     fullest = max((len(record) for _, record in versions), default=0)
     rich = [each for each in versions if 2 * len(each[1]) > fullest]
     samples = [(record, history.at(epoch)) for epoch, record in spread(rich, _SAMPLES)]
-    finder: TemplateFinder | None = None
-    formulas: dict[str, Formula] = {}
+    finder = TemplateFinder(kind, samples)
     for name in kind.examples:
         cases = [sample for sample in samples if name in sample[0]]
-        example = kind.example(name)
-        if name in kind.key or name.startswith(HIDDEN) or example is None or not cases:
+        if len(cases) < len(samples):
+            cases = [(record, history.at(epoch)) for epoch, record in spread([v for v in versions if name in v[1]], _SAMPLES)]
+        if name in kind.key or name.startswith(HIDDEN) or kind.example(name) is None or not cases:
             continue
-        if len({frozen(record[name]) for record, _ in cases}) < 2 and not (len(cases) == 1 and _has_url(example)):
+        if name in sent and len(cases) == len(samples) and all(name in names for _, names in births):
             continue
-        found: Formula | None = next((each for each in _mappings(kind, name, cases, sent) if _holds(each, name, cases)), None)
-        if not found and isinstance(example, str | dict) and name not in kind.links and not instant(example):
-            if not is_token(example) and name not in kind.labels[:1]:
-                finder = finder or TemplateFinder(kind, samples)
-                found = finder.find(name)
-        if found and not any(name in formulas[other].sources for other in found.sources - {name} if other in formulas):
-            if name not in sent or found.sources <= sent | kind.links.keys():
-                formulas[name] = found
-    return formulas
+        found = _twin(kind, name, cases) or _find(kind, name, cases, sent, finder)
+        if not found:
+            continue
+        unsent = [act for act, names in births if name not in names]
+        borne_out = [found(act.after[0], history.at(act.event.epoch + 1)) == act.after[0].get(name) for act in unsent]
+        circular = any(name in kind.formulas[other].sources for other in found.sources - {name} if other in kind.formulas)
+        is_rule = not circular and (name not in sent or (bool(borne_out) and all(borne_out)))
+        (kind.formulas if is_rule else kind.likenesses)[name] = found
+
+
+def _twin(kind: EntityType, name: str, cases: Sequence[Sample]) -> Formula | None:
+    """`user` beside `userId`."""
+    link = kind.links.get(name)
+    for other, each in kind.links.items() if link and link.embedded else ():
+        if other != name and stem(other) == stem(name) and not each.embedded and not each.via:
+            if all(record[name] == record.get(other) for record, _ in cases):
+                return Mapped(kind, Source((other,)))
+    return None
+
+
+def _find(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[str], finder: TemplateFinder) -> Formula | None:
+    example = kind.example(name)
+    if len({frozen(record[name]) for record, _ in cases}) < 2 and not (len(cases) == 1 and _has_url(example)):
+        return None
+    found = next((each for each in _mappings(kind, name, cases, sent) if _holds(each, name, cases)), None)
+    is_spelled = isinstance(example, str | dict) and not (name in kind.links or instant(example) or is_token(example))
+    return found or (finder.find(name) if is_spelled and name not in kind.labels[:1] else None)
 
 
 def _has_url(value: Json) -> bool:
@@ -69,10 +90,12 @@ def _mappings(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[st
     value = record[name]
     for other in sorted(record, key=lambda other: (other not in kind.key, other not in sent)):
         source, held = Source((other,)), record[other]
-        if other == name or other.startswith(HIDDEN) or (name in sent and other not in sent):
+        if other == name or other.startswith(HIDDEN):
             continue
         if held == value and not isinstance(value, bool) and (not instant(value) or other in sent):
             yield Mapped(kind, source)
+        elif isinstance(held, dict) and is_key(value):
+            yield from (Mapped(kind, source, partial(dig, place=at)) for at, leaf in leaves(held) if leaf == value)
         elif isinstance(held, list) and held:
             if value == len(held):
                 yield Mapped(kind, Source((other,), "count"))
@@ -93,11 +116,13 @@ def _scaled(factor: float, is_whole: bool) -> Callable[[Json], Json]:
 
 
 def _holds(formula: Formula, name: str, cases: Sequence[Sample]) -> bool:
-    shown = set()
+    """Right on two different values at least, and wrong on one case in five at most."""
+    shown, wrong = set(), 0
     for record, store in cases:
         value = formula(record, store)
-        if value is not ABSENT and value != record[name]:
+        wrong += value is not ABSENT and value != record[name]
+        if wrong > (len(cases) // 5 if isinstance(record[name], str) else 0):
             return False
-        if value is not ABSENT and not is_blank(value):
+        if value == record[name] and not is_blank(value):
             shown.add(frozen(value))
     return len(shown) >= 2

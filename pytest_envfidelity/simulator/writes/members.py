@@ -77,6 +77,7 @@ def learn_intake(kind: EntityType, acts: Sequence[Act]) -> Intake:
         taken = {member.field for member in members}
         for before, after in zip(act.before[:1], act.after, strict=False):
             changed = {name: value for name, value in after.items() if before.get(name) != value and name not in taken}
+            changed = {name: value for name, value in changed.items() if name not in kind.key or not text(value).isdigit()}
             for member in members:
                 if member.field is None and (found := _turns_up(member, changed, act.effect)):
                     intake.aliases.setdefault(member.name, found)
@@ -89,7 +90,8 @@ def _find_wrappers(intake: Intake, holder: Json, after: Record) -> bool:
     found = False
     for name, value in holder.items() if isinstance(holder, dict) else ():
         known = intake.kind.field_named(name)
-        if known and (known in intake.kind.links or not _is_object(value) or _is_object(after.get(known))):
+        is_operator = isinstance(value, dict) and "__op" in value
+        if known and (known in intake.kind.links or not _is_object(value) or _is_object(after.get(known)) or is_operator):
             found = True
         elif _is_object(value) and _find_wrappers(intake, value, after):
             intake.wrappers.add(name)

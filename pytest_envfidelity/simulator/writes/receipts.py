@@ -100,10 +100,10 @@ def _simple(cases: Sequence[_Case], place: Place) -> Iterator[Node]:
     name = outcome.kind.field_named(name_at(place))
     is_telling = is_key(value) and (len(text(value)) > 2 or len({text(each) for _, each in cases}) > 1)
     if name and (name in outcome.kind.key or not isinstance(value, str) or not is_now(value, outcome.turn.now)):
-        yield partial(_field, name)
+        yield partial(_field, name, value)
     if is_telling:
         names = (each for each in (*outcome.kind.key, name, *outcome.record) if each and outcome.record.get(each) == value)
-        yield from (partial(_field, each) for each in names if not is_now(value, outcome.turn.now) or not outcome.before or each == name and outcome.before.get(each) != value)
+        yield from (partial(_field, each, value) for each in names if not is_now(value, outcome.turn.now) or not outcome.before or each == name and outcome.before.get(each) != value)
         yield lambda each: (int if isinstance(value, int) else str)(each.record[KEY]) if each.record.get(KEY, "").isdecimal() else each.record.get(KEY)
     if is_telling or isinstance(value, list):
         sent = outcome.turn.request.arguments
@@ -125,7 +125,7 @@ def _object(cases: Sequence[_Case], place: Place) -> Node:
         return 2 * lacking + sum(len(rest - kind_own) for rest in rests)
 
     kind_own = frozenset(kind.key)
-    echo = min(_ECHOES, key=misfit)
+    echo = min((_ECHOES[3], *_ECHOES), key=misfit) if not place else min(_ECHOES, key=misfit)
     members: dict[str, Node] = {}
     for name in dict.fromkeys(name for outcome, value in cases for name in value if name not in echo(outcome) or name in kind_own):
         having = [(outcome, value[name]) for outcome, value in cases if name in value]
@@ -152,8 +152,8 @@ def _constant(value: Json, outcome: Outcome) -> Json:
     return value
 
 
-def _field(name: str, outcome: Outcome) -> Json:
-    return outcome.record.get(name)
+def _field(name: str, otherwise: Json, outcome: Outcome) -> Json:
+    return outcome.record.get(name, otherwise)
 
 
 def _argument(place: Place, outcome: Outcome) -> Json:

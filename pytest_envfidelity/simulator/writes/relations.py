@@ -17,6 +17,7 @@ _Children = dict[str, list[Record]]
 def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -> Ripples:
     """Also fills in, in `start`, the mirrored links that the capture shows from one side only."""
     ripples = Ripples()
+    recorded = history.at(0)
     tallied: set[tuple[EntityType, str]] = set()
     for kind in kinds:
         for name, link in kind.links.items():
@@ -26,9 +27,9 @@ def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -
             children = {key: [each for _, each in same] for key, same in grouped(pairs, lambda pair: pair[0]).items()}
             if not children:
                 continue
-            for back in _mirrors(kind, name, children, start):
+            for back in _mirrors(kind, name, children, recorded):
                 ripples.add(kind, Inverse(name, back))
-                _fill(kind, name, back, children, start)
+                _fill(kind, name, back, children, recorded, start)
             for tally in _tallies(kind, name, children, start):
                 if (link.target, tally.total) not in tallied:
                     tallied.add((link.target, tally.total))
@@ -64,11 +65,12 @@ def _mirrors(kind: EntityType, name: str, children: _Children, store: Store) -> 
                 yield back
 
 
-def _fill(kind: EntityType, name: str, back: str, children: _Children, store: Store) -> None:
+def _fill(kind: EntityType, name: str, back: str, children: _Children, recorded: Store, store: Store) -> None:
     target = kind.links[name].target
     for key, record in list(store.table(target).items()):
         found = [kind.reference(child) for child in children.get(key, ())]
-        if back not in record and (found or target.links[back].many):
+        if back not in recorded.table(target)[key] and (found or target.links[back].many):
+            found = list(dict.fromkeys((*as_list(record.get(back)), *found)))
             store.put(target, record | {back: found if target.links[back].many else found[0]})
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 from urllib.parse import quote
 
@@ -84,9 +85,13 @@ def _filled(leaf: Json, values: dict[Source, Json]) -> Json:
 class TemplateFinder:
     def __init__(self, kind: EntityType, samples: Sequence[Sample]) -> None:
         self._kind, self._samples = kind, samples
-        self._spelled: list[dict[Source, str]] = []
+
+    @cached_property
+    def _spelled(self) -> list[dict[Source, str]]:
+        """For each sample, the text that each source gives."""
+        kind, found = self._kind, []
         paths = list(_paths(kind, depth=2))
-        for record, store in samples:
+        for record, store in self._samples:
             spelled = {}
             for path in paths:
                 value = Source(path).value(kind, record, store)
@@ -95,7 +100,8 @@ class TemplateFinder:
                 elif is_key(value) and not is_url(value):
                     names = _SPELLINGS if isinstance(value, str) and not is_date(value) else ("plain",)
                     spelled.update((Source(path, name), _SPELLINGS[name](text(value))) for name in names)
-            self._spelled.append(spelled)
+            found.append(spelled)
+        return found
 
     def find(self, name: str) -> Template | None:
         """A template that spells the field for most samples."""

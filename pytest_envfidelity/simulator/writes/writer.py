@@ -12,7 +12,7 @@ from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, frozen, grouped, planted, spread
+from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, frozen, grouped, planted, spread
 from pytest_envfidelity.simulator.words import stem
 from pytest_envfidelity.simulator.writes.blueprint import Blueprint, learn_blueprint
 from pytest_envfidelity.simulator.writes.codecs import Codec, Sent, added, conformed, learn_codec, operated, removed
@@ -78,7 +78,8 @@ class Writer:
 
     def _is_replaced(self, name: str) -> bool:
         kept = name[0] in "^~" or name in self.kind.key or name in self.blueprint.generators or name in self.kind.formulas
-        return not kept and (name in self.accepted or (self.blueprint.schemaless and name not in self.blueprint.defaults))
+        made = any(value is not ABSENT for _, value in self.blueprint.defaults.get(name, ()))
+        return not kept and (name in self.accepted or (self.blueprint.schemaless and not made))
 
     def _take(self, turn: Turn, route: Route, members: list[Member], record: Record) -> None:
         mode = next((_MODES.get(str(member.value)) for member in members if stem(member.name) == "op"), None)
@@ -89,7 +90,9 @@ class Writer:
             if member.field is None and (not self.blueprint.schemaless or name in self.accepted or name[:1] == HIDDEN):
                 continue
             if member.inside:
-                record[name] = planted(record.get(name) or self.kind.example(name), member.inside, member.value)
+                known = (each for each in self.kind.examples[name] if dig(each, member.inside) == member.value)
+                like = next(known, None) if isinstance(self.kind.example(name), dict) else None
+                record[name] = planted(like or record.get(name) or self.kind.example(name), member.inside, member.value)
                 continue
             sent = Sent(self.kind, name, member.value, record.get(name, ABSENT), turn.store)
             value = operated(sent)
@@ -126,8 +129,8 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
     members = {act: intake.members(payload(act.event.request), act.address) for act in acts}
     sent = {act: {member.field or member.name for member in members[act]} for act in acts}
     writable = {name for names in sent.values() for name in names}
-    kind.formulas = learn_formulas(kind, history, writable)
     births = [(act, sent[act]) for act in acts if act.effect == "create" and act.after and act.after[0]]
+    learn_formulas(kind, history, writable, births)
     writer = Writer(kind, intake, learn_blueprint(kind, births, history), births=[names for _, names in births])
     samples: dict[tuple[Route | None, str], list[tuple[Sent, Json]]] = {}
     for act in acts:
