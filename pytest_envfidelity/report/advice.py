@@ -90,7 +90,7 @@ def _other_options(report: Json) -> Advice | None:
     for result in (result for probe in report["probes"] for result in probe["results"] if "causes" in result):
         kinds = {cause.get("hint", cause["category"]) for cause in result["causes"]}
         unanswered += not kinds.isdisjoint(("not-served", "no-tool", "refused", "replayed"))
-        unmapped += "ids" in kinds
+        unmapped += "ids" in kinds or ("unmapped-id" in kinds and "follows" not in result)
     reasons, options = [], []
     if unanswered and settings.get("mode") in ("replay", "confirmed"):
         reasons.append(f"predict {counted(unanswered, 'call')} that the capture does not prove")

@@ -46,11 +46,9 @@ def hint_for(result: StepResult, difference: Difference) -> str | None:
     if not env.facts.this_call:
         return "replayed"
     category, at = difference.category, difference.pointer
-    if category == "unmapped-id":
-        return "ids"
     if category == "status":
         return "validation" if {live.status, env.status} & {400, 422} else None
-    if category in ("missing-field", "extra-field"):
+    if category in ("missing-field", "extra-field", "unmapped-id"):
         return None
     left, right = difference.values or (
         pointer.resolve(live.body.value, at),

@@ -97,6 +97,15 @@ def test_a_reference_to_a_lost_entity_is_followed_across_resources(tmp_path):
     assert follows(compare(tmp_path, create(), comment(note_id=7), comment(user_id=7))) == [None, 0, None]
 
 
+def test_a_call_refused_for_want_of_its_parent_follows_the_parents_create(tmp_path):
+    def comment(refusal):
+        return pair("POST /notes/7/comments", {"id": 40}, refusal, status=201, sent={"body": "Soon"})
+
+    later = pair("GET /comments/40", {"id": 40}, MISSING, env_status=404)
+    steps = comment(Refused("no such note")), later, comment(Refused("Invalid arguments: body")), comment(NotServed())
+    assert follows(compare(tmp_path, create(), *steps)) == [None, 0, 0, None, None]
+
+
 def test_a_write_answered_otherwise_is_followed_by_reads_of_that_value(tmp_path):
     live, env = {**MILK, "slug": "buy-milk"}, {**MILK, "slug": "buy_milk"}
     write = pair("POST /notes", live, env, sent={"text": "Buy milk"})
