@@ -12,6 +12,7 @@ from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.compare.rules.learn import allowances_of, learn_rules
 from pytest_envfidelity.compare.runner import run_probe
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.environments.recorded import RecordedEnvironment
 from pytest_envfidelity.recording.read import find_recordings
@@ -50,14 +51,14 @@ def run(args: argparse.Namespace) -> int:
     if not any(result.answer for _, result in steps):
         raise InputError(settings.recording, "it has none of the probes' calls", "Name twins of these probes.")
     emit_json(document, args.output)
-    _summarise(len(document["rules"]), steps)
+    _summarise(document["rules"], steps)
     return 0
 
 
-def _summarise(rule_count: int, steps: list[tuple[str, StepResult]]) -> None:
+def _summarise(rules: list[Json], steps: list[tuple[str, StepResult]]) -> None:
     left = [(probe, result) for probe, result in steps if result.remaining]
     progress(
-        f"Learned {counted(rule_count, 'rule')}. Of {counted(len(steps), 'step')}, "
+        f"Learned {counted(len(rules), 'rule')}. Of {counted(len(steps), 'step')}, "
         f"{sum(result.equal for _, result in steps)} agree without rules and {len(steps) - len(left)} with them."
     )
     for probe, result in left[:_STEPS_SHOWN]:
@@ -66,5 +67,7 @@ def _summarise(rule_count: int, steps: list[tuple[str, StepResult]]) -> None:
         progress(printable(f"  not explained: {probe}::{result.step.ordinal:03}-{result.step.name}: {what}"))
     if len(left) > _STEPS_SHOWN:
         progress(f"  and {counted(len(left) - _STEPS_SHOWN, 'more step')}")
-    if rule_count:
+    if needless := sum(rule.get("ids") == "named" for rule in rules):
+        progress(f"--env-ids=inferred needs {needless} fewer, and still tells a wrong id from the right one.")
+    if rules:
         progress("Review each rule before you use the file with --env-rules: a rule also hides real changes.")

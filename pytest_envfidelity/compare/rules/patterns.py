@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +12,10 @@ import regex
 
 from pytest_envfidelity.core.errors import InputError
 
-TIME_LIMIT = 1.0
-"""Seconds of processor time for one value, and as much again for each million characters."""
+TIME_LIMIT = 2.0
+"""Seconds of processor time that a pattern may take beyond what its values earn it, on one value or over many."""
+_SECONDS_PER_VALUE = 1e-3
+_SECONDS_PER_CHARACTER = 1e-6
 MAX_UNROLLED = 100_000
 
 _PIECE = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{\s*(?P<count>[\d\s]+)(?:,[\d\s]*)?\}|.", re.DOTALL)
@@ -23,6 +26,7 @@ class Substitution:
 
     def __init__(self, pattern: str, replacement: str, source: Path, entry: str) -> None:
         self._replacement, self._source, self._entry = replacement, source, entry
+        self._seconds_left = TIME_LIMIT
         if _unrolled_size(pattern) > MAX_UNROLLED:
             raise self._error("the pattern's counted repeats are too large", "Use + or * in their place.")
         try:
@@ -50,11 +54,14 @@ class Substitution:
 
     @contextmanager
     def _time_limit(self, text: str) -> Iterator[float]:
+        seconds = self._seconds_left + _SECONDS_PER_VALUE + _SECONDS_PER_CHARACTER * len(text)
+        start = time.thread_time()
         try:
-            yield TIME_LIMIT * (1 + len(text) / 1e6)
+            yield seconds
         except (TimeoutError, MemoryError):
             cause = f"the pattern takes too long on a value of {len(text)} characters"
             raise self._error(cause, "Rewrite it without a repeat inside a repeat, such as (a|aa)+.") from None
+        self._seconds_left = min(max(seconds - (time.thread_time() - start), 0), TIME_LIMIT)
 
     def _check_replacement(self) -> None:
         """The library reads a replacement only on a match, so try it on empty groups of the same names."""

@@ -107,11 +107,12 @@ def test_rules_for_one_place_apply_in_turn(left):
     assert left({"t": "1,9"}, {"t": "2.2"}, *rules) == []
 
 
-def test_a_pattern_cannot_hang_a_run(load, monkeypatch):
-    monkeypatch.setattr(patterns, "TIME_LIMIT", 0.02)
+@pytest.mark.parametrize(("length", "count"), [(90, 1), (23, 1000)])
+def test_a_pattern_cannot_hang_a_run_on_one_value_or_over_many(load, monkeypatch, length, count):
+    monkeypatch.setattr(patterns, "TIME_LIMIT", 0.2)
     allowances = load(rule("$.text", "regex", pattern="^(a|aa)+$"))
     with pytest.raises(InputError, match=r"rules\[0\] \(\$\.text\): the pattern takes too long"):
-        allowances.equal_in_column("notes", "text", "a" * 90 + "!", "b")
+        allowances.used_in_column("notes", "text", *["a" * length + "!"] * count)
 
 
 @pytest.mark.parametrize(
