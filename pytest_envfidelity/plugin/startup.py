@@ -47,7 +47,8 @@ def _join_values(words: list[str]) -> tuple[list[str], list[str]]:
 
 def _may_have_misled(config: pytest.Config, values: list[str]) -> bool:
     here = config.invocation_params.dir
-    paths = [Path(os.path.normpath(here / value)) for value in values if os.path.exists(here / value)]  # noqa: PTH110 - never raises
+    existing = filter(os.path.exists, (here / value for value in values))  # unlike Path.exists, it never raises
+    paths = [Path(os.path.normpath(path)) for path in existing]
     if not paths or config.rootpath == here:
         return False
     return not (config.rootpath in here.parents and all(path.is_relative_to(here) for path in paths))

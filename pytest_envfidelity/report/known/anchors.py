@@ -23,9 +23,9 @@ from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import decode_segment
 
 _ID_NAME = re.compile(r"(?:^|[_-])(?i:id|uid|uuid|guid|pk)s?$|[a-z](?:Id|ID|Uuid)s?$")
-_WHOLE = re.compile(
-    rf"{ISO_TIME.pattern}|[A-Z][a-z]{{2}}, \d\d? [A-Z][a-z]{{2}} \d{{4}}|[0-9a-fA-F]{{8}}(?:-[0-9a-fA-F]{{4}}){{3}}-\w{{12}}"
-)
+_WRITTEN_DATE = r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4}"
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_WHOLE = re.compile(f"{ISO_TIME.pattern}|{_WRITTEN_DATE}|{_UUID}")
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _VERSION = re.compile(r"v\d{1,2}")
 _PROSE = re.compile(r"[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})*(?:Id|ID|By|At)?|[A-Z]+|[A-Za-z]{1,7}")

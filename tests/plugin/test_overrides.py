@@ -1,0 +1,89 @@
+import shutil
+
+import pytest
+
+from tests.plugin.fakes import FIXTURE, HOOK, statuses
+from tests.support import read_json
+
+
+@pytest.fixture
+def outside(project, tmp_path_factory):
+    """The sample files in a folder outside the project, under a configuration that must not be adopted."""
+    folder = tmp_path_factory.mktemp("elsewhere")
+    for name in ("m.json", "c.json", "probes/har.json", "probes/browser.json"):
+        shutil.copy(project.path / name, folder)
+    (folder / "pytest.ini").write_text("[pytest]\naddopts = -k nothing", encoding="utf-8")
+    return folder
+
+
+@pytest.mark.parametrize("workers", [[], ["-n2"]], ids=["serial", "xdist"])
+def test_a_fixture_answers_and_is_reset_once_per_probe(project, run, workers):
+    project.makeconftest(FIXTURE)
+    result = run("--probe=probes", *workers)
+    result.stdout.fnmatch_lines(["envfidelity: environment: the `environment` fixture in conftest.py"])
+    assert statuses(result.report) == {418}
+    assert sorted((project.path / "resets.txt").read_text(encoding="utf-8").split()) == ["browser.json", "har.json"]
+
+
+def test_a_fixture_needs_no_capture(project):
+    project.makeconftest(FIXTURE)
+    project.runpytest("--probe=probes/har.json").assert_outcomes(failed=9, skipped=2)
+
+
+def test_a_fixture_beside_the_probes_is_named_in_the_header(project, run):
+    project.makepyfile(**{"probes/conftest": FIXTURE})
+    result = run("--probe=probes/har.json")
+    result.stdout.fnmatch_lines(["*the `environment` fixture in probes/conftest.py"])
+    assert statuses(result.report) == {418}
+
+
+def test_a_fixture_out_of_reach_is_warned_of(project, run):
+    project.makepyfile(**{"tests/conftest": FIXTURE})
+    result = run("--probe=probes/har.json")
+    result.stdout.fnmatch_lines(
+        ["*environment: built-in*", "*tests/conftest.py reaches only probes in its own folder*"]
+    )
+
+
+def test_the_hook_reaches_every_probe_and_may_decline(project, run):
+    project.makepyfile(**{"tests/conftest": HOOK})
+    result = run("--probe=probes/har.json", "--probe=probes/browser.json")
+    result.stdout.fnmatch_lines(["*the pytest_envfidelity_environment hook in tests/conftest.py*"])
+    assert statuses(result.report, 0) == {418}
+    assert result.report["probes"][1]["equal"] == 6
+
+
+def test_a_fixture_that_is_no_environment_gets_a_message(project, run):
+    project.makeconftest("import pytest\n@pytest.fixture\ndef environment(): return 'staging'")
+    result = run("--probe=probes/har.json")
+    result.stdout.fnmatch_lines(["*fixture gave a str*reset(probe) and answer(call)*"])
+    assert result.ret == 1
+
+
+@pytest.mark.parametrize("workers", [[], ["-n2"]], ids=["serial", "xdist"])
+def test_files_outside_the_project_keep_its_configuration_and_fixture(project, outside, workers):
+    project.makeconftest(FIXTURE)
+    project.makeini("[pytest]\nenv_report = kept.json")
+    result = project.runpytest(
+        *["--env-manifest", outside / "m.json", "--env-evidence", outside / "c.json"],
+        *["--probe", outside / "har.json", "--probe", outside / "browser.json", *workers],
+    )
+    result.assert_outcomes(failed=16, skipped=4)
+    assert statuses(read_json(project.path / "kept.json")) == {418}
+
+
+def test_the_trap_in_the_environment_variable_is_warned_of(project, outside, monkeypatch):
+    (outside / "pytest.ini").unlink()
+    monkeypatch.setenv("PYTEST_ADDOPTS", f"--probe {outside.as_posix()}/har.json")
+    project.runpytest("--env-evidence=c.json").stdout.fnmatch_lines(["*Write --probe=PATH*"])
+
+
+def test_outside_probes_have_distinct_ids_that_select_and_rerun(project, run, outside):
+    shutil.copy(project.path / "probes/har.json", outside / "har.json")
+    probes = ["--probe=probes/har.json", f"--probe={outside / 'har.json'}"]
+    ids = [line for line in run(*probes, "--co", "-q").outlines if "::005-" in line]
+    assert len(set(ids)) == 2
+    run(*probes).assert_outcomes(passed=12, failed=6, skipped=4)
+    assert run(*probes, "--lf").parseoutcomes()["failed"] == 6
+    (outside / "pytest.ini").unlink()
+    run(*probes, "-c", "tox.ini", next(name for name in ids if name.startswith(".."))).assert_outcomes(passed=1)

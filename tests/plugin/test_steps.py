@@ -1,0 +1,186 @@
+import re
+
+import pytest
+
+from tests.plugin.fakes import BROKEN
+from tests.support import har_entry, read_json, write_har
+
+
+def verdicts(probe):
+    return {result["ordinal"]: result["categories"] for result in probe["results"]}
+
+
+def test_the_samples_give_the_expected_result_step_by_step(project):
+    result = project.runpytest(
+        *["--env-manifest", "m.json", "--env-evidence", "c.json", "--env-report", "r.json"],
+        *["--probe", "probes/har.json", "--probe", "probes/browser.json"],
+    )
+    result.assert_outcomes(passed=12, failed=4, skipped=4)
+    assert result.ret == 1
+    report = read_json(project.path / "r.json")
+    har, browser = report["probes"]
+    assert (report["summary"]["agreement"], report["summary"]["unobserved"], report["partial"]) == (0.75, 4, False)
+    assert [result["ordinal"] for result in har["results"]] == [0, 1, 2, 4, 3, 5, 6, 9, 10]
+    differing = {6: ["no-tool"], 9: ["status", "value"], 10: ["length"]}
+    assert verdicts(har) == {ordinal: [] for ordinal in range(6)} | differing
+    assert verdicts(browser) == {ordinal: [] for ordinal in range(1, 7)} | {0: ["no-tool"]}
+    assert har["results"][1]["ignored_query"] == ["lang"]
+    assert [item["reason"] for item in har["unobserved"]] == ["other-origin", "no-response"]
+    assert [item["reason"] for item in browser["unobserved"]] == ["url-redacted", "no-response"]
+    assert har["ids_mapped"] == browser["ids_mapped"] == 3
+
+
+def test_the_samples_agree_as_well_with_inferred_ids(run):
+    run("--probe=probes", "--env-ids=inferred").assert_outcomes(passed=12, failed=4, skipped=4)
+
+
+def test_ids_name_probe_ordinal_and_tool(run):
+    result = run("--probe=probes/har.json", "--collect-only", "-q")
+    result.stdout.fnmatch_lines(["probes/har.json::000-get_notes", "probes/har.json::003-patch_notes_by_id"])
+    assert result.report is None
+
+
+@pytest.mark.parametrize("rewriting", ["rewrite", "plain"])
+def test_a_failure_shows_category_pointer_and_both_values(pytester, rewriting):
+    members = range(12)
+    write_har(pytester.path / "c.har", [har_entry("GET /api/x", {f"m{n}": f"theirs {n}" for n in members})])
+    write_har(pytester.path / "p.har", [har_entry("GET /api/x", {f"m{n}": f"ours {n}" for n in members})])
+    result = pytester.runpytest("--env-evidence=c.har", "--probe=p.har", f"--assert={rewriting}")
+    for n in members:
+        result.stdout.fnmatch_lines([f"*value*/m{n} *", f'*application: "ours {n}"', f'*environment: "theirs {n}"'])
+
+
+def test_an_unobserved_record_is_skipped_with_its_reason(run):
+    run("--probe=probes/har.json", "-rs").stdout.fnmatch_lines(["SKIPPED*har.json*other-origin*"])
+
+
+def test_header_and_summary(run):
+    result = run("--probe=probes")
+    result.stdout.fnmatch_lines(
+        ["envfidelity: environment: built-in, confirmed mode*", "*environment fidelity*", "agreement:*", "by probe*"]
+    )
+    result.stdout.fnmatch_lines(["by tool*", "by category*"])
+
+
+def test_a_step_has_the_same_verdict_alone_and_under_k(run):
+    for selection in (["probes/har.json::005-get_notes_by_id"], ["-k", "005 and har"]):
+        result = run("--probe=probes", *selection)
+        assert (result.ret, result.parseoutcomes()["passed"]) == (0, 1)  # it reads what step 3 wrote
+        assert (result.report["partial"], result.report["summary"]["steps"]) == (True, 1)
+
+
+def test_last_failed_reruns_just_the_failures(run):
+    run("--probe=probes")
+    run("--probe=probes", "--lf").assert_outcomes(failed=4)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["-p", "randomly", "-p", "no:cacheprovider"], ["-n2"], ["-n2", "--dist=loadgroup"]],
+    ids=["shuffled", "xdist", "loadgroup"],
+)
+def test_the_report_does_not_depend_on_how_tests_are_run(project, run, arguments):
+    serial = run("--probe=probes").report
+    project.makeini("[pytest]")
+    result = run("--probe=probes", *arguments)
+    result.assert_outcomes(passed=12, failed=4, skipped=4)
+    assert result.report == serial
+
+
+def test_probes_run_alone_unless_tests_are_named(project, run):
+    project.makepyfile(test_mine="def test_mine(): pass")
+    run("--probe=probes/har.json").assert_outcomes(passed=6, failed=3, skipped=2)
+    run("--probe=probes/har.json", "test_mine.py").assert_outcomes(passed=7, failed=3, skipped=2)
+    run("--probe=probes/har.json", "--probe=probes", ".").assert_outcomes(passed=13, failed=4, skipped=4)
+
+
+def test_a_probe_can_be_a_plain_argument(run):
+    run("probes/har.json").assert_outcomes(passed=6, failed=3, skipped=2)
+
+
+def test_ini_keys_start_at_the_ini_file_and_yield_to_the_command_line(project, monkeypatch):
+    project.makeini("[pytest]\nenv_evidence = c.json\nenv_mode = replay\nenv_probes =\n  probes/har.json")
+    project.makepyfile(test_mine="def test_mine(): pass")
+    project.runpytest("--env-mode=confirmed").assert_outcomes(passed=7, failed=3, skipped=2)
+    project.runpytest("test_mine.py").assert_outcomes(passed=1)
+    monkeypatch.chdir("probes")
+    project.runpytest().stdout.fnmatch_lines(["*built-in, replay mode*", "*har.json*"])
+
+
+def test_xfail_marks_from_conftest(project, run):
+    project.makeconftest("""
+        import pytest
+        def pytest_collection_modifyitems(items):
+            for item in items:
+                if item.name[:3] in ("006", "009", "010"):
+                    item.add_marker(pytest.mark.xfail(strict=True, raises=AssertionError))
+    """)
+    result = run("--probe=probes/har.json")
+    result.assert_outcomes(passed=6, xfailed=3, skipped=2)
+    assert (result.ret, result.report["summary"]["equal"]) == (0, 6)
+
+
+def test_a_broken_environment_is_an_error_even_under_xfail(project, run):
+    project.makeconftest(BROKEN)
+    result = run("--probe=probes/har.json")
+    result.stdout.fnmatch_lines(["*the disk is on fire*"])
+    assert result.parseoutcomes()["errors"] >= 7
+    assert result.report["partial"]
+    project.makeconftest(
+        f"{BROKEN}\ndef pytest_collection_modifyitems(items):\n    [i.add_marker(pytest.mark.xfail) for i in items]"
+    )
+    assert run("--probe=probes/har.json").ret == 1
+
+
+def test_no_compared_step_is_no_pass(run):
+    assert run("--probe=probes/har.json", "-k", "007").ret == pytest.ExitCode.NO_TESTS_COLLECTED
+
+
+def test_setup_plan_calls_nothing(project, run):
+    project.makeconftest(BROKEN)
+    assert run("--probe=probes", "--setup-plan").ret == 0
+    assert not (project.path / "resets.txt").exists()
+
+
+def test_transcripts_hold_the_translated_calls(project, run):
+    run("--probe=probes/har.json", "--env-transcript=out")
+    entries = {entry["_ordinal"]: entry for entry in read_json(project.path / "out/har.har")["log"]["entries"]}
+    assert entries[5]["request"]["url"].endswith("/api/notes/2")
+    assert entries[6]["response"]["status"] == 0
+
+
+def test_a_users_assert_shows_the_differences(project):
+    project.makepyfile("""
+        from pytest_envfidelity import check
+        def test_mine():
+            assert check("probes/har.json", evidence="c.json").steps[9].differences == ()
+    """)
+    project.runpytest("-vv").stdout.fnmatch_lines(["E *status*", "E *application: 409", "E *environment: 204"])
+
+
+@pytest.mark.parametrize("name", ["my probe é.HAR", "a[1].har", "a&b.har"])
+def test_odd_file_names_run_and_can_be_selected(project, run, samples, name):
+    (project.path / name).write_bytes((samples / "probe-har.har").read_bytes())
+    run("--probe", name).assert_outcomes(passed=6, failed=3, skipped=2)
+    run("--probe", name, "-k", "005").assert_outcomes(passed=1, deselected=10)
+
+
+def test_hostile_text_survives_xdist_junit_and_html(pytester):
+    hostile = "\ud800\x1b[31m<script>alert(1)</script>"
+    write_har(pytester.path / "c.har", [har_entry("GET /api/x", {"a": "plain"})])
+    write_har(pytester.path / "p.har", [har_entry("GET /api/x", {"a": hostile, hostile: 1})])
+    outputs = ["--junitxml=j.xml", "--html=r.html", "--self-contained-html", "--env-markdown=r.md"]
+    result = pytester.runpytest("--env-evidence=c.har", "--probe=p.har", "-n1", *outputs)
+    result.assert_outcomes(failed=1)
+    assert "\x1b[31m<" not in result.stdout.str()
+    assert re.search(r'name="envfidelity\.', (pytester.path / "j.xml").read_text(encoding="utf-8"))
+    assert "<script>alert" not in (pytester.path / "r.html").read_text(encoding="utf-8")
+
+
+def test_a_run_without_probes_imports_next_to_nothing(pytester):
+    pytester.makepyfile("""
+        import sys
+        def test_imports():
+            assert not {"orjson", "httpx", "pytest_envfidelity.run.session"} & set(sys.modules)
+    """)
+    pytester.runpytest_subprocess("-p", "no:anyio").assert_outcomes(passed=1)
