@@ -147,6 +147,8 @@ class FailedWrite:
         """The ids that the answer gives its entity, without those by which the call referred to others."""
         referred = {text for name, text in self.step.sent if name.lower() != "id"}
         ids = _own_ids(self._effect.value)
+        if rejects(self.step.live):  # the environment's own short id says nothing of the application's later calls
+            ids = [(name, text) for name, text in ids if _telling(text)]
         return {text for name, text in ids if name.lower() == "id" or text not in referred}
 
     @cached_property

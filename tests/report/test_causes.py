@@ -114,7 +114,8 @@ def test_a_write_answered_otherwise_is_followed_by_reads_of_that_value(tmp_path)
 
 def test_a_write_that_only_the_environment_accepts_is_followed(tmp_path):
     write = pair("POST /notes", MISSING, MILK, status=422, env_status=201, sent={"text": "Buy milk"})
-    assert follows(compare(tmp_path, write, pair("GET /notes", [BREAD], [BREAD, MILK]))) == [None, 0]
+    namesake = pair("DELETE /notes/7", None, Refused("in use"), status=204)
+    assert follows(compare(tmp_path, write, pair("GET /notes", [BREAD], [BREAD, MILK]), namesake)) == [None, 0, None]
 
 
 def test_a_write_that_both_sides_turn_down_is_followed_by_nothing(tmp_path):

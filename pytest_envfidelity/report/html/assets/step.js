@@ -32,7 +32,7 @@ function part(title, content, aside) {
 }
 
 function sourceOf(step) {
-  if (step.source) return `source of the environment's: ${step.source}` + (step.source_reason ? ` (${step.source_reason})` : "");
+  if (step.source) return `the environment's answer is ${step.source}` + (step.source_reason ? ` (${step.source_reason})` : "");
 }
 
 function stepLink(step, ordinal) {
