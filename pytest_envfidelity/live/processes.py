@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import http.client
+import multiprocessing.connection
 import os
 import signal
 import socket
@@ -11,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
@@ -51,29 +52,45 @@ def free_ports(count: int) -> list[int]:
         return [stack.enter_context(socket.create_server((_HOST, 0))).getsockname()[1] for _ in range(count)]
 
 
-@dataclass(frozen=True)
 class Server:
-    port: int
-    process: subprocess.Popen[bytes]
-    output: IO[bytes]
+    """The command's shell, and all that it starts."""
+
+    def __init__(self, version: Version, command: str, variables: Mapping[str, str], output: IO[bytes]) -> None:
+        self._port, self._output = version.port, output
+        # Every descendant inherits the writing end, so the pipe closes when the last one is gone, reaped or not.
+        self._lifeline, inherited = os.pipe()
+        try:
+            self._process = subprocess.Popen(
+                version.fill(command),
+                shell=True,
+                cwd=version.folder,
+                env={**os.environ, **variables, "PORT": str(version.port), "ENVFIDELITY_SIDE": version.side},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                pass_fds=() if sys.platform == "win32" else (inherited,),
+            )
+        finally:
+            os.close(inherited)
 
     def wait_until_it_answers(self, name: str, timeout: float) -> None:
         """Any answer to `GET /` will do, but for 502 and 503."""
         deadline = time.monotonic() + timeout
         while not self._answers(max(deadline - time.monotonic(), _POLL_SECONDS)):
-            status = self.process.poll()
-            if status is not None and (status or not _group_lives(self.process)):
+            status = self._process.poll()
+            if status is not None and (status or not self._lives()):
                 cause = f"{name} exited with status {status} before it answered"
                 raise InputError(_OPTION, cause + self._last_words(), "Give a command that keeps the server running.")
             if time.monotonic() > deadline:
-                cause = f"{name} did not answer on port {self.port} within {timeout:g} s"
+                cause = f"{name} did not answer on port {self._port} within {timeout:g} s"
                 remedy = f"Make it listen on {_HOST} at {{port}} or $PORT, or raise --env-timeout."
                 raise InputError(_OPTION, cause + self._last_words(), remedy)
             time.sleep(_POLL_SECONDS)
 
     def _answers(self, timeout: float) -> bool:
         try:
-            with closing(http.client.HTTPConnection(_HOST, self.port, timeout=timeout)) as connection:
+            with closing(http.client.HTTPConnection(_HOST, self._port, timeout=timeout)) as connection:
                 connection.request("GET", "/")
                 with connection.getresponse() as response:
                     return response.status not in _NOT_READY
@@ -81,51 +98,37 @@ class Server:
             return False
 
     def _last_words(self) -> str:
-        self.output.seek(max(0, self.output.seek(0, os.SEEK_END) - _OUTPUT_SHOWN))
-        said = printable(" ".join(self.output.read().decode("utf-8", "replace").split()))
+        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _OUTPUT_SHOWN))
+        said = printable(" ".join(self._output.read().decode("utf-8", "replace").split()))
         return f" (its output ends: {said})" if said else ""
+
+    def stop(self) -> None:
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(self._process.pid)], capture_output=True, check=False)
+        else:
+            for number in (signal.SIGTERM, signal.SIGKILL):
+                try:
+                    os.killpg(self._process.pid, number)
+                except (ProcessLookupError, PermissionError):
+                    break
+                deadline = time.monotonic() + _GRACE_SECONDS
+                while self._lives() and time.monotonic() < deadline:
+                    time.sleep(_POLL_SECONDS)
+        self._process.wait()
+        os.close(self._lifeline)
+
+    def _lives(self) -> bool:
+        if self._process.poll() is None:
+            return True
+        return sys.platform != "win32" and not multiprocessing.connection.wait([self._lifeline], 0)
 
 
 @contextmanager
 def running(version: Version, command: str, variables: Mapping[str, str]) -> Iterator[Server]:
     # A file, not a pipe: nobody reads the server's log while it runs, and a full pipe would stall it.
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(
-            version.fill(command),
-            shell=True,
-            cwd=version.folder,
-            env={**os.environ, **variables, "PORT": str(version.port), "ENVFIDELITY_SIDE": version.side},
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+        server = Server(version, command, variables, output)
         try:
-            yield Server(version.port, process, output)
+            yield server
         finally:
-            _stop(process)
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True, check=False)
-    else:
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            if _group_lives(process):
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, number)
-            deadline = time.monotonic() + (_GRACE_SECONDS if number == signal.SIGTERM else 1)
-            while _group_lives(process) and time.monotonic() < deadline:
-                time.sleep(_POLL_SECONDS)
-    process.wait()
-
-
-def _group_lives(process: subprocess.Popen[bytes]) -> bool:
-    """Whether the shell or anything that it started is still there."""
-    if process.poll() is None:
-        return True
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, 0)
-            return True
-    return False
+            server.stop()

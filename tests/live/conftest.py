@@ -2,12 +2,16 @@ import itertools
 import os
 import uuid
 from contextlib import ExitStack
+from importlib import import_module
 
-import psycopg  # noqa: F401 - pytester unloads what a run imports, and this library cannot be loaded twice
 import pytest
 import sqlalchemy as sql
 
 from tests.live.shop import Shop, serving
+
+# pytester unloads whatever a run imports. The first two cannot be loaded twice, and the others are slow to load.
+for name in ("httpcore", "psycopg", "jsonschema", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite"):
+    import_module(name)
 
 ORDER_PLAN = """\
 steps:

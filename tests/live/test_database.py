@@ -247,6 +247,15 @@ def test_rules_apply_to_columns(sqlite, tmp_path):
     assert result.rules_used == leniency.rule_labels[:2]
 
 
+def test_a_rule_holds_in_a_large_table_without_a_key(sqlite, tmp_path):
+    rule = {"path": "$.ticket", "rule": "regex", "pattern": "^T[0-9]+$", "replace": "T", "reason": "random"}
+    files.write_json(tmp_path / "rules.json", {"rules": [rule]})
+    live, env = (",".join(f"('T{n * step % 997}', {n})" for n in range(500)) for step in (1, 389))
+    writes = f"INSERT INTO t VALUES {live}", f"INSERT INTO t VALUES {env}"
+    leniency = load_leniency(tmp_path / "rules.json", None)
+    assert told(compared(sqlite, "CREATE TABLE t (ticket TEXT, n INTEGER)", *writes, leniency=leniency)) == []
+
+
 def test_whatever_is_left_out_is_listed(new_database):
     setup = ";".join(f"CREATE TABLE {name} (a INTEGER)" for name in ("app_big", "app_full", "app_jobs", "other"))
     writes = (

@@ -47,7 +47,7 @@ def test_what_yaml_would_convert_reaches_the_server_as_written(plan_of, written)
 def test_numbers_keep_their_spelling(plan_of):
     call = last_call(
         plan_of(
-            "steps:\n  - path: /\n    query: {v: 1.10, on: true}\n    json: [1.10, 1e3, -0, true, null, '1', "
+            "steps:\n  - path: /\n    query: {v: 1.10, on: true}\n    json: [1.10, 1e3, -0, True, null, '1', "
             + "9" * 30
             + "]"
         )
@@ -182,6 +182,7 @@ def test_a_mistake_is_named_with_its_line(plan_of, text, message):
     ("text", "message"),
     [
         ('{\n\t"steps": [\n\t\t{"path": "/"},\n\t\t{"pth": "/"}\n\t]\n}', "line 4: unknown member 'pth'"),
+        ('{"steps": [\n{"path": "/", "json": NaN}]}', "line 2: NaN can be read in two ways"),
         ('{\n"steps": [\n{"path": "/"},\n]}', "not JSON .*line [34]"),
     ],
 )

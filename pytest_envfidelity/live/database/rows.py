@@ -13,8 +13,8 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.live.database.model import Row, Table
 from pytest_envfidelity.live.database.values import Reading, is_random
 
-_NEIGHBOURS = 20
-"""How many unmatched rows are tried for each one that has no exact partner."""
+_TRIES, _LEAST_TRIES_PER_ROW = 40_000, 4
+"""How many pairs are tried among rows that have no exact partner: all of a few hundred, and neighbours of more."""
 
 
 def spelled(values: Iterable[Json]) -> bytes:
@@ -37,6 +37,11 @@ class RowMatch:
         if self._is_numbered:
             self._references[self.key[0]] = name
         self._content = [column for column in self._columns if column not in self.key]
+        self._ruled = {
+            column
+            for column in (self._columns if rules.rule_labels else ())
+            if rules.used_in_column(name, column, *(row[column] for row in (*live.rows, *env.rows)))
+        }
         self.pairs: list[tuple[Row, Row]] = []
         self.lost, self.added = self._in_order(live), self._in_order(env)
 
@@ -50,7 +55,9 @@ class RowMatch:
             lambda row: spelled(row[column] for column in identity),
         )
         self._pair_equal(lambda row: self._loose(row, of_env=False), lambda row: self._loose(row, of_env=True))
-        self._pair_nearest()
+        if self._ruled:
+            self._pair_nearest([column for column in self._columns if column not in self._ruled])
+        self._pair_nearest([])
 
     def differing(self, live: Row, env: Row, gaps: list[float]) -> list[str]:
         return [column for column in self._columns if not self._same(column, live, env, gaps)]
@@ -63,7 +70,9 @@ class RowMatch:
             same = self._reading.same(live[column], env[column], column, own)
         if same:
             gaps += own
-        return same or self._rules.equal_in_column(self.name, column, live[column], env[column])
+        return same or (
+            column in self._ruled and self._rules.equal_in_column(self.name, column, live[column], env[column])
+        )
 
     def _translated(self, live: Row, column: str) -> Json:
         return self._reading.translated(live[column], self._references[column])
@@ -72,7 +81,7 @@ class RowMatch:
         """Storage order means nothing. Like rows come oldest first, which pairs them in the order of writing."""
 
         def rank(row: Row) -> tuple[list[Json], list[str], bytes]:
-            values = [row[column] for column in self.shared]
+            values = [row[column] for column in self._columns]
             clocks = [value for value in values if isinstance(value, str) and parse_iso(value)]
             return [row[column] for column in self.key if type(row[column]) is int], clocks, spelled(values)
 
@@ -121,10 +130,9 @@ class RowMatch:
         return max(choices, key=explained)
 
     def _has_firm_key(self, row: Row, *, of_env: bool) -> bool:
-        """Whether its partner must have this very key: it is not random, nor a clock, nor rewritten by a rule."""
+        """Whether its partner must have this very key, which holds nothing random and no clock."""
         plain = spelled(row[column] if of_env else self._translated(row, column) for column in self.key)
-        ruled = any(self._rules.used_in_column(self.name, column, row[column]) for column in self.key)
-        return bool(self.key) and not ruled and plain == self._outline(row, self.key, of_env=of_env)
+        return bool(self.key) and plain == self._outline(row, self.key, of_env=of_env)
 
     def _loose(self, row: Row, *, of_env: bool) -> bytes | None:
         return None if self._has_firm_key(row, of_env=of_env) else self._outline(row, self._columns, of_env=of_env)
@@ -145,23 +153,33 @@ class RowMatch:
                 lost.append(row)
         self.lost, self.added = lost, list(added.values())
 
-    def _pair_nearest(self) -> None:
-        """Without a key only rows that are the same may pair. Under a random key, most of the content must be."""
-        allowed = len(self._content) // 2 if self.key else 0
-        open_rows = deque(enumerate(self.added))
-        lost, added = [], dict(open_rows)
+    def _pair_nearest(self, columns: list[str]) -> None:
+        """Try the rows that are alike in `columns` against each other."""
+        alike: defaultdict[bytes, deque[int]] = defaultdict(deque)
+        for index, row in enumerate(self.added):
+            alike[self._outline(row, columns, of_env=True)].append(index)
+        tries = max(_TRIES // max(len(self.lost), 1), _LEAST_TRIES_PER_ROW)
+        lost, added = [], dict(enumerate(self.added))
         for row in self.lost:
-            tried = []
-            for index, other in islice(open_rows, _NEIGHBOURS):
-                if all(self._same(column, row, other, []) for column in self.key):
-                    tried.append((len(self.differing(row, other, [])), index, other))
-            differences, index, other = min(tried, default=(allowed + 1, 0, row))
-            if differences <= allowed:
-                open_rows.remove((index, other))
-                self._pair(row, added.pop(index), is_sure=[count for count, _, _ in tried].count(differences) == 1)
+            others = alike[self._outline(row, columns, of_env=False)]
+            distances = ((self._differences(row, added[index]), index) for index in islice(others, tries))
+            near = sorted((count, index) for count, index in distances if count is not None)
+            if near:
+                (fewest, index), *further = near
+                others.remove(index)
+                self._pair(row, added.pop(index), is_sure=not further or further[0][0] > fewest)
             else:
                 lost.append(row)
         self.lost, self.added = lost, list(added.values())
+
+    def _differences(self, live: Row, env: Row) -> int | None:
+        """None if they cannot be one row. Without a key they must be the same; under a random key, mostly so."""
+        if not all(self._same(column, live, env, []) for column in self.key):
+            return None
+        allowed = len(self._content) // 2 if self.key else 0
+        differing = (column for column in self._content if not self._same(column, live, env, []))
+        count = len(list(islice(differing, allowed + 1)))
+        return count if count <= allowed else None
 
     def _pair(self, live: Row, env: Row, *, is_sure: bool) -> None:
         """Among like rows the pairing is a guess, which must not make a reference to one of them look wrong."""

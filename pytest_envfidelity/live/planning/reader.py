@@ -15,11 +15,11 @@ from pytest_envfidelity.live.planning.template import Slot, Template, has_own_br
 
 _BODIES = ("json", "form", "body")
 _SET_FOR_EACH_CALL = ("content-length", "transfer-encoding")
-# Every version of YAML reads these as a literal, yet they are also names and answers that people send as text.
+_BOOLEANS = ("True", "TRUE", "False", "FALSE")
+# A reader of YAML or JSON would take these for null or a number, yet people also send them as text.
 _AMBIGUOUS = {
-    **dict.fromkeys(("True", "TRUE"), "true"),
-    **dict.fromkeys(("False", "FALSE"), "false"),
     **dict.fromkeys(("Null", "NULL", "~"), "null"),
+    **dict.fromkeys(("NaN", "Infinity", "-Infinity"), "a number"),
 }
 _NAMES_SUGGESTED = 50
 
@@ -93,8 +93,10 @@ class StepReader:
                 yield from self._json(item)
             yield "]"
         elif node.text in _AMBIGUOUS and not node.quoted:
-            remedy = f"Write {_AMBIGUOUS[node.text]} for the JSON value, or '{node.text}' in quotes for the text."
+            remedy = f"Write {_AMBIGUOUS[node.text]} as JSON has it, or '{node.text}' in quotes for the text."
             raise self._error(node, f"{node.text} can be read in two ways", remedy)
+        elif node.text in _BOOLEANS and not node.quoted:
+            yield node.text.lower()
         else:
             yield node.text if node.is_literal else self._template(node)
 

@@ -1,0 +1,164 @@
+"""envfidelity record: a probe or a capture from a running application."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.core.errors import EnvFidelityError, InputError
+from pytest_envfidelity.core.text import counted, printable
+from pytest_envfidelity.live.outline import recording_outline
+from pytest_envfidelity.live.plan import SUFFIXES, Plan, is_plan, read_plan
+from pytest_envfidelity.live.recorder.proxy import NEXT_SEQUENCE, Proxy
+from pytest_envfidelity.live.recorder.reel import Reel
+from pytest_envfidelity.live.recorder.sequence import Application, record_sequence
+from pytest_envfidelity.live.recorder.tape import Tape
+from pytest_envfidelity.live.signals import stop_signals_handled
+from pytest_envfidelity.manifest.infer import infer_manifest
+from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.recording.read import find_recordings, read_recording
+from pytest_envfidelity.report.transcript import transcript_names
+from pytest_envfidelity.run.inputs import Inputs
+from pytest_envfidelity.run.settings import Settings, add_options, settings_from
+
+_UNAUTHORISED = (401, 403)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources", nargs="*", type=Path, metavar="SOURCE", help="A plan, a recording, or a folder of them."
+    )
+    parser.add_argument("-o", "--output", metavar="PATH", help="A .har file, or a folder for several sequences.")
+    parser.add_argument("--env-http", dest="env_http", metavar="URL", required=True, help="The application to record.")
+    add_options(parser, "reset", "send_header", "timeout", "probes", "evidence", "manifest")
+    parser.add_argument("--proxy", action="store_true", help="Record what passes through a reverse proxy on loopback.")
+    parser.add_argument("--port", type=int, metavar="N", help="The proxy's port. Default: any free one.")
+    parser.add_argument(
+        "--capture", action="store_true", help="Print coverage afterwards. Implied by `capture` in the file's name."
+    )
+    parser.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="Do not redact this member or query value. Repeatable.",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = settings_from(args)
+    sources = [*args.sources, *settings.probes]
+    application = Application(settings.http or "", settings.reset, settings.send_header, settings.timeout, args.keep)
+    application.environment().close()  # it checks the URL, the reset and the headers
+    if bool(sources) == args.proxy:
+        cause = "takes no plan or recording" if sources else "is missing, and so is a plan or recording"
+        raise InputError("--proxy", cause, "Give one of them.")
+    if args.port is not None and not args.proxy:
+        raise InputError("--port", "needs --proxy", "Add that, or leave this out.")
+    if args.capture and not args.output:
+        raise InputError("--capture", "needs --output", "Name the capture's file.")
+    if args.proxy:
+        _through_proxy(application, args)
+    else:
+        _from_sources(sources, application, settings, args)
+    return 0
+
+
+def _from_sources(given: list[Path], application: Application, settings: Settings, args: argparse.Namespace) -> None:
+    """Everything is read and checked before the first request."""
+    paths = list({path.resolve(): path for each in given for path in find_recordings(each, SUFFIXES)}.values())
+    sources = [read_plan(path) if is_plan(path) else read_recording(path) for path in paths]
+    recordings = [source for source in sources if isinstance(source, Recording)]
+    manifest = Inputs(settings).manifest if settings.evidence or settings.manifest else infer_manifest(recordings)
+    for recording in recordings:
+        recording_outline(recording, manifest)
+    if len(sources) > 1 and settings.reset is None:
+        remedy = "Add --env-reset=URL to POST to, or a command, or `none` if they do not depend on one another."
+        raise InputError("--env-reset", f"is missing, and {len(sources)} sequences share one server", remedy)
+    outputs = _outputs(paths, args.output)
+    used = {path.resolve() for path in (*paths, settings.evidence, settings.manifest) if path}
+    for source, output in zip(sources, outputs, strict=True):
+        if output:
+            is_refreshed = isinstance(source, Recording) and output.resolve() == source.path.resolve()
+            if output.resolve() in used and not is_refreshed:
+                raise InputError(output, "would overwrite a file that this run uses", "Choose another --output.")
+            _check_writable(output)
+    for source, output in zip(sources, outputs, strict=True):
+        tape = record_sequence(source, application, manifest, _tell)
+        if output is None:
+            emit_json(tape.document())
+        else:
+            tape.write(output)
+        _conclude(output, tape, args.capture)
+
+
+def _outputs(sources: list[Path], output: str | None) -> list[Path | None]:
+    if len(sources) > 1 and (output is None or not _names_a_folder(output)):
+        raise InputError("--output", f"must be a folder for {len(sources)} sequences", "Name one, such as probes/.")
+    if output is None:
+        return [None]
+    if _names_a_folder(output):
+        return [Path(output) / name for name in transcript_names(sources)]
+    return [Path(output)]
+
+
+def _names_a_folder(output: str) -> bool:
+    path = Path(output)
+    return path.is_dir() or output.endswith(("/", os.sep)) or not (path.suffix or path.exists())
+
+
+def _check_writable(output: Path) -> None:
+    """Learn it now, and not after the application has been reset and driven."""
+    if output.is_dir():
+        raise InputError(output, "is a folder", "Choose another --output.")
+    if output.exists() and not output.is_file():
+        return
+    try:
+        tempfile.TemporaryFile(dir=next(folder for folder in output.absolute().parents if folder.exists())).close()
+    except OSError as error:
+        raise InputError(output, f"cannot be written ({error.strerror})", "Choose another --output.") from None
+
+
+def _through_proxy(application: Application, args: argparse.Namespace) -> None:
+    if not args.output:
+        raise InputError("--proxy", "needs --output", "Name a .har file, or a folder for several sequences.")
+    written, signals = [], []
+
+    def finished(path: Path, tape: Tape) -> None:
+        written.append(path)
+        _conclude(path, tape, args.capture)
+
+    is_folder = _names_a_folder(args.output)
+    reel = Reel(Path(args.output), is_folder, application.new_tape, finished)
+    _check_writable(reel.path)
+    with Proxy(application, args.port or 0, reel, _tell) as proxy:
+        proxy.reset()
+        with stop_signals_handled(lambda: signals.append(True)):
+            print(f"Recording {proxy.origin} through {proxy.url}", flush=True)
+            _tell(
+                f"POST to {proxy.url}{NEXT_SEQUENCE}?name=NAME to start the next sequence. " * is_folder
+                + "Stop with Ctrl-C."
+            )
+            proxy.run_until(lambda: bool(signals))
+    if not written:
+        raise EnvFidelityError("no call passed through the proxy, so nothing was written.")
+
+
+def _conclude(path: Path | None, tape: Tape, is_capture: bool) -> None:
+    _tell(f"Recorded {counted(len(tape), 'call')}{f' in {path}' if path else ''}.")
+    if tape.redacted_names:
+        _tell(f"Redacted the values of: {', '.join(tape.redacted_names)}. If one is no credential, add --keep=NAME.")
+    if tape.statuses and all(status in _UNAUTHORISED for status in tape.statuses):
+        _tell("Every answer was 401 or 403. Add credentials with --env-send-header, and record again.")
+    if path and path.is_file() and (is_capture or "capture" in path.name.lower()):
+        from pytest_envfidelity.report.coverage import coverage, coverage_text
+
+        capture = read_recording(path)
+        print(coverage_text(coverage(capture, infer_manifest([capture]))), flush=True)
+
+
+def _tell(message: str) -> None:
+    progress(printable(message))

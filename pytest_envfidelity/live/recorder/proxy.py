@@ -1,0 +1,266 @@
+"""A reverse proxy on loopback that records what passes through it to one origin."""
+
+from __future__ import annotations
+
+import re
+import socketserver
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import httpx
+
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
+from pytest_envfidelity.core.secrets import REDACTED
+from pytest_envfidelity.core.urls import Pairs, origin_of, parse_query
+from pytest_envfidelity.environments.wire.headers import PER_HOP, overridden
+from pytest_envfidelity.environments.wire.target import MAX_ANSWER_BYTES, Target, is_loopback, parse_url
+from pytest_envfidelity.live.recorder.client import answer_of, call_of, is_endless
+from pytest_envfidelity.live.recorder.reel import Reel
+from pytest_envfidelity.live.recorder.sequence import Application
+from pytest_envfidelity.recording.model import Exchange
+
+NEXT_SEQUENCE = "/_envfidelity/next"
+
+_HOST = "127.0.0.1"
+_UNPACKED = ("gzip", "deflate")
+_COOKIE_DOMAIN = re.compile(r";\s*domain=[^;]*", re.IGNORECASE)
+_PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).replace("#", "")
+_LAST_ANSWERS_SECONDS = 2.0
+
+
+class _Rejected(Exception):
+    def __init__(self, status: HTTPStatus, reason: str) -> None:
+        self.status, self.reason = status, reason
+
+
+class Proxy(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    allow_reuse_address = sys.platform != "win32"
+    request_queue_size = 128
+
+    def __init__(self, application: Application, port: int, reel: Reel, warn: Callable[[str], None]) -> None:
+        self.upstream = parse_url(application.url, "--env-http")
+        self.origin = origin_of(str(self.upstream)) or ""
+        self.own_headers, self.reel, self.warn = application.own_headers, reel, warn
+        self.target = Target(self.upstream, application.timeout)
+        self._environment = application.environment()
+        self._waiting: dict[object, Callable[[], None]] = {}
+        self._one_at_a_time = threading.Lock()
+        try:
+            super().__init__((_HOST, port), _Handler)
+        except (OSError, OverflowError) as error:
+            raise InputError("--port", f"cannot listen on {port} ({error})", "Choose another, or 0 for any.") from None
+
+    @property
+    def url(self) -> str:
+        return f"http://{_HOST}:{self.server_address[1]}"
+
+    def reset(self) -> None:
+        self._environment.reset(self.reel.path.name)
+
+    def next_sequence(self, name: str | None) -> str:
+        with self._one_at_a_time:
+            self.reel.start(self.reel.path_for(name))
+            self.reset()
+            return self.reel.path.name
+
+    def run_until(self, is_over: Callable[[], bool]) -> None:
+        """Serve, and keep the file up to date."""
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            while not is_over():
+                time.sleep(0.05)
+                self.reel.save_now_and_then()
+        finally:
+            self.shutdown()
+        deadline = time.monotonic() + _LAST_ANSWERS_SECONDS
+        while self._waiting and time.monotonic() < deadline:
+            time.sleep(0.02)
+        while self._waiting:
+            with suppress(KeyError):
+                self._waiting.popitem()[1]()
+        self.reel.finish()
+
+    @contextmanager
+    def recording(self, exchange: Exchange) -> Iterator[Callable[[httpx.Response, bytes | None], None]]:
+        """Gives the function that takes the answer. A call that gets none is kept too: it may have had its effect."""
+        tape, since, key = self.reel.tape, time.perf_counter(), object()
+        self._waiting[key] = lambda: tape.add(exchange)
+
+        def answered(response: httpx.Response, content: bytes | None) -> None:
+            elapsed = round((time.perf_counter() - since) * 1000, 3)
+            tape.add(replace(exchange, answer=answer_of(response, content), elapsed_ms=elapsed))
+            self._waiting.pop(key, None)
+
+        try:
+            yield answered
+        finally:
+            self._waiting.pop(key, lambda: None)()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), OSError):  # a client that hangs up is no news
+            super().handle_error(request, client_address)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: Proxy
+
+    def __getattr__(self, name: str) -> Callable[[], None]:
+        if name.startswith("do_"):  # any method
+            return self._handle
+        raise AttributeError(name)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """A request line may hold a credential."""
+
+    def _handle(self) -> None:
+        self._has_answered = False
+        try:
+            target = self._checked_target()
+            body = self._read_body()
+            if target.partition("?")[0] == NEXT_SEQUENCE:
+                self._next_sequence(dict(parse_query(target.partition("?")[2])).get("name"))
+            else:
+                self._forward(target, body)
+        except _Rejected as rejection:
+            self._say(rejection.status, {"error": rejection.reason})
+        except (InputError, httpx.InvalidURL) as error:
+            self._say(HTTPStatus.BAD_REQUEST, {"error": str(error)})
+        except EnvironmentFailure as failure:
+            self.server.warn(str(failure))
+            self._say(HTTPStatus.BAD_GATEWAY, {"error": str(failure)})
+
+    def _checked_target(self) -> str:
+        """Only this machine's own programs and pages may use the proxy, since it can add the user's credentials."""
+        target = self.requestline.split()[1]  # `self.path` has lost a leading double slash
+        if not target.startswith("/"):
+            raise _Rejected(HTTPStatus.BAD_REQUEST, f"this is a reverse proxy: use {self.server.url} as the base URL")
+        if not _is_local(f"//{self.headers.get('host', _HOST)}"):
+            raise _Rejected(HTTPStatus.FORBIDDEN, "the Host header must name this machine")
+        page = self.headers.get("origin")
+        is_foreign = not _is_local(page) if page else self.headers.get("sec-fetch-site") == "cross-site"
+        if is_foreign and (
+            self.server.own_headers or self.server.upstream.userinfo or target.startswith(NEXT_SEQUENCE)
+        ):
+            raise _Rejected(HTTPStatus.FORBIDDEN, "a page of another site may not make this call")
+        if self.headers.get("upgrade", "").lower() == "websocket":
+            raise _Rejected(HTTPStatus.NOT_IMPLEMENTED, "WebSockets are neither passed on nor recorded")
+        return quote(target, safe=_PRINTABLE, encoding="latin-1")
+
+    def _read_body(self) -> bytes:
+        try:
+            if "chunked" not in self.headers.get("transfer-encoding", "").lower():
+                return self._read(int(self.headers.get("content-length", 0)), MAX_ANSWER_BYTES)
+            body = bytearray()
+            while size := int(self.rfile.readline(1024).partition(b";")[0], 16):
+                body += self._read(size, MAX_ANSWER_BYTES - len(body))
+                self.rfile.readline(2)
+            while self.rfile.readline(8192).strip():  # trailers
+                pass
+        except ValueError:
+            raise _Rejected(HTTPStatus.BAD_REQUEST, "the body does not fit its stated length") from None
+        return bytes(body)
+
+    def _read(self, size: int, room: int) -> bytes:
+        if size > room:
+            raise _Rejected(HTTPStatus(413), f"the body is above the limit of {MAX_ANSWER_BYTES >> 20} MiB")
+        if size < 0 or len(data := self.rfile.read(size)) < size:
+            raise ValueError
+        return data
+
+    def _next_sequence(self, name: str | None) -> None:
+        if self.command != "POST":
+            raise _Rejected(HTTPStatus.METHOD_NOT_ALLOWED, "POST here to start the next sequence")
+        self._say(HTTPStatus.OK, {"recording": self.server.next_sequence(name)})
+
+    def _forward(self, target: str, body: bytes) -> None:
+        proxy = self.server
+        own = tuple((name, value.encode().decode("latin-1")) for name, value in proxy.own_headers)
+        headers = [(name.encode(), value.encode("latin-1")) for name, value in overridden(self._passed_on(), own)]
+        url = proxy.upstream.copy_with(raw_path=target.encode(), fragment=None)
+        request = httpx.Request(
+            self.command, url, headers=headers, content=body, extensions={"target": target.encode()}
+        )
+        call = call_of(request, datetime.now(UTC))
+        call = replace(call, headers=overridden(call.headers, tuple((name, REDACTED) for name, _ in own)))
+        with (
+            proxy.recording(Exchange(0, call, None, proxy.origin)) as answered,
+            proxy.target.stream(request) as (response, chunks),
+        ):
+            content = None if is_endless(response) else b"".join(chunks)
+            answered(response, content)
+            self._begin(response.status_code, tuple(self._passed_back(response, content)))
+            for chunk in response.iter_bytes() if content is None else [content]:
+                self.wfile.write(chunk)
+
+    def _passed_on(self) -> Iterator[tuple[str, str]]:
+        for name, folded in self.headers.items():
+            lower, value = name.lower(), re.sub(r"\r?\n", "", folded).strip()
+            if lower == "accept-encoding":  # only what can be unpacked for the recording
+                yield name, ", ".join(coding for coding in _UNPACKED if coding in value.lower()) or "identity"
+            elif lower in ("origin", "referer"):
+                yield name, _moved(value, self._own_origin, self.server.origin)
+            elif lower not in ("host", "proxy-authorization") and lower not in PER_HOP:
+                yield name, value
+
+    def _passed_back(self, response: httpx.Response, content: bytes | None) -> Iterator[tuple[str, str]]:
+        """Redirects, links and cookies point to the proxy, so that the client stays on it."""
+        has_no_body = self.command == "HEAD" or response.status_code in (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
+        for raw_name, raw_value in response.headers.raw:
+            name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+            if name.lower() == "set-cookie":
+                yield name, _COOKIE_DOMAIN.sub("", value)
+            elif name.lower() == "content-length" and has_no_body:
+                yield name, value
+            elif name.lower() not in PER_HOP and not (
+                name.lower() == "content-encoding" and value.lower() in _UNPACKED
+            ):
+                yield name, _moved(value, self.server.origin, self._own_origin)
+        if content is None:
+            yield "Connection", "close"
+        elif not has_no_body:
+            yield "Content-Length", str(len(content))
+
+    @property
+    def _own_origin(self) -> str:
+        return f"http://{self.headers['host']}" if "host" in self.headers else self.server.url
+
+    def _begin(self, status: int, headers: Pairs) -> None:
+        self._has_answered = True
+        self.send_response_only(status)
+        for name, value in headers:
+            self.send_header(name, value)
+        self.end_headers()
+
+    def _say(self, status: HTTPStatus, message: dict[str, str]) -> None:
+        """The proxy's own answer. It ends the connection, on which an unread body may be waiting."""
+        if not self._has_answered:
+            data = jsonvalue.dumps(message) + b"\n"
+            length = str(len(data))
+            self._begin(
+                status, (("Content-Type", "application/json"), ("Content-Length", length), ("Connection", "close"))
+            )
+            self.wfile.write(b"" if self.command == "HEAD" else data)
+
+
+def _is_local(url: str) -> bool:
+    try:
+        return is_loopback(urlsplit(url).hostname or "")
+    except ValueError:
+        return False
+
+
+def _moved(text: str, origin: str, other: str) -> str:
+    return re.sub(re.escape(origin) + r"(?![\w.:@-])", lambda _: other, text)

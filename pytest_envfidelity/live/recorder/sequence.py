@@ -1,0 +1,83 @@
+"""Recording what a running server answers to a plan, or to the requests of an older recording."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+
+from pytest_envfidelity.core.errors import EnvironmentFailure
+from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.secrets import REDACTED
+from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.environments.http import HttpEnvironment
+from pytest_envfidelity.environments.wire.headers import overridden, parse_send_headers
+from pytest_envfidelity.environments.wire.target import parse_url
+from pytest_envfidelity.live.asking import Asked, PlanAsker, ask_recorded
+from pytest_envfidelity.live.outline import plan_outline, recording_outline
+from pytest_envfidelity.live.plan import Plan
+from pytest_envfidelity.live.recorder.tape import Tape
+from pytest_envfidelity.manifest.model import Manifest
+from pytest_envfidelity.recording.model import Recording
+
+# What an older recording says of its own server and connection.
+_STALE_HEADERS = ("host", ":authority", ":scheme", ":method", ":path", "connection")
+
+
+@dataclass(frozen=True)
+class Application:
+    """The server to record, as the options name it."""
+
+    url: str
+    reset: str | None
+    headers: Collection[str]
+    timeout: float
+    keep: Collection[str]
+    """Names that look like credentials and are none."""
+
+    @property
+    def own_headers(self) -> Pairs:
+        return parse_send_headers(self.headers)
+
+    def environment(self) -> HttpEnvironment:
+        return HttpEnvironment(self.url, reset=self.reset, headers=tuple(self.headers), timeout=self.timeout)
+
+    def new_tape(self) -> Tape:
+        own = self.own_headers
+        return Tape(self.keep, own, [parse_url(self.url, "--env-http").password])
+
+
+def record_sequence(
+    source: Plan | Recording, application: Application, manifest: Manifest | None, warn: Callable[[str], None]
+) -> Tape:
+    """Reset the application and make every call. Raises EnvironmentFailure if one cannot be made."""
+    tape, server = application.new_tape(), application.environment()
+    prefix = parse_url(application.url, "--env-http").raw_path.partition(b"?")[0].decode().rstrip("/")
+    added = tuple((name, REDACTED) for name, _ in application.own_headers)
+    try:
+        answers: Iterator[Asked]
+        if isinstance(source, Plan):
+            answers = PlanAsker(source, server).ask(plan_outline(source, None)[0])
+        else:
+            answers = ask_recorded(source, recording_outline(source, manifest), server, manifest)
+        server.reset(source.path.name)
+        for asked in answers:
+            exchange = asked.step.exchange
+            if asked.problem:
+                raise EnvironmentFailure(asked.problem)
+            if exchange.call and not asked.step.unobserved:
+                tape.add(replace(exchange, call=_as_sent(exchange.call, prefix, added)))
+            elif asked.step.unobserved != "other-origin":
+                warn(f"{source.path.name}: record {exchange.ordinal} is left out ({asked.step.unobserved}).")
+    except EnvironmentFailure as failure:
+        raise EnvironmentFailure(f"{source.path}: {str(failure).rstrip('.')}. It was not recorded.") from None
+    finally:
+        server.close()
+    return tape
+
+
+def _as_sent(call: Call, prefix: str, added: Pairs) -> Call:
+    headers = [header for header in call.headers if header[0].lower() not in _STALE_HEADERS]
+    if call.body.content_type and call.body.data and call.header("content-type") is None:
+        headers.append(("Content-Type", call.body.content_type))
+    path = call.path if f"{call.path}/".startswith(f"{prefix}/") else prefix + call.path
+    return replace(call, path=path, headers=overridden(headers, added))
