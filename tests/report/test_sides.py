@@ -20,6 +20,11 @@ def test_only_the_comparers_differences_are_marked(tmp_path):
     assert ["let", 1, '"id": 7', '"id": 3'] in found
 
 
+def test_what_faces_an_empty_object_or_list_is_marked(tmp_path):
+    assert marked(rows(tmp_path, {}, {"new": 1})) == [(None, '"new": 1')]
+    assert marked(rows(tmp_path, [], [{"new": 1}]))[2] == (None, '  "new": 1')
+
+
 def test_items_stand_beside_their_partners(tmp_path):
     ann, bob, cy = ({"name": name, "age": age} for name, age in (("Ann", 1), ("Bob", 2), ("Cy", 3)))
     found = marked(rows(tmp_path, [ann, bob, cy], [bob, {**cy, "age": 4}]))

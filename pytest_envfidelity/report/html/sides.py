@@ -111,7 +111,7 @@ class _Aligner:
     def rows(self, live: Json, env: Json, at: str, mark: str, depth: int, labels: tuple[str, str]) -> Iterator[Row]:
         """`mark` is that of a difference above this place, if there is one."""
         mark = self._marks.get(at, mark)
-        if not (_is_open(live) and _is_open(env) and type(live) is type(env)):
+        if type(live) is not type(env) or not (_is_open(live) or _is_open(env)):
             yield from self._leaf_rows(live, env, self._lists.get(at, mark), depth, labels)
             return
         frame = self._lists.get(at) or (FRAME if at in self._above else SAME)
@@ -185,7 +185,7 @@ def _pair_alike(live: list[Json], env: list[Json]) -> dict[int, int]:
     if not all(isinstance(item, dict) for item in (*live, *env)):
         return _pair_equal([repr(item) for item in live], [repr(item) for item in env])
     best: dict[int, int] = {}
-    for name in live[0]:
+    for name in live[0] if live else ():
         sides = [[item.get(name) for item in side] for side in (live, env)]
         if all(all(isinstance(key, str) for key in keys) and len(set(keys)) == len(keys) for keys in sides):
             best = max(best, _pair_equal(*sides), key=len)
