@@ -36,8 +36,8 @@ def test_from_red_to_green_and_red_again_on_a_real_application(pytester, corpus,
     assert (green.ret, green.parseoutcomes()["xfailed"]) == (0, red.parseoutcomes()["failed"])
     assert after["summary"]["agreement"] == before["summary"]["agreement"]
 
-    errors = next(probe for probe in before["probes"] if probe["label"] == "errors.har")
-    ordinal = [step["ordinal"] for step in errors["results"] if not step["equal"] and step["env_status"] == 404][-1]
+    (errors,) = (probe["results"] for probe in before["probes"] if probe["label"] == "errors.har")
+    ordinal = next(step["ordinal"] for step in errors if step["method"] == "DELETE" and not step["equal"])
     probe = pytester.path / "probes/errors.har"
     edit(probe, lambda har: har["log"]["entries"][ordinal]["response"].update(status=418))
     changed, _ = run(KNOWN)
