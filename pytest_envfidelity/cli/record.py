@@ -11,7 +11,7 @@ from pytest_envfidelity.cli.output import emit_json, progress
 from pytest_envfidelity.core.errors import EnvFidelityError, InputError
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.live.outline import recording_outline
-from pytest_envfidelity.live.plan import SUFFIXES, Plan, is_plan, read_plan
+from pytest_envfidelity.live.plan import SUFFIXES, is_plan, read_plan
 from pytest_envfidelity.live.recorder.proxy import NEXT_SEQUENCE, Proxy
 from pytest_envfidelity.live.recorder.reel import Reel
 from pytest_envfidelity.live.recorder.sequence import Application, record_sequence

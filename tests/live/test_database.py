@@ -165,6 +165,8 @@ def test_clocks_agree_within_the_window_and_the_widest_gap_is_told(new_database)
     assert (told(near), near.clock_gap) == ([], 90)
     far = compared(new_database, table, written(0), written(90), options=CompareOptions(clock_window=60))
     assert [each.column for each in far.findings] == ["seen", "expires_at"]
+    exact = compared(new_database, table, written(0), written(90), options=EXACT)
+    assert [each.column for each in exact.findings] == ["expires_at"]
 
 
 @pytest.mark.parametrize(
@@ -227,8 +229,8 @@ def test_odd_names_stay_names(new_database):
 def test_rules_apply_to_columns(sqlite, tmp_path):
     rules = [
         {"path": "$..salt", "rule": "ignore", "reason": "random"},
-        {"path": "$.weight", "rule": "tolerance", "abs": "0.01", "reason": "rounding"},
-        {"path": "$.never", "rule": "ignore", "reason": "unused"},
+        {"path": "$.weight", "table": "t", "rule": "tolerance", "abs": "0.01", "reason": "rounding"},
+        {"path": "$.weight", "table": "other", "rule": "ignore", "reason": "unused"},
     ]
     files.write_json(tmp_path / "rules.json", {"rules": rules})
     leniency = load_leniency(tmp_path / "rules.json", None)
@@ -288,6 +290,20 @@ def test_whatever_is_left_out_is_listed(new_database):
 )
 def test_comparing_nothing_is_no_pass(sqlite, setup, options, message):
     assert message in compared(sqlite, setup, **options).error
+
+
+def test_a_table_that_cannot_be_read_is_listed_and_the_others_are_compared(postgresql):
+    urls = postgresql(), postgresql()
+    for url in urls:
+        execute(url, f"CREATE TABLE busy (a INT); {ITEMS}")
+    check = DatabaseCheck(*urls, timeout=1)
+    check.before_requests()
+    with Address(urls[1], "--env-db", 5).reading() as other:
+        other.exec_driver_sql("LOCK TABLE busy")
+        check.after_requests()
+    [(table, reason)] = check.result().not_compared
+    assert (table, check.result().tables_compared) == ("busy", ("items",))
+    assert reason.startswith("--env-db cannot read it")
 
 
 def test_secret_columns_are_masked_after_comparing(sqlite):

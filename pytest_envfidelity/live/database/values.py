@@ -129,8 +129,11 @@ class Reading:
         return True
 
     def _epoch(self, value: Json, name: str) -> tuple[float, float] | None:
-        """The seconds and the unit of a number that is a clock, by its name or by lying close to the present."""
-        if type(value) in (int, float) and not _ID_NAME.search(name):
+        """The seconds and the unit of a number that is a clock, by its name or by lying close to the present.
+
+        The exact reading knows no such clock: the number may be an expiry that moved.
+        """
+        if type(value) in (int, float) and not self.exact and not _ID_NAME.search(name):
             for unit in _EPOCH_UNITS:
                 if _EPOCH_SECONDS[0] * unit <= value <= _EPOCH_SECONDS[1] * unit and (
                     abs(value / unit - self._now) < _RECENT_SECONDS or _TIME_NAME.search(name)

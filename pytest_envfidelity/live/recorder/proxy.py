@@ -107,6 +107,10 @@ class Proxy(socketserver.ThreadingTCPServer):
         finally:
             self._waiting.pop(key, lambda: None)()
 
+    def server_close(self) -> None:
+        super().server_close()
+        self.target.close()
+
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), OSError):  # a client that hangs up is no news
             super().handle_error(request, client_address)
