@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pytest_envfidelity.core.errors import Refused
+from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.model import Model
 from pytest_envfidelity.simulator.operations.base import Operation
@@ -11,7 +13,13 @@ _BARE_STATUS = {"missing": 404, "no-parent": 404, "duplicate": 409, "in-use": 40
 
 
 def perform(model: Model, operation: Operation, turn: Turn) -> Reply:
-    """The operation's reply or error. After an error the turn's store is not to be kept."""
+    """The operation's reply or error. After an error, or `Refused`, the turn's store is not to be kept."""
+    with contained(f"a call of {operation.route}"):
+        return _perform(model, operation, turn)
+    raise Refused("the simulator has no way to answer this call")
+
+
+def _perform(model: Model, operation: Operation, turn: Turn) -> Reply:
     if operation.borrowed:
         turn.doubt("the capture lacks this route, so it is modelled on a similar one")
     if model.unexplained and (event := model.unexplained.get(turn.request.signature)):

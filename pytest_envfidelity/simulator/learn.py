@@ -19,6 +19,7 @@ from pytest_envfidelity.simulator.errors.book import RuleBook
 from pytest_envfidelity.simulator.errors.evidence import gather_evidence
 from pytest_envfidelity.simulator.model import Model
 from pytest_envfidelity.simulator.operations.base import Operation
+from pytest_envfidelity.simulator.operations.labels import label_edits
 from pytest_envfidelity.simulator.operations.learn_reads import ReadLearner
 from pytest_envfidelity.simulator.operations.learn_writes import WriteLearner
 from pytest_envfidelity.simulator.operations.recorded import Recorded
@@ -29,8 +30,11 @@ from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
 from pytest_envfidelity.simulator.values import grouped, spread
 from pytest_envfidelity.simulator.views.gallery import Gallery
 from pytest_envfidelity.simulator.views.view import Studio
+from pytest_envfidelity.simulator.writes.blueprint import Blueprint, share_habits
 from pytest_envfidelity.simulator.writes.relations import learn_ripples
-from pytest_envfidelity.simulator.writes.writer import learn_writer
+from pytest_envfidelity.simulator.writes.writer import Writer, learn_writer
+from pytest_envfidelity.simulator.writes.members import Intake
+from pytest_envfidelity.simulator.contained import contained
 
 _RECORDINGS_PER_ROUTE = 200
 
@@ -53,7 +57,11 @@ def prepare(capture: Recording) -> Rehearsal:
     studio = Studio(Gallery(catalog, history))
 
     acts_on = grouped(history.acts, lambda act: act.kind)
-    writers = {kind: learn_writer(kind, acts_on.get(kind, ()), history) for kind in catalog.kinds}
+    writers = {kind: Writer(kind, Intake(kind), Blueprint(kind)) for kind in catalog.kinds}
+    for kind in catalog.kinds:
+        with contained(kind):
+            writers[kind] = learn_writer(kind, acts_on.get(kind, ()), history)
+    share_habits([writer.blueprint for writer in writers.values()])
     start = history.at(0)
     ripples = learn_ripples(catalog.kinds, history, start)
     for writer in writers.values():
@@ -61,8 +69,13 @@ def prepare(capture: Recording) -> Rehearsal:
 
     reads = ReadLearner(catalog, relations, history, studio).learn(marks)
     learner = WriteLearner(catalog, history, studio, writers, reads)
-    operations = reads | {route: learner.learn(route, each) for route, each in acts.items() if each}
+    operations = dict(reads)
+    for route in (route for route in acts if acts[route]):
+        with contained(route):
+            operations[route] = learner.learn(route, acts[route])
     by_route = grouped(timeline.events, lambda event: event.route)
+    left = {route: catalog.steps.of(route) for route in timeline.successes if route not in operations}
+    operations |= {edit.route: edit for edit in label_edits(timeline.successes, catalog.kinds, left)}
     operations |= {route: _recorded(route, by_route, catalog) for route in timeline.successes if route not in operations}
     operations = with_siblings(operations, writers, studio)
     operations |= {route: _recorded(route, by_route, catalog) for route in by_route if route not in operations}

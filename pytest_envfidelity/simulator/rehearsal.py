@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from pytest_envfidelity.core.errors import Refused
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Route
@@ -54,7 +55,10 @@ class Rehearsal:
         operation, act = self.model.operations[event.route], self.acts.get(event)
         turn = Turn(event.request, store.fork(), event.request.call.started or self.model.clock)
         turn.given = act.after[0] if act and len(act.after) == 1 else {}
-        reply = perform(self.model, operation, turn)
+        try:
+            reply = perform(self.model, operation, turn)
+        except Refused:
+            return False, store
         return reproduces(reply, event), store if reply.failed else turn.store
 
     def whole(self) -> list[tuple[Event, bool]]:

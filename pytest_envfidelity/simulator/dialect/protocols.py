@@ -5,9 +5,9 @@ from __future__ import annotations
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.simulator.dialect.graphql import GraphQl
 from pytest_envfidelity.simulator.dialect.http import Http
-from pytest_envfidelity.simulator.dialect.rpc import JsonRpc
+from pytest_envfidelity.simulator.dialect.rpc import Dispatch, JsonRpc
 
-_TUNNELS = (GraphQl, JsonRpc)
+_TUNNELS = (GraphQl, JsonRpc, Dispatch)
 
 
 def open_call(call: Call) -> Http:

@@ -73,7 +73,7 @@ def _held(event: Event) -> Iterator[str]:
 
 def _has_array(body: Json, depth: int = 2) -> bool:
     if isinstance(body, dict) and depth:
-        return any(_has_array(member, depth - 1) for member in body.values())
+        return all(isinstance(member, dict) for member in body.values()) and len(body) > 2 or any(_has_array(member, depth - 1) for member in body.values())
     return isinstance(body, list)
 
 
@@ -93,7 +93,7 @@ def _echoed(name: str, branch: list[Event], depth: int) -> bool:
     """Whether the thing at this very path says that it is called so."""
     here = [event for event in branch if len(event.request.segments) == depth + 1 and event.request.method != "POST"]
     return depth > 0 and any(
-        not event.reply.failed and name in _scalars(event.reply.body, 2, arrays=0) for event in here[:5]
+        not event.reply.failed and name in _scalars(event.reply.body, 3, arrays=0) for event in here[:5]
     )
 
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.simulator.dialect.http import Http, segments_of, whole_answer, whole_reply
+from pytest_envfidelity.simulator.dialect.http import Http, body_of, segments_of, whole_answer, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request
 from pytest_envfidelity.simulator.values import ABSENT, Place
 
 _FRAME = frozenset({"jsonrpc", "method", "params", "id", "version"})
+_SELECTORS = ("action", "op", "operation", "cmd", "command", "method")
+_ENDPOINT = re.compile(r"(?:\.php|\.cgi|/api|rpc|^)/?$")
 _SENT_FRAME = ("jsonrpc", "id")
 
 
@@ -47,3 +50,24 @@ class JsonRpc(Http):
 
     def place(self, inside: Place) -> Place:
         return ("result", *inside)
+
+
+class Dispatch(Http):
+    """One script for everything, with the operation in a parameter: `/api.php?action=listNotes`."""
+
+    def __init__(self, call: Call) -> None:
+        body = body_of(call)
+        name, operation = next(_selectors(call))
+        query = tuple(pair for pair in call.query if pair[0] != name)
+        body = {key: value for key, value in body.items() if key != name} if isinstance(body, dict) else body
+        self.call, self.requests = call, [Request(call, "POST", (*segments_of(call), operation), body or ABSENT, query)]
+
+    @staticmethod
+    def speaks(call: Call) -> bool:
+        return bool(_ENDPOINT.search(call.path)) and any(_selectors(call))
+
+
+def _selectors(call: Call) -> Iterator[tuple[str, str]]:
+    body = body_of(call)
+    sent = (*call.query, *(body.items() if isinstance(body, dict) else ()))
+    return ((name, value) for name, value in sent if name.lower() in _SELECTORS and value and isinstance(value, str))

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
-from pytest_envfidelity.simulator.dialect.layout import OUTER, Flat, Layout
+from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Flat, Layout
 from pytest_envfidelity.simulator.dialect.messages import Event
-from pytest_envfidelity.simulator.values import Place, as_list, dig, is_key, spread, text
+from pytest_envfidelity.simulator.values import Place, as_list, dig, is_key, is_token, spread, text
 from pytest_envfidelity.simulator.words import noun, squash
 
 _DEEPEST = 4
@@ -20,10 +20,18 @@ _ASIDE = conventions.NEVER_GROUPS | {conventions.SIDE_LOADS, "pagination", "page
 class Subject(NamedTuple):
     at: Place
     many: bool
+    keyed: bool = False
+    """Whether the list is an object whose member names are the entities' keys."""
 
     def entities(self, body: Json, layout: Layout) -> list[Flat]:
         """The entities of an answer. What surrounds a single one counts among its fields."""
         found = dig(body, self.at)
+        if self.keyed and isinstance(found, dict):
+            flats = {key: layout.flatten(item) for key, item in found.items() if isinstance(item, dict)}
+            for key, flat in flats.items():
+                if key not in map(text, flat.fields.values()):
+                    flat.fields[LINKED_ID] = key
+            return list(flats.values())
         if self.many:
             return [layout.flatten(item) for item in as_list(found) if isinstance(item, dict)]
         if not isinstance(found, dict):
@@ -48,7 +56,7 @@ def find_subject(events: Sequence[Event], layout: Layout) -> Subject | None:
     if not votes:
         return None
     subject = votes.most_common(1)[0][0]
-    if subject.many and events[0].route.ends_in_value and all(_echoes_alone(event, subject, layout) for event in events):
+    if subject.many and not subject.keyed and events[0].route.ends_in_value and all(_echoes_alone(event, subject, layout) for event in events):
         return Subject((*subject.at, 0), many=False)
     return subject
 
@@ -56,6 +64,13 @@ def find_subject(events: Sequence[Event], layout: Layout) -> Subject | None:
 def _echoes_alone(event: Event, subject: Subject, layout: Layout) -> bool:
     found = subject.entities(event.reply.body, layout)
     return len(found) == 1 and event.request.segments[-1] in map(text, filter(is_key, found[0].fields.values()))
+
+
+def _is_keyed(node: dict[str, Json]) -> bool:
+    return len(node) > 1 and all(
+        isinstance(item, dict) and len(item) > 1 and (key.isdigit() or is_token(key) or key in item.values())
+        for key, item in node.items()
+    )
 
 
 class _Search:
@@ -73,6 +88,8 @@ class _Search:
             return (4 if node else 1) + 4 * (not at or self._names_list(str(at[-1]))), Subject(at, many=True)
         if not isinstance(node, dict) or len(at) > _DEEPEST:
             return None
+        if _is_keyed(node):
+            return 8, Subject(at, many=True, keyed=True)
         fields = {k: v for k, v in self._layout.flatten(node).fields.items() if not k.startswith(OUTER)}
         if self._layout.id_name(fields) or self._asked in (text(value) for value in fields.values() if is_key(value)):
             return 7, Subject(at, many=False)

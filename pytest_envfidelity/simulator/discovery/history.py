@@ -12,7 +12,8 @@ from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store, Table
-from pytest_envfidelity.simulator.values import ABSENT, grouped, is_blank
+from pytest_envfidelity.simulator.values import ABSENT, grouped, is_blank, leaves, text
+from pytest_envfidelity.core.jsonvalue import Json
 
 
 class Life:
@@ -30,7 +31,7 @@ class Life:
 
     def _live(self, entity: Entity, acts: list[Act]) -> None:
         born = next((act.event.epoch + 1 for act in acts[:1] if act.effect == "create"), 0)
-        changes = _changes(entity, born, [act.event.epoch + 1 for act in acts])
+        changes = _changes(entity, born, acts)
         for act in acts:
             ended = act.event.epoch + 1
             if act.effect != "delete":
@@ -51,10 +52,11 @@ class Life:
         return self.records[index - 1] if index else None
 
 
-def _changes(entity: Entity, born: int, touched: list[int]) -> dict[int, Record]:
+def _changes(entity: Entity, born: int, acts: list[Act]) -> dict[int, Record]:
     """A field changes when one view shows it differently, or when any does after a write to the entity."""
+    touched = [act.event.epoch + 1 for act in acts]
     changes: dict[int, Record] = {born: {}}
-    current: dict[str, tuple[object, int]] = {}
+    current: dict[str, tuple[Json, int]] = {}
     last_shown: dict[Bag, Record] = {}
     dated = [(row.event.epoch + (not bag.is_read), bag, row) for bag, row in entity.sightings]
     for epoch, bag, row in sorted(dated, key=lambda each: (each[0], bool(each[1].holder), not each[1].is_read)):
@@ -75,7 +77,7 @@ def _changes(entity: Entity, born: int, touched: list[int]) -> dict[int, Record]
             elif earlier is not None and earlier.get(name, ABSENT) == value:
                 continue
             elif since < written and not (earlier is None and is_blank(held) and is_blank(value)):
-                at = written
+                at = _author(acts[max(bisect_right(touched, since), index - 8) : index], held, value).event.epoch + 1
             elif earlier is not None or (name in entity.kind.links and not bag.holder and value is not ABSENT):
                 at = epoch
             else:
@@ -83,6 +85,15 @@ def _changes(entity: Entity, born: int, touched: list[int]) -> dict[int, Record]
             changes.setdefault(max(at, born), {})[name] = value
             current[name] = (value, epoch)
     return changes
+
+
+def _author(unread: list[Act], old: Json, new: Json) -> Act:
+    """Of several writes with no read between them, the last that sent what the field gained, or else the last."""
+    if len(unread) == 1:
+        return unread[0]
+    gained = {text(value) for _, value in leaves(new)} - {text(value) for _, value in leaves(old)}
+    senders = (act for act in reversed(unread) if any(text(v) in gained for _, v in leaves(act.event.request.body)))
+    return next(senders, unread[-1])
 
 
 class History:

@@ -113,7 +113,7 @@ class _Joiner:
             key = choose_key(bag, self._layout, self._items if bag.subject.many else [bag])
             if key is None and bag.is_read and not bag.subject.many:
                 key = _key_from_path(bag)
-            if key is None or not (bag.is_read or (own_id(bag, self._layout) and len(bag.own_fields) > 2)):
+            if key is None or not (bag.is_read or self._is_unread_entity(bag)):
                 return
             cluster = self._found(str(Route("", _collection(bag.route))).strip(), bag, key)
         elif not bag.is_read and len(bag.own_fields & cluster.fields) < 0.6 * len(cluster.fields):
@@ -121,6 +121,15 @@ class _Joiner:
                 return  # a receipt, not the entity
         self.by_route[bag.route] = cluster
         cluster.absorb(bag)
+
+    def _is_unread_entity(self, bag: Bag) -> bool:
+        """Whether a write answers with an entity of a type that no read shows, and not with a receipt."""
+        key = own_id(bag, self._layout)
+        if not key or len(bag.own_fields) <= 2:
+            return False
+        identity = text(bag.rows[0].flat.fields[key[0]])
+        same = (each for each in self._keyed[-_RECENT_TYPES:] if identity in each.known)
+        return not any(is_token(identity) or each.kind.noun == bag.noun for each in same)
 
     def place_embedded(self, bag: Bag) -> None:
         assert bag.holder is not None

@@ -13,7 +13,7 @@ from pytest_envfidelity.simulator.errors.evidence import Evidence, same_collecti
 from pytest_envfidelity.simulator.writes.effects import is_state
 from pytest_envfidelity.simulator.errors.precedents import Precedent
 from pytest_envfidelity.simulator.errors.stock import restated
-from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 from pytest_envfidelity.simulator.values import grouped, is_blank, number, text, whole_words
@@ -39,7 +39,7 @@ class RuleBook:
         self._exact = {(each.fault.cause, each.fault.kind, each.fault.name): each for each in precedents}
         self._validates = any(cause in self._by_cause for cause in _VALIDATION)
         self._unique_within = {
-            (each.fault.kind, each.fault.name): _scope_of(each, start) for each in self._by_cause.get("duplicate", ())
+            (each.fault.kind, each.fault.name): _scope_of(each, start) for each in self._by_cause.get("duplicate", ()) if each.fault.kind
         }
         self._lists_all = any(each.others for each in precedents)
 
@@ -66,7 +66,7 @@ class RuleBook:
         kind, name, cause = fault.kind, fault.name, fault.cause
         recorded = self._exact.get((cause, kind, name))
         if kind is None:
-            return True
+            return cause in self._by_cause
         if cause not in ("duplicate", "range", "choice", "in-use") and self._evidence.tolerations(fault):
             # Refused here and let through there: the rule belongs to one collection.
             refused_here = recorded is not None and same_collection(recorded.event.request, request)
@@ -84,6 +84,8 @@ class RuleBook:
                 listed = fault.other_kind is not None and "#" not in fault.other_kind.name
                 schemaless = self._writers[kind].blueprint.schemaless
                 return recorded is not None or (listed and (cause in self._by_cause or (self._validates and not schemaless)))
+            case "no-parameter":
+                return recorded is not None
             case "choice":
                 return recorded is not None and not _is_offered(recorded, fault)
             case "range":
@@ -101,14 +103,18 @@ class RuleBook:
         return (usual or name in kind.aliases) and (kind.links.keys() & kind.parents.values()) <= shared
 
     def _seems_required(self, kind: EntityType, name: str) -> bool:
-        """A wrong refusal also fails every call after it, so only a field that names the entity is guessed at."""
+        """A wrong refusal also fails every call after it, so only names and the first link are guessed at."""
         writer = self._writers[kind]
         if "required" not in self._by_cause or not writer.births or not all(name in sent for sent in writer.births):
             return False
-        if any(map(is_blank, kind.examples.get(name, ()))) or name in kind.links:
+        if any(map(is_blank, kind.examples.get(name, ()))):
             return False
+        has_minimal = len({frozenset(sent) for sent in writer.births}) > 1
+        if name in kind.links:
+            return has_minimal and name == next(each for each in writer.places if each in kind.links) and len(kind.examples[name]) == len(kind.examples[KEY])
         names_it = name in (*kind.key, *kind.labels[:1]) or (kind, name) in self._unique_within
-        alone = len(writer.births) > 1 and min(map(len, writer.births)) <= 2 and isinstance(kind.example(name), str)
+        example = kind.example(name)
+        alone = has_minimal and isinstance(example, str) and not is_state(kind, name, example) and not writer.blueprint.schemaless
         return (names_it or alone) and not (writer.blueprint.schemaless and kind.parents)
 
     def reply(self, faults: Sequence[Fault], turn: Turn, route: Route) -> Reply | None:

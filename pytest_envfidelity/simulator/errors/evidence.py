@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Request, Route
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.errors.precedents import Precedent, diagnose
@@ -60,7 +61,8 @@ class Evidence:
 def gather_evidence(events: Mapping[Route, list[Event]], operations: Mapping[Route, Operation], history: History) -> Evidence:
     evidence = Evidence()
     for route, same in events.items():
-        evidence.read(operations[route], same, history)
+        with contained(route):
+            evidence.read(operations[route], same, history)
     return evidence
 
 

@@ -29,6 +29,7 @@ _SIGNS = {
     "mismatch": (3, "match"),
     "unknown-member": (1, "unknown unexpected unrecogni additional extra not.allowed not.permitted not.found no.such"),
     "unknown-parameter": (2, "unknown invalid"),
+    "no-parameter": (4, "requir missing"),
     "bad-parameter": (5, ""),
     "in-use": (3, "depend referenc in.use protect foreign constraint still"),
     "precondition": (-2, "if-match etag precondition"),

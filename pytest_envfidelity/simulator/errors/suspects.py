@@ -78,7 +78,7 @@ def _is_mistyped(value: Json, accepted: set[str], examples: list[Json]) -> bool:
         return False
     if known == {"number"} or isinstance(value, int | float):
         return number(value) is None or bool(known & {"array", "object"}) or (known == {"string"} and number(examples[0] if examples else None) is None)
-    return not (known == {"boolean"} and text(value).lower() in ("true", "false", "0", "1")) and known != {"object"}
+    return not (known == {"boolean"} and text(value).lower() in ("true", "false", "0", "1")) and (known != {"object"} or bool(accepted))
 
 
 def _broken(writer: Writer, turn: Turn, member: Member) -> Iterator[Fault]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -12,7 +14,7 @@ from pytest_envfidelity.simulator.conventions import SIDE_LOADS
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.dialect.parameters import parameters
 from pytest_envfidelity.simulator.lists.page_links import page_links
-from pytest_envfidelity.simulator.lists.paging import Page, cursor_like
+from pytest_envfidelity.simulator.lists.paging import EDGE_CURSOR, Page, cursor_like
 from pytest_envfidelity.simulator.state.schema import KEY
 from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, commonest, is_blank, is_key, is_url, planted, text, whole
 from pytest_envfidelity.simulator.words import words
@@ -22,6 +24,8 @@ Sample: TypeAlias = tuple[Page, dict[Place, Json]]
 """A page, and the leaves of the envelope that it came in."""
 
 _HEADER = "\0header"
+_PAGING_HEADERS = frozenset({"total", "count", "page", "pages", "range", "next", "prev", "more", "pagination", "cursor"})
+_LINK = re.compile(r'<([^>]*)>\s*;\s*rel="?(\w+)')
 
 # Each formula, after the words that suggest it.
 _FORMULAS: tuple[tuple[str, Formula], ...] = (
@@ -96,22 +100,26 @@ class Envelope:
 
     def around(self, page: Page, at: Place | None, items: Json) -> Reply:
         body: Json = ABSENT
-        headers = []
+        headers: dict[str, list[str]] = {}
         for place, part in self.parts.items():
             value = part(page)
             value = str(value) if isinstance(value, _Cursor) else value
             if value is not ABSENT and place[:1] == (_HEADER,):
-                headers.append((str(place[1]), text(value)))
+                spelled = f'<{value}>; rel="{place[2]}"' if len(place) > 2 else text(value)
+                headers.setdefault(str(place[1]), []).append(spelled)
             elif value is not ABSENT:
                 body = planted(body, place, value)
         if at is not None and (items or not self.omits_empty or not at):
             body = planted(body, at, items)
-        return Reply(self.status, {} if body is ABSENT else body, tuple(headers))
+        return Reply(self.status, {} if body is ABSENT else body, tuple((name, ", ".join(values)) for name, values in headers.items()))
 
 
 def envelope_leaves(reply: Reply, at: Place | None) -> dict[Place, Json]:
     found = dict(_leaves(reply.body, (), at))
     for name, value in reply.headers:
+        if name.lower() == "link":
+            found |= {(_HEADER, name, relation): url for url, relation in _LINK.findall(value)}
+            continue
         count = whole(value)
         found[_HEADER, name] = value if count is None else count
     return found
@@ -156,8 +164,8 @@ def _agree(made: Json, recorded: Json) -> bool:
 def _fit(place: Place, samples: Sequence[Sample]) -> _Part:
     pairs = [(page, leaves.get(place, ABSENT)) for page, leaves in samples]
     hints = {word for step in place[-3:] for word in words(str(step))}
-    if place[:1] == (_HEADER,) and all(value == pairs[0][1] for _, value in pairs) and not isinstance(pairs[0][1], int):
-        return _Part(partial(_constant, pairs[0][1]))
+    if place[:1] == (_HEADER,) and len(place) == 2 and not hints & _PAGING_HEADERS:
+        return _Part(partial(_constant, commonest(value for _, value in pairs)))
     for guard in _guards(pairs):
         inside = [(page, value) for page, value in pairs if guard(page)]
         outside = [value for page, value in pairs if not guard(page)]
@@ -167,7 +175,7 @@ def _fit(place: Place, samples: Sequence[Sample]) -> _Part:
                     return _Part(formula, guard, outside[0] if outside else ABSENT)
     present = [(page, value) for page, value in pairs if value is not ABSENT] or pairs
     usual = partial(_constant, commonest(value for _, value in pairs))
-    nearest = max((usual, *(each for _, each in _FORMULAS)), key=lambda f: sum(_agree(f(p), v) for p, v in present))
+    nearest = max((usual, *islice(_formulas(present, place, hints), 80)), key=lambda f: sum(_agree(f(p), v) for p, v in present))
     return _Part(nearest if 2 * len(present) >= len(pairs) else usual, is_exact=False)
 
 
@@ -194,6 +202,9 @@ def _formulas(pairs: list[tuple[Page, Json]], place: Place, hints: set[str]) -> 
     if isinstance(value, str) and (is_url(value) or value.startswith("?")):
         yield from page_links([pair for pair in pairs if isinstance(pair[1], str)], " ".join(sorted(hints)))
     is_cursor = isinstance(value, str) and hints & {"next", "cursor", "token", "after", "bookmark"} and not is_url(value)
+    if is_cursor and EDGE_CURSOR in page.kind.examples:
+        yield lambda each: each.cursor_of(len(each.shown) - 1, value) if each.shown else None
+        yield lambda each: each.cursor_of(0, value) if each.shown else None
     if is_cursor and cursor_like(value, page.end, page.end) == value:
         yield lambda each: cursor_like(value, page.end, each.end)
     yield partial(_constant, value)

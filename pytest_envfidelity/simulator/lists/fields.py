@@ -17,7 +17,7 @@ FieldPath: TypeAlias = tuple[str, ...]
 
 def resolve(kind: EntityType, parts: tuple[str, ...]) -> FieldPath | None:
     """The path that these words spell, if they spell one."""
-    for length in range(len(parts), 0, -1):
+    for length in range(min(len(parts), 8), 0, -1):
         name = kind.field_named("_".join(parts[:length])) or _hidden_link(kind, parts[:length])
         if name is None:
             continue

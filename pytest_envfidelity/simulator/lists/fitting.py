@@ -59,7 +59,9 @@ class Line:
 def fit(model: QueryModel, lines: Sequence[Line], initial: set[str]) -> QueryModel:
     kind = model.filters.kind
     unsorted = [line for line in lines if not line.roles(model) & {"sort", "direction", "search"}]
-    model = replace(model, order=learn_order(kind, [(line.records[:40], line.store) for line in unsorted], initial))
+    unsorted = unsorted or [line for line in lines if not line.roles(model) & {"sort", "direction"}]
+    if any(len(line.keys) > 1 for line in unsorted):
+        model = replace(model, order=learn_order(kind, [(line.records[:40], line.store) for line in unsorted], initial))
     model = _fit_bare_lines(model, lines)
     names = dict.fromkeys(name for line in sorted(lines, key=lambda line: len(line.sent)) for name in line.sent)
     settled: set[Name] = set()
@@ -127,6 +129,10 @@ def _never_listed(lines: Sequence[Line]) -> Condition:
 def _fit_parameter(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryModel:
     role = model.role(name, lines[0].sent[name])
     in_order = role not in ("filter", "search")
+    if role == "filter" and not model.condition(name, lines[0].sent[name]):
+        sorting = replace(model, roles={**model.roles, name: "sort"})
+        if not all(line.fits(model) for line in lines) and all(line.fits(sorting) for line in lines):
+            return sorting
     if all(line.fits(model, in_order=in_order) for line in lines):
         return model
     budget = _SEARCH_BUDGET // (len(lines[0].pool) + 10)
@@ -138,10 +144,9 @@ def _fit_parameter(model: QueryModel, name: Name, lines: Sequence[Line]) -> Quer
 
 def _fit_among_unknown(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryModel:
     """A filter that never comes alone, such as `from` with `to`, must keep all that was listed and drop the most."""
-    fitted = _fit_parameter(model, name, lines)
-    value = lines[0].sent[name]
-    if model.role(name, value) != "filter" or model.condition(name, value) or all(line.fits(fitted, in_order=False) for line in lines):
-        return fitted
+    others = [each for each, sent in lines[0].sent.items() if model.role(each, sent) == "filter" and not model.condition(each, sent)]
+    if name not in others or len(others) == 1:
+        return _fit_parameter(model, name, lines)
 
     def surplus(candidate: QueryModel) -> float:
         found = [{record[KEY] for record in line.page(candidate).matched} for line in lines]
@@ -158,6 +163,11 @@ def _alternatives(model: QueryModel, name: Name, role: str, lines: Sequence[Line
         yield from _other_sorting(model, name, lines)
     if role == "search":
         yield from _other_searches(model, lines)
+    if role == "filter" and not model.unstated:
+        narrowed = [replace(line, pool=line.page(model).matched) for line in lines if not line.roles(model) & set(PAGING)]
+        if narrowed and all(line.pool and len(line.records) == len(line.keys) for line in narrowed):
+            if (unstated := _unstated(model, narrowed)) and len(lines) > 1:
+                yield replace(model, unstated=unstated)
     if role == "filter":
         yield replace(model, filters=replace(model.filters, text_operator="contains"))
     for reader in _other_readers(model, name, lines) if role not in ("sort", "direction") else ():

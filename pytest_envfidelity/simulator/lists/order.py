@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -132,8 +132,8 @@ def learn_order(kind: EntityType, lines: Sequence[tuple[list[Record], Store]], i
     if not lines:
         return DefaultOrder()
     fitting = [key for key in _order_candidates(kind) if _follows(lines, (key,), kind)]
-    for key in fitting:
-        if _decides(lines, (key,), kind):
+    for share, key in product((0.999, 0.8), fitting):
+        if _decides(lines, (key,), kind, share) and (share < 0.9 or key is fitting[0] or not _decides(lines, fitting[:1], kind) or _has_gaps(lines, fitting[0])):
             return DefaultOrder((key,), key.descending, listed)
     for first in [key for key in fitting if _decides(lines, (key,), kind, share=0)][:3]:
         seconds = (key for key in _order_candidates(kind) if key.path != first.path)
@@ -141,6 +141,10 @@ def learn_order(kind: EntityType, lines: Sequence[tuple[list[Record], Store]], i
         keys = next((keys for keys in both if _decides(lines, keys, kind)), (first,))
         return DefaultOrder(keys, newest_first, listed)
     return DefaultOrder((), newest_first, listed)
+
+
+def _has_gaps(lines: Sequence[tuple[list[Record], Store]], key: SortKey) -> bool:
+    return any(record.get(key.path[0]) is None for records, _ in lines for record in records)
 
 
 def _order_candidates(kind: EntityType) -> Iterator[SortKey]:

@@ -41,7 +41,7 @@ class PageLink:
             if (page.limit if role == "limit" else offset or not self.drops_start)
         }
         asked = [(name, value) for name, value in page.request.query if _role(name) not in _POSITIONS or name in paging]
-        others = [pair for pair in asked if pair[0] not in paging]
+        others = [pair for pair in asked if pair[0] not in paging and self.order != "alone"]
         if self.order == "kept":
             pairs = [(name, paging.pop(name, value)) for name, value in asked] + list(paging.items())
         else:
@@ -76,7 +76,7 @@ def page_links(samples: list[tuple[Page, str]], hint: str) -> Iterator[PageLink]
     for target, kept, order, drops, safe in product(
         targets,
         (names, lean, ()),
-        ("sorted", "kept", "last", "first"),
+        ("sorted", "kept", "last", "first", "alone"),
         (True, False) if drf else (False, True),
         ("", " ", "@,:$[]/*"),
     ):

@@ -12,6 +12,9 @@ from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.values import is_key, text, whole
 
+EDGE_CURSOR = "~cursor"
+"""The field that holds an entity's cursor in a connection."""
+
 _OWN_CURSOR = re.compile(r"offset\D{0,4}(\d{1,9})|^\D*:(\d{1,9})$")
 
 
@@ -35,7 +38,7 @@ class Page:
 
     @property
     def end(self) -> int:
-        return len(self.matched) if self.limit is None else self.offset + self.limit
+        return len(self.matched) if self.limit is None else min(self.offset + self.limit, len(self.matched))
 
     @property
     def index(self) -> int:
@@ -49,6 +52,13 @@ class Page:
     @property
     def has_next(self) -> bool:
         return self.end < len(self.matched)
+
+    def cursor_of(self, index: int, like: Json) -> Json:
+        """The cursor of a shown entity. Unless cursors count positions, it is the one recorded for that entity."""
+        found = _OWN_CURSOR.search(decoded(text(like)))
+        if found and found[2] and decoded(like).startswith(("array", "cursor")):
+            return cursor_like(like, int(found[2]), self.offset + index)
+        return self.shown[index].get(EDGE_CURSOR) or cursor_like("", 0, self.offset + index + 1)
 
 
 def decoded(cursor: str) -> str:
@@ -78,6 +88,9 @@ def offset_of(cursor: Json, matched: list[Record], kind: EntityType) -> int | No
     keys = [record[KEY] for record in matched]
     if spelled in keys:
         return keys.index(spelled) + 1
+    cursors = [record.get(EDGE_CURSOR) for record in matched]
+    if spelled in cursors and not inside.startswith(("array", "cursor")):
+        return cursors.index(spelled) + 1
     for name in (*kind.key, *kind.labels):
         values = (record.get(name) for record in matched)
         named = [index for index, value in enumerate(values) if is_key(value) and f'"{value}"' in inside]

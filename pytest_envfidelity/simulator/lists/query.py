@@ -90,6 +90,8 @@ class QueryModel:
         keys = []
         for name, descending in sort_terms(asked.get("sort")):
             key = self.sorts.get(name) or sort_key(self.filters, name)
+            if key is None and any(name in record for record in records):
+                key = SortKey((name,))
             if key is None:
                 turn.doubt(f"no field answers to the sort `{name}`")
                 continue

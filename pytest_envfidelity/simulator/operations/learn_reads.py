@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 
+from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
-from pytest_envfidelity.simulator.dialect.parameters import Name
+from pytest_envfidelity.simulator.dialect.parameters import Name, parameters
 from pytest_envfidelity.simulator.discovery.bags import Bag, route_noun
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.discovery.history import History
@@ -40,13 +41,13 @@ class ReadLearner:
         routes = {route: bags for route, bags in self._catalog.bags_at.items() if bags[0].is_read}
         lists = {route: bags for route, bags in routes.items() if bags[0].subject.many}
         for route, bags in sorted(lists.items(), key=lambda item: -sum(len(bag.events) for bag in item[1])):
-            self._fit(route, bags)
+            with contained(route):
+                self._fit(route, bags)
         operations: dict[Route, Operation] = {}
-        for family in grouped(lists, lambda route: _family_of(lists[route][0])).values():
-            shared = Family(spread([sample for route in family for sample in self._samples[route]], 80))
-            for route in family:
-                if operation := self._list(route, lists[route], shared):
-                    operations[route] = operation
+        for family in grouped(self._samples, lambda route: _family_of(lists[route][0])).values():
+            with contained(family[0]):
+                shared = Family(spread([sample for route in family for sample in self._samples[route]], 80))
+                operations |= {route: each for route in family if (each := self._list(route, lists[route], shared))}
         for route, bags in routes.items():
             if route not in lists and (item := self._item(route, bags)):
                 operations[route] = replace(item, marks=marks.get(route, {}))
@@ -82,20 +83,22 @@ class ReadLearner:
         model = QueryModel(filters, Search(filters, text_paths(kind)))
         roles: dict[Name, str] = {name: role for query in others for name, role in query.roles.items()}
         for query in others[:1]:
-            model = replace(query, filters=filters, search=model.search, readers={}, unstated=None, page_size=None)
+            model = replace(query, filters=filters, search=model.search, readers={}, unstated=None, page_size=None, order=model.order)
         same = next((query for query in others if query.filters.kind is kind), None)
-        return replace(model, roles=roles, search=same.search, readers=same.readers) if same else replace(model, roles=roles)
+        return replace(model, roles=roles, search=same.search, readers=same.readers, order=same.order) if same else replace(model, roles=roles)
 
     def _list(self, route: Route, bags: list[Bag], family: Family) -> ListRead | None:
         view, samples = self._studio.view(bags), self._samples[route]
         if view is None or not samples:
             return None
+        sent = [parameters(event.request) for bag in bags for event in spread(bag.events, 20)]
         return ListRead(
             route=route,
             steps=self._catalog.steps.of(route),
             kind=view.kind,
             view=view,
             relation=self._relations.get(route),
+            always_sent=tuple(name for name in sent[0] if all(name in each for each in sent)),
             query=self._with_habits(self._queries[route]),
             envelope=replace(family.envelope(bags[0].events[0].reply.status, samples), omits_empty=self._omits_empty),
         )

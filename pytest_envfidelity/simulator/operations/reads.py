@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from pytest_envfidelity.simulator.dialect.messages import Reply
-from pytest_envfidelity.simulator.dialect.parameters import parameters
+from pytest_envfidelity.simulator.dialect.parameters import Name, parameters
 from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.lists.envelope import Envelope
 from pytest_envfidelity.simulator.lists.query import QueryModel
@@ -15,7 +15,9 @@ from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import Step, parent_fields, walk
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import text, whole
+from pytest_envfidelity.simulator.values import planted, text, whole
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.lists.paging import EDGE_CURSOR
 from pytest_envfidelity.simulator.views.view import View
 
 
@@ -82,11 +84,15 @@ class ListRead(Operation):
     relation: Relation | None
     query: QueryModel
     envelope: Envelope
+    always_sent: tuple[Name, ...] = ()
+    """The parameters that every recorded call had."""
 
     effect = "list"
 
     def suspects(self, turn: Turn) -> Iterator[Fault]:
-        for name, value in parameters(turn.request).items():
+        sent = parameters(turn.request)
+        yield from (Fault("no-parameter", self.kind, name[-1], member=name) for name in self.always_sent if not sent.get(name))
+        for name, value in sent.items():
             role = self.query.role(name, value)
             if role in ("limit", "offset", "page") and whole(value) is None and name in self.query.checked and value:
                 yield Fault("bad-parameter", self.kind, name[-1], value, name)
@@ -102,6 +108,11 @@ class ListRead(Operation):
         if self.view is None:
             return self.envelope.around(page, None, None)
         shape, at = self.view.shape_for(turn), self.view.subject.at
-        reply = self.envelope.around(page, at, [shape.render(record, turn) for record in page.shown])
+        items: Json = [shape.render(record, turn) for record in page.shown]
+        if edge := shape.by_name.get(EDGE_CURSOR):
+            items = [planted(item, edge.place, page.cursor_of(index, edge.filler)) for index, item in enumerate(items)]
+        if self.view.subject.keyed:
+            items = {text(record[self.kind.key[-1]]): item for record, item in zip(page.shown, items, strict=True)}
+        reply = self.envelope.around(page, at, items)
         turn.subject_at = at
         return replace(reply, body=self.view.with_side_loads(reply.body, page.shown, turn))

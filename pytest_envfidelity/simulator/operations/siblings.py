@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from pytest_envfidelity.simulator.dialect.messages import Route, Template
+from pytest_envfidelity.simulator.discovery.events import verb_of
 from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead
-from pytest_envfidelity.simulator.operations.writes import Create, Delete, Update, Write
+from pytest_envfidelity.simulator.operations.writes import Create, Delete, Relink, Update, Write
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.views.view import Studio, View
@@ -30,8 +31,10 @@ def with_siblings(known: Mapping[Route, Operation], writers: Mapping[EntityType,
     donors = [each for each in known.values() if isinstance(each, Write) and not each.address and not each.listing]
     for item in items:
         homes = [each for each in lists if each.kind is item.kind and each.route.template == item.route.template[:-1]]
-        for operation in (*_writes_on(item, homes, donors, writers[item.kind]), *_nested_under(item, lists, known)):
+        for operation in (*_writes_on(item, homes, donors, writers[item.kind]), *_nested_under(item, lists, known), *_related_to(item, items, lists, known, writers[item.kind])):
             operations.setdefault(operation.route, operation)
+    for operation in _beside_lists(known):
+        operations.setdefault(operation.route, operation)
     return operations
 
 
@@ -69,7 +72,7 @@ def _writes_on(item: ItemRead, homes: list[ListRead], donors: list[Write], write
                 yield Delete(route=route, steps=steps, kind=item.kind, writer=writer, receipt=donor.receipt, view=view, borrowed=True)
                 continue
             sibling = replace(sibling, creating=None)
-            effects = donor.writer.effects[donor.route]
+            effects = donor.writer.effects.get(donor.route) or Effects()
             own = Effects(usual_stamps(item.kind), replaces=effects.replaces)
             writer.effects.setdefault(route, effects if donor.kind is item.kind else own)
         yield sibling
@@ -86,3 +89,33 @@ def _nested_under(item: ItemRead, lists: list[ListRead], known: Mapping[Route, O
         route = Route("GET", (*item.route.template, listing.route.template[-1]))
         if back and route not in known:
             yield replace(listing, route=route, steps=item.steps, relation=Relation(item.steps[-1], back[0]), borrowed=True)
+
+
+def _related_to(
+    item: ItemRead, items: list[ItemRead], lists: list[ListRead], known: Mapping[Route, Operation], writer: Writer
+) -> Iterator[Operation]:
+    """`/reviews/1/book`, where the application shows some link under its name; and the other ways to edit a link."""
+    step = item.steps[-1]
+    shows_links = any(isinstance(each, ItemRead | ListRead) and each.relation and each.relation.on_parent for each in known.values())
+    relink = next((each for each in known.values() if isinstance(each, Relink) and not each.route.ends_in_value), None)
+    for name, link in item.kind.links.items() if shows_links else ():
+        route, relation = Route("GET", (*item.route.template, name)), Relation(step, name, on_parent=True)
+        donor = next((each for each in (lists if link.many else items) if each.kind is link.target), None)
+        if isinstance(donor, ItemRead | ListRead) and link.embedded:
+            yield replace(donor, route=route, steps=item.steps, relation=relation, borrowed=True)
+        for method in ("POST", "PUT", "PATCH", "DELETE") if relink and link.embedded else ():
+            assert relink is not None
+            route = Route(method, (*item.route.template, *relink.route.tail[:-1], name))
+            same = relink.kind is item.kind and relink.link == name
+            shows = relink.shows if same else None
+            yield replace(relink, route=route, steps=item.steps, kind=item.kind, writer=writer, link=name, shows=shows, view=None, borrowed=True)
+
+
+def _beside_lists(known: Mapping[Route, Operation]) -> Iterator[Operation]:
+    """`/pools/count`, where there is a `/flows/count`."""
+    reads = [each for each in known.values() if isinstance(each, ListRead)][:_MOST_ROUTES]
+    for summary in (each for each in reads if each.view is None and each.route.tail[-1:] == ("count",)):
+        for listing in (each for each in reads if each.view):
+            base = listing.route.template[: -1 if verb_of(listing.route) else None]
+            route = Route(summary.route.method, (*base, "count"))
+            yield replace(listing, route=route, view=None, envelope=summary.envelope, borrowed=True)

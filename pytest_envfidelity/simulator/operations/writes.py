@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Reply
+from pytest_envfidelity.simulator.dialect.parameters import role_of
 from pytest_envfidelity.simulator.errors import suspects
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ListRead, pool_of
@@ -47,7 +48,11 @@ class Write(Operation):
             if turn.request.call.body.kind == "unknown":
                 turn.doubt("the request's body was not recorded, so nothing is changed")
                 return []
-            asked = replace(turn, request=replace(turn.request, body=ABSENT))
+            searches = {m.name: m.value for m in self.members(turn) if not m.field and role_of((m.name,)) == "search"}
+            asked = replace(turn, request=replace(turn.request, body=searches))
+            for fault in self.listing.suspects(asked):
+                if fault.cause == "no-parameter":
+                    raise fault  # without its filter, the call would hit every entity
             return self.listing.query.run(asked, pool_of(turn, self.kind, self.steps, self.listing.relation)).matched
         if self.address:
             walk(turn, self.steps, to_parent=True)
@@ -185,7 +190,7 @@ class Relink(Write):
         method = self.route.method
         if method == "DELETE" and not mentions:
             mentions = before.get(self.link) if turn.request.call.body.kind == "none" else []
-        codec = removed if method == "DELETE" else added if method == "POST" or by_path else conformed
+        codec = removed if method == "DELETE" else added if (method == "POST" or by_path) and self.kind.links[self.link].many else conformed
         value = codec(Sent(self.kind, self.link, mentions, before.get(self.link), turn.store))
         value = self.writer.codecs.get((None, self.link), conformed)(Sent(self.kind, self.link, value, [], turn.store))
         after = recomputed(self.kind, before, before | {self.link: value}, turn.store, turn.store)

@@ -62,6 +62,8 @@ class EntityType:
     """The fields that follow from others."""
     likenesses: dict[str, Formula] = field(default_factory=dict)
     """How fields that callers set tend to resemble others. Good only for a value that the capture never shows."""
+    optional: frozenset[str] = frozenset()
+    """The fields that an entity has only if they were sent."""
     _by_name: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:

@@ -37,6 +37,8 @@ class Gallery:
             for slot in other.slots:
                 if slot.name not in slots and not slot.required and all(slot.name not in each for each in records):
                     slots[slot.name] = rehomed(slot, other, shape)
+                elif slot.name in slots and not slot.required and bag.variant:
+                    slots[slot.name] = replace(slots[slot.name], required=False, omitted=slot.omitted)
         return replace(shape, slots=tuple(slots.values()), open=is_whole)
 
     def _with_optional(self, slot: Slot) -> Slot:
@@ -46,7 +48,9 @@ class Gallery:
             return slot
         plain = self._all[inner.kind][0]
         optional = (rehomed(each, plain, inner) for each in plain.slots if each.name not in inner.by_name)
-        return replace(slot, inner=replace(inner, slots=(*inner.slots, *optional), open=True))
+        lax = {each.name for each in plain.slots if not each.required}
+        own = (replace(each, required=False) if each.name in lax else each for each in inner.slots)
+        return replace(slot, inner=replace(inner, slots=(*own, *optional), open=True))
 
     def _is_whole(self, shape: Shape) -> bool:
         return all(slot.name in shape.by_name for slot in self._all[shape.kind][0].slots if slot.required)

@@ -96,7 +96,7 @@ class Shape:
             return [each[KEY] for each in found]
         if slot.fixed:
             return slot.filler
-        if value is ABSENT:
+        if value is ABSENT and slot.name not in self.kind.optional:
             formula = self.kind.formulas.get(slot.name) or self.kind.likenesses.get(slot.name)
             value = formula(record, turn.store) if formula and slot.required else ABSENT
             if value is ABSENT and slot.required:

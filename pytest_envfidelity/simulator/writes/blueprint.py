@@ -13,9 +13,10 @@ from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import ABSENT, commonest, frozen, grouped, is_blank, leaves, text, whole
+from pytest_envfidelity.simulator.values import ABSENT, as_list, commonest, frozen, grouped, is_blank, leaves, text, whole
 from pytest_envfidelity.simulator.words import words
 from pytest_envfidelity.simulator.writes.generators import Clock, Generator, Serial, Token, has_token, key_generator
+from pytest_envfidelity.simulator.writes.inclusions import Inclusion
 
 Birth = tuple[Act, set[str]]
 """A recorded create, and the fields that it sent."""
@@ -33,6 +34,14 @@ class Blueprint:
     """Fields that are the same in all entities with the same value in some link, such as their parent."""
     schemaless: bool = False
     """Whether entities have just the members that they were sent."""
+    writable: set[str] = field(default_factory=set)
+    left_out: list[Json] = field(default_factory=list)
+    """What creates got for the members that they left out and others sent."""
+
+    def forget(self, inclusion: Inclusion) -> None:
+        """An element that follows from another field is no part of the array's default."""
+        cases = self.defaults.get(inclusion.array, [])
+        cases[:] = [(record, [each for each in as_list(value) if each != inclusion.element(record)]) for record, value in cases]
 
     def default(self, name: str, record: Record, turn: Turn) -> Json:
         if link := self.shared_by.get(name):
@@ -52,8 +61,9 @@ class Blueprint:
 def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History) -> Blueprint:
     blueprint = Blueprint(kind)
     ever_sent = {name for _, sent in births for name in sent}
-    left_out = [act.after[0].get(name, ABSENT) for act, sent in births for name in ever_sent - sent]
-    blueprint.schemaless = bool(left_out) and left_out.count(ABSENT) >= 0.7 * len(left_out)
+    optional = [name for name in kind.examples if name in ever_sent and name not in kind.key]
+    left_out = [act.after[0].get(name, ABSENT) for act, sent in births for name in optional if name not in sent]
+    blueprint.left_out, blueprint.writable = left_out, ever_sent
     peers = [record for _, record in history.versions(kind)[:200]]
     for name in kind.examples:
         if name.startswith(HIDDEN) and name != LINKED_ID:
@@ -66,9 +76,20 @@ def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History)
             blueprint.defaults[name] = [(act.after[0], value) for act, value in zip(unsent, values, strict=True)]
             if name not in ever_sent and (link := _shared_by(kind, name, peers)):
                 blueprint.shared_by[name] = link
-        elif not blueprint.schemaless:
+        else:
             blueprint.guesses[name] = _guess(kind, name, peers, left_out)
     return blueprint
+
+
+def share_habits(blueprints: Sequence[Blueprint]) -> None:
+    """Settles which types are schemaless. One that shows nothing either way goes with the application's others."""
+    pooled = [value for blueprint in blueprints for value in blueprint.left_out]
+    for blueprint in blueprints:
+        shown = blueprint.left_out or pooled
+        blueprint.schemaless = bool(shown) and shown.count(ABSENT) > 0.6 * len(shown)
+        if blueprint.schemaless:
+            blueprint.kind.optional = frozenset(blueprint.writable - {*blueprint.generators, *blueprint.kind.formulas})
+            blueprint.guesses = {name: value for name, value in blueprint.guesses.items() if name not in blueprint.writable}
 
 
 def _shared_by(kind: EntityType, name: str, peers: list[Record]) -> str | None:

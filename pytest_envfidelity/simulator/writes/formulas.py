@@ -10,7 +10,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.history import History
-from pytest_envfidelity.simulator.state.schema import EntityType, Formula, Record
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.values import ABSENT, dig, is_key, frozen, is_blank, is_token, is_url, leaves, number, spread
 from pytest_envfidelity.simulator.writes.templates import Sample, Source, TemplateFinder
@@ -50,7 +50,8 @@ def learn_formulas(kind: EntityType, history: History, sent: set[str], births: S
             cases = [(record, history.at(epoch)) for epoch, record in spread([v for v in versions if name in v[1]], _SAMPLES)]
         if name in kind.key or name.startswith(HIDDEN) or kind.example(name) is None or not cases:
             continue
-        if name in sent and len(cases) == len(samples) and all(name in names for _, names in births):
+        is_known = len(kind.examples[name]) >= len(kind.examples[KEY])
+        if name in sent and is_known and all(name in names for _, names in births):
             continue
         found = _twin(kind, name, cases) or _find(kind, name, cases, sent, finder)
         if not found:
@@ -59,6 +60,7 @@ def learn_formulas(kind: EntityType, history: History, sent: set[str], births: S
         borne_out = [found(act.after[0], history.at(act.event.epoch + 1)) == act.after[0].get(name) for act in unsent]
         circular = any(name in kind.formulas[other].sources for other in found.sources - {name} if other in kind.formulas)
         is_rule = not circular and (name not in sent or (bool(borne_out) and all(borne_out)))
+        is_rule = is_rule and (name not in sent or found.sources <= {*sent, *kind.links, *kind.key})
         (kind.formulas if is_rule else kind.likenesses)[name] = found
 
 
@@ -116,12 +118,12 @@ def _scaled(factor: float, is_whole: bool) -> Callable[[Json], Json]:
 
 
 def _holds(formula: Formula, name: str, cases: Sequence[Sample]) -> bool:
-    """Right on two different values at least, and wrong on one case in five at most."""
+    """Right on two different values at least, and wrong on one text in three at most."""
     shown, wrong = set(), 0
     for record, store in cases:
         value = formula(record, store)
         wrong += value is not ABSENT and value != record[name]
-        if wrong > (len(cases) // 5 if isinstance(record[name], str) else 0):
+        if wrong > (len(cases) // 3 if isinstance(record[name], str) else 0):
             return False
         if value == record[name] and not is_blank(value):
             shown.add(frozen(value))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import re
 import string
@@ -13,6 +14,7 @@ from uuid import UUID as Uuid
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant, spell
+from pytest_envfidelity.simulator.lists.paging import decoded
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.values import UUID, is_token, map_scalars, text, whole
@@ -20,6 +22,7 @@ from pytest_envfidelity.simulator.values import UUID, is_token, map_scalars, tex
 Generator: TypeAlias = Callable[[Turn, Record], Json]
 
 _RUN = re.compile(rf"{UUID.pattern}|[A-Za-z0-9]{{8,}}")
+_GLOBAL_ID = re.compile(r"\w+:\d+")
 _TRAILING_NUMBER = re.compile(r"(.*?)(\d{1,18})")
 _CLASSES = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
 
@@ -67,6 +70,12 @@ class Token:
 
     def __call__(self, turn: Turn, record: Record) -> Json:
         seed = f"{self.kind.name} {self.name} {turn.store.writes} {len(turn.store.table(self.kind))}"
+        if _GLOBAL_ID.fullmatch(decoded(self.like)):
+            held = (decoded(text(each.get(self.name))).rpartition(":")[2] for each in turn.store.table(self.kind).values())
+            slot = (self.kind, self.name, "")
+            last = max((turn.store.highest.get(slot, 0), *(whole(each) or 0 for each in held)))
+            turn.store.highest[slot] = last + 1
+            return base64.b64encode(f"{decoded(self.like).rpartition(':')[0]}:{last + 1}".encode()).decode()
         if UUID.fullmatch(self.like) or is_token(self.like):
             turn.generated[self.name] = "uuid" if UUID.fullmatch(self.like) else "token"
         fresh = _RUN.sub(lambda run: _random_like(run[0], seed) if is_token(run[0]) else run[0], self.like)

@@ -44,7 +44,7 @@ def payload(request: Request) -> Json:
 class Intake:
     kind: EntityType
     wrappers: set[str] = field(default_factory=set)
-    aliases: dict[str, tuple[str, Place]] = field(default_factory=dict)
+    aliases: dict[str, tuple[str | None, Place]] = field(default_factory=dict)
     """Members that are not named after the field that they go to."""
 
     def members(self, sent: Json, address: Address | None = None) -> list[Member]:
@@ -79,9 +79,25 @@ def learn_intake(kind: EntityType, acts: Sequence[Act]) -> Intake:
             changed = {name: value for name, value in after.items() if before.get(name) != value and name not in taken}
             changed = {name: value for name, value in changed.items() if name not in kind.key or not text(value).isdigit()}
             for member in members:
-                if member.field is None and (found := _turns_up(member, changed, act.effect)):
-                    intake.aliases.setdefault(member.name, found)
+                if _is_elsewhere(kind, member, after):
+                    intake.aliases.setdefault(member.name, _turns_up(member, changed, act.effect) or (None, ()))
+                elif member.field is None and (found := _turns_up(member, changed, act.effect)):
+                    if not (found[1] and _is_element(members, changed[found[0]])):
+                        intake.aliases.setdefault(member.name, found)
     return intake
+
+
+def _is_elsewhere(kind: EntityType, member: Member, after: Record) -> bool:
+    """Whether the field of the same name holds something else altogether, such as a link to what was sent."""
+    held = after.get(member.field or "")
+    is_text = isinstance(member.value, str) and bool(member.value) and member.field not in kind.links
+    return is_text and isinstance(held, dict) and all(value != member.value for _, value in leaves(held))
+
+
+def _is_element(members: list[Member], held: Json) -> bool:
+    """Whether the members together are one element of an array."""
+    sent = {member.name for member in members if member.field is None}
+    return isinstance(held, list) and isinstance(held[0], dict) and len(sent & held[0].keys()) > 1
 
 
 def _find_wrappers(intake: Intake, holder: Json, after: Record) -> bool:

@@ -23,7 +23,7 @@ def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -
         for name, link in kind.links.items():
             ripples.referrers.setdefault(link.target, []).append((kind, name))
             ripples.add(link.target, Referrers(kind, name, _on_delete(kind, name, history)))
-            pairs = [(target[KEY], each) for each in start.table(kind).values() for target in start.follow(link, each.get(name))] if not link.via or len(start.table(kind)) < 500 else []
+            pairs = [(target[KEY], each) for each in recorded.table(kind).values() for target in recorded.follow(link, each.get(name))] if not link.via or len(start.table(kind)) < 500 else []
             children = {key: [each for _, each in same] for key, same in grouped(pairs, lambda pair: pair[0]).items()}
             if not children:
                 continue

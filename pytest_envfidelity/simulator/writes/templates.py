@@ -68,6 +68,10 @@ class Template:
             values = {hole: hole.value(self.kind, record, store) for hole in _holes(form)}
             if all(map(is_key, values.values())):
                 return map_scalars(form, lambda leaf: _filled(leaf, values))  # noqa: B023
+        # A part that comes through a link which is not set is left empty.
+        unset = [hole for hole, value in values.items() if not is_key(value)]
+        if unset and all(len(hole.path) > 1 for hole in unset) and len(unset) < len(values) - 1:
+            return map_scalars(form, lambda leaf: _filled(leaf, values | dict.fromkeys(unset, "")))
         return ABSENT
 
 

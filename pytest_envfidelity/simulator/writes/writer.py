@@ -19,6 +19,7 @@ from pytest_envfidelity.simulator.writes.codecs import Codec, Sent, added, confo
 from pytest_envfidelity.simulator.writes.consequences import Edit, Ripples, recomputed
 from pytest_envfidelity.simulator.writes.effects import Change, Effects, Triggers, learn_effects
 from pytest_envfidelity.simulator.writes.formulas import learn_formulas
+from pytest_envfidelity.simulator.writes.inclusions import Inclusion, learn_inclusions
 from pytest_envfidelity.simulator.writes.members import Intake, Member, learn_intake, payload
 
 _MODES = {"add": added, "remove": removed}
@@ -33,6 +34,7 @@ class Writer:
     codecs: dict[tuple[Route | None, str], Codec] = field(default_factory=dict)
     effects: dict[Route, Effects] = field(default_factory=dict)
     triggers: Triggers = field(default_factory=dict)
+    inclusions: list[Inclusion] = field(default_factory=list)
     accepted: dict[str, set[str]] = field(default_factory=dict)
     """The JSON types in which each member, by field or else by name, was sent with success."""
     places: dict[str, Place] = field(default_factory=dict)
@@ -61,7 +63,7 @@ class Writer:
         return record
 
     def update(self, turn: Turn, route: Route, members: list[Member], before: Record) -> Record:
-        record, effects = dict(before), self.effects[route]
+        record, effects = dict(before), self.effects.get(route) or Effects()
         sent = {member.field or member.name for member in members}
         if effects.replaces:
             for name in before:
@@ -78,8 +80,9 @@ class Writer:
 
     def _is_replaced(self, name: str) -> bool:
         kept = name[0] in "^~" or name in self.kind.key or name in self.blueprint.generators or name in self.kind.formulas
-        made = any(value is not ABSENT for _, value in self.blueprint.defaults.get(name, ()))
-        return not kept and (name in self.accepted or (self.blueprint.schemaless and not made))
+        made = any(value is not ABSENT for _, value in self.blueprint.defaults.get(name, ())) and name not in self.accepted
+        kept = kept or (name in self.kind.links and name not in self.accepted)
+        return not kept and (not made if self.blueprint.schemaless else name in self.accepted)
 
     def _take(self, turn: Turn, route: Route, members: list[Member], record: Record) -> None:
         mode = next((_MODES.get(str(member.value)) for member in members if stem(member.name) == "op"), None)
@@ -108,6 +111,8 @@ class Writer:
                     record[other] = generator(turn, record)
 
     def _commit(self, turn: Turn, before: Record, record: Record) -> Record:
+        for inclusion in self.inclusions:
+            inclusion.apply(before, record)
         record = {name: value for name, value in record.items() if value is not ABSENT}
         self.ripples.commit(turn.store, Edit(self.kind, before, record))
         return turn.store.table(self.kind).get(record[KEY], record)
@@ -129,14 +134,19 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
     members = {act: intake.members(payload(act.event.request), act.address) for act in acts}
     sent = {act: {member.field or member.name for member in members[act]} for act in acts}
     writable = {name for names in sent.values() for name in names}
-    births = [(act, sent[act]) for act in acts if act.effect == "create" and act.after and act.after[0]]
+    births = [(act, sent[act] | _from_path(act)) for act in acts if act.effect == "create" and act.after and act.after[0]]
     learn_formulas(kind, history, writable, births)
     writer = Writer(kind, intake, learn_blueprint(kind, births, history), births=[names for _, names in births])
+    writer.inclusions = learn_inclusions(kind, [record for _, record in spread(history.versions(kind), 40)])
+    for inclusion in writer.inclusions:
+        writer.blueprint.forget(inclusion)
     samples: dict[tuple[Route | None, str], list[tuple[Sent, Json]]] = {}
     for act in acts:
         for member in members[act]:
             name = member.field or member.name
-            writer.accepted.setdefault(name, set()).add(type_name(member.value))
+            writer.accepted.setdefault(name, set())
+            if not (isinstance(member.value, dict) and "__op" in member.value):
+                writer.accepted[name].add(type_name(member.value))
             if act.effect == "create":
                 writer.places.setdefault(name, member.place)
             if member.field and not member.inside and act.after and name in act.after[0]:
@@ -151,3 +161,7 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
         changes = [Change(act, members[act], *pair) for act in updates for pair in zip(act.before, act.after, strict=True)]
         writer.effects[route] = learn_effects(kind, [each for each in changes if each.before][:24], writable, writer.triggers)
     return writer
+
+
+def _from_path(act: Act) -> set[str]:
+    return {name for slot, name in act.kind.parents.items() if None in act.event.route.template and slot in act.entities[0].parents}

@@ -1,0 +1,18 @@
+"""A defect in one mechanism must cost one route, and not the whole run."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("pytest_envfidelity.simulator")
+
+
+@contextmanager
+def contained(what: object) -> Iterator[None]:
+    """Logs an unforeseen exception and carries on after the block. Our tests fail on any such log record."""
+    try:
+        yield
+    except Exception:
+        log.warning("The simulator could not model %s. This is a defect: please report it.", what, exc_info=True)
