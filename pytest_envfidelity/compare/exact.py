@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 
 from pytest_envfidelity.compare.generated import UUID
-from pytest_envfidelity.compare.inferred.claims import Claim, Claims, Clocks, Name
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Stopwatch
 from pytest_envfidelity.compare.inferred.clocks import read_clock
+from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.ledger import Sighting
 from pytest_envfidelity.compare.inferred.reading import InferredReading
@@ -25,13 +26,13 @@ class ExactReading(InferredReading):
         super().__init__()
         self._clock_window = clock_window
 
-    def _verdicts(self, claims: Claims, tally: Tally) -> Verdicts:
-        return _ExactVerdicts(self._known, claims, tally, self._clock_window)
+    def _verdicts(self, context: Context, tally: Tally) -> Verdicts:
+        return _ExactVerdicts(self._known, context, tally, self._clock_window)
 
 
 class _ExactVerdicts(Verdicts):
-    def __init__(self, known: Knowledge, claims: Claims, tally: Tally, clock_window: float) -> None:
-        super().__init__(known, claims, tally)
+    def __init__(self, known: Knowledge, context: Context, tally: Tally, clock_window: float) -> None:
+        super().__init__(known, context, tally)
         self._clock_window = clock_window
 
     def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:
@@ -43,6 +44,8 @@ class _ExactVerdicts(Verdicts):
     def objection(self, place: Place, claim: Claim) -> str | None:
         if isinstance(claim, Clocks):
             return self._to_gap(place, claim)
+        if isinstance(claim, Stopwatch):
+            return ""
         seen = claim.seen if isinstance(claim, Name) else claim
         if isinstance(seen, Sighting) and UUID.fullmatch(seen.live) and UUID.fullmatch(seen.env):
             return super().objection(place, seen)

@@ -17,7 +17,7 @@ _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
 _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}\.?"
 _DAY_NUMBER = r"\d\d?(?:st|nd|rd|th)?"
 _ZONE = r"(?:Z| ?(?:UTC|[A-Z]{2,3}T)\b)?(?: ?[+-]\d\d(?::?\d\d)?(?!\d))?"
-_TIME = rf"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|[-.]\d\d[-.]\d\d)(?: ?[AaPp](?:[Mm]\b|\.m\.))?{_ZONE}"
+_TIME = rf"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|[-.]\d\d[-.]\d\d(?:[-.]\d{{3,9}})?)(?: ?[AaPp](?:[Mm]\b|\.m\.))?{_ZONE}"
 _DATE = (
     r"\d{4}[-/.]\d\d[-/.]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4}"
     rf"|{_DAY_NUMBER}[-/ ]{_MONTH},?[-/ ]\d{{4}}|{_MONTH} {{1,2}}{_DAY_NUMBER},? \d{{4}}"
@@ -38,7 +38,7 @@ _ISO_SHAPE = re.compile(rb"0000-00-00[T ]00:00:00(?:\.0+)?(?:Z|[+-]00:00)?")
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _AFTER_TIME = r"(?: ?([AaPp])(?:[Mm]\b|\.m\.))?(Z| ?(?:UTC|GMT))?(?: ?([+-])(\d\d):?(\d\d)?)?"
 _TIME_WITH_COLONS = re.compile(r"(?<![\d+])(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?" + _AFTER_TIME)
-_TIME_WITHOUT_COLONS = re.compile(r"(?<=\d[T_. -])(\d\d)[-.]?(\d\d)[-.]?(\d\d)(\.\d+)?(?!\d)" + _AFTER_TIME)
+_TIME_WITHOUT_COLONS = re.compile(r"(?<=\d[T_. -])(\d\d)[-.]?(\d\d)[-.]?(\d\d)(\.\d+|-\d{3,})?(?!\d)" + _AFTER_TIME)
 _LAYOUT_RULES = (
     (re.compile(r"(:\d\d:\d\d|\d{6})[.,]\d+"), r"\1"),
     (re.compile(r"(:\d\d ?(?:[A-Z]{3})?|\d{6})-(?=\d\d(?::?\d\d)?(?: \d{4})?$)"), r"\1+"),
@@ -54,6 +54,10 @@ _LAYOUT_RULES = (
 )
 _EPOCH = re.compile(r"[0-9]{10}(?:\.[0-9]+)?|[0-9]{13}|[0-9]{16}|[0-9]{19}")
 _EPOCH_UNITS = (("seconds", 1), ("milliseconds", 10**3), ("microseconds", 10**6), ("nanoseconds", 10**9))
+_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_FRACTIONS = {"millisecond": 10**3, "microsecond": 10**6, "nano": 10**9, "nanos": 10**9, "nanoseconds": 10**9}
+_PART_NAMES = {*_PARTS, *_FRACTIONS, "seconds"}
+_MOST_PARTS = 12
 _LONGEST = 64
 
 
@@ -87,6 +91,30 @@ def read_clock(value: Json) -> Clock | None:
         return None
 
 
+def clock_in_parts(holder: Json, key: str | int) -> Clock | None:
+    """The clock in `{"year": …, "minute": …}`, `{"seconds": …, "nanos": …}` or `[2026, 3, 2, 10, 0]`.
+
+    None unless `key` is one of its parts.
+    """
+    if len(holder) > _MOST_PARTS:
+        return None
+    named = holder.items() if type(holder) is dict else zip((*_PARTS, "nanos"), holder, strict=False)
+    parts = {name.strip("_").lower(): part for name, part in named if type(part) is int}
+    if (len(parts) < max(5, len(holder))) if type(key) is int else str(key).strip("_").lower() not in _PART_NAMES:
+        return None
+    fraction = sum(
+        parts[name] / per_second for name, per_second in _FRACTIONS.items() if 0 <= parts.get(name, -1) < per_second
+    )
+    if 10**9 <= parts.get("seconds", 0) < 5 * 10**9:
+        return Clock("seconds and a fraction", (parts["seconds"] + fraction,))
+    year, month, day, hour, minute, second = (parts.get(name, 0) for name in _PARTS)
+    try:
+        moment = datetime(year, month, day, hour, minute, second, tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+    return Clock("parts", (moment.timestamp() + fraction,), zoned=False) if 1970 <= year < 2200 else None
+
+
 def _epoch(number: float, spelling: str) -> Clock | None:
     for unit, per_second in _EPOCH_UNITS:
         if 10**9 * per_second <= number < 5 * 10**9 * per_second:
@@ -117,7 +145,7 @@ def _compact(digits: str) -> Clock | None:
 def _spelled(text: str) -> Clock | None:
     if text.endswith((" ago", " now")):
         return Clock(RELATIVE, ())
-    time = _TIME_WITH_COLONS.search(text) or _TIME_WITHOUT_COLONS.search(text, len("20260302"))
+    time = _TIME_WITH_COLONS.search(text) or _TIME_WITHOUT_COLONS.search(text, len("20260302T"))
     if time is None:
         return _on_date(text, text, 0.0, zoned=False)
     hour, minute, second, fraction = time.groups("0")[:4]
@@ -126,7 +154,7 @@ def _spelled(text: str) -> Clock | None:
     if hours > 23 or int(minute) > 59 or int(second) > 60:
         return None
     offset = int(offset_hours or 0) * HOUR + int(offset_minutes or 0) * MINUTE
-    seconds = hours * HOUR + int(minute) * MINUTE + int(second) + float(fraction.replace(",", "."))
+    seconds = hours * HOUR + int(minute) * MINUTE + int(second) + float(f"0.{fraction[1:]}")
     if time.start() == 0:
         return Clock(TIME_OF_DAY, (seconds,), zoned=False)
     date = f"{text[: time.start()]} {text[time.end() :]}"

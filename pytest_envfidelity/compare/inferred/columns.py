@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias
 
 from pytest_envfidelity.compare.inferred.ledger import Ledger, offset_of
 from pytest_envfidelity.compare.inferred.names import Field
+
+ColumnName: TypeAlias = tuple[str, str, str]
 
 
 @dataclass(slots=True)
@@ -19,11 +22,9 @@ class Number:
     field: Field
     style: Literal["field", "key", "url", "prose"]
     owner: str
-    """The kind of the entity that holds it."""
+    """The kind of the entity that holds it. For prose, the field that holds the text."""
     scope: Hashable = None
     """Within one scope, a column's ids are one-to-one."""
-    kinds: tuple[str, ...] = ()
-    """The kinds that its name points to."""
     identifies: bool = False
     """It is all that identifies a new entity, or a link's target."""
 
@@ -32,20 +33,25 @@ class Number:
         return self.live, self.env
 
     @property
-    def column(self) -> tuple[str, str, str]:
-        general = self.field.kind and not self.field.relative and self.style != "key"
-        return self.style, self.field.kind + self.field.column, "" if general else self.owner
+    def column(self) -> ColumnName:
+        return self.style, self.field.kind, self.field.column
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The kinds that its name points to."""
+        return self.field.kind, *self.field.likely_kinds(self.owner)
 
 
 @dataclass(slots=True)
 class Column:
     """All that one field, or one place in URLs or messages, has held."""
 
-    first: Number
     forward: dict[tuple[Hashable, str], str] = field(default_factory=dict)
     backward: dict[tuple[Hashable, str], str] = field(default_factory=dict)
     unequal: set[tuple[str, str]] = field(default_factory=set)
     equal: set[str] = field(default_factory=set)
+    offsets: Counter[int | None] = field(default_factory=Counter)
+    """How many of the unequal pairs are that far apart. Sequences that started apart stay apart."""
     plain: int = 0
     """How many of the equal values are no known id."""
     witnessed: int = 0
@@ -53,89 +59,118 @@ class Column:
     addressed: bool = False
     """A request named an entity by one of its values."""
 
+    def is_literal(self, *, adjacent: bool = False) -> bool:
+        """A field that also holds equal numbers which are no ids holds amounts."""
+        return bool(self.equal) if adjacent else self.plain >= max(1, len(self.unequal))
+
 
 class Columns:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._columns: dict[tuple[str, str, str], Column] = {}
-        self._styles: dict[tuple[str, str], set[str]] = {}
-        self._holding: dict[str, list[tuple[Column, Number]]] = {}
+        self._columns: dict[ColumnName, Column] = {}
+        self._showing: dict[tuple[str, str], set[ColumnName]] = {}
+        self._holding: dict[str, dict[tuple[ColumnName, Hashable], Number]] = {}
         self._equal_serials: set[str] = set()
+        self._offsets: set[int | None] = set()
+        """Those of the columns that are taken for ids."""
+
+    def of(self, number: Number) -> Column:
+        return self._columns.get(number.column) or Column()
 
     def record(self, number: Number) -> None:
         live, env, name = number.live, number.env, number.column
-        column = self._columns.get(name) or self._columns.setdefault(name, Column(number))
+        column = self._columns.get(name) or self._columns.setdefault(name, Column())
         is_first = (number.scope, live) not in column.forward and (number.scope, env) not in column.backward
         if is_first:
             column.forward[number.scope, live], column.backward[number.scope, env] = env, live
         if live == env:
             if live not in column.equal:
                 column.equal.add(live)
-                column.plain += number.pair not in self._ledger.pairs
+                column.plain += (live, env) not in self._ledger.pairs
                 if number.field.role == "serial":
                     self._equal_serials.add(live)
-        elif is_first or number.field.any_kind:
-            column.witnessed += number.pair not in column.unequal and number.pair in self._ledger.pairs
-            column.unequal.add(number.pair)
-            self._styles.setdefault(number.pair, set()).add(number.style)
-            if is_first:
-                self._holding.setdefault(live, []).append((column, number))
+        elif (is_first or number.field.any_kind or number.style == "prose") and number.field.role != "measure":
+            self._holding.setdefault(live, {}).setdefault((name, number.scope), number)
+            self._showing.setdefault(number.pair, set()).add(name)
+            if number.pair not in column.unequal:
+                column.unequal.add(number.pair)
+                column.witnessed += number.pair in self._ledger.pairs
+                column.offsets[offset := offset_of(live, env)] += 1
+                if column.addressed or self._is_steady(number, column):
+                    self._offsets.add(offset)
 
-    def holding(self, live: str) -> Iterator[tuple[Column, Number]]:
+    def address(self, number: Number) -> None:
+        """A request names an entity by this number."""
+        self.of(number).addressed = True
+        self._offsets.add(offset_of(*number.pair))
+
+    def holding(self, live: str) -> Iterator[Number]:
         """Where this value of the application had another partner, the latest first."""
-        return reversed(self._holding.get(live, ()))
+        return reversed(self._holding.get(live, {}).values())
 
     def is_id(self, number: Number, *, nearby: bool = False) -> bool:
         """For unequal numbers. `nearby` says that the request or the entity itself has this pair as an id."""
-        offset = offset_of(*number.pair) or 0
-        column = self._columns.get(number.column) or Column(number)
+        offset, column = offset_of(*number.pair), self.of(number)
         if number.field.role == "measure" or not offset:
             return False
-        known = number.pair in self._ledger.pairs or self._styles.get(number.pair, set()) >= {"url", "field"}
         # Two counts are often one apart, so such ids need more evidence than others.
         adjacent = abs(offset) == 1
+        known = number.pair in self._ledger.pairs or self._shown_elsewhere(number, adjacent=adjacent)
+        in_step = offset in self._ledger.offsets or offset in self._offsets
         if number.style == "prose":
-            return self._is_id_in_prose(number, column, known=known, adjacent=adjacent, nearby=nearby)
+            return self._is_id_in_prose(number, known=known, in_step=in_step, adjacent=adjacent, nearby=nearby)
         if self._contradicted(number, column, nearby=nearby):
             return False
-        if column.addressed:
+        if column.addressed and (known or in_step or not column.equal):
             return True
-        refers = self.refers(number) or number.style != "field"
-        several = len(column.unequal) > 1
-        if not refers and not number.field.any_kind and _is_literal(column, adjacent=adjacent):
+        refers, several = self.refers(number) or number.style != "field", len(column.unequal) > 1
+        if self._is_steady(number, column):
+            return True
+        if not refers and not number.field.any_kind and column.is_literal(adjacent=adjacent):
             return False
         if known:
-            return refers or several or nearby or not adjacent
-        if number.identifies and not column.equal:
-            return True
+            return refers or several or nearby or number.field.any_kind or not adjacent
         likely = refers or number.field.role == "serial"
-        if offset in self._ledger.offsets:
-            return (several and not (adjacent and column.plain)) or (likely and not adjacent)
-        return not column.equal and (several and (likely or column.witnessed > 0))
+        if in_step and ((several and not (adjacent and column.plain)) or (likely and not adjacent)):
+            return True
+        return not column.equal and (number.identifies or (several and (likely or column.witnessed > 0)))
 
     def expected(self, number: Number) -> str | None:
         """For equal numbers: the other value that the environment should have given, if this is a mapped id."""
-        column = self._columns.get(number.column)
-        if number.style == "prose" or number.field.any_kind or number.field.role == "measure":
+        column = self.of(number)
+        if number.field.any_kind or number.field.role == "measure":
             return None
-        env = column.forward.get((number.scope, number.live)) if column else None
-        if env in (None, number.live) and number.live not in self._equal_serials:
-            holds_ids = number.style != "field" or (column is not None and len(column.unequal) > column.plain - 1 >= 0)
-            env = self._ledger.partner(number.live, number.kinds) if holds_ids or self.refers(number) else None
-            return env if env != number.live and not (column and len(column.equal) > len(column.unequal) + 1) else None
-        if env is None or env == number.live:
+        env = column.forward.get((number.scope, number.live), number.live)
+        if env != number.live:
+            return env if self.is_id(replace(number, env=env)) else None
+        if number.live in self._equal_serials or len(column.equal) > len(column.unequal) + 1:
             return None
-        first = Number(number.live, env, number.field, number.style, number.owner, number.scope, number.kinds)
-        return env if self.is_id(first) else None
-
-    def is_literal(self, number: Number) -> bool:
-        column = self._columns.get(number.column)
-        return column is not None and _is_literal(column, adjacent=False)
+        if number.style == "field" and not (self.refers(number) and (column.unequal or not number.field.person)):
+            return None
+        partner = self._ledger.partner(number.live, number.kinds)
+        return None if partner == number.live else partner
 
     def refers(self, number: Number) -> bool:
         """Whether its name is that of a kind of entity, or of a role that one plays."""
-        field = number.field
-        return field.person or field.relative or (field.role == "other" and field.kind in self._ledger.kinds)
+        name = number.field
+        return name.person or name.relative or (name.role != "measure" and name.kind in self._ledger.kinds)
+
+    def _is_steady(self, number: Number, column: Column) -> bool:
+        """Whether several of the column's pairs are as far apart as this one. One planted slip cannot look so."""
+        offset = offset_of(*number.pair) or 0
+        likely = number.field.role in ("id", "serial") or number.style in ("url", "key") or self.refers(number)
+        steady = column.offsets[offset]
+        return abs(offset) > 1 and (steady >= 2 if likely else steady >= 3 and not column.is_literal())
+
+    def _shown_elsewhere(self, number: Number, *, adjacent: bool) -> bool:
+        """Whether a link, or a column that is taken for ids, has the same pair."""
+        others = self._showing.get(number.pair, set()) - {number.column}
+        if number.style == "url" and any(style == "field" for style, _, _ in others):
+            return True
+        return any(
+            name[0] == "url" or self._columns[name].addressed or (not adjacent and name[0] == "field" and name[2])
+            for name in others
+        )
 
     def _contradicted(self, number: Number, column: Column, *, nearby: bool) -> bool:
         if number.field.any_kind:
@@ -144,23 +179,18 @@ class Columns:
             return True
         if column.backward.get((number.scope, number.env), number.live) != number.live:
             return True
-        if nearby or number.field.role == "serial" or "field" in self._other_styles(number):
+        if nearby or (number.style == "url" and len(self._showing.get(number.pair, ())) > 1):
             return False
         return self._ledger.partner(number.live, number.kinds) not in (None, number.env)
 
-    def _other_styles(self, number: Number) -> set[str]:
-        return self._styles.get(number.pair, set()) - {number.style}
-
-    def _is_id_in_prose(self, number: Number, column: Column, *, known: bool, adjacent: bool, nearby: bool) -> bool:
-        named = number.field.role in ("id", "serial") or number.field.kind in self._ledger.kinds
+    def _is_id_in_prose(self, number: Number, *, known: bool, in_step: bool, adjacent: bool, nearby: bool) -> bool:
+        column, kind_named = self.of(number), number.field.kind in self._ledger.kinds
+        id_named = number.field.role in ("id", "serial")
+        partner = self._ledger.partner(number.live, number.kinds)
         if known:
-            return nearby or (named and number.field.role != "other") or not adjacent or (named and not column.equal)
-        in_step = offset_of(*number.pair) in self._ledger.offsets and not adjacent
-        if not in_step or self._ledger.partner(number.live, number.kinds) is not None:
+            return nearby or id_named or not adjacent or (kind_named and partner == number.env)
+        if adjacent or partner is not None:
             return False
-        return nearby or (named and not column.equal) or (len(column.unequal) > 1 and not column.equal)
-
-
-def _is_literal(column: Column, *, adjacent: bool) -> bool:
-    """A field that also holds equal numbers which are no ids holds amounts."""
-    return bool(column.equal) if adjacent else column.plain >= max(1, len(column.unequal))
+        if column.offsets[offset_of(*number.pair)] > 1 and not column.equal:
+            return True
+        return in_step and (nearby or ((id_named or kind_named) and not column.equal))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.manifest.model import Tool
 from pytest_envfidelity.manifest.operations import operation_of
 
+_RPC_MEMBERS = frozenset(("id", "method", "params", "result", "error"))
 _RESOURCE_MEMBERS = frozenset(("type", "id", "attributes", "relationships", "links", "link", "meta"))
 
 
@@ -54,6 +56,10 @@ def segment_kind(segment: str) -> str:
     name = segment.removesuffix(".json")
     plain = " ".join(map(singular, words_of(name)))
     return kind_named(name) or (plain if name.endswith("s") else "")
+
+
+def is_rpc_message(keys: Collection[str]) -> bool:
+    return len(keys) <= 4 and ("jsonrpc" in keys or ("id" in keys and len(keys) > 1 and _RPC_MEMBERS.issuperset(keys)))
 
 
 def declared_kind(members: dict[str, Json]) -> str:
@@ -134,7 +140,7 @@ def _shape(keys: tuple[str, ...]) -> _Shape:
     fields = map(field_named, keys)
     is_resource = "type" in keys and "id" in keys and _RESOURCE_MEMBERS.issuperset(keys)
     return _Shape(
-        any(field.role == "id" and not field.kind for field in fields) and "jsonrpc" not in keys,
+        any(field.role == "id" and not field.kind for field in fields) and not is_rpc_message(keys),
         next((key for key in keys if key in LABELS or key.lower() in LABELS), None),
         "type" if is_resource else next((key for key in DISCRIMINATORS if key in keys), None),
         next((key for key in ATTRIBUTE_HOLDERS if key in keys), None),

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote_plus
 
-from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Stopwatch
 from pytest_envfidelity.compare.inferred.columns import Columns
 from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.tokens import is_words
@@ -47,9 +47,8 @@ class Knowledge:
         self.spellings[live] = env
         if "?" in live:
             self.pair_links(live, env)
-        if any(
-            isinstance(claim, Name) or (not isinstance(claim, Clocks) and claim.live != claim.env) for claim in claims
-        ):
+        timeless = [claim for claim in claims if not isinstance(claim, Clocks | Stopwatch)]
+        if any(isinstance(claim, Name) or claim.live != claim.env for claim in timeless):
             self.id_texts.setdefault(live, env)
 
     def pair_header(self, name: str, live: str, env: str) -> None:

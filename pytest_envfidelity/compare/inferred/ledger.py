@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from pytest_envfidelity.compare.inferred.names import PERSON_KINDS
-
 TOKENS = "*"
 """The kind of all random tokens, which no two entities share."""
+
+_MOST_KINDS_COMPARED = 32
+_STEADY = 3
 
 
 @dataclass(slots=True)
@@ -39,6 +40,13 @@ class Sighting:
 
 
 @dataclass(slots=True)
+class _Run:
+    least: int
+    greatest: int
+    length: int = 0
+
+
+@dataclass(slots=True)
 class Kind:
     forward: dict[str, Sighting] = field(default_factory=dict)
     backward: dict[str, Sighting] = field(default_factory=dict)
@@ -46,7 +54,8 @@ class Kind:
     """Those that were accepted. They can be more than `forward` has, since a deleted entity's id may return."""
     partner: dict[str, str] = field(default_factory=dict)
     """For requests: the pair with the best evidence, which need not be the first."""
-    offsets: set[int | None] = field(default_factory=set)
+    offsets: dict[int | None, _Run] = field(default_factory=dict)
+    """The pairs by how far apart their two numbers are."""
     unequal: int = 0
     agrees: Counter[str] = field(default_factory=Counter)
     """For each other kind, how many unequal pairs the two share."""
@@ -116,6 +125,21 @@ class Ledger:
                 return namesake
         return None if seen.refers_to is None else self._rival_of_reference(kind, seen)
 
+    def breaks_sequence(self, seen: Sighting) -> bool:
+        """Whether this pair alone is out of order, in a kind whose other ids are all equally far apart.
+
+        That is how a wrong id shows where nothing has shown its entity before.
+        """
+        runs = self.kinds[seen.kind].offsets if seen.kind in self.kinds else {}
+        offset = offset_of(*seen.pair) if len(runs) == 2 else None
+        if offset is None or offset not in runs or runs[offset].length > 1 or seen.created:
+            return False
+        steady, run = next(item for item in runs.items() if item[0] != offset)
+        if not steady or run.length < _STEADY:
+            return False
+        live, env = int(seen.live), int(seen.env)
+        return (live > run.least and env < run.greatest + steady) or (live < run.greatest and env > run.least + steady)
+
     def partner(self, live: str, kinds: tuple[str, ...], scope: Hashable = None) -> str | None:
         """The environment's id by the first of these kinds that holds `live`."""
         for name in kinds:
@@ -136,10 +160,9 @@ class Ledger:
 
     def has_ends(self, live: str, env: str) -> bool:
         """Whether these are the same end of two paired tokens, as in a slug or a short hash."""
-        return any(
-            (one.startswith(live) and other.startswith(env)) or (one.endswith(live) and other.endswith(env))
-            for end in (live[:4], live[-4:])
-            for one, other in self._by_ends.get(end + env[:4] if end == live[:4] else end + env[-4:], ())
+        starting, ending = (self._by_ends.get(end, ()) for end in (live[:4] + env[:4], live[-4:] + env[-4:]))
+        return any(one.startswith(live) and other.startswith(env) for one, other in starting) or any(
+            one.endswith(live) and other.endswith(env) for one, other in ending
         )
 
     def _is_another_entity(self, holder: Sighting, seen: Sighting) -> bool:
@@ -190,7 +213,9 @@ class Ledger:
         self.pairs.add(pair)
         self.env_ids.add(seen.env)
         offset = offset_of(*pair)
-        kind.offsets.add(offset)
+        number = 0 if offset is None else int(seen.live)
+        run = kind.offsets.get(offset) or kind.offsets.setdefault(offset, _Run(number, number))
+        run.least, run.greatest, run.length = min(run.least, number), max(run.greatest, number), run.length + 1
         if seen.live != seen.env:
             kind.unequal += 1
             self.unequal.add(pair)
@@ -204,11 +229,3 @@ class Ledger:
     def _forget(self, kind: Kind, *guesses: Sighting) -> None:
         for pairs in (kind.pairs, self.pairs, self.unequal):
             pairs.difference_update(guess.pair for guess in guesses)
-
-
-_MOST_KINDS_COMPARED = 32
-
-
-def likely_kinds(*, person: bool, relative: bool, owner: str) -> tuple[str, ...]:
-    """The kinds that a reference points to by its name: an assignee is a user, and a parent is of its child's kind."""
-    return PERSON_KINDS if person else (owner,) if relative else ()

@@ -37,20 +37,21 @@ _CURSORS = word_set("cursor bookmark marker continuation after before next prev 
 _TIMES = word_set(
     "at on time date timestamp ts created updated modified exp expire expiry expiration until end nbf iat"
 )
+_STOPWATCHES = word_set("duration elapsed took latency runtime time timing")
 _LINKS = word_set("url uri href link self location")
 _ENVELOPES = word_set("""
     argument attribute body collection content d data doc document edge element embedded entity entry field hit hydra
-    included input item list node object output page param patch payload property record resource response result row
-    source value variable
+    included input item list node object output page param patch payload previous property record resource response
+    result row source value variable
 """)
-_VERBS = word_set(
-    "add all api bulk create delete edit fetch filter find get insert list new query remove search update"
-)
+_VERBS = word_set("""
+    add all api bulk create delete edit fetch filter find get insert list new query read remove search update write
+""")
 _OPERATORS = word_set("""
     and any between contain eq equal exact filter ge gt gte in is le lt lte ne neq nin not or q query search where
 """)
 
-PERSON_KINDS = ("user", "person", "account", "member", "employee")
+_PERSON_KINDS = ("user", "person", "account", "member", "employee")
 DISCRIMINATORS = ("__typename", "className", "object_type", "resource_type", "resourceType", "@type", "object", "model")
 """Fields that name the kind of the object they are in."""
 LABELS = word_set("name title label login username email slug subject summary display display_name displayName")
@@ -75,6 +76,11 @@ class Field(NamedTuple):
     cursor: bool = False
     time: bool = False
     link: bool = False
+    stopwatch: bool = False
+
+    def likely_kinds(self, owner: str) -> tuple[str, ...]:
+        """Besides its own kind: an assignee is a user, and a parent is of its child's kind."""
+        return _PERSON_KINDS if self.person else (owner,) if self.relative else ()
 
 
 @lru_cache(maxsize=8192)
@@ -107,6 +113,7 @@ def field_named(name: str, in_list: bool = False) -> Field:
         cursor=last in _CURSORS or (last == "token" and len(spelled) <= 3),
         time=last in _TIMES or (bool(words) and words[0] in _TIMES),
         link=last in _LINKS,
+        stopwatch=not _STOPWATCHES.isdisjoint(words[-2:]) or spelled[-1:] in (["ms"], ["seconds"]),
     )
 
 

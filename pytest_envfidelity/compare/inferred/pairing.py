@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from pytest_envfidelity.compare.generated import UUID
+from pytest_envfidelity.compare.inferred.clocks import clock_in_parts
 from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.likeness import pair_by_likeness
 from pytest_envfidelity.compare.inferred.names import LABELS, field_named
@@ -104,6 +105,8 @@ def _stand_in_place(array: Place) -> bool:
         return False
     if live == env:
         return not any(type(item) is int or (type(item) is str and not item.isalpha()) for item in live)
+    if clock_in_parts(live, 0) and clock_in_parts(env, 0):
+        return True
     is_row = array.is_item and len(set(map(type, live))) > 1
     return is_row and list(map(type, live)) == list(map(type, env))
 

@@ -7,12 +7,14 @@ from collections.abc import Container, Iterable
 
 from pytest_envfidelity.compare import differences
 from pytest_envfidelity.compare.generated import GeneratedValues, composed_alike
-from pytest_envfidelity.compare.inferred.claims import Claim, Claims, Name, Scrap
+from pytest_envfidelity.compare.inferred.claims import Claim, Name, Scrap
 from pytest_envfidelity.compare.inferred.columns import Number
+from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
 from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.pairing import InferredPairer
+from pytest_envfidelity.compare.inferred.scalars import claims_of
 from pytest_envfidelity.compare.inferred.spots import CHUNK, RUN
 from pytest_envfidelity.compare.inferred.translation import Translation
 from pytest_envfidelity.compare.inferred.verdicts import Verdicts, is_plausible, is_short_token
@@ -35,9 +37,11 @@ class InferredReading:
         self._ledger = self._known.ledger
         self._pairer = InferredPairer(self._ledger)
         self._id_fields = Memo[str, bool](lambda name: field_named(name).role == "id")
-        self._number_fields = Memo[str, bool](lambda name: field_named(name).role != "measure")
+        self._number_fields = Memo[str, bool](
+            lambda name: field_named(name).role != "measure" or field_named(name).stopwatch
+        )
         self._learned: Walk | None = None
-        self._last: tuple[Walk, Claims, dict[Place, list[Claim] | None]] | None = None
+        self._last: tuple[Walk, Context, dict[Place, list[Claim] | None]] | None = None
 
     @property
     def ids_mapped(self) -> int:
@@ -66,13 +70,13 @@ class InferredReading:
         if walk.provisional:
             self._learn(walk, scene, Trust.SURE)
             walk = self.walk(scene, live, env, watched)
-        claims = self._learn(walk, scene, Trust.GUESS)
-        self._learn_headers(claims)
-        self._learn_equal_texts(walk, claims)
+        context = self._learn(walk, scene, Trust.GUESS)
+        self._learn_headers(context)
+        self._learn_equal_texts(walk, context)
         if scene.live.status // 100 == 2 and (
             scene.call.method == "DELETE" or (scene.tool and _DELETES.search(scene.tool.name))
         ):
-            self._ledger.deleted |= claims.requested
+            self._ledger.deleted |= context.requested
         self._learned = walk
         return walk
 
@@ -83,8 +87,8 @@ class InferredReading:
         stale, learned = self._known.stale_texts, walk is self._learned
         if stale and not stale.isdisjoint(text for _, text in walk.equal_texts):
             walk = self.walk(scene, *walk.bodies, Either(walk.texts, stale))
-        claims, read = self._read(walk, scene)
-        verdicts = self._verdicts(claims, tally)
+        context, read = self._read(walk, scene)
+        verdicts = self._verdicts(context, tally)
         generated = GeneratedValues(scene.env.facts.generated)
         found: list[Difference] = []
         for place in walk.found:
@@ -102,44 +106,44 @@ class InferredReading:
                 continue
             if type(place) is KeyPlace and place.parent and place.live != place.env:
                 found += [differences.missing(place.parent, place.live), differences.extra(place.parent, place.env)]
-            elif self._is_generated(generated, place, claims):
+            elif self._is_generated(generated, place, context):
                 tally.normalised["generated"] += 1
             else:
                 found.append(difference)
         return found
 
     def same_header(self, scene: Scene, name: str, live: str, env: str, tally: Tally) -> bool:
-        claims, place = Claims(scene), Place.root(live, env, name)
-        return self._verdicts(claims, tally).difference(place, claims.of(place)) is None
+        context, place = Context(scene), Place.root(live, env, name)
+        return self._verdicts(context, tally).difference(place, claims_of(context, place)) is None
 
-    def _verdicts(self, claims: Claims, tally: Tally) -> Verdicts:
-        return Verdicts(self._known, claims, tally)
+    def _verdicts(self, context: Context, tally: Tally) -> Verdicts:
+        return Verdicts(self._known, context, tally)
 
-    def _read(self, walk: Walk, scene: Scene) -> tuple[Claims, dict[Place, list[Claim] | None]]:
+    def _read(self, walk: Walk, scene: Scene) -> tuple[Context, dict[Place, list[Claim] | None]]:
         """The claims of a walk. Learning and judging share them."""
         if self._last is None or self._last[0] is not walk:
-            claims = Claims(scene)
-            self._last = walk, claims, {place: claims.of(place) for place in walk.places}
+            context = Context(scene)
+            self._last = walk, context, {place: claims_of(context, place) for place in walk.places}
         return self._last[1], self._last[2]
 
-    def _learn(self, walk: Walk, scene: Scene, least: Trust) -> Claims:
-        claims, read = self._read(walk, scene)
+    def _learn(self, walk: Walk, scene: Scene, least: Trust) -> Context:
+        context, read = self._read(walk, scene)
         lessons = [
             found
             for place, found in read.items()
             if found
             and place.trust >= least
-            and (not claims.entities.holding(place).foreign or claims.writes_to(place))
+            and (not context.entity_of(place).foreign or context.is_written(context.entity_of(place)))
         ]
-        self._record(lessons, claims)
-        return claims
+        self._record(lessons, context)
+        return context
 
-    def _record(self, lessons: list[list[Claim]], claims: Claims) -> None:
+    def _record(self, lessons: list[list[Claim]], context: Context) -> None:
         """Entities' own ids first, then references, then numbers: each may be the witness of the next."""
         references: list[Sighting] = []
         numbers: list[Number] = []
         for found in lessons:
-            for claim in self._flattened(found, claims):
+            for claim in self._flattened(found, context):
                 if isinstance(claim, Number):
                     numbers.append(claim)
                 elif isinstance(claim, Sighting) and claim.label:
@@ -151,16 +155,17 @@ class InferredReading:
         for number in numbers:
             self._known.columns.record(number)
 
-    def _flattened(self, found: Iterable[Claim], claims: Claims) -> Iterable[Claim]:
+    def _flattened(self, found: Iterable[Claim], context: Context) -> Iterable[Claim]:
         for claim in found:
             if isinstance(claim, Name):
-                if claim.seen.live == claim.seen.env or is_plausible(claim, claims):
+                was_equal = claim.doubtful and claim.seen.live in self._known.equal_texts
+                if claim.seen.live == claim.seen.env or (is_plausible(claim, context) and not was_equal):
                     yield claim.seen
-                    yield from self._flattened(claim.parts or (), claims)
+                    yield from self._flattened(claim.parts or (), context)
             elif not isinstance(claim, Scrap):
                 yield claim
             elif is_short_token(claim) and claim.field.name not in self._known.equal_fields and len(claim.live) > 4:
-                yield Sighting(claim.live, claim.env, TOKENS, claims.scene.ordinal)
+                yield Sighting(claim.live, claim.env, TOKENS, context.scene.ordinal)
 
     def _record_id(self, seen: Sighting) -> None:
         if seen.kind != TOKENS or (seen.live != seen.env and self._known.equal_texts.isdisjoint(seen.pair)):
@@ -168,8 +173,8 @@ class InferredReading:
         elif seen.live == seen.env and seen.live not in self._ledger.tokens.forward:
             self._known.equal_texts.add(seen.live)
 
-    def _learn_headers(self, claims: Claims) -> None:
-        scene = claims.scene
+    def _learn_headers(self, context: Context) -> None:
+        scene = context.scene
         for spelled, live in scene.live.headers:
             name = spelled.lower()
             env = scene.env.header(name) if _TEACHING_HEADER.search(name) else None
@@ -178,33 +183,36 @@ class InferredReading:
             self._known.pair_header(name, live, env)
             place = Place.root(live, env, name)
             if name not in ("etag", "last-modified") and live != env:
-                self._record([claims.of(place) or []], claims)
+                self._record([claims_of(context, place) or []], context)
 
-    def _learn_equal_texts(self, walk: Walk, claims: Claims) -> None:
+    def _learn_equal_texts(self, walk: Walk, context: Context) -> None:
         """Sorts the texts that are new into those that may be equal, and those that hold an untranslated id."""
         known = self._known
         known.equal_fields.update([name for name, _ in walk.equal_texts])
+        known.equal_fields.update(
+            place.name for place in walk.places if place.live == place.env and field_named(place.name).stopwatch
+        )
         new = {text: name for name, text in walk.equal_texts if text not in known.equal_texts}
         tokens = self._ledger.tokens.forward.keys()
         joined = " ".join(new) if tokens else ""
         has_token = not (tokens.isdisjoint(RUN.findall(joined)) and tokens.isdisjoint(CHUNK.findall(joined)))
-        verdicts = self._verdicts(claims, Tally())
+        verdicts = self._verdicts(context, Tally())
         for text, name in new.items():
             stale = text in known.id_texts
-            if not stale and (has_token or "/" in text or claims.scene.live.status >= 400):
+            if not stale and (has_token or "/" in text or context.scene.live.status >= 400):
                 place = Place.root(text, text, name)
-                found = claims.of(place) or []
+                found = claims_of(context, place) or []
                 stale = verdicts.difference(place, found) is not None
                 if not stale:
-                    self._record([found], claims)
-            (known.stale_texts if stale and not claims.was_sent(text) else known.equal_texts).add(text)
+                    self._record([found], context)
+            (known.stale_texts if stale and not context.was_sent(text) else known.equal_texts).add(text)
 
-    def _is_generated(self, generated: GeneratedValues, place: Place, claims: Claims) -> bool:
+    def _is_generated(self, generated: GeneratedValues, place: Place, context: Context) -> bool:
         rule = generated.rule_at(place)
         if rule is None or place.live == place.env:
             return False
         if rule.kind == "composed":
-            verdicts = self._verdicts(claims, Tally())
-            return composed_alike(rule, place, lambda part: verdicts.difference(part, claims.of(part)) is None)
+            verdicts = self._verdicts(context, Tally())
+            return composed_alike(rule, place, lambda part: verdicts.difference(part, claims_of(context, part)) is None)
         is_id = str(place.live) in self._ledger.tokens.forward or str(place.env) in self._ledger.env_ids
         return not is_id and generated.admits(rule, place.live, place.env)

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.inferred.clocks import CLOCK_PATTERN, MAY_HOLD_CLOCK
-from pytest_envfidelity.compare.inferred.tokens import SHORTEST_TOKEN, are_random, decoded, differ_widely
+from pytest_envfidelity.compare.inferred.tokens import SHORTEST_TOKEN, are_random, decoded, shared_length
 
 ORIGIN_PATTERN = r"\b(?:https?|wss?)://(?:\[[0-9a-fA-F:]{2,45}\]|[A-Za-z0-9_.-]*[A-Za-z0-9])(?::[0-9]{1,5})?"
 CHUNK = re.compile(r"[A-Za-z0-9_~-]+")
@@ -17,8 +17,9 @@ RUN = re.compile(rf"({UUID.pattern}|[A-Za-z0-9]+)")
 
 _CHUNKS = re.compile(rf"({ORIGIN_PATTERN}|{CHUNK.pattern})")
 _CLOCKS = re.compile(f"({CLOCK_PATTERN})", re.ASCII)
+_HARD_BREAK = re.compile(r"([\s\"'&,;$<>]+)")
 _DIGITS = re.compile(r"([0-9]+)")
-_BASE64 = re.compile(r"[A-Za-z0-9+/_=.~-]{16,}")
+_BASE64 = re.compile(r"[A-Za-z0-9+/_=.~-]{8,}")
 _BASE64_LETTERS = string.ascii_letters + string.digits + "+"
 _HEX = re.compile(r"[0-9a-f]+")
 _LONGEST_NUMBER = 40
@@ -82,7 +83,11 @@ def _text(live: str, env: str, before: str, spots: list[Spot]) -> bool:
         else:
             return True
     del spots[kept:]
-    return _standard_base64(live, env, before, spots)
+    ours, theirs = _HARD_BREAK.split(live), _HARD_BREAK.split(env)
+    if len(ours) == 1 or len(ours) != len(theirs) or ours[1::2] != theirs[1::2]:
+        return _standard_base64(live, env, before, spots)
+    pieces = range(0, len(ours), 2)
+    return all(_text(ours[at], theirs[at], before + "".join(ours[max(0, at - 4) : at]), spots) for at in pieces)
 
 
 def _chunk(live: str, env: str, before: str, after: str, spots: list[Spot]) -> bool:
@@ -148,20 +153,15 @@ def _whole(live: str, env: str, before: str, spots: list[Spot]) -> bool:
 
 def _standard_base64(live: str, env: str, before: str, spots: list[Spot]) -> bool:
     """A token with `/`, `+` or `=` in it falls into other chunks on each side. This takes it in one piece."""
-    start = len(live[: _shared_length(live, env)].rstrip(_BASE64_LETTERS))
-    shared_end = live[len(live) - _shared_length(live[start:][::-1], env[start:][::-1]) :]
+    start = len(live[: shared_length(live, env)].rstrip(_BASE64_LETTERS))
+    shared_end = live[len(live) - shared_length(live[start:][::-1], env[start:][::-1]) :]
     kept = len(shared_end.lstrip(_BASE64_LETTERS + "="))
     one, other = live[start : len(live) - kept], env[start : len(env) - kept]
-    if not (_BASE64.fullmatch(one) and _BASE64.fullmatch(other)) or one.islower() or not differ_widely(one, other):
+    if not (_BASE64.fullmatch(one) and _BASE64.fullmatch(other)) or one.islower():
         return False
     if not (decoded(one) and decoded(other)) and (_share_a_word(one, other) or UUID.search(one)):
         return False
     return _whole(one, other, before + live[max(0, start - _CONTEXT) : start], spots)
-
-
-def _shared_length(live: str, env: str) -> int:
-    differing = (index for index, pair in enumerate(zip(live, env, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(live), len(env)))
 
 
 def _share_a_word(live: str, env: str) -> bool:

@@ -42,6 +42,9 @@ class Timeline:
                     return True
         return False
 
+    def is_live_present(self, instant: float) -> bool:
+        return self._live is None or self._live[0] - SEEDED_WITHIN <= instant <= self._live[1] + AHEAD
+
     def _both_present(self, live: float, env: float, zoned: bool) -> bool:
         assert self._live is not None
         ahead = AHEAD if zoned else AHEAD + ZONES_AHEAD

@@ -16,12 +16,14 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{6,}={0,2}")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[-_. ])+")
 _CONSONANTS = re.compile(r"[b-df-hj-np-tv-xz]{5}|q[^u]|[jvwxz][b-df-hj-np-tv-xz]{3}", re.IGNORECASE)
 _LONG = 24
+_DRAWN_UUID_CHARACTERS = 10
 
 
 def are_random(one: str, other: str) -> bool:
     """Whether both look drawn from one generator: of one length, noisy, and unlike in many places."""
     if UUID.fullmatch(one) and UUID.fullmatch(other):
-        return True
+        # A fake may count in UUIDs. Two drawn ones that differ in a single place are one with a slip.
+        return len(set(one)) < _DRAWN_UUID_CHARACTERS or sum(map(str.__ne__, one, other)) > 1
     shorter = min(len(one), len(other))
     if shorter < SHORTEST_TOKEN or not differ_widely(one, other):
         return False
@@ -38,7 +40,17 @@ def are_random(one: str, other: str) -> bool:
 def differ_widely(one: str, other: str) -> bool:
     """A typing error or a changed digit does not, and nor does an insertion."""
     needed = max(3, min(len(one), _LONG) // 4)
-    return all(sum(map(str.__ne__, *ends)) >= needed for ends in ((one, other), (one[::-1], other[::-1])))
+    if len(one) == len(other):
+        return sum(map(str.__ne__, one, other)) >= needed
+    start = shared_length(one, other)
+    one, other = one[start:][::-1], other[start:][::-1]
+    return sum(map(str.__ne__, one, other)) >= needed
+
+
+def shared_length(one: str, other: str) -> int:
+    """How many characters the two start with alike."""
+    differing = (index for index, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(one), len(other)))
 
 
 def is_words(text: str) -> bool:

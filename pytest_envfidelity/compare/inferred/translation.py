@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from pytest_envfidelity.compare.inferred.columns import Number
-from pytest_envfidelity.compare.inferred.entities import declared_kind, route_of, segment_kind
+from pytest_envfidelity.compare.inferred.entities import declared_kind, is_rpc_message, route_of, segment_kind
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
-from pytest_envfidelity.compare.inferred.ledger import likely_kinds
 from pytest_envfidelity.compare.inferred.names import Field, field_named, kind_named, without_operators
 from pytest_envfidelity.compare.inferred.spots import CHUNK, ORIGIN_PATTERN, RUN
 from pytest_envfidelity.compare.reading import Tally
@@ -31,6 +31,9 @@ _CONDITIONAL_HEADERS = ("if-match", "if-none-match", "if-range", "if-modified-si
 _ENTITY_TAG = re.compile(r'"([^"]*)"')
 _ID = field_named("id")
 _SMALLEST_UNNAMED_ID = 4
+"""Under a name that says nothing, a smaller number is more likely a switch or a choice."""
+_LONGEST_NUMBER = 40
+_MOST_TRIED = 64
 
 
 class Translation:
@@ -112,14 +115,14 @@ class Translation:
             owner = declared_kind(value) or (kind_named(name) if name != "id" else "") or owner
             return {
                 self._key(key, name, owner): member
-                if key == "id" and "jsonrpc" in value
+                if key == "id" and is_rpc_message(value)
                 else self._value(member, name if key.isdigit() else without_operators(key) or name, owner)
                 for key, member in value.items()
             }
         if isinstance(value, list):
             return [self._value(item, name, owner, True) for item in value]
         field = field_named(name, in_list)
-        if type(value) is int and abs(value) < 10**40:
+        if type(value) is int and abs(value) < 10**_LONGEST_NUMBER:
             env = self._id(str(value), field, owner)
             return int(env) if env and env.isdecimal() else value
         if type(value) is str:
@@ -195,40 +198,47 @@ class Translation:
         """The partners that `live` may have, the likeliest first."""
         ledger, columns = self._ledger, self._known.columns
         kind = field.kind or owner
-        unnamed = [(column, number) for column, number in columns.holding(live) if number.style != "prose"]
+        unnamed = [number for number in islice(columns.holding(live), _MOST_TRIED) if number.style != "prose"]
         if prefix is not None:
-            yield from (number.env for _, number in unnamed if number.scope == prefix and columns.is_id(number))
-        same_name = (number for _, number in unnamed if number.field.name == field.name and number.style == "field")
-        yield from (number.env for number in same_name if field.role != "id" and columns.is_id(number))
-        likely = likely_kinds(person=field.person, relative=field.relative, owner=owner)
-        named = (f"{kind}:{field.column}", kind, f"{owner} {kind}", *likely)
-        if field.role != "serial" or field.kind:
+            yield from (number.env for number in unnamed if number.scope == prefix and columns.is_id(number))
+        elif field.role != "id":
+            same_name = [number for number in unnamed if number.field.name == field.name]
+            yield from (
+                number.env
+                for number in sorted(same_name, key=lambda number: number.owner != owner)
+                if columns.is_id(number)
+            )
+        if field.role != "serial" or field.kind or not live.isdigit():
+            named = (f"{kind}:{field.column}", kind, f"{owner} {kind}", *field.likely_kinds(owner))
             yield ledger.partner(live, named, self._route.parents)
         holders = ledger.holders(live)
         yield ledger.partner(live, tuple(name for name in holders if _are_akin(name.partition(":")[0], kind)))
         if field.role in ("id", "serial"):
-            for column, number in unnamed:
-                if number.style == "field" and _are_akin(number.owner, kind) and not columns.is_literal(number):
-                    column.addressed |= not columns.refers(number) and number.pair not in ledger.pairs
-                    yield number.env if column.addressed or number.field.role == "serial" else None
+            yield from (self._addressed(number) for number in unnamed if _are_akin(number.owner, kind))
         if not live.isdigit():
             yield ledger.partner(live, tuple(holders)) if field.role == "id" or not live.isalpha() else None
-            return
-        probe = Number(live, live, field, "field", owner)
-        if field.role == "id" or field.person or field.relative:
-            contradicted = ledger.kinds[kind].contradicts if kind in ledger.kinds else set()
-            moves = kind not in ledger.kinds or ledger.kinds[kind].unequal
-            others = [name for name in holders if name not in contradicted and moves]
-            yield ledger.partner(live, (*ledger.aliases(kind), *others))
-            yield from (number.env for _, number in unnamed if columns.is_id(number) and moves)
-        elif (
-            field.role == "other"
-            and not columns.is_literal(probe)
-            and len(live) < 40
-            and int(live) >= _SMALLEST_UNNAMED_ID
-        ):
+        elif field.role == "id" or field.person or field.relative:
+            own = ledger.kinds.get(kind)
+            if own is None or own.unequal:
+                others = [name for name in holders if own is None or name not in own.contradicts]
+                yield ledger.partner(live, (*ledger.aliases(kind), *others))
+                yield from (number.env for number in unnamed if columns.is_id(number))
+                yield from (self._addressed(number) for number in unnamed if number.field.role == "serial")
+        elif field.role == "other" and len(live) < _LONGEST_NUMBER and int(live) >= _SMALLEST_UNNAMED_ID:
             partners = {ledger.kinds[name].partner[live] for name in holders}
-            yield partners.pop() if len(partners) == 1 else None
+            partners = partners or {number.env for number in unnamed if columns.is_id(number)}
+            if len(partners) == 1 and not columns.of(Number(live, live, field, "field", owner)).is_literal():
+                yield partners.pop()
+
+    def _addressed(self, number: Number) -> str | None:
+        """A request that names an entity by one of its numbers is the witness that this number is its id."""
+        columns = self._known.columns
+        if number.style != "field" or columns.refers(number):
+            return None
+        if columns.of(number).is_literal() and not columns.is_id(number):
+            return None
+        columns.address(number)
+        return number.env
 
     def _spelling(self, live: str) -> str | None:
         return self._noted(live, self._known.spellings.get(live))

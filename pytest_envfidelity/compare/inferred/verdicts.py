@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 
 from pytest_envfidelity.compare.differences import changed
-from pytest_envfidelity.compare.inferred.claims import Claim, Claims, Clocks, Name, Scrap
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
 from pytest_envfidelity.compare.inferred.columns import Number
+from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
 from pytest_envfidelity.compare.inferred.tokens import differ_widely, is_words
@@ -21,8 +22,8 @@ _SHOWN_UNITS = 40
 class Verdicts:
     """The verdicts on the scalars of one answer."""
 
-    def __init__(self, known: Knowledge, claims: Claims, tally: Tally) -> None:
-        self._known, self._ledger, self._claims, self._tally = known, known.ledger, claims, tally
+    def __init__(self, known: Knowledge, context: Context, tally: Tally) -> None:
+        self._known, self._ledger, self._context, self._tally = known, known.ledger, context, tally
 
     def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:
         if claims is None:
@@ -48,6 +49,9 @@ class Verdicts:
             return self._to_number(place, claim)
         if isinstance(claim, Name):
             return self._to_name(place, claim)
+        if isinstance(claim, Stopwatch):
+            self._tally.unsettled = True
+            return "" if claim.field.name in self._known.equal_fields else None
         return None if self._is_token(claim) else ""
 
     def _to_id(self, seen: Sighting) -> str | None:
@@ -59,11 +63,13 @@ class Verdicts:
             if not self._known.equal_texts.isdisjoint(seen.pair):
                 return "both sides gave one of these before"
         rival = self._ledger.rival(seen)
-        return _taught(rival) if rival else None
+        if rival:
+            return _taught(rival)
+        return "the other ids of its kind are all equally far apart" if self._ledger.breaks_sequence(seen) else None
 
     def _to_clocks(self, clocks: Clocks) -> str | None:
         may_move = clocks.named and clocks.text not in self._known.equal_texts
-        if self._claims.timeline.follow(clocks.live, clocks.env, may_move=may_move):
+        if self._context.timeline.follow(clocks.live, clocks.env, may_move=may_move):
             return None
         return "a date that does not follow its side's time is compared as it stands"
 
@@ -81,14 +87,14 @@ class Verdicts:
 
     def _expected_in_message(self, number: Number) -> str | None:
         """An error about an id that was translated must name the translation."""
-        if number.field.role == "measure" or number.live not in self._claims.requested:
+        if number.field.role == "measure" or number.live not in self._context.requested:
             return None
-        partners = [other for one, other in self._claims.path_pairs if one == number.live]
-        names_it = number.field.role == "id" or number.field.kind == self._claims.route.kind
+        partners = [other for one, other in self._context.path_pairs if one == number.live]
+        names_it = number.field.role == "id" or number.field.kind == self._context.route.kind
         return partners[-1] if names_it and partners and number.live not in partners else None
 
     def _is_nearby(self, place: Place, number: Number) -> bool:
-        if number.live in self._claims.requested and number.style != "field":
+        if number.live in self._context.requested and number.style != "field":
             return True
         for holder in place.lineage():
             if type(holder.live) is dict and len(holder.live) <= _MOST_MEMBERS_SEARCHED:
@@ -109,7 +115,16 @@ class Verdicts:
             return _taught(rival) if rival else ""
         if name.parts and all(self.objection(place, part) is None for part in name.parts):
             return None
-        return None if is_plausible(name, self._claims) and self._convinces(seen) else ""
+        if name.doubtful:
+            addressed = seen.env in self._known.translated or (
+                seen.created and not self._context.entity_of(place).has_id
+            )
+            return (
+                None
+                if addressed and seen.live not in self._known.equal_texts and is_plausible(name, self._context)
+                else ""
+            )
+        return None if is_plausible(name, self._context) and self._convinces(seen) else ""
 
     def _convinces(self, seen: Sighting) -> bool:
         """One odd pair among equal ids is a fault, unless it is a new entity's."""
@@ -139,7 +154,7 @@ class Verdicts:
         pairs = [
             claim.seen.pair if isinstance(claim, Name) else (claim.live, claim.env)
             for claim in claims
-            if not isinstance(claim, Clocks)
+            if not isinstance(claim, Clocks | Stopwatch)
         ]
         for live, env in pairs:
             self._tally.translated(live, env)
@@ -152,14 +167,16 @@ class Verdicts:
 _MOST_MEMBERS_SEARCHED = 100
 
 
-def is_plausible(name: Name, claims: Claims) -> bool:
+def is_plausible(name: Name, context: Context) -> bool:
     """Whether two unequal strings can be the ids of one entity, rather than an id and a slip in it."""
     live, env = name.seen.pair
+    if name.doubtful and live in context.requested and not context.route.values:
+        return False
     if name.parts is not None and not any(type(part) is Scrap for part in name.parts):
         return True
     if live.lower() in env.lower() or env.lower() in live.lower():
         return False
-    if name.seen.created and live not in claims.requested:
+    if name.seen.created and live not in context.requested:
         return True
     return not (is_words(live) or is_words(env)) and (
         differ_widely(live, env) or (_numbered(name.seen) and len(live) < 6)

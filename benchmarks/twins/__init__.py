@@ -1,0 +1,1 @@
+"""Probes against their twins: the same calls on another instance, where every difference is noise."""

@@ -1,0 +1,113 @@
+"""What the call and the objects around a value say about it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from pytest_envfidelity.compare.inferred.entities import Entities, Entity, is_rpc_message, route_of, segment_kind
+from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
+from pytest_envfidelity.compare.inferred.names import Field, field_named
+from pytest_envfidelity.compare.inferred.spots import CHUNK, RUN
+from pytest_envfidelity.compare.inferred.timeline import Timeline
+from pytest_envfidelity.compare.places import Place, Trust
+from pytest_envfidelity.compare.reading import Scene
+from pytest_envfidelity.core.urls import decode_segment
+
+_SCANNED = 65536
+
+
+class Context:
+    """One step, as the inferred reading sees it."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.route = route_of(scene.call, scene.tool)
+        self.entity_of = Entities(self.route).holding
+        self.origins = scene.origin, scene.env.facts.origin or scene.origin
+        succeeded = scene.live.status // 100 == scene.env.status // 100 == 2
+        self.writes = succeeded and scene.call.method in ("POST", "PUT")
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.scene)
+
+    @cached_property
+    def requested(self) -> set[str]:
+        """The words and numbers of the application's request."""
+        call = self.scene.call
+        text = f"{decode_segment(call.target)} {call.body.text[:_SCANNED]}"
+        return {*RUN.findall(text), *CHUNK.findall(text)}
+
+    @cached_property
+    def path_pairs(self) -> list[tuple[str, str]]:
+        """The words and numbers of the path, each with what it was translated to."""
+        return list(zip(RUN.findall(self.scene.call.path), RUN.findall(self.scene.sent.path), strict=False))
+
+    def was_sent(self, text: str) -> bool:
+        """Whether the environment merely repeats what it was sent."""
+        return text in self._sent_text
+
+    def is_written(self, entity: Entity) -> bool:
+        """Whether this call made or changed the entity, whatever its name now is."""
+        return self.writes and entity.depth == 0 and not entity.listed
+
+    def is_created(self, entity: Entity, live_id: str) -> bool:
+        return self.is_written(entity) and (self.scene.live.status == 201 or live_id not in self._addressed)
+
+    def is_call_id(self, place: Place) -> bool:
+        """In JSON-RPC, `id` numbers the call."""
+        return place.key == "id" and place.parent is not None and is_rpc_message(place.parent.live)
+
+    def sighting(self, place: Place, field: Field, live: str, env: str) -> Sighting:
+        """Two ids in a field that is named like an id."""
+        entity = self.entity_of(place)
+        seen = Sighting(live, env, entity.kind, self.scene.ordinal, guess=place.trust is Trust.GUESS)
+        if not field.kind and place.key == place.name:
+            seen.label, seen.subtype = entity.label, entity.subtype
+            if entity.depth:
+                seen.refers_to = field_named(entity.kind).likely_kinds(entity.kind)
+            elif entity.listed:
+                seen.scope = self.route.values
+            else:
+                seen.scope, seen.created = self.route.parents, self.is_created(entity, live)
+                seen.vouched = bool(self.route.values) and not seen.created and (live, env) in self.path_pairs
+        else:
+            seen.kind = _kind_beside(place, field) or field.kind or entity.kind
+            seen.refers_to = field.likely_kinds(entity.kind)
+            if field.relative or (field.any_kind and seen.kind == field.kind):
+                seen.kind, seen.subtype = f"{entity.kind} {field.kind}", entity.subtype
+            elif field.kind == entity.kind:
+                seen.label, seen.created = entity.label, self.is_created(entity, live)
+        if field.column:
+            seen.kind += f":{field.column}"
+        return seen
+
+    def token(self, place: Place, live: str, env: str) -> Sighting:
+        seen = Sighting(live, env, TOKENS, self.scene.ordinal, guess=place.trust is Trust.GUESS)
+        field = field_named(place.name)
+        if live != env and field.role == "id" and not field.kind:
+            entity = self.entity_of(place)
+            seen.label, seen.created = entity.label, self.is_created(entity, live)
+        return seen
+
+    @cached_property
+    def _addressed(self) -> set[str]:
+        return {*RUN.findall(decode_segment(self.scene.call.target)), *self.route.values}
+
+    @cached_property
+    def _sent_text(self) -> str:
+        return " ".join([self.scene.sent.body.text[:_SCANNED], *(value for _, value in self.scene.sent.query)])
+
+
+def _kind_beside(place: Place, field: Field) -> str:
+    """For `target_id`, the kind in `target_type`."""
+    members = place.parent.live if place.parent else None
+    if type(members) is not dict or not (
+        field.any_kind or field.relative or field.person or field.kind.endswith("able")
+    ):
+        return ""
+    stem = place.name[:-2]
+    for name in (stem + "type", stem + "Type", stem + "kind", stem + "model"):
+        if type(members.get(name)) is str:
+            return segment_kind(members[name].rpartition(".")[2])
+    return ""

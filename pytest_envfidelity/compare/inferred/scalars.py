@@ -1,0 +1,201 @@
+"""Reading two scalars as claims."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
+from pytest_envfidelity.compare.inferred.clocks import clock_in_parts, read_clock
+from pytest_envfidelity.compare.inferred.columns import Number
+from pytest_envfidelity.compare.inferred.context import Context
+from pytest_envfidelity.compare.inferred.entities import segment_kind
+from pytest_envfidelity.compare.inferred.ledger import Sighting
+from pytest_envfidelity.compare.inferred.names import Field, field_named, is_unit, without_operators
+from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
+from pytest_envfidelity.compare.inferred.tokens import differ_widely, is_words
+from pytest_envfidelity.compare.places import KeyPlace, Place
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.secrets import REDACTED
+from pytest_envfidelity.core.urls import origin_of
+
+_URL_BEFORE = re.compile(rf"(?:({ORIGIN_PATTERN})|(?<![^\s<\"'(:]))((?:[\w.]++)?/[^\s<>\"']*+)\Z")
+_LAST_NAME = re.compile(r"(?<![A-Za-z_\[\].])([A-Za-z_\[\].]++)[^A-Za-z]{0,6}\Z")
+_NEXT_WORD = re.compile(r" ?([A-Za-z]+)")
+_EPOCH_BEFORE_FRACTION = re.compile(r"(?<![0-9])([0-9]{10})\.\Z")
+_READING = re.compile(r"([A-Z0-9:]*?)([0-9]+\.[0-9]{3,})(?:e-[0-9]+)?( ?[A-Za-zµ]{0,7})")
+_SHORTEST_CLOCK, _LONGEST_SEQUENCE, _LONGEST_AMOUNT, _LONGEST_NUMBER = 8, 10, 15, 40
+"""In digits."""
+_LONGEST_ID = 2000
+
+
+def claims_of(context: Context, place: Place) -> list[Claim] | None:
+    """All that must hold for the two values to agree. None if nothing could make them agree."""
+    live, env = place.live, place.env
+    kind = type(live)
+    if kind is type(env) is str:
+        if live.isdigit() and env.isdigit() and (live + env).isascii() and len(live + env) < 2 * _LONGEST_NUMBER:
+            return _numbers(context, place, live, env)
+        if live != env and (claims := _clocks(place.name, live, env) or _stopwatch(place)):
+            return claims
+        return _texts(context, place, live, env)
+    if kind is type(env) is int and max(abs(live), abs(env)) < 10**_LONGEST_NUMBER:
+        return _numbers(context, place, str(live), str(env))
+    return [] if jsonvalue.same(live, env) else _clocks(place.name, live, env) or _stopwatch(place)
+
+
+def _clocks(name: str, live: Json, env: Json) -> list[Claim] | None:
+    ours = read_clock(live)
+    theirs = ours and read_clock(env)
+    if not ours or not theirs:
+        return None
+    return [Clocks(ours, theirs, str(live), not (ours.is_epoch and theirs.is_epoch) or field_named(name).time)]
+
+
+def _stopwatch(place: Place) -> list[Claim] | None:
+    field = field_named(place.name)
+    if not field.stopwatch or type(place.live) is not type(place.env):
+        return None
+    ours, theirs = (_READING.fullmatch(str(value)) for value in (place.live, place.env))
+    if not ours or not theirs or ours.group(1, 3) != theirs.group(1, 3):
+        return None
+    fractions = ours[2].partition(".")[2], theirs[2].partition(".")[2]
+    return [Stopwatch(field)] if sum(map(str.__ne__, *fractions)) > 1 else None
+
+
+def _numbers(context: Context, place: Place, live: str, env: str) -> list[Claim] | None:
+    field = _field_at(place)
+    if live != env and (clocks := _part_of_a_clock(place)):
+        return clocks
+    if len(live) >= _SHORTEST_CLOCK and (large := _large_numbers(context, place, field, place.live, place.env)):
+        return large
+    if field.role == "measure" or context.is_call_id(place):
+        return [] if live == env else None
+    if field.role == "id":
+        return [context.sighting(place, field, live, env)]
+    entity = context.entity_of(place)
+    created = context.is_created(entity, live)
+    if place.parent is None and created:
+        return [Sighting(live, env, entity.kind, context.scene.ordinal, created=True)]
+    style: Literal["key", "field"] = "key" if type(place) is KeyPlace else "field"
+    scope = None if field.person else (entity.kind, context.route.parents if field.role == "serial" else None)
+    identifies = created and field.role == "serial" and not field.kind and not entity.has_id
+    return [Number(live, env, field, style, entity.kind, scope, identifies)]
+
+
+def _part_of_a_clock(place: Place) -> list[Claim] | None:
+    """One number of a clock that is spelled as an object or an array."""
+    holder = place.parent
+    ours = holder and clock_in_parts(holder.live, place.key)
+    theirs = holder and ours and clock_in_parts(holder.env, place.env_key)
+    return [Clocks(ours, theirs, "", named=True)] if ours and theirs else None
+
+
+def _large_numbers(context: Context, place: Place, field: Field, live: Json, env: Json) -> list[Claim] | None:
+    """An epoch, or an id that is drawn at random or from the time."""
+    ours, theirs = (read_clock(live), read_clock(env)) if live != env and field.role != "id" else (None, None)
+    if ours and theirs:
+        named = field.time or field_named(place.name).time
+        if named or ours.layout != theirs.layout or context.timeline.follow(ours, theirs, may_move=False):
+            return [Clocks(ours, theirs, str(live), named)]
+    live, env = str(live), str(env)
+    longest = _LONGEST_AMOUNT if field.role == "other" else _LONGEST_SEQUENCE
+    if field.role != "measure" and len(live) == len(env) > longest and (live == env or differ_widely(live, env)):
+        token = context.token(place, live, env)
+        return [token, context.sighting(place, field, live, env)] if live == env and field.role == "id" else [token]
+    return None
+
+
+def _texts(context: Context, place: Place, live: str, env: str) -> list[Claim] | None:
+    if REDACTED in (live, env) or not live or not env:
+        return [] if live == env else None
+    field, spots = _field_at(place), spots_between(live, env)
+    claims = None if spots is None else _of_spots(context, place, field, spots)
+    if len(live) > _LONGEST_ID or " " in live or " " in env or "://" in live:
+        return claims
+    sorts = {Scrap} if claims is None else set(map(type, claims))
+    if field.role == "id" and not context.is_call_id(place) and (live == env or Scrap in sorts or Number in sorts):
+        return [Name(context.sighting(place, field, live, env), claims)]
+    if field.role == "serial" and live != env and sorts == {Number}:
+        return [Name(context.sighting(place, field, live, env), claims, doubtful=True)]
+    if Scrap in sorts and field.cursor and differ_widely(live, env) and not (is_words(live) or is_words(env)):
+        return [context.token(place, live, env)]
+    own_hosts = tuple(origin.partition("://")[2] for origin in context.origins)
+    return [] if live != env and (live, env) == own_hosts else claims
+
+
+def _of_spots(context: Context, place: Place, field: Field, spots: list[Spot]) -> list[Claim] | None:
+    claims: list[Claim] = []
+    for spot in spots:
+        if spot.sort == "token":
+            claims.append(context.token(place, spot.live, spot.env))
+        elif spot.sort == "scrap":
+            claims.append(Scrap(spot.live, spot.env, field))
+        elif spot.sort == "number":
+            claims += _number_in_text(context, place, field, spot)
+        elif spot.sort == "clock" and (clocks := _clocks(place.name, spot.live, spot.env)):
+            claims += clocks
+        elif spot.sort == "clock" or (origin_of(spot.live), origin_of(spot.env)) != context.origins:
+            return None
+    return claims
+
+
+def _number_in_text(context: Context, place: Place, field: Field, spot: Spot) -> list[Claim]:
+    live, env, before = spot.live, spot.env, spot.before
+    named = _LAST_NAME.search(before[-60:])
+    name = named[1] if named else ""
+    if len(live) >= _SHORTEST_CLOCK:
+        serial = field_named(name)._replace(role="serial")
+        if large := _large_numbers(context, place, serial, live, env):
+            return large
+    if live != env and _ends_a_present_epoch(context, before):
+        return []
+    owner = context.entity_of(place)
+    url = _URL_BEFORE.search(before) if "/" in before else None
+    if url and (url[1] is None or origin_of(url[1]) == context.origins[0]):
+        if before.endswith("="):
+            return [
+                Number(
+                    live,
+                    env,
+                    field_named(without_operators(name) or name, True),
+                    "url",
+                    owner.kind,
+                    url[2].partition("?")[0],
+                )
+            ]
+        segment = Field(name, "measure" if name == "page" else "other", segment_kind(name))
+        own_link = field.link and not spot.after.strip("/") and not owner.has_id
+        identifies = own_link and (context.writes or abs(int(live) - int(env)) > 1)
+        return [Number(live, env, segment, "url", owner.kind, url[2], identifies)]
+    if live == env and context.scene.live.status < 400:
+        return []
+    if len(live) == len(env) and live != env and "0" in (live[0], env[0]) and field.role != "other":
+        live, env = str(int(live)), str(int(env))
+    return [Number(live, env, _field_in_prose(name, spot), "prose", field.name)]
+
+
+def _field_in_prose(name: str, spot: Spot) -> Field:
+    """What the words around a number say: `#5` and `id 5` are ids, and `5 items` is a count."""
+    field = field_named("id" if spot.encoded or spot.before.endswith("#") else name, True)
+    following = _NEXT_WORD.match(spot.after)
+    if field.role not in ("id", "serial") and following and is_unit(following[1]):
+        return field_named("count")
+    # An order is an entity more often than a rank, and `order-5` is a name whatever the word means.
+    is_label = name.lower() == "order" or not spot.before.endswith((":", "=", " "))
+    return field._replace(role="other") if field.role == "measure" and is_label else field
+
+
+def _ends_a_present_epoch(context: Context, before: str) -> bool:
+    found = _EPOCH_BEFORE_FRACTION.search(before[-12:])
+    clock = found and read_clock(found[1])
+    return bool(clock and context.timeline.is_live_present(clock.instants[0]))
+
+
+def _field_at(place: Place) -> Field:
+    if type(place) is KeyPlace:
+        return field_named(place.name, True)._replace(role="other")
+    if place.is_item and place.parent and place.parent.is_item:
+        return field_named(place.name, True)._replace(column=f"[{place.key}]", any_kind=False)
+    return field_named(place.name, place.key != place.name)
