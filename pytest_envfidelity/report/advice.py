@@ -60,7 +60,7 @@ def next_step(report: Json) -> Advice:
     summary, settings = report["summary"], report["settings"]
     known, failing = summary["known"], summary["verdicts"]["fails"]
     if summary["errors"]:
-        return Advice("get the environment to answer, then run the same command again")
+        return Advice("mend the error, then run the same command again")
     if not failing and any(map(_database_fails, report["probes"])):
         return Advice("see every database finding", ("--html=report.html", "--self-contained-html"))
     if report["stale_known"] or known["fixed"] or known["changed"] or known["expired"]:

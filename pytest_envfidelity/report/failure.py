@@ -33,7 +33,7 @@ def _step_lines(result: StepResult, history: History, masker: Masker) -> Iterato
     if recorded:
         title = f"{recorded.method} {cut(masker.text(recorded.target), _LONGEST_TARGET)}"
     if result.error is not None:
-        yield f"{title}: no verdict, the environment broke: {masker.text(result.error)}"
+        yield f"{title}: no verdict: {masker.text(result.error)}"
         return
     if result.step.unobserved:
         yield f"{title}: not compared ({result.step.unobserved})"

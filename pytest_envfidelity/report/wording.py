@@ -113,7 +113,7 @@ def warnings(report: Json, most: int) -> Iterator[str]:
         yield f"Partial run: the figures cover {done} of {counted(planned, 'record')}."
     if summary["errors"]:
         first = next(error["error"] for probe in probes for error in probe["errors"])
-        yield f"The environment broke, so there is no verdict on {counted(summary['errors'], 'step')}: {first}"
+        yield f"There is no verdict on {counted(summary['errors'], 'step')}: {first}"
     for name, probe in zip(probe_names(report), probes, strict=True):
         if error := probe.get("database", {}).get("error"):
             yield f"The databases could not be compared after {name}: {error}"

@@ -44,7 +44,7 @@ function notices(step) {
   const links = followers.map((other) => stepLink(step, other.ordinal));
   const follows = "follows" in step;
   return [
-    step.error && element("div.notice.warning", `The environment broke: ${step.error}`),
+    step.error && element("div.notice.warning", `No verdict: ${step.error}`),
     step.reason && element("div.notice", `This record is not compared: ${step.reason}.`),
     step.known && knownNotice(step.known),
     follows && element("div.notice", "This follows from a write that went otherwise in the environment: ", stepLink(step, step.follows)),
