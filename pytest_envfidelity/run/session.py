@@ -136,6 +136,8 @@ class Run:
             record = database_record(result, probe)
         if verdict:
             record["known"] = {"state": verdict.state, **verdict.notes}
+            if verdict.changes:
+                record["known"]["changes"] = list(verdict.changes)
         outcome = Outcome(
             probe=probe,
             position=position,
