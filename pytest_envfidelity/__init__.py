@@ -6,6 +6,8 @@ The names in `__all__` are the public API. The modules that hold them are not.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from pytest_envfidelity.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from pytest_envfidelity.compare.results import Difference, StepResult
     from pytest_envfidelity.core.body import Body
@@ -14,8 +16,6 @@ if TYPE_CHECKING:
     from pytest_envfidelity.core.messages import Answer, Call, Facts
     from pytest_envfidelity.environments.http import HttpEnvironment
     from pytest_envfidelity.run.api import Comparison, check
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Answer",

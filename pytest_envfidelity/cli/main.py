@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from pytest_envfidelity import __version__
 from pytest_envfidelity.core.errors import EnvFidelityError, InputError
 from pytest_envfidelity.core.text import printable
+from pytest_envfidelity.core.version import __version__
 
 UNUSABLE_INPUT = 4  # as pytest's usage error
 INTERRUPTED = 2

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from http.client import responses
 
-from pytest_envfidelity import __version__
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.secrets import redact_headers
 from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.core.version import __version__
 from pytest_envfidelity.recording.har.bodies import BODY_LOST
 from pytest_envfidelity.recording.model import Exchange
 

@@ -11,12 +11,12 @@ from contextlib import suppress
 
 import httpx
 
-from pytest_envfidelity import __version__
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.errors import EnvironmentFailure
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import Pairs, origin_of
+from pytest_envfidelity.core.version import __version__
 from pytest_envfidelity.environments.wire.headers import encoded, overridden
 from pytest_envfidelity.environments.wire.target import Target, shown
 

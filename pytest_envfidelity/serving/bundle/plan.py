@@ -11,11 +11,11 @@ from importlib import metadata, resources
 from pathlib import Path
 from string import Template
 
-from pytest_envfidelity import __version__
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.errors import NotServed, Refused
 from pytest_envfidelity.core.files import write_atomically
 from pytest_envfidelity.core.text import counted
+from pytest_envfidelity.core.version import __version__
 from pytest_envfidelity.manifest.arguments import call_of
 from pytest_envfidelity.manifest.document import manifest_document
 from pytest_envfidelity.manifest.model import Manifest

@@ -10,12 +10,12 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from pytest_envfidelity import __version__
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.errors import EnvFidelityError, NotServed, Refused
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.text import cut, printable
+from pytest_envfidelity.core.version import __version__
 from pytest_envfidelity.environments.wire import notes
 from pytest_envfidelity.environments.wire.reply import reply_of
 from pytest_envfidelity.manifest.arguments import call_of
