@@ -26,6 +26,9 @@ class ExactReading(InferredReading):
         super().__init__()
         self._clock_window = clock_window
 
+    def _present_clocks(self, context: Context, places: list[Place]) -> list[Place]:
+        return []  # every gap is measured
+
     def _verdicts(self, context: Context, tally: Tally) -> Verdicts:
         return _ExactVerdicts(self._known, context, tally, self._clock_window)
 
@@ -33,6 +36,7 @@ class ExactReading(InferredReading):
 class _ExactVerdicts(Verdicts):
     def __init__(self, known: Knowledge, context: Context, tally: Tally, clock_window: float) -> None:
         super().__init__(known, context, tally)
+        self._is_settled = lambda _: False
         self._clock_window = clock_window
 
     def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:

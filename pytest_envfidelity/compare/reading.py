@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from pytest_envfidelity.compare.results import Difference
+from pytest_envfidelity.compare.results import NORMALISED, Difference
 from pytest_envfidelity.compare.walk import Walk
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Span
@@ -36,15 +35,20 @@ class Scene:
 class Tally:
     """What one step translated or let through."""
 
-    normalised: Counter[str] = field(default_factory=Counter)
+    normalised: dict[str, int] = field(default_factory=lambda: dict.fromkeys(NORMALISED, 0))
     id_pairs: dict[tuple[str, str], None] = field(default_factory=dict)
     clock_gap: float | None = None
     unsettled: bool = False
     """Whether later steps may reveal something that changes the verdict."""
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: count for name, count in self.normalised.items() if count}
+
     def mapped(self, live: str, env: str) -> None:
         self.normalised["ids"] += 1
-        self.translated(live, env)
+        if live != env:
+            self.id_pairs[live, env] = None
 
     def translated(self, live: str, env: str) -> None:
         if live != env:

@@ -83,7 +83,7 @@ class ProbeRun:
             result = self._run(result, step.exchange.call, call, tally)
         return replace(
             result,
-            normalised=dict(+tally.normalised),
+            normalised=tally.counts,
             id_pairs=tuple(tally.id_pairs),
             clock_gap=tally.clock_gap,
             ids_mapped=self._reading.ids_mapped,
@@ -153,7 +153,7 @@ class ProbeRun:
         found = [difference for difference in result.differences if difference.category == "unmapped-id"]
         found += self._comparer.answers(scene, tally, learn=False)
         pairs = tuple(dict.fromkeys((*result.id_pairs, *tally.id_pairs)))
-        return self._judged(replace(result, normalised=dict(+tally.normalised), id_pairs=pairs), found, scene)
+        return self._judged(replace(result, normalised=tally.counts, id_pairs=pairs), found, scene)
 
     def _unanswered(self, result: StepResult, difference: Difference) -> StepResult:
         return result if result.step.unobserved else self._judged(result, [difference], None)

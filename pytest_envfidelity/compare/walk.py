@@ -19,7 +19,6 @@ KeyPairs: TypeAlias = Mapping[str, tuple[str, Trust]]
 
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
-_ABSENT = object()
 
 
 class Memo(dict[_Key, _Value], Generic[_Key, _Value]):
@@ -63,8 +62,8 @@ class Walk:
     bodies: tuple[Json, Json] = (None, None)
     found: list[Place | Difference] = field(default_factory=list)
     """Depth first: the differences in structure, and the scalars to judge."""
-    equal_texts: list[tuple[str, str]] = field(default_factory=list)
-    """The field and the value of each string that was passed over."""
+    equal_texts: dict[str, str] = field(default_factory=dict)
+    """Each string that was passed over, and a field that held it."""
     keyless: list[Place] = field(default_factory=list)
     """The arrays of objects that had no natural key. The pairer fills it."""
     provisional: bool = False
@@ -100,12 +99,17 @@ class Walk:
         text_fields, number_fields, shared = self.text_fields, self.number_fields, len(live)
         # Nearly all of a comparison's time is spent in this loop, so it makes no call for an equal scalar.
         for key, ours in live.items():
-            theirs = env.get(key, _ABSENT)
+            try:
+                theirs = env[key]
+            except KeyError:
+                found.append(differences.missing(holder, key))
+                shared -= 1
+                continue
             kind = type(ours)
             if kind is type(theirs):
                 if kind is str:
                     if ours == theirs and not (text_fields[key] or ours in texts or ours.isdigit()):
-                        equal_texts.append((key, ours))
+                        equal_texts[ours] = key
                         continue
                 elif kind is dict:
                     self._object(Place(holder, key, key, key, ours, theirs, trust))
@@ -116,10 +120,6 @@ class Walk:
                     continue
                 elif ours == theirs and (ours is None or kind is bool or not number_fields[key]):
                     continue
-            elif theirs is _ABSENT:
-                found.append(differences.missing(holder, key))
-                shared -= 1
-                continue
             found.append(Place(holder, key, key, key, ours, theirs, trust))
         if shared < len(env):
             found += [differences.extra(holder, key) for key in differences.member_order(env) if key not in live]
@@ -149,7 +149,7 @@ class Walk:
         for index, env_index, trust in pairs:
             ours, theirs = live[index], env[env_index]
             if type(ours) is str and ours == theirs and not self._wants_text(name, ours):
-                self.equal_texts.append((name, ours))
+                self.equal_texts[ours] = name
             else:
                 self._value(Place(array, index, env_index, name, ours, theirs, min(trust, array.trust)))
 

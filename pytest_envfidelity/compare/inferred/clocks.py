@@ -91,6 +91,13 @@ def read_clock(value: Json) -> Clock | None:
         return None
 
 
+def have_one_iso_shape(live: str, env: str) -> bool:
+    if len(live) > _LONGEST or not (live.isascii() and env.isascii()):
+        return False
+    shape = live.encode().translate(_DIGITS_AS_ZEROS)
+    return shape == env.encode().translate(_DIGITS_AS_ZEROS) and _iso_layout(shape) is not None
+
+
 def clock_in_parts(holder: Json, key: str | int) -> Clock | None:
     """The clock in `{"year": …, "minute": …}`, `{"seconds": …, "nanos": …}` or `[2026, 3, 2, 10, 0]`.
 

@@ -61,7 +61,7 @@ class Context:
     def sighting(self, place: Place, field: Field, live: str, env: str) -> Sighting:
         """Two ids in a field that is named like an id."""
         entity = self.entity_of(place)
-        seen = Sighting(live, env, entity.kind, self.scene.ordinal, guess=place.trust is Trust.GUESS)
+        seen = Sighting(live, env, entity.kind, self.scene.ordinal, place.trust is Trust.GUESS)
         if not field.kind and place.key == place.name:
             seen.label, seen.subtype = entity.label, entity.subtype
             if entity.depth:
@@ -72,7 +72,8 @@ class Context:
                 seen.scope, seen.created = self.route.parents, self.is_created(entity, live)
                 seen.vouched = bool(self.route.values) and not seen.created and (live, env) in self.path_pairs
         else:
-            seen.kind = _kind_beside(place, field) or field.kind or entity.kind
+            may_vary = field.any_kind or field.relative or field.person or field.kind.endswith("able")
+            seen.kind = (may_vary and _kind_beside(place)) or field.kind or entity.kind
             seen.refers_to = field.likely_kinds(entity.kind)
             if field.relative or (field.any_kind and seen.kind == field.kind):
                 seen.kind, seen.subtype = f"{entity.kind} {field.kind}", entity.subtype
@@ -83,11 +84,11 @@ class Context:
         return seen
 
     def token(self, place: Place, live: str, env: str) -> Sighting:
-        seen = Sighting(live, env, TOKENS, self.scene.ordinal, guess=place.trust is Trust.GUESS)
+        seen = Sighting(live, env, TOKENS, self.scene.ordinal, place.trust is Trust.GUESS)
         field = field_named(place.name)
         if live != env and field.role == "id" and not field.kind:
             entity = self.entity_of(place)
-            seen.label, seen.created = entity.label, self.is_created(entity, live)
+            seen.label, seen.created = entity.label, self.writes and self.is_created(entity, live)
         return seen
 
     @cached_property
@@ -99,12 +100,10 @@ class Context:
         return " ".join([self.scene.sent.body.text[:_SCANNED], *(value for _, value in self.scene.sent.query)])
 
 
-def _kind_beside(place: Place, field: Field) -> str:
+def _kind_beside(place: Place) -> str:
     """For `target_id`, the kind in `target_type`."""
     members = place.parent.live if place.parent else None
-    if type(members) is not dict or not (
-        field.any_kind or field.relative or field.person or field.kind.endswith("able")
-    ):
+    if type(members) is not dict:
         return ""
     stem = place.name[:-2]
     for name in (stem + "type", stem + "Type", stem + "kind", stem + "model"):

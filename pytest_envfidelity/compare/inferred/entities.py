@@ -37,17 +37,22 @@ class Route(NamedTuple):
 
 
 def route_of(call: Call, tool: Tool | None) -> Route:
-    params = {param.index for param in tool.params} if tool else ()
+    operation = tool.operation if tool and tool.operation else operation_of(call) if call.method == "POST" else None
+    params = tuple(param.index for param in tool.params) if tool else ()
+    return _route(call.segments, params, operation.name if operation else "")
+
+
+@lru_cache(maxsize=256)
+def _route(segments: tuple[str, ...], params: tuple[int, ...], operation: str) -> Route:
     kind, parents, values = "", 0, []
-    for index, segment in enumerate(map(decode_segment, call.segments)):
+    for index, segment in enumerate(map(decode_segment, segments)):
         name, bracket, key = segment.partition("(")
         if name and not bracket and (index in params or not _is_word(name)):
             values.append(segment)
         elif name and segment_kind(name):
             kind, parents = segment_kind(name), len(values)
             values += [key] if bracket else []
-    operation = tool.operation if tool and tool.operation else operation_of(call) if call.method == "POST" else None
-    return Route((operation and segment_kind(operation.name)) or kind, tuple(values[:parents]), tuple(values))
+    return Route(segment_kind(operation) or kind, tuple(values[:parents]), tuple(values))
 
 
 @lru_cache(maxsize=4096)
@@ -86,11 +91,13 @@ class Entities:
 
     def __init__(self, route: Route) -> None:
         self._outside = Entity(route.kind)
-        self._known: dict[Place, Entity] = {}
+        self._known: dict[Place | None, Entity] = {}
 
     def holding(self, place: Place) -> Entity:
         """The entity of the nearest object around `place`."""
         holder = place.parent
+        if holder in self._known:
+            return self._known[holder]
         while holder is not None and type(holder.live) is not dict:
             holder = holder.parent
         if holder is None:

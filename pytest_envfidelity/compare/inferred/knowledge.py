@@ -8,8 +8,9 @@ from urllib.parse import unquote_plus
 
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Stopwatch
 from pytest_envfidelity.compare.inferred.columns import Columns
-from pytest_envfidelity.compare.inferred.ledger import Ledger
+from pytest_envfidelity.compare.inferred.ledger import Ledger, Sighting
 from pytest_envfidelity.compare.inferred.tokens import is_words
+from pytest_envfidelity.compare.places import Place
 
 _QUERY_VALUE = re.compile(r"[?&]([^=&?\s]+)=([^&#>\s]+)")
 _LONGEST_SPELLING = 4096
@@ -40,9 +41,13 @@ class Knowledge:
         """The partner of an id such as `PROJ-12`, or of a global id in base64."""
         return None if live.isdigit() else self.id_texts.get(live)
 
-    def pair_texts(self, live: str, env: str, claims: list[Claim]) -> None:
+    def pair_values(self, place: Place, claims: list[Claim]) -> None:
         """Two unequal values that were let through."""
-        if len(live) > _LONGEST_SPELLING or (len(live) <= 9 and live.lstrip("-").isdigit()):
+        first = claims[0]
+        if type(first) is Sighting and (type(place.live) is int or first.live == place.live):
+            return  # the ledger has it
+        live, env = str(place.live), str(place.env)
+        if len(live) > _LONGEST_SPELLING or (len(live) <= 9 and live.isdigit()):
             return
         self.spellings[live] = env
         if "?" in live:

@@ -21,13 +21,13 @@ class Sighting:
     env: str
     kind: str
     ordinal: int
+    guess: bool = False
+    """Nothing told the entity from its neighbours in a list."""
     label: str | None = None
     """The name or title of the entity that has this id."""
     scope: Hashable = None
     """The parents under which the route shows the entity. Ids may start again under each."""
     subtype: str | None = None
-    guess: bool = False
-    """Nothing told the entity from its neighbours in a list."""
     created: bool = False
     vouched: bool = False
     """The request's path has the same pair, so the answer may show that entity rather than one of the route's kind."""
@@ -43,7 +43,7 @@ class Sighting:
 class _Run:
     least: int
     greatest: int
-    length: int = 0
+    length: int = 1
 
 
 @dataclass(slots=True)
@@ -63,8 +63,11 @@ class Kind:
 
 
 def offset_of(live: str, env: str) -> int | None:
-    both = live + env
-    return int(env) - int(live) if both.isdigit() and both.isascii() and live and env and len(both) < 100 else None
+    return int(env) - int(live) if live.isdecimal() and env.isdecimal() and len(live) + len(env) < 100 else None
+
+
+def _column(seen: Sighting) -> str:
+    return seen.kind.partition(":")[2]
 
 
 class Ledger:
@@ -79,38 +82,47 @@ class Ledger:
         self.conflicts: set[tuple[str, str, str]] = set()
         self.deleted: set[str] = set()
         self._kinds_holding: dict[str, dict[str, None]] = {}
-        self._by_label: dict[tuple[str, str, str], Sighting] = {}
+        self._by_label: dict[tuple[str, str], Sighting] = {}
         self._scoped: dict[tuple[str, Hashable, str], str] = {}
         self._by_ends: dict[str, list[tuple[str, str]]] = {}
+        self._not_by_ends: list[tuple[str, str]] = []
 
     def record(self, seen: Sighting) -> None:
         kind = self.kinds.get(seen.kind) or self.kinds.setdefault(seen.kind, Kind())
-        if seen.pair in kind.pairs:
-            first = kind.forward.get(seen.live)
-            if first and first.env == seen.env:
-                first.guess, first.label = first.guess and seen.guess, seen.label or first.label
+        live, env = seen.live, seen.env
+        ours, theirs = kind.forward.get(live), kind.backward.get(env)
+        if ours and ours.env == env:
+            ours.guess = ours.guess and seen.guess
+            if seen.label:
+                ours.label = seen.label
                 self._note_label(seen)
+        elif (live, env) in kind.pairs:
             return
-        if self.rival(seen):
-            self.conflicts.add((seen.kind, *seen.pair))
-            first = kind.forward.get(seen.live)
-            if seen.created or (seen.label and not (first and first.label)):
-                kind.partner[seen.live] = seen.env
-            return
-        ours, theirs = kind.forward.get(seen.live), kind.backward.get(seen.env)
-        if ours and theirs and ours.guess and theirs.guess:
+        elif not (ours or theirs or seen.refers_to is not None or (seen.label, live) in self._by_label):
+            self._store(kind, seen)
+        elif self.rival(seen):
+            self.conflicts.add((seen.kind, live, env))
+            if seen.created or (seen.label and not (ours and ours.label)):
+                kind.partner[live] = env
+        elif ours and theirs and ours.guess and theirs.guess:
             self._forget(kind, ours, theirs)
             self._store(kind, Sighting(theirs.live, ours.env, seen.kind, ours.ordinal, guess=True))
+            self._store(kind, seen)
         elif (ours or theirs) and not seen.created:
             self._accept(kind, seen)
-            self._scoped[seen.kind, seen.scope, seen.live] = seen.env
-            return
-        self._store(kind, seen)
+            self._scoped[seen.kind, seen.scope, live] = env
+        else:
+            self._store(kind, seen)
+
+    def is_settled(self, seen: Sighting) -> bool:
+        """The quick test for the usual case: a pair that was accepted, in a kind that no pair breaks."""
+        kind = self.kinds.get(seen.kind)
+        return kind is not None and (seen.live, seen.env) in kind.pairs and len(kind.offsets) != 2 and not seen.guess
 
     def rival(self, seen: Sighting) -> Sighting | None:
         """The earlier sighting that this one contradicts."""
         kind = self.kinds.get(seen.kind) or Kind()
-        if seen.pair in kind.pairs or seen.vouched:
+        if seen.vouched or (seen.live, seen.env) in kind.pairs:
             return None
         ours, theirs = kind.forward.get(seen.live), kind.backward.get(seen.env)
         if ours and theirs and ours.guess and theirs.guess:
@@ -119,9 +131,8 @@ class Ledger:
             if holder and not self._is_another_entity(holder, seen):
                 return holder
         if seen.label and not (seen.created and self.deleted):
-            column = seen.kind.partition(":")[2]
-            namesake = self._by_label.get((column, seen.label, seen.live))
-            if namesake and namesake.env != seen.env:
+            namesake = self._by_label.get((seen.label, seen.live))
+            if namesake and namesake.env != seen.env and _column(namesake) == _column(seen):
                 return namesake
         return None if seen.refers_to is None else self._rival_of_reference(kind, seen)
 
@@ -160,6 +171,10 @@ class Ledger:
 
     def has_ends(self, live: str, env: str) -> bool:
         """Whether these are the same end of two paired tokens, as in a slug or a short hash."""
+        while self._not_by_ends:
+            one, other = pair = self._not_by_ends.pop()
+            for end in (one[:4] + other[:4], one[-4:] + other[-4:]):
+                self._by_ends.setdefault(end, []).append(pair)
         starting, ending = (self._by_ends.get(end, ()) for end in (live[:4] + env[:4], live[-4:] + env[-4:]))
         return any(one.startswith(live) and other.startswith(env) for one, other in starting) or any(
             one.endswith(live) and other.endswith(env) for one, other in ending
@@ -188,15 +203,17 @@ class Ledger:
         return next((other.forward[seen.live] for other in likely if seen.live in other.forward), None)
 
     def _store(self, kind: Kind, seen: Sighting) -> None:
-        live, env = seen.pair
+        live, env = seen.live, seen.env
         kind.forward[live] = kind.backward[env] = seen
         kind.partner[live] = env
         self._accept(kind, seen)
         if seen.kind == TOKENS:
-            for end in (live[:4] + env[:4], live[-4:] + env[-4:]):
-                self._by_ends.setdefault(end, []).append(seen.pair)
+            self._not_by_ends.append((live, env))
             return
-        holding = self._kinds_holding.setdefault(live, {})
+        holding = self._kinds_holding.get(live)
+        if holding is None:
+            self._kinds_holding[live] = {seen.kind: None}
+            return
         for name in list(holding)[-_MOST_KINDS_COMPARED:]:
             other = self.kinds[name]
             if other.partner[live] != env:
@@ -208,23 +225,30 @@ class Ledger:
         holding[seen.kind] = None
 
     def _accept(self, kind: Kind, seen: Sighting) -> None:
-        pair = seen.pair
+        pair = live, env = seen.live, seen.env
         kind.pairs.add(pair)
         self.pairs.add(pair)
-        self.env_ids.add(seen.env)
-        offset = offset_of(*pair)
-        number = 0 if offset is None else int(seen.live)
-        run = kind.offsets.get(offset) or kind.offsets.setdefault(offset, _Run(number, number))
-        run.least, run.greatest, run.length = min(run.least, number), max(run.greatest, number), run.length + 1
-        if seen.live != seen.env:
+        self.env_ids.add(env)
+        if live != env:
             kind.unequal += 1
             self.unequal.add(pair)
+        if seen.kind == TOKENS:
+            return
+        offset = offset_of(live, env)
+        number = 0 if offset is None else int(live)
+        run = kind.offsets.get(offset)
+        if run is None:
+            kind.offsets[offset] = _Run(number, number)
             self.offsets.add(offset)
+        elif number > run.greatest:
+            run.greatest, run.length = number, run.length + 1
+        else:
+            run.least, run.length = min(run.least, number), run.length + 1
         self._note_label(seen)
 
     def _note_label(self, seen: Sighting) -> None:
         if seen.label and seen.kind != TOKENS:
-            self._by_label.setdefault((seen.kind.partition(":")[2], seen.label, seen.live), seen)
+            self._by_label.setdefault((seen.label, seen.live), seen)
 
     def _forget(self, kind: Kind, *guesses: Sighting) -> None:
         for pairs in (kind.pairs, self.pairs, self.unequal):

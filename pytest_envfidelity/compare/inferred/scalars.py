@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
+from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
 from pytest_envfidelity.compare.inferred.clocks import clock_in_parts, read_clock
 from pytest_envfidelity.compare.inferred.columns import Number
@@ -13,7 +15,7 @@ from pytest_envfidelity.compare.inferred.entities import segment_kind
 from pytest_envfidelity.compare.inferred.ledger import Sighting
 from pytest_envfidelity.compare.inferred.names import Field, field_named, is_unit, without_operators
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
-from pytest_envfidelity.compare.inferred.tokens import differ_widely, is_words
+from pytest_envfidelity.compare.inferred.tokens import are_random, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
@@ -28,6 +30,8 @@ _READING = re.compile(r"([A-Z0-9:]*?)([0-9]+\.[0-9]{3,})(?:e-[0-9]+)?( ?[A-Za-zÂ
 _SHORTEST_CLOCK, _LONGEST_SEQUENCE, _LONGEST_AMOUNT, _LONGEST_NUMBER = 8, 10, 15, 40
 """In digits."""
 _LONGEST_ID = 2000
+_UUID_LENGTH = 36
+_LARGEST_NUMBER = 10**_LONGEST_NUMBER
 
 
 def claims_of(context: Context, place: Place) -> list[Claim] | None:
@@ -37,11 +41,13 @@ def claims_of(context: Context, place: Place) -> list[Claim] | None:
     if kind is type(env) is str:
         if live.isdigit() and env.isdigit() and (live + env).isascii() and len(live + env) < 2 * _LONGEST_NUMBER:
             return _numbers(context, place, live, env)
+        if len(live) == _UUID_LENGTH and live != env and UUID.fullmatch(live) and are_random(live, env):
+            return [context.token(place, live, env)]
         if live != env and (claims := _clocks(place.name, live, env) or _stopwatch(place)):
             return claims
         return _texts(context, place, live, env)
-    if kind is type(env) is int and max(abs(live), abs(env)) < 10**_LONGEST_NUMBER:
-        return _numbers(context, place, str(live), str(env))
+    if kind is type(env) is int and abs(live) < _LARGEST_NUMBER > abs(env):
+        return _numbers(context, place, f"{live}", f"{env}")
     return [] if jsonvalue.same(live, env) else _clocks(place.name, live, env) or _stopwatch(place)
 
 
@@ -66,7 +72,7 @@ def _stopwatch(place: Place) -> list[Claim] | None:
 
 def _numbers(context: Context, place: Place, live: str, env: str) -> list[Claim] | None:
     field = _field_at(place)
-    if live != env and (clocks := _part_of_a_clock(place)):
+    if field.role != "id" and live != env and (clocks := _part_of_a_clock(place)):
         return clocks
     if len(live) >= _SHORTEST_CLOCK and (large := _large_numbers(context, place, field, place.live, place.env)):
         return large
@@ -125,7 +131,7 @@ def _texts(context: Context, place: Place, live: str, env: str) -> list[Claim] |
     return [] if live != env and (live, env) == own_hosts else claims
 
 
-def _of_spots(context: Context, place: Place, field: Field, spots: list[Spot]) -> list[Claim] | None:
+def _of_spots(context: Context, place: Place, field: Field, spots: Sequence[Spot]) -> list[Claim] | None:
     claims: list[Claim] = []
     for spot in spots:
         if spot.sort == "token":
@@ -194,8 +200,10 @@ def _ends_a_present_epoch(context: Context, before: str) -> bool:
 
 
 def _field_at(place: Place) -> Field:
+    if place.key == place.name:
+        return field_named(place.name)
     if type(place) is KeyPlace:
         return field_named(place.name, True)._replace(role="other")
     if place.is_item and place.parent and place.parent.is_item:
         return field_named(place.name, True)._replace(column=f"[{place.key}]", any_kind=False)
-    return field_named(place.name, place.key != place.name)
+    return field_named(place.name, True)

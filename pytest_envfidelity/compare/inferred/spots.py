@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import string
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
@@ -24,6 +26,7 @@ _BASE64_LETTERS = string.ascii_letters + string.digits + "+"
 _HEX = re.compile(r"[0-9a-f]+")
 _LONGEST_NUMBER = 40
 _CONTEXT = 200
+_LONGEST_REMEMBERED = 1000
 
 
 class Spot(NamedTuple):
@@ -38,8 +41,12 @@ class Spot(NamedTuple):
     """Whether it was found inside base64."""
 
 
-def spots_between(live: str, env: str) -> list[Spot] | None:
+def spots_between(live: str, env: str) -> Sequence[Spot] | None:
     """None if the texts differ in anything else. Equal numbers and long runs are spots too, since they may be ids."""
+    return (_remembered if len(live + env) <= _LONGEST_REMEMBERED else _decoded_spots)(live, env)
+
+
+def _decoded_spots(live: str, env: str) -> Sequence[Spot] | None:
     spots = _spots(live, env)
     for _ in range(2):
         if "%" not in live or (spots is not None and live == env):
@@ -52,6 +59,9 @@ def spots_between(live: str, env: str) -> list[Spot] | None:
         live, env = plain_live, plain_env
         spots = _spots(live, env)
     return spots
+
+
+_remembered = lru_cache(maxsize=4096)(_decoded_spots)
 
 
 def _spots(live: str, env: str) -> list[Spot] | None:

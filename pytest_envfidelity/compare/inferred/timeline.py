@@ -2,7 +2,18 @@
 
 from __future__ import annotations
 
-from pytest_envfidelity.compare.inferred.clocks import DAY, HOUR, MINUTE, RELATIVE, TIME_OF_DAY, Clock
+from datetime import UTC, datetime
+
+from pytest_envfidelity.compare.inferred.clocks import (
+    DAY,
+    HOUR,
+    MINUTE,
+    RELATIVE,
+    TIME_OF_DAY,
+    Clock,
+    have_one_iso_shape,
+)
+from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.reading import Scene
 from pytest_envfidelity.core.messages import Span
 
@@ -15,6 +26,7 @@ DRIFT = 10 * MINUTE
 """How much two runs may differ in when they set a date such as "30 days from now"."""
 
 _JITTER = 2
+_FAR_FUTURE = 10**10
 
 
 class Timeline:
@@ -42,6 +54,23 @@ class Timeline:
                     return True
         return False
 
+    def plainly_present(self, places: list[Place]) -> list[Place]:
+        """The quick test for the usual case: two unequal ISO times of one shape, each near its side's time."""
+        if self._live is None or not self._env:
+            return []
+        (least, most), (env_least, env_most) = (_window(span) for span in (self._live, self._env[0]))
+        present = []
+        for place in places:
+            live, env = place.live, place.env
+            if type(env) is str and live != env and have_one_iso_shape(live, env):
+                try:
+                    ours, theirs = datetime.fromisoformat(live), datetime.fromisoformat(env)
+                    if least <= ours <= most and env_least <= theirs <= env_most and (ours.second or ours.microsecond):
+                        present.append(place)
+                except (ValueError, TypeError):  # no such day, or no zone
+                    continue
+        return present
+
     def is_live_present(self, instant: float) -> bool:
         return self._live is None or self._live[0] - SEEDED_WITHIN <= instant <= self._live[1] + AHEAD
 
@@ -52,7 +81,7 @@ class Timeline:
             return False
         for first, last in self._env:
             if first - SEEDED_WITHIN <= env <= last + ahead:
-                return not _are_round(live, env, DAY) or self._moved(live, env)
+                return live % DAY != 0 or env % DAY != 0 or self._moved(live, env)
         return False
 
     def _moved(self, live: float, env: float) -> bool:
@@ -83,6 +112,11 @@ class Timeline:
 
 def _seconds(span: Span | None) -> tuple[float, float] | None:
     return (span[0].timestamp(), span[1].timestamp()) if span else None
+
+
+def _window(span: tuple[float, float]) -> tuple[datetime, datetime]:
+    first, last = (min(max(instant, 0), _FAR_FUTURE) for instant in (span[0] - SEEDED_WITHIN, span[1] + AHEAD))
+    return datetime.fromtimestamp(first, UTC), datetime.fromtimestamp(last, UTC)
 
 
 def _are_round(live: float, env: float, unit: int) -> bool:

@@ -23,7 +23,8 @@ def are_random(one: str, other: str) -> bool:
     """Whether both look drawn from one generator: of one length, noisy, and unlike in many places."""
     if UUID.fullmatch(one) and UUID.fullmatch(other):
         # A fake may count in UUIDs. Two drawn ones that differ in a single place are one with a slip.
-        return len(set(one)) < _DRAWN_UUID_CHARACTERS or sum(map(str.__ne__, one, other)) > 1
+        both_halves_differ = one[:18] != other[:18] and one[18:] != other[18:]
+        return both_halves_differ or len(set(one)) < _DRAWN_UUID_CHARACTERS or sum(map(str.__ne__, one, other)) > 1
     shorter = min(len(one), len(other))
     if shorter < SHORTEST_TOKEN or not differ_widely(one, other):
         return False

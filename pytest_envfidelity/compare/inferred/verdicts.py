@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from pytest_envfidelity.compare.differences import changed
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
@@ -24,10 +25,15 @@ class Verdicts:
 
     def __init__(self, known: Knowledge, context: Context, tally: Tally) -> None:
         self._known, self._ledger, self._context, self._tally = known, known.ledger, context, tally
+        self._is_settled: Callable[[Sighting], bool] = known.ledger.is_settled
 
     def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:
         if claims is None:
             return changed(place)
+        if len(claims) == 1 and type(seen := claims[0]) is Sighting and self._is_settled(seen):
+            if seen.live != seen.env:
+                self._tally.mapped(seen.live, seen.env)
+            return None
         for claim in claims:
             if type(claim) is Clocks and claim.live.layout != claim.env.layout:
                 return changed(place, "clock-format")
@@ -80,7 +86,7 @@ class Verdicts:
             return env and f"the application's {number.live} is the environment's {env}"
         if len(number.live) == len(number.env) >= 4 and self._ledger.has_ends(*number.pair):
             return None
-        self._tally.unsettled = True
+        self._tally.unsettled |= number.style != "url" or number.pair not in self._ledger.pairs
         if number.style in ("prose", "url") and place.live in self._known.equal_texts:
             return ""
         return None if columns.is_id(number, nearby=self._is_nearby(place, number)) else ""

@@ -56,8 +56,9 @@ class NamedReading:
         held = scene.env.facts.held_ids
         walk = self._walk(live, env, Either(held, watched) if watched else held, learning=True)
         answer = _Judge(self, scene, Tally())
+        may_be_any = bool(held) or scene.env.facts.identity_at is not None
         for place in walk.places:
-            if not place.trust:
+            if not place.trust or not (self.identifiers[place.name] or may_be_any or type(place) is KeyPlace):
                 continue
             if answer.is_own_identity(place):
                 self.ids.record(place.live, place.env, answer.collection)
@@ -106,16 +107,20 @@ class _Judge:
         self.collection = collection_of(scene.call, scene.tool)
         self._reading, self._ids, self._tally = reading, reading.ids, tally
         self._entities_at = pointer.split(facts.entities_at)[::-1]
+        self._entity_holders = Memo(self._holds_entities)
         self._identity_at = facts.identity_at
         self._generated = GeneratedValues(facts.generated) if facts.generated else None
 
     def is_own_identity(self, place: Place) -> bool:
-        if self._identity_at is not None and place.env_pointer == self._identity_at:
-            return True
         holder = place.parent
-        if holder is None or place.key not in IDENTITY_FIELDS or type(place) is KeyPlace:
-            return False
-        return self._holds_entities(holder) or (holder.is_item and self._holds_entities(holder.parent))
+        if place.key not in IDENTITY_FIELDS or holder is None or type(place) is KeyPlace:
+            return self._identity_at is not None and place.env_pointer == self._identity_at
+        own = self._entity_holders[holder.parent if type(holder.key) is int else holder]
+        return (
+            own
+            or self._entity_holders[holder]
+            or (self._identity_at is not None and place.env_pointer == self._identity_at)
+        )
 
     def in_identifier_field(self, place: Place) -> bool:
         """Numbers in an array stay literal, and so do the entries of an object that is keyed by ids."""
@@ -131,7 +136,9 @@ class _Judge:
                 return changed(place, note="it is not spelled from the answer's own fields")
             self._tally.normalised["generated"] += live != env
             return None
-        if (live == env and type(live) is type(env)) or (type(live) is not str and jsonvalue.same(live, env)):
+        if (live == env and type(live) is type(env)) or (
+            float in (type(live), type(env)) and jsonvalue.same(live, env)
+        ):
             if rule and self._generated:
                 self._generated.admits(rule, live, env)
             return changed(place) if self._is_sent_elsewhere(place) else None
@@ -169,13 +176,13 @@ class _Judge:
         return text is not None and self._ids.resolve_in(self.collection, text) not in (None, text)
 
     def _is_mapped(self, place: Place) -> bool:
-        own = self.is_own_identity(place)
+        own, name, references = self.is_own_identity(place), place.name, self._reading.references
         if not (
             own
             or self.in_identifier_field(place)
             or type(place) is KeyPlace
-            or (place.is_item and place.name in ID_LISTS)
-            or (type(place.live) is str and (place.name, place.live) in self._reading.references)
+            or (name in ID_LISTS and place.is_item)
+            or (references and type(place.live) is str and (name, place.live) in references)
         ):
             return False
         live, env = id_text(place.live), id_text(place.env)

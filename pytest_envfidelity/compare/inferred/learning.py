@@ -1,0 +1,131 @@
+"""Learning from one answer, before it is judged."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from pytest_envfidelity.compare.inferred.claims import Claim, Name, Scrap
+from pytest_envfidelity.compare.inferred.columns import Number
+from pytest_envfidelity.compare.inferred.context import Context
+from pytest_envfidelity.compare.inferred.knowledge import Knowledge
+from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
+from pytest_envfidelity.compare.inferred.names import field_named
+from pytest_envfidelity.compare.inferred.scalars import claims_of
+from pytest_envfidelity.compare.inferred.verdicts import Verdicts, is_plausible, is_short_token
+from pytest_envfidelity.compare.places import Place, Trust
+from pytest_envfidelity.compare.walk import Walk
+
+_TEACHING_HEADER = re.compile(r"location|^link$|^etag$|^last-modified$|next|cursor|continuation|page-token|marker")
+_DELETES = re.compile("delete|remove|destroy|purge", re.IGNORECASE)
+_RUNS, _CHUNKS = (
+    bytes(byte if (chr(byte).isalnum() and byte < 128) or chr(byte) in kept else 32 for byte in range(256))
+    for kept in ("", "_~-")
+)
+"""Translation tables that leave only runs, or only chunks, between spaces."""
+_UUID_TAIL = re.compile(r"-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}")
+
+
+class Lesson:
+    """What one step adds to the knowledge."""
+
+    def __init__(self, known: Knowledge, context: Context) -> None:
+        self._known, self._ledger, self._context = known, known.ledger, context
+
+    def from_values(self, read: dict[Place, list[Claim] | None], least: Trust) -> None:
+        """Two objects that go by different names teach nothing: a wrong pair would ruin later requests."""
+        context, claims = self._context, list[Claim]()
+        holder, teaches = None, True
+        for place, found in read.items():
+            if found and place.trust >= least:
+                if place.parent is not holder:
+                    holder, entity = place.parent, context.entity_of(place)
+                    teaches = not entity.foreign or context.is_written(entity)
+                if teaches:
+                    claims += found
+        self._record(claims)
+
+    def from_headers(self) -> None:
+        scene = self._context.scene
+        for spelled, live in scene.live.headers:
+            name = spelled.lower()
+            env = scene.env.header(name) if _TEACHING_HEADER.search(name) else None
+            if env is None:
+                continue
+            self._known.pair_header(name, live, env)
+            if name not in ("etag", "last-modified") and live != env:
+                self._record(claims_of(self._context, Place.root(live, env, name)) or [])
+
+    def from_equal_texts(self, walk: Walk, read: Iterable[Place], verdicts: Verdicts) -> None:
+        """Sorts the texts that are new into those that may be equal, and those that hold an untranslated id."""
+        known, context = self._known, self._context
+        known.equal_fields.update(walk.equal_texts.values())
+        equal_names = {place.name for place in read if place.live == place.env}
+        known.equal_fields.update(name for name in equal_names if field_named(name).stopwatch)
+        new = [text for text in walk.equal_texts if text not in known.equal_texts]
+        joined = " ".join(new)
+        looks_at_all = context.scene.live.status >= 400 or self._may_hold_a_token(joined)
+        stale = {text for text in new if text in known.id_texts}
+        for text in new if looks_at_all else (text for text in new if "/" in text):
+            place = Place.root(text, text, walk.equal_texts[text])
+            found = claims_of(context, place) or []
+            if verdicts.difference(place, found):
+                stale.add(text)
+            elif text not in stale:
+                self._record(found)
+        stale = {text for text in stale if not context.was_sent(text)}
+        known.stale_texts |= stale
+        known.equal_texts |= set(new) - stale
+
+    def from_deletion(self) -> None:
+        """The id of a deleted entity may be given out again."""
+        scene = self._context.scene
+        deletes = scene.call.method == "DELETE" or (scene.tool and _DELETES.search(scene.tool.name))
+        if deletes and scene.live.status // 100 == 2:
+            self._ledger.deleted |= self._context.requested
+
+    def _may_hold_a_token(self, text: str) -> bool:
+        tokens = self._ledger.tokens.forward.keys()
+        if not tokens:
+            return False
+        data = text.encode("ascii", "replace")
+        runs, chunks = (data.translate(table).decode().split() for table in (_RUNS, _CHUNKS))
+        return not (tokens.isdisjoint(runs) and tokens.isdisjoint(chunks)) or bool(_UUID_TAIL.search(text))
+
+    def _record(self, claims: list[Claim]) -> None:
+        """Named entities' ids first, then other ids, then numbers: each may be the witness of the next."""
+        unlabelled: list[Sighting] = []
+        numbers: list[Number] = []
+        for claim in claims if {Name, Scrap}.isdisjoint(map(type, claims)) else self._flattened(claims):
+            if type(claim) is Sighting:
+                if claim.label:
+                    self._record_id(claim)
+                else:
+                    unlabelled.append(claim)
+            elif type(claim) is Number:
+                numbers.append(claim)
+        for seen in unlabelled:
+            self._record_id(seen)
+        for number in numbers:
+            self._known.columns.record(number)
+
+    def _flattened(self, claims: Iterable[Claim]) -> Iterator[Claim]:
+        for claim in claims:
+            if isinstance(claim, Name):
+                was_equal = claim.doubtful and claim.seen.live in self._known.equal_texts
+                if claim.seen.live == claim.seen.env or (is_plausible(claim, self._context) and not was_equal):
+                    yield claim.seen
+                    yield from self._flattened(claim.parts or ())
+            elif not isinstance(claim, Scrap):
+                yield claim
+            elif is_short_token(claim) and claim.field.name not in self._known.equal_fields and len(claim.live) > 4:
+                yield Sighting(claim.live, claim.env, TOKENS, self._context.scene.ordinal)
+
+    def _record_id(self, seen: Sighting) -> None:
+        if seen.kind != TOKENS:
+            self._ledger.record(seen)
+        elif seen.live == seen.env:
+            if seen.live not in self._ledger.tokens.forward:
+                self._known.equal_texts.add(seen.live)
+        elif seen.live not in self._known.equal_texts and seen.env not in self._known.equal_texts:
+            self._ledger.record(seen)
