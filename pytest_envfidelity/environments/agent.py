@@ -25,6 +25,7 @@ from pytest_envfidelity.manifest.document import manifest_of
 from pytest_envfidelity.manifest.model import Manifest
 
 CARD_PATH, DATA_PATH, MCP_PATH = "/.well-known/agent-env.json", "/agentenv", "/mcp"
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
 
 Adapt: TypeAlias = Callable[[str, dict[str, Json], dict[str, Json]], Answer | None]
 """Given a tool's name, its arguments and its MCP result: the answer, or None to read the result in REA's shape."""
@@ -51,6 +52,7 @@ class AgentEnvironment:
         self._reset = Reset(reset, self._target.url, self._headers, timeout, "--env-reset") if reset else None
         self._session: McpSession | None = None
         self._tools: frozenset[str] = frozenset()
+        self._was_written_to = False
         self._served: Manifest | None = None
         """The manifest on the card of our own server, which is also the only one that takes notes."""
 
@@ -63,9 +65,8 @@ class AgentEnvironment:
             self._reset.run(probe)
         card = self._read_card()
         capabilities = object_at(card, "capabilities")
-        operations = capabilities.get("operations")
-        if not self._reset and (not isinstance(operations, list) or "data/reset" in operations):
-            RpcEndpoint(self._target, self._url(card.get("url"), DATA_PATH), self._headers).request("data/reset", {})
+        if not self._reset:
+            self._reset_data(card)
         interfaces = (item for item in _objects(card.get("additionalInterfaces")) if item.get("transport") == "mcp")
         self._session = McpSession(self._target, self._url(next(interfaces, {}).get("url"), MCP_PATH), self._headers)
         self._session.open()
@@ -92,12 +93,17 @@ class AgentEnvironment:
                 raise Refused(error.said) from None
             raise
         adapted = self._adapt(tool.name, arguments, result) if self._adapt else None
-        if adapted is not None:
-            return adapted
+        if not isinstance(adapted, Answer | None):
+            raise EnvironmentFailure(
+                f"pytest_envfidelity_reply returned {type(adapted).__name__}, not an Answer or None"
+            )
         try:
-            return self._read_result(call, result)
+            answer = adapted or self._read_result(call, result)
         except ValueError as error:
             raise EnvironmentFailure(f"the result of {tool.name} cannot be read: {error}") from None
+        is_replay = answer.facts.source == "recorded"
+        self._was_written_to |= call.method not in SAFE_METHODS and answer.status < 400 and not is_replay
+        return answer
 
     def close(self) -> None:
         self._end_session()
@@ -107,6 +113,16 @@ class AgentEnvironment:
         if self._session:
             self._session.close()
             self._session = None
+
+    def _reset_data(self, card: dict[str, Json]) -> None:
+        operations = object_at(card, "capabilities").get("operations")
+        if not isinstance(operations, list) or "data/reset" in operations:
+            RpcEndpoint(self._target, self._url(card.get("url"), DATA_PATH), self._headers).request("data/reset", {})
+        elif self._was_written_to:
+            raise EnvironmentFailure(
+                "the card offers no data/reset, and an earlier probe wrote to this environment. "
+                "Add --env-reset=URL to POST to, or a command, or `none` if it keeps no state."
+            )
 
     def _read_card(self) -> dict[str, Json]:
         url = self._url(CARD_PATH, CARD_PATH)

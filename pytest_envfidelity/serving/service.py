@@ -11,11 +11,10 @@ from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_un
 from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure, NotServed, Refused
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.environments.agent import SAFE_METHODS
 from pytest_envfidelity.manifest.arguments import admit
 from pytest_envfidelity.manifest.model import Manifest, Tool
 from pytest_envfidelity.recording.model import Recording
-
-SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
 
 
 class NoTool(NotServed):

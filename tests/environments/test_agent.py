@@ -17,7 +17,9 @@ from pytest_envfidelity.manifest.model import Manifest, Tool
 from tests.environments.servers import asgi_server, http_server, reply
 from tests.support import har_entry, read_json, write_har
 
-MANIFEST = Manifest("notes", "http://app.test", None, (Tool("get_notes", "GET", "/notes"),))
+MANIFEST = Manifest(
+    "notes", "http://app.test", None, (Tool("get_notes", "GET", "/notes"), Tool("clear", "DELETE", "/notes"))
+)
 GET = Call("GET", "/notes")
 
 
@@ -144,6 +146,16 @@ def test_a_card_cannot_send_us_to_another_server_and_need_not_offer_a_reset():
             assert visit(server).status == 200
     assert other.seen == []
     assert [seen.target for seen in server.seen[1:]] == ["/mounted", *["/mounted/"] * 4]
+
+
+def test_without_any_reset_a_probe_cannot_follow_one_that_wrote():
+    with handmade({"capabilities": {"tools": [{"name": "clear"}], "operations": []}}) as server:
+        environment = AgentEnvironment(server.url, MANIFEST)
+        environment.reset("a.har")
+        environment.reset("b.har")
+        environment.answer(Call("DELETE", "/notes"))
+        with pytest.raises(EnvironmentFailure, match="Add --env-reset"):
+            environment.reset("c.har")
 
 
 def test_a_reset_action_stands_in_for_the_data_plane():

@@ -211,7 +211,7 @@ def test_credentials_go_to_a_reset_url_only_on_the_same_server(server):
 def test_a_reset_url_must_succeed(status):
     with http_server(lambda handler: reply(handler, status)) as server:
         environment = HttpEnvironment(server.url, reset=f"{server.url}/reset")
-        with pytest.raises(EnvironmentFailure, match=f"reset .* failed.* answered {status}"):
+        with pytest.raises(EnvironmentFailure, match=f"reset URL .*/reset answered {status}"):
             environment.reset("a.har")
 
 

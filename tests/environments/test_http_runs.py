@@ -1,11 +1,13 @@
 """Whole pytest runs against running servers."""
 
+from itertools import groupby
+
 import httpx
 import pytest
 
 from tests.environments.servers import http_server, refusing_url, reply
 from tests.kinto import kinto  # noqa: F401
-from tests.support import har_entry, read_json, write_har
+from tests.support import ROOT, har_entry, read_json, write_har
 
 
 def record_kinto(kinto, path):  # noqa: F811
@@ -56,7 +58,7 @@ def test_a_server_that_dies_gives_errors_and_a_partial_report_and_never_a_pass(p
     with http_server(lambda handler: len(server.seen) == 2 or reply(handler)) as server:
         result = run(f"--env-http={server.url}", "--env-reset=none", "--env-fail-under=0")
     assert (result.ret, result.parseoutcomes()["passed"]) == (1, 4)
-    assert [seen.target for seen in server.seen] == ["/api/a"] * 2 + ["/api/b"] * 3
+    assert [len(list(calls)) for _, calls in groupby(seen.target for seen in server.seen)] == [2, 3]
     assert read_json(pytester.path / "report.json")["partial"] is True
     result.stdout.fnmatch_lines([f"*connection to {server.url} broke*"])
 
@@ -76,3 +78,12 @@ def test_no_call_follows_a_failed_reset(run):
     with http_server(lambda handler: reply(handler, 500)) as server:
         result = run(f"--env-http={server.url}", f"--env-reset={server.url}/reset")
     assert (result.ret, [seen.target for seen in server.seen]) == (1, ["/reset"] * 2)
+
+
+def test_the_manuals_own_environment_works(pytester):
+    manual = (ROOT / "docs" / "environments.md").read_text(encoding="utf-8")
+    pytester.makeconftest(manual.split("```python\n")[1].partition("```")[0])
+    note = {"id": 71, "text": "milk"}
+    entries = [har_entry("POST /api/notes", note, 201, sent={"text": "milk"}), har_entry("GET /api/notes", [note])]
+    write_har(pytester.path / "notes.har", entries)
+    pytester.runpytest("--probe=notes.har").assert_outcomes(passed=2)

@@ -34,13 +34,10 @@ class Reset:
 
     def run(self, probe: str) -> httpx.Response | None:
         """Reset, and give the response if it came from the server itself."""
-        try:
-            if self._url:
-                return self._post(self._url)
-            if self._command:
-                _run_command(self._command, probe, self._timeout)
-        except EnvironmentFailure as error:
-            raise EnvironmentFailure(f"the reset of {shown(self._server)} failed: {error}") from None
+        if self._url:
+            return self._post(self._url)
+        if self._command:
+            _run_command(self._command, probe, self._timeout)
         return None
 
     def _post(self, url: httpx.URL) -> httpx.Response | None:
@@ -50,7 +47,7 @@ class Reset:
         with closing(Target(url, self._timeout)) as target:
             response, _ = target.send(httpx.Request("POST", url, headers=encoded(self._headers if same_server else ())))
         if not response.is_success:
-            raise EnvironmentFailure(f"POST {shown(url)} answered {response.status_code}, not a 2xx status")
+            raise EnvironmentFailure(f"the reset URL {shown(url)} answered {response.status_code} to a POST, not 2xx")
         return response if same_server else None
 
 
@@ -70,7 +67,7 @@ def _run_command(command: str, probe: str, timeout: float) -> None:
             status = process.wait(timeout)
         except subprocess.TimeoutExpired:
             raise EnvironmentFailure(
-                f"the command timed out after {timeout:g} s. Raise --env-timeout if it is just slow."
+                f"the reset command timed out after {timeout:g} s. Raise --env-timeout if it is just slow."
             ) from None
         finally:
             if process.poll() is None:
@@ -79,7 +76,9 @@ def _run_command(command: str, probe: str, timeout: float) -> None:
             output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_SHOWN))
             said = printable(" ".join(output.read().decode("utf-8", "replace").split()))
             hint = ". To POST to a path, give the whole URL." if status == _NOT_FOUND else ""
-            raise EnvironmentFailure(f"the command exited with status {status}{f' ({said})' if said else ''}{hint}")
+            raise EnvironmentFailure(
+                f"the reset command exited with status {status}{f' ({said})' if said else ''}{hint}"
+            )
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

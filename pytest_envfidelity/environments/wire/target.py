@@ -35,7 +35,7 @@ def parse_url(text: str, option: str) -> httpx.URL:
         url.raw_host.decode().encode("idna")  # the resolver would raise for an empty or overlong label
     except (httpx.InvalidURL, UnicodeError):
         url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host or origin_of(str(url)) is None:
+    if url.scheme not in ("http", "https") or b"%" in url.raw_host or origin_of(str(url)) is None:
         raise InputError(option, "not an http or https URL", "Give one such as http://127.0.0.1:8000.")
     return url
 
