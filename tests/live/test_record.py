@@ -71,7 +71,7 @@ def test_a_capture_is_followed_by_its_coverage(shop, order_plan, tmp_path, capsy
     assert record(shop(), order_plan, "-o", tmp_path / "capture.har") == 0
     printed = capsys.readouterr().out
     assert "post_orders" in printed
-    assert "record next" in printed.lower()
+    assert "a create without a required member" in printed
 
 
 @pytest.mark.parametrize(
