@@ -80,12 +80,12 @@ class ConfirmedEnvironment(PredictingEnvironment):
             if call.method not in _SAFE:
                 raise
             return self._replayed(call, error)
-        if not drafted.is_read and not drafted.route_is_confirmed:
-            raise NotServed(f"this write is withheld: {drafted.doubts[-1] if drafted.doubts else 'it is unconfirmed'}")
-        if drafted.doubts and not drafted.is_read:
-            raise Refused("; ".join(drafted.doubts))
-        if drafted.doubts and not drafted.is_from_state:
-            return self._replayed(call, Refused("; ".join(drafted.doubts)))
+        if drafted.doubts and not drafted.is_borne_out:
+            reasons = "; ".join(drafted.doubts)
+            if drafted.is_read:
+                return self._replayed(call, Refused(reasons))
+            self._store.doubted = drafted.store.doubted  # the application may have carried it out
+            raise Refused(reasons) if drafted.route_is_confirmed else NotServed(f"this write is withheld: {reasons}")
         self._store = drafted.store
         return drafted.answer
 

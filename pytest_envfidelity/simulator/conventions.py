@@ -16,7 +16,15 @@ NATURAL_KEYS = ("key", "name", "slug", "code", "identifier", "username", "login"
 LABELS = ("name", "title", "subject", "label", "username", "login", "slug", "identifier", "key", "code", "email")
 USUALLY_UNIQUE = _set("slug username login email emailaddress identifier")
 TYPE_MEMBERS = _set("type kind typename objecttype classname object resourcetype index")
-SELF_LINKS = (("_links", "self", "href"), ("links", "self"), ("@id",), ("url",), ("resource_uri",), ("self",), ("href",))
+SELF_LINKS = (
+    ("_links", "self", "href"),
+    ("links", "self"),
+    ("@id",),
+    ("url",),
+    ("resource_uri",),
+    ("self",),
+    ("href",),
+)
 PEOPLE = _set("user owner author assignee assignedto creator createdby updatedby reporter member account person")
 
 # Members that only wrap others. These are spelled as in the message.
@@ -93,8 +101,20 @@ OPERATORS = {
 }
 OPERATOR_OF = {name: operator for operator, names in OPERATORS.items() for name in names}
 SYMBOLS = {
-    **{"=": "eq", "==": "eq", "!=": "ne", "<>": "ne", ">": "gt", ">=": "ge", "<": "lt", "<=": "le"},
-    **{"~": "contains", "!~": "lacks", "?=": "eq", "?~": "contains", "!": "ne", "^": "starts"},
+    "=": "eq",
+    "==": "eq",
+    "!=": "ne",
+    "<>": "ne",
+    ">": "gt",
+    ">=": "ge",
+    "<": "lt",
+    "<=": "le",
+    "~": "contains",
+    "!~": "lacks",
+    "?=": "eq",
+    "?~": "contains",
+    "!": "ne",
+    "^": "starts",
 }
 EVERYTHING = _set("all * any")
 PAGE_SIZES = (10, 15, 20, 25, 30, 40, 50, 100, 200, 250, 500, 1000)

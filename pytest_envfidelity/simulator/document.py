@@ -59,7 +59,11 @@ class StateDocuments:
 
     def load(self, document: Json) -> Store:
         """Raises `Refused`, naming the first problem by its JSON pointer."""
-        _expect(isinstance(document, dict) and document.keys() == {"rea_state"}, "", "must be an object with `rea_state` alone")
+        _expect(
+            isinstance(document, dict) and document.keys() == {"rea_state"},
+            "",
+            "must be an object with `rea_state` alone",
+        )
         state = document["rea_state"]
         _members(state, _ROOT, frozenset({"version", "state_evidence_id", "types", "entities", "documents"}))
         _expect(jsonvalue.same(state.get("version"), VERSION), f"{_ROOT}/version", f"must be {VERSION}")
@@ -71,7 +75,9 @@ class StateDocuments:
         for name, read in (("entities", self._entity), ("documents", self._document)):
             items = state.get(name, [] if name == "documents" else None)
             _expect(isinstance(items, list), f"{_ROOT}/{name}", "must be an array")
-            entries += [(*read(item, f"{_ROOT}/{name}/{index}"), f"{_ROOT}/{name}/{index}") for index, item in enumerate(items)]
+            entries += [
+                (*read(item, f"{_ROOT}/{name}/{index}"), f"{_ROOT}/{name}/{index}") for index, item in enumerate(items)
+            ]
         tables: dict[EntityType, Table] = {kind: {} for kind in self._model.kinds}
         store = Store(tables, loaded=True)
         for kind, path, record, at in sorted(entries, key=lambda entry: entry[0].name.count("{}")):
@@ -114,13 +120,19 @@ class StateDocuments:
 def _fits(kind: EntityType, path: Json) -> bool:
     template = kind.name.split("/")
     parts = path.removesuffix("/").split("/") if isinstance(path, str) and path != "/" else ["", ""]
-    return isinstance(path, str) and len(parts) == len(template) and all(a in (b, "{}") for a, b in zip(template, parts, strict=True))
+    return (
+        isinstance(path, str)
+        and len(parts) == len(template)
+        and all(a in (b, "{}") for a, b in zip(template, parts, strict=True))
+    )
 
 
 def _record(item: dict[str, Json], member: str, at: str) -> Record:
     _expect(isinstance(item.get(member), dict), f"{at}/{member}", "must be an object")
     _expect(isinstance(item.get("hidden", {}), dict), f"{at}/hidden", "must be an object")
-    record: Record = jsonvalue.clone(item[member] | {HIDDEN + name: value for name, value in item.get("hidden", {}).items()})
+    record: Record = jsonvalue.clone(
+        item[member] | {HIDDEN + name: value for name, value in item.get("hidden", {}).items()}
+    )
     return record
 
 

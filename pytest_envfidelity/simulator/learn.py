@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.dialect.routes import Router
 from pytest_envfidelity.simulator.discovery.acts import find_acts
@@ -18,31 +18,27 @@ from pytest_envfidelity.simulator.discovery.marks import count_as_writes, find_m
 from pytest_envfidelity.simulator.errors.book import RuleBook
 from pytest_envfidelity.simulator.errors.evidence import gather_evidence
 from pytest_envfidelity.simulator.model import Model
-from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.labels import label_edits
 from pytest_envfidelity.simulator.operations.learn_reads import ReadLearner
 from pytest_envfidelity.simulator.operations.learn_writes import WriteLearner
 from pytest_envfidelity.simulator.operations.recorded import Recorded
 from pytest_envfidelity.simulator.operations.siblings import with_siblings
-from pytest_envfidelity.simulator.operations.writes import Write
 from pytest_envfidelity.simulator.rehearsal import Rehearsal
-from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
+from pytest_envfidelity.simulator.state.turn import NO_TIME
 from pytest_envfidelity.simulator.values import grouped, spread
 from pytest_envfidelity.simulator.views.gallery import Gallery
 from pytest_envfidelity.simulator.views.view import Studio
 from pytest_envfidelity.simulator.writes.blueprint import Blueprint, share_habits
+from pytest_envfidelity.simulator.writes.members import Intake
 from pytest_envfidelity.simulator.writes.relations import learn_ripples
 from pytest_envfidelity.simulator.writes.writer import Writer, learn_writer
-from pytest_envfidelity.simulator.writes.members import Intake
-from pytest_envfidelity.simulator.contained import contained
 
 _RECORDINGS_PER_ROUTE = 200
 
 
 def learn(capture: Recording, manifest: Manifest | None = None) -> Model:
     """The model of a capture. Its routes come from the capture's values, so a coarse manifest does it no harm."""
-    rehearsal = prepare(capture)
-    return replace(rehearsal.model, verdicts=rehearsal.verdicts())
+    return prepare(capture).judged()
 
 
 def prepare(capture: Recording) -> Rehearsal:
@@ -76,7 +72,9 @@ def prepare(capture: Recording) -> Rehearsal:
     by_route = grouped(timeline.events, lambda event: event.route)
     left = {route: catalog.steps.of(route) for route in timeline.successes if route not in operations}
     operations |= {edit.route: edit for edit in label_edits(timeline.successes, catalog.kinds, left)}
-    operations |= {route: _recorded(route, by_route, catalog) for route in timeline.successes if route not in operations}
+    operations |= {
+        route: _recorded(route, by_route, catalog) for route in timeline.successes if route not in operations
+    }
     operations = with_siblings(operations, writers, studio)
     operations |= {route: _recorded(route, by_route, catalog) for route in by_route if route not in operations}
 

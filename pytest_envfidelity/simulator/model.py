@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from pytest_envfidelity.core.messages import Span
-from pytest_envfidelity.simulator.dialect.messages import Event, Request, Route
+from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.dialect.routes import Router
 from pytest_envfidelity.simulator.errors.book import RuleBook
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Table
-from pytest_envfidelity.simulator.values import frozen
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_envfidelity.core.errors import Refused
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant
-from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Route
+from pytest_envfidelity.simulator.dialect.messages import Event, Reply
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.discovery.history import History
@@ -33,13 +33,17 @@ def alike(made: Json, recorded: Json) -> bool:
         return made.keys() == recorded.keys() and all(alike(value, recorded[name]) for name, value in made.items())
     if isinstance(made, list) and isinstance(recorded, list):
         return len(made) == len(recorded) and all(map(alike, made, recorded))
-    return type(made) is type(recorded) and bool((instant(made) and instant(recorded)) or (has_token(made) and has_token(recorded)))
+    return type(made) is type(recorded) and bool(
+        (instant(made) and instant(recorded)) or (has_token(made) and has_token(recorded))
+    )
 
 
 def reproduces(reply: Reply, event: Event) -> bool:
     recorded = event.reply
     unrecorded = recorded.raw is not None and recorded.raw.kind == "unknown"
-    same_body = unrecorded or (alike(reply.body, recorded.body) and (reply.raw == recorded.raw or not (reply.raw and recorded.raw)))
+    same_body = unrecorded or (
+        alike(reply.body, recorded.body) and (reply.raw == recorded.raw or not (reply.raw and recorded.raw))
+    )
     return reply.status == recorded.status and same_body
 
 
@@ -69,8 +73,8 @@ class Rehearsal:
             results.append((event, is_right))
         return results
 
-    def verdicts(self) -> dict[Route, Verdict]:
-        """Each route is judged on the state that the capture shows at the time, so that one fault is not counted twice."""
+    def judged(self) -> Model:
+        """Each route is judged on the state that the capture shows at the time, so no fault counts twice."""
         reads = grouped((event for event in self.timeline.events if event.route in self.model.reads), lambda e: e.epoch)
         verdicts = {}
         for route, events in self.timeline.successes.items():
@@ -81,7 +85,7 @@ class Rehearsal:
                 verdicts[route] = self._judge_write(spread(events, _WRITES_PER_ROUTE), reads)
             else:
                 verdicts[route] = self._judge_read(spread(events, _READS_PER_ROUTE))
-        return verdicts
+        return replace(self.model, verdicts=verdicts)
 
     def _judge_read(self, events: Sequence[Event]) -> Verdict:
         wrong = [event for event in events if not self.play(event, self.history.at(event.epoch))[0]]
@@ -107,7 +111,9 @@ class Rehearsal:
         """The next reads of what the write touched, up to the next write to the same type."""
         found: list[Event] = []
         for epoch in range(event.epoch + 1, event.epoch + 4):
-            found += [read for read in reads.get(epoch, ())[:20] if self.model.operations[read.route].kind in after.touched]
+            found += [
+                read for read in reads.get(epoch, ())[:20] if self.model.operations[read.route].kind in after.touched
+            ]
             following = self.timeline.writes[epoch : epoch + 1]
             if found or not following or self.model.operations[following[0].route].kind in after.touched:
                 break

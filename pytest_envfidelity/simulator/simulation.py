@@ -26,8 +26,8 @@ class Draft:
     store: Store
     is_read: bool
     route_is_confirmed: bool
-    is_from_state: bool
-    """False if a read had better be replayed: its route is unconfirmed, or it uses a parameter that is."""
+    is_borne_out: bool
+    """False if its route is unconfirmed, or it uses a parameter, member or error that the capture lacks."""
     doubts: tuple[str, ...]
     """What the capture does not bear out about this call itself, whatever came before it."""
 
@@ -70,8 +70,8 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
         source=source,
         reason=reason,
     )
-    is_from_state = is_confirmed and not any(turn.is_unfamiliar for turn in turns)
-    return Draft(replace(opened.answer(replies), facts=facts), store, is_read, is_confirmed, is_from_state, doubts)
+    is_borne_out = is_confirmed and not any(turn.is_unfamiliar for turn in turns)
+    return Draft(replace(opened.answer(replies), facts=facts), store, is_read, is_confirmed, is_borne_out, doubts)
 
 
 def _reply(model: Model, operation: Operation, turn: Turn) -> Reply:

@@ -29,7 +29,9 @@ class Standing:
 def standings(model: Model, manifest: Manifest) -> dict[str, Standing]:
     found = {}
     for tool in manifest.tools:
-        routes = tuple(dict.fromkeys(route for ordinal in tool.record_ordinals for route in model.routes_of.get(ordinal, ())))
+        routes = tuple(
+            dict.fromkeys(route for ordinal in tool.record_ordinals for route in model.routes_of.get(ordinal, ()))
+        )
         verdicts = sorted((model.verdict(route) for route in routes), key=lambda verdict: not verdict.confirmed)
         is_read = all(route in model.reads for route in routes) if routes else tool.method in _SAFE
         found[tool.name] = Standing(tool, routes, is_read, verdicts[0] if verdicts else Verdict.untried())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias, TypeVar
@@ -29,6 +30,8 @@ ABSENT: Json = _Absent()
 UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _TOKEN = re.compile(r"[0-9a-fA-F]{12,}|(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9]{10,}|(?:[a-z]*[A-Z]){4}[A-Za-z]*")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T .]\d\d:)")
+_ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
+_CONTAINERS = (dict, list)
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d+)?", re.ASCII)
 
 
@@ -60,7 +63,7 @@ def is_key(value: Json) -> bool:
 
 
 def is_scalar(value: Json) -> bool:
-    return not isinstance(value, dict | list)
+    return not isinstance(value, _CONTAINERS)
 
 
 def is_blank(value: Json) -> bool:
@@ -69,7 +72,7 @@ def is_blank(value: Json) -> bool:
 
 def is_token(value: Json) -> bool:
     """Whether a value looks made up by a machine, so that meeting it twice is no accident."""
-    return isinstance(value, str) and len(value) >= 8 and bool(UUID.fullmatch(value) or _TOKEN.fullmatch(value))
+    return isinstance(value, str) and 8 <= len(value) < 200 and bool(UUID.fullmatch(value) or _TOKEN.fullmatch(value))
 
 
 def is_url(value: Json) -> bool:
@@ -146,16 +149,32 @@ def map_scalars(value: Json, change: Callable[[Json], Json]) -> Json:
     return [map_scalars(item, change) for item in value] if isinstance(value, list) else change(value)
 
 
-def whole_words(candidates: Iterable[str]) -> re.Pattern[str]:
-    """Finds any of the candidates, the longest first, where no letter or digit touches it."""
-    ordered = sorted(candidates, key=lambda candidate: (-len(candidate), candidate))
-    return re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(map(re.escape, ordered))})(?![A-Za-z0-9])")
+def whole_words(sentence: str, candidates: Iterable[str], start: int = 0) -> list[tuple[int, str]]:
+    """Where candidates stand with no letter or digit touching them. Of two that overlap, the longer counts."""
+    found = []
+    for word in filter(None, candidates):
+        at = sentence.find(word, start)
+        while at >= 0:
+            if (
+                sentence[at - 1 : at] not in _ALPHANUMERIC
+                and sentence[at + len(word) : at + len(word) + 1] not in _ALPHANUMERIC
+            ):
+                found.append((at, word))
+            at = sentence.find(word, at + 1)
+    apart: list[tuple[int, str]] = []
+    for at, word in sorted(found, key=lambda each: (each[0], -len(each[1]))):
+        if not apart or at >= apart[-1][0] + len(apart[-1][1]):
+            apart.append((at, word))
+    return apart
 
 
 def substitute(sentence: str, swaps: Mapping[str, str]) -> str:
     """Swap whole words, all at once."""
-    present = [old for old in swaps if old and old in sentence]
-    return whole_words(present).sub(lambda found: swaps[found[0]], sentence) if present else sentence
+    pieces, position = [], 0
+    for at, word in whole_words(sentence, swaps):
+        pieces += [sentence[position:at], swaps[word]]
+        position = at + len(word)
+    return "".join([*pieces, sentence[position:]])
 
 
 def spread(items: Sequence[T], count: int) -> Sequence[T]:

@@ -218,7 +218,11 @@ class OData(Rest):
 
     def where(self, name, operator, value):
         literal = f"'{value}'" if isinstance(value, str) else spelled(value)
-        return {"$filter": f"contains({name},{literal})" if operator == "has" else f"{name} {operator.replace('gte', 'ge')} {literal}"}
+        return {
+            "$filter": f"contains({name},{literal})"
+            if operator == "has"
+            else f"{name} {operator.replace('gte', 'ge')} {literal}"
+        }
 
     def sort(self, name, descending):
         return {"$orderby": name + " desc" * descending}
@@ -230,7 +234,11 @@ class OData(Rest):
         return {"@odata.context": f"$metadata#{ask.kind.title()}s/$entity", **self.entity(ask.kind, row)}
 
     def many(self, ask, items, total):
-        return {"@odata.context": f"$metadata#{ask.kind.title()}s", **({"@odata.count": total} if ask.limit else {}), "value": items}
+        return {
+            "@odata.context": f"$metadata#{ask.kind.title()}s",
+            **({"@odata.count": total} if ask.limit else {}),
+            "value": items,
+        }
 
 
 class Bracketed(Tokens):
@@ -241,7 +249,9 @@ class Bracketed(Tokens):
 
     def entity(self, kind, row):
         number = next(n for n in range(99) if self.make_id(kind, n) == row["id"]) + 1
-        linked = {"project": self.entity("project", self.tracker.get("project", row["project"]))} if kind == "task" else {}
+        linked = (
+            {"project": self.entity("project", self.tracker.get("project", row["project"]))} if kind == "task" else {}
+        )
         return {"id": number, **self.fields(row), **linked}
 
     def where(self, name, operator, value):
@@ -262,7 +272,12 @@ class Bracketed(Tokens):
 
     def many(self, ask, items, total):
         size = ask.limit or 25
-        return {"data": items, "meta": {"pagination": {"page": ask.page + 1, "pageSize": size, "pageCount": -(-total // size), "total": total}}}
+        return {
+            "data": items,
+            "meta": {
+                "pagination": {"page": ask.page + 1, "pageSize": size, "pageCount": -(-total // size), "total": total}
+            },
+        }
 
 
 class Expressions(Tokens):
@@ -277,14 +292,21 @@ class Expressions(Tokens):
         return {"collectionName": f"{kind}s", **self.fields(row)}
 
     def where(self, name, operator, value):
-        return {"filter": f"({name}{dict(eq='=', gte='>=', has='~')[operator]}{json.dumps(value)})"}
+        symbol = {"eq": "=", "gte": ">=", "has": "~"}[operator]
+        return {"filter": f"({name}{symbol}{json.dumps(value)})"}
 
     def paging(self, limit, page):
         return {"page": page + 1, "perPage": limit}
 
     def many(self, ask, items, total):
         size = ask.limit or 30
-        return {"page": ask.page + 1, "perPage": size, "totalItems": total, "totalPages": -(-total // size), "items": items}
+        return {
+            "page": ask.page + 1,
+            "perPage": size,
+            "totalItems": total,
+            "totalPages": -(-total // size),
+            "items": items,
+        }
 
     def failure(self, ask, problem):
         data = {} if problem.cause == "missing" else {problem.name: {"code": f"validation_{problem.cause}"}}
@@ -311,7 +333,14 @@ class Paginator(Rest):
             return f"{ORIGIN}{self.path(ask.kind)}?page={number}" if 1 <= number <= last else None
 
         links = {"first": link(1), "last": link(last), "prev": link(page - 1), "next": link(page + 1)}
-        meta = {"current_page": page, "from": start + 1, "to": start + len(items), "last_page": last, "per_page": size, "total": total}
+        meta = {
+            "current_page": page,
+            "from": start + 1,
+            "to": start + len(items),
+            "last_page": last,
+            "per_page": size,
+            "total": total,
+        }
         return {"data": items, "links": links, "meta": {**meta, "path": ORIGIN + self.path(ask.kind)}}
 
 
@@ -333,10 +362,17 @@ class Forms(Tokens):
         return urlencode({name: spelled(value) for name, value in ask.values.items()})
 
     def many(self, ask, items, total):
-        return {"object": "list", "data": items, "has_more": ask.page * (ask.limit or 0) + len(items) < total, "url": self.path(ask.kind)}
+        return {
+            "object": "list",
+            "data": items,
+            "has_more": ask.page * (ask.limit or 0) + len(items) < total,
+            "url": self.path(ask.kind),
+        }
 
     def written(self, ask, row):
-        return 200, {"id": row["id"], "object": ask.kind, "deleted": True} if ask.verb == "delete" else self.one(ask, row)
+        return 200, {"id": row["id"], "object": ask.kind, "deleted": True} if ask.verb == "delete" else self.one(
+            ask, row
+        )
 
 
 class Locations(Uuids):
@@ -351,7 +387,9 @@ class Locations(Uuids):
         return {"first": page * limit, "max": limit}
 
     def written(self, ask, row):
-        return (201, None, {"Location": ORIGIN + self.path(ask.kind, row["id"])}) if ask.verb == "create" else (204, None)
+        return (
+            (201, None, {"Location": ORIGIN + self.path(ask.kind, row["id"])}) if ask.verb == "create" else (204, None)
+        )
 
 
 class Revisions(Tokens):
@@ -390,7 +428,11 @@ class Hits(Tokens):
     """The fields sit in `_source`, and the list two levels down."""
 
     def entity(self, kind, row):
-        return {"_index": f"{kind}s", "_id": row["id"], "_source": self.fields({k: v for k, v in row.items() if k != "id"})}
+        return {
+            "_index": f"{kind}s",
+            "_id": row["id"],
+            "_source": self.fields({k: v for k, v in row.items() if k != "id"}),
+        }
 
     def request(self, ask):
         method, target, sent = super().request(ask)
@@ -407,7 +449,11 @@ class Hits(Tokens):
         return {"timed_out": False, "hits": {"total": {"value": total, "relation": "eq"}, "hits": items}}
 
     def written(self, ask, row):
-        return (201 if ask.verb == "create" else 200), {"_index": f"{ask.kind}s", "_id": row["id"], "result": ask.verb + "d"}
+        return (201 if ask.verb == "create" else 200), {
+            "_index": f"{ask.kind}s",
+            "_id": row["id"],
+            "result": ask.verb + "d",
+        }
 
 
 class KeyedObjects(Tokens):
@@ -431,7 +477,11 @@ class Actions(Uuids):
         return "POST", f"/api/3/action/{ask.kind}_{verb}", self.arguments(ask)
 
     def success(self, ask, result):
-        return 200, {"help": f"{ORIGIN}/help?name={ask.kind}_{ask.verb}", "success": True, "result": super().success(ask, result)[1]}
+        return 200, {
+            "help": f"{ORIGIN}/help?name={ask.kind}_{ask.verb}",
+            "success": True,
+            "result": super().success(ask, result)[1],
+        }
 
     def failure(self, ask, problem):
         return STATUS[problem.cause], {"success": False, "error": {"message": message(ask, problem)}}
@@ -457,7 +507,11 @@ class JsonRpc(Rest):
 
     def failure(self, ask, problem):
         if problem.cause == "required":
-            return 200, {"jsonrpc": "2.0", "id": 7, "error": {"code": -32602, "data": f"Missing argument: {problem.name}"}}
+            return 200, {
+                "jsonrpc": "2.0",
+                "id": 7,
+                "error": {"code": -32602, "data": f"Missing argument: {problem.name}"},
+            }
         return 200, {"jsonrpc": "2.0", "id": 7, "result": None if ask.verb == "get" else False}
 
 
@@ -488,7 +542,8 @@ class TableGraphQl(Rest):
         root, variables = self.operation(ask)
         declared, passed = (", ".join(form.format(name) for name in variables) for form in ("${}: Json", "{0}: ${0}"))
         head = "query" if ask.verb in ("list", "get") else "mutation"
-        query = f"{head} Op{declared and f'({declared})'} {{ {root}{passed and f'({passed})'} {{ {self.selection(ask)} }} }}"
+        declared, passed = (part and f"({part})" for part in (declared, passed))
+        query = f"{head} Op{declared} {{ {root}{passed} {{ {self.selection(ask)} }} }}"
         return "POST", "/graphql", {"query": query, "variables": variables}
 
     def many(self, ask, items, total):
@@ -516,7 +571,7 @@ class Relay(TableGraphQl):
     names = (("project", "projectId"), ("created", "createdAt"), ("updated", "updatedAt"))
 
     def make_id(self, kind, position):
-        return _opaque(f"{kind.title()}Node:{super().make_id(kind, position)}")
+        return _opaque(f"{kind.title()}Node:{position + 1}")
 
     def where(self, name, operator, value):
         return {name + {"eq": "", "gte": "_Gte", "has": "_Icontains"}[operator]: value}
@@ -534,8 +589,12 @@ class Relay(TableGraphQl):
 
     def operation(self, ask):
         if ask.verb in ("list", "get"):
-            return (f"all{ask.kind.title()}s", self.options(ask)) if ask.verb == "list" else (ask.kind, {"id": ask.target})
-        return ask.verb + ask.kind.title(), {"input": {**({"id": ask.target} if ask.target else {}), **self.fields(ask.values)}}
+            return (
+                (f"all{ask.kind.title()}s", self.options(ask)) if ask.verb == "list" else (ask.kind, {"id": ask.target})
+            )
+        return ask.verb + ask.kind.title(), {
+            "input": {**({"id": ask.target} if ask.target else {}), **self.fields(ask.values)}
+        }
 
     def many(self, ask, items, total):
         start = ask.page * (ask.limit or 0)

@@ -46,14 +46,22 @@ class Tracker:
         for name, description in PROJECTS:
             self.create("project", {"name": name, "description": description})
         for title, project, priority, done in TASKS:
-            self.create("task", {"title": title, "project": make_id("project", project), "priority": priority, "done": done})
+            self.create(
+                "task", {"title": title, "project": make_id("project", project), "priority": priority, "done": done}
+            )
 
     def create(self, kind, values):
         self._check(kind, values, REQUIRED[kind])
         self.now += timedelta(seconds=1)
         identity = self.make_id(kind, self.made[kind])
         self.made[kind] += 1
-        row = self.tables[kind][identity] = {"id": identity, **DEFAULTS[kind], **values, "created": self.now, "updated": self.now}
+        row = self.tables[kind][identity] = {
+            "id": identity,
+            **DEFAULTS[kind],
+            **values,
+            "created": self.now,
+            "updated": self.now,
+        }
         return row
 
     def get(self, kind, identity):
@@ -75,7 +83,11 @@ class Tracker:
         rows = list(self.tables[ask.kind].values())
         if ask.where:
             name, operator, value = ask.where
-            tests = {"eq": lambda held: held == value, "gte": lambda held: held >= value, "has": lambda held: value in held.lower()}
+            tests = {
+                "eq": lambda held: held == value,
+                "gte": lambda held: held >= value,
+                "has": lambda held: value in held.lower(),
+            }
             rows = [row for row in rows if tests[operator](row[name])]
         if ask.sort:
             rows.sort(key=lambda row: row[ask.sort[0]], reverse=ask.sort[1])

@@ -10,10 +10,10 @@ from typing import Any
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.simulator.conventions import VERBS
 from pytest_envfidelity.simulator.dialect.http import Http, segments_of, whole_answer, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request, Selection, nested
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_blank, leaves, planted
-from pytest_envfidelity.simulator.conventions import VERBS
 
 _DOCUMENT = re.compile(r"\s*(?:#[^\n]*\n\s*)*(?:\{|(?:query|mutation|fragment)\b[^{]*\{)")
 _ERROR_MEMBERS = ("errors", "userErrors")

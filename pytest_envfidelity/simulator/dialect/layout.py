@@ -45,13 +45,13 @@ class Layout:
             places = [place for place, value in leaves(body) if len(place) <= 3 and place and text(value) == segment]
             place = min(places, key=len, default=("",))
             holder, name = dig(body, place[:-1]), str(place[-1])
-            if name and isinstance(holder, dict) and last_word(name) != "id":
-                if not any(squash(member) in self._id_names for member in holder):
-                    self._id_names[squash(name)] = None
+            is_unnamed = isinstance(holder, dict) and not any(squash(member) in self._id_names for member in holder)
+            if name and is_unnamed and last_word(name) != "id":
+                self._id_names[squash(name)] = None
 
     def id_name(self, members: dict[str, Json]) -> str | None:
         """The member that is plainly the object's own id."""
-        names = [name for name, value in members.items() if squash(name) in self._rank and is_key(value)]
+        names = [name for name in members if squash(name) in self._rank and is_key(members[name])]
         return min(names, key=lambda name: self._rank[squash(name)], default=None)
 
     def is_named(self, members: dict[str, Json]) -> bool:
@@ -126,6 +126,10 @@ class Layout:
             if name in value and not self.id_name(value):
                 held = value[name]
                 first = held[0] if isinstance(held, list) and held else held
-                if first is None or first == [] or (isinstance(first, dict) and (self.id_name(first) or "node" in first)):
+                if (
+                    first is None
+                    or first == []
+                    or (isinstance(first, dict) and (self.id_name(first) or "node" in first))
+                ):
                     return name
         return None

@@ -13,7 +13,7 @@ from pytest_envfidelity.simulator.values import as_list, frozen, text
 from pytest_envfidelity.simulator.words import squash
 
 Name: TypeAlias = tuple[str, ...]
-Variant: TypeAlias = tuple[object, ...]
+Variant: TypeAlias = tuple[tuple[Name, object], ...]
 """What a request says about the form of its answer. Empty for the plain form."""
 
 LOGIC = ("and", "or", "not")
@@ -53,7 +53,7 @@ def variant_of(request: Request) -> Variant:
         for name, value in parameters(request).items()
         if role_of(name) in ("fields", "expand", "detail")
     ]
-    return (*sorted(shaping, key=lambda pair: pair[0]), *request.selection)
+    return (*sorted(shaping, key=lambda pair: pair[0]), *(((name,), below) for name, below in request.selection))
 
 
 def names_in(value: Json) -> list[str]:

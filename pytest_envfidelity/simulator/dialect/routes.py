@@ -73,7 +73,9 @@ def _held(event: Event) -> Iterator[str]:
 
 def _has_array(body: Json, depth: int = 2) -> bool:
     if isinstance(body, dict) and depth:
-        return all(isinstance(member, dict) for member in body.values()) and len(body) > 2 or any(_has_array(member, depth - 1) for member in body.values())
+        return (all(isinstance(member, dict) for member in body.values()) and len(body) > 2) or any(
+            _has_array(member, depth - 1) for member in body.values()
+        )
     return isinstance(body, list)
 
 

@@ -28,7 +28,9 @@ class JsonRpc(Http):
     @staticmethod
     def speaks(call: Call) -> bool:
         sent = call.body.value
-        return isinstance(sent, dict) and isinstance(sent.get("method"), str) and sent.keys() <= _FRAME and len(sent) > 1
+        return (
+            isinstance(sent, dict) and isinstance(sent.get("method"), str) and sent.keys() <= _FRAME and len(sent) > 1
+        )
 
     def replies(self, answer: Answer) -> list[Reply]:
         """A result of false or null is how these APIs say no."""

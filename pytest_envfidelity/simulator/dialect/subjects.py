@@ -56,7 +56,12 @@ def find_subject(events: Sequence[Event], layout: Layout) -> Subject | None:
     if not votes:
         return None
     subject = votes.most_common(1)[0][0]
-    if subject.many and not subject.keyed and events[0].route.ends_in_value and all(_echoes_alone(event, subject, layout) for event in events):
+    if (
+        subject.many
+        and not subject.keyed
+        and events[0].route.ends_in_value
+        and all(_echoes_alone(event, subject, layout) for event in events)
+    ):
         return Subject((*subject.at, 0), many=False)
     return subject
 
@@ -91,7 +96,9 @@ class _Search:
         if _is_keyed(node):
             return 8, Subject(at, many=True, keyed=True)
         fields = {k: v for k, v in self._layout.flatten(node).fields.items() if not k.startswith(OUTER)}
-        if self._layout.id_name(fields) or self._asked in (text(value) for value in fields.values() if is_key(value)):
+        if self._layout.id_name(fields) or any(
+            is_key(value) and text(value) == self._asked for value in fields.values()
+        ):
             return 7, Subject(at, many=False)
         inner = [self.within(member, (*at, name)) for name, member in node.items() if name not in _ASIDE]
         best = max(filter(None, inner), key=lambda found: found[0], default=None)

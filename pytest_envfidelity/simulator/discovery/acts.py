@@ -224,7 +224,9 @@ class _Finder:
         if read and read.kind and read.subject.many and route.method != "POST":
             effect = "delete" if removes(route) else "update"
             replied = ([self._replied[event]] if event in self._replied else [] for event in events)
-            return [Act(event, effect, read.kind, each, by_query=True) for event, each in zip(events, replied, strict=True)]
+            return [
+                Act(event, effect, read.kind, each, by_query=True) for event, each in zip(events, replied, strict=True)
+            ]
         if steps and steps[-1].kind:
             effect = "delete" if len(route.tail) == 1 and route.tail[0] in conventions.DELETE_VERBS else "update"
             return [Act(event, effect, steps[-1].kind, self._owners(event)) for event in events]

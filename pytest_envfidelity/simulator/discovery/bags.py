@@ -79,7 +79,7 @@ def route_noun(route: Route) -> tuple[str, ...]:
     """What a route is about, going by its last segment that is more than a verb."""
     for segment in reversed(route.template):
         parts = words(segment or "")
-        if len(parts) == 1 and parts[0] in ("post", "link") or parts[-1:] == ("post",) and parts[0] in _FILLERS:
+        if (len(parts) == 1 and parts[0] in ("post", "link")) or (parts[-1:] == ("post",) and parts[0] in _FILLERS):
             return parts[-1:]
         kept = [word for word in parts if word not in _FILLERS]
         if kept and not (segment or "").endswith("="):

@@ -93,7 +93,9 @@ class Catalog:
                     places = {key: {0: 0, 1: 1}}
                     break
                 if bag is bags[0]:
-                    places.setdefault(key, {}).setdefault(row.event.request.segments[step.position], frozen(row.flat.fields))
+                    places.setdefault(key, {}).setdefault(
+                        row.event.request.segments[step.position], frozen(row.flat.fields)
+                    )
         if any(len(set(contents.values())) > 1 for contents in places.values()):
             (step,) = lasts[0]
             kind.scope = kind.parents[step.slot] = HIDDEN + step.slot

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.discovery.acts import Act
@@ -13,7 +14,6 @@ from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store, Table
 from pytest_envfidelity.simulator.values import ABSENT, grouped, is_blank, leaves, text
-from pytest_envfidelity.core.jsonvalue import Json
 
 
 class Life:
@@ -120,7 +120,9 @@ class History:
     def versions(self, kind: EntityType) -> list[tuple[int, Record]]:
         """Every record that an entity of the type has had, with its first epoch."""
         lives = self.lives[kind].values()
-        return [(epoch, record) for life in lives for epoch, record in zip(life.epochs, life.records, strict=True) if record]
+        return [
+            (epoch, record) for life in lives for epoch, record in zip(life.epochs, life.records, strict=True) if record
+        ]
 
 
 def _in_order(table: dict[str, Entity]) -> list[Entity]:

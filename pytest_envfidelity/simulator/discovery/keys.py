@@ -19,7 +19,10 @@ def echoed_fields(bag: Bag) -> tuple[str, ...]:
         name
         for name in bag.fields
         if not name.startswith(OUTER)
-        and all(is_key(value := row.flat.fields.get(name)) and text(value) in each for row, each in zip(rows, asked, strict=True))
+        and all(
+            is_key(value := row.flat.fields.get(name)) and text(value) in each
+            for row, each in zip(rows, asked, strict=True)
+        )
     )
 
 

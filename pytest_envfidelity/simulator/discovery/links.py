@@ -35,7 +35,9 @@ def find_plain_links(catalog: Catalog) -> None:
                 score, (target, via) = max(scored, key=lambda pair: pair[0], default=(0, (kind, "")))
                 if score:
                     many = any(isinstance(example, list) for example in examples)
-                    kind.links[name] = Link(target, many, via=None if target.key == (via,) and not target.scope else via)
+                    kind.links[name] = Link(
+                        target, many, via=None if target.key == (via,) and not target.scope else via
+                    )
 
 
 def _identifying_values(catalog: Catalog) -> dict[str, list[_Holder]]:
@@ -87,7 +89,9 @@ class Relation:
 def find_relations(catalog: Catalog) -> dict[Route, Relation]:
     """Also gives the entities whatever hidden fields the relations need."""
     relations = {}
-    for route, bags in sorted(catalog.bags_at.items(), key=lambda item: (not item[1][0].is_read, item[0].ends_in_value)):
+    for route, bags in sorted(
+        catalog.bags_at.items(), key=lambda item: (not item[1][0].is_read, item[0].ends_in_value)
+    ):
         kind, rows = bags[0].kind, [row for bag in bags for row in bag.rows if row.key is not None]
         assert kind is not None
         above = catalog.steps.above(bags[0])

@@ -16,7 +16,10 @@ from pytest_envfidelity.simulator.values import grouped
 
 def find_marks(catalog: Catalog) -> dict[Route, Record]:
     """For each such route, the flags that it sets. Only a change that no write can explain counts."""
-    flips = grouped((flip for table in catalog.entities.values() for each in table.values() for flip in _flips(each)), lambda flip: flip[0])
+    flips = grouped(
+        (flip for table in catalog.entities.values() for each in table.values() for flip in _flips(each)),
+        lambda flip: flip[0],
+    )
     marks: dict[Route, Record] = {}
     for (route, name), same in flips.items():
         if len(same) > 1 and len({value for _, value in same}) == 1:
@@ -25,8 +28,8 @@ def find_marks(catalog: Catalog) -> dict[Route, Record]:
 
 
 def _flips(entity: Entity) -> Iterator[tuple[tuple[Route, str], bool]]:
-    opened = None
-    listed = []
+    opened: Route | None = None
+    listed: list[tuple[Row, Route | None]] = []
     for bag, row in entity.sightings:
         if not bag.holder and bag.is_read and bag.subject.many:
             listed.append((row, opened))

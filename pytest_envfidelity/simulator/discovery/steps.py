@@ -70,7 +70,11 @@ class Steps:
         if prefix[-2:-1] != (None,):
             kinds += self._by_noun.get(route_noun(Route("", prefix)), ())
         if values and is_token(values[0]):
-            kinds += [kind for kind in list(self._of_kind)[:50] if kind and kind.key[0] in self._fields_holding(kind).get(values[0], ())]
+            kinds += [
+                kind
+                for kind in list(self._of_kind)[:50]
+                if kind and kind.key[0] in self._fields_holding(kind).get(values[0], ())
+            ]
         return kinds
 
     def _fields_holding(self, kind: EntityType) -> dict[str, list[str]]:
@@ -83,7 +87,9 @@ class Steps:
                 for name, value in row.flat.fields.items()
                 if is_key(value) and (name not in repeated or name in kind.key)
             )
-            self._held[kind] = {value: [name for _, name in same] for value, same in grouped(pairs, lambda p: p[0]).items()}
+            self._held[kind] = {
+                value: [name for _, name in same] for value, same in grouped(pairs, lambda p: p[0]).items()
+            }
         return self._held[kind]
 
 
@@ -108,6 +114,6 @@ def _cover(kind: EntityType, holders: list[list[str]]) -> tuple[str, ...]:
     chosen: list[str] = []
     while left and len(chosen) < 3:
         counts = grouped((name for names in left for name in names if not name.startswith(OUTER)), lambda name: name)
-        chosen.append(max(counts, key=lambda name: (len(counts[name]), name in kind.key)))  # noqa: B023
+        chosen.append(max(counts, key=lambda name: (len(counts[name]), name in kind.key)))
         left = [names for names in left if chosen[-1] not in names]
     return tuple(chosen)

@@ -52,7 +52,9 @@ class _Cluster:
         if shared < (0.75 if not has_own_id else 0 if bag.holder else 0.5):
             return 0
         met, agree, differ = self._compare(bag)
-        named_alike = bag.noun == self.kind.noun or (bag.name == "parent" and bag.holder and bag.holder.kind is self.kind)
+        named_alike = bag.noun == self.kind.noun or (
+            bag.name == "parent" and bag.holder and bag.holder.kind is self.kind
+        )
         if named_alike and (met or shared >= 0.8) and agree >= differ:
             return agree + 1
         if bag.holder and not met and not self.collections and len(self.fields) > 3 and bag.own_fields == self.fields:
@@ -85,7 +87,9 @@ def assign_types(bags: Sequence[Bag], layout: Layout) -> list[EntityType]:
     """Give each bag its type, where it has one, and each type its links to the entities that it embeds."""
     joiner = _Joiner(layout, [bag for bag in bags if bag.is_read and bag.rows and not bag.subject.many])
     filled = [bag for bag in bags if bag.rows]
-    level = sorted(filled, key=lambda bag: (not bag.is_read, not bag.subject.many, len(bag.route.template), bool(bag.variant)))
+    level = sorted(
+        filled, key=lambda bag: (not bag.is_read, not bag.subject.many, len(bag.route.template), bool(bag.variant))
+    )
     for bag in level:
         joiner.place(bag)
     for bag in bags:
@@ -116,9 +120,8 @@ class _Joiner:
             if key is None or not (bag.is_read or self._is_unread_entity(bag)):
                 return
             cluster = self._found(str(Route("", _collection(bag.route))).strip(), bag, key)
-        elif not bag.is_read and len(bag.own_fields & cluster.fields) < 0.6 * len(cluster.fields):
-            if not bag.events[0].request.selection or len(bag.own_fields & cluster.fields) < 3:
-                return  # a receipt, not the entity
+        elif not bag.is_read and _is_receipt(bag, cluster):
+            return
         self.by_route[bag.route] = cluster
         cluster.absorb(bag)
 
@@ -157,6 +160,12 @@ class _Joiner:
         if key:
             self._keyed.append(cluster)
         return cluster
+
+
+def _is_receipt(bag: Bag, cluster: _Cluster) -> bool:
+    """Whether a write's answer shows too little to be the entity."""
+    shared = len(bag.own_fields & cluster.fields)
+    return shared < 0.6 * len(cluster.fields) and not (bag.events[0].request.selection and shared >= 3)
 
 
 def _key_from_path(bag: Bag) -> tuple[str, ...] | None:

@@ -10,7 +10,6 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import USUALLY_UNIQUE
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request, Route
 from pytest_envfidelity.simulator.errors.evidence import Evidence, same_collection
-from pytest_envfidelity.simulator.writes.effects import is_state
 from pytest_envfidelity.simulator.errors.precedents import Precedent
 from pytest_envfidelity.simulator.errors.stock import restated
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType
@@ -18,6 +17,7 @@ from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 from pytest_envfidelity.simulator.values import grouped, is_blank, number, text, whole_words
 from pytest_envfidelity.simulator.words import squash
+from pytest_envfidelity.simulator.writes.effects import is_state
 from pytest_envfidelity.simulator.writes.writer import Writer
 
 _VALIDATION = ("required", "type", "blank", "format", "choice", "range", "pattern", "broken", "unknown-member")
@@ -39,9 +39,14 @@ class RuleBook:
         self._exact = {(each.fault.cause, each.fault.kind, each.fault.name): each for each in precedents}
         self._validates = any(cause in self._by_cause for cause in _VALIDATION)
         self._unique_within = {
-            (each.fault.kind, each.fault.name): _scope_of(each, start) for each in self._by_cause.get("duplicate", ()) if each.fault.kind
+            (each.fault.kind, each.fault.name): _scope_of(each, start)
+            for each in self._by_cause.get("duplicate", ())
+            if each.fault.kind
         }
         self._lists_all = any(each.others for each in precedents)
+
+    def knows(self, cause: str) -> bool:
+        return cause in self._by_cause
 
     def upheld(self, suspects: Iterable[Fault], turn: Turn) -> list[Fault]:
         """The faults for which the call is refused, those with a precedent first. Others may cast doubt on it."""
@@ -50,8 +55,17 @@ class RuleBook:
             if self._enforces(fault, turn.request):
                 faults.append(fault)
             elif self._is_risky(fault):
-                turn.doubt(f"the capture does not show whether the application minds this `{fault.name}` ({fault.cause})")
-        return sorted(faults, key=lambda each: ((each.cause, each.kind, each.name) not in self._exact, each.cause == "required" and not self._exact.get((each.cause, each.kind, each.name)), each.cause == "duplicate"))
+                turn.doubt(
+                    f"the capture does not show whether the application minds this `{fault.name}` ({fault.cause})"
+                )
+        return sorted(
+            faults,
+            key=lambda each: (
+                (each.cause, each.kind, each.name) not in self._exact,
+                each.cause == "required" and not self._exact.get((each.cause, each.kind, each.name)),
+                each.cause == "duplicate",
+            ),
+        )
 
     def _is_risky(self, fault: Fault) -> bool:
         if fault.kind is None or not self._validates or self._evidence.tolerations(fault):
@@ -60,7 +74,9 @@ class RuleBook:
             return is_state(fault.kind, fault.name, fault.value)
         if fault.cause == "duplicate":
             return fault.name in fault.kind.labels
-        return fault.cause in ("in-use", "broken", "blank") or (fault.cause == "range" and (number(fault.value) or 0) < 0)
+        return fault.cause in ("in-use", "broken", "blank") or (
+            fault.cause == "range" and (number(fault.value) or 0) < 0
+        )
 
     def _enforces(self, fault: Fault, request: Request) -> bool:
         kind, name, cause = fault.kind, fault.name, fault.cause
@@ -83,7 +99,9 @@ class RuleBook:
             case "broken":
                 listed = fault.other_kind is not None and "#" not in fault.other_kind.name
                 schemaless = self._writers[kind].blueprint.schemaless
-                return recorded is not None or (listed and (cause in self._by_cause or (self._validates and not schemaless)))
+                return recorded is not None or (
+                    listed and (cause in self._by_cause or (self._validates and not schemaless))
+                )
             case "no-parameter":
                 return recorded is not None
             case "choice":
@@ -91,7 +109,9 @@ class RuleBook:
             case "range":
                 return recorded is not None and _is_beyond(recorded, fault)
             case "in-use":
-                return any(each.fault.kind is kind for each in self._by_cause.get(cause, ())) and not any(each.other_kind is fault.other_kind for each, _ in self._evidence.tolerations(fault))
+                return any(each.fault.kind is kind for each in self._by_cause.get(cause, ())) and not any(
+                    each.other_kind is fault.other_kind for each, _ in self._evidence.tolerations(fault)
+                )
         return cause in self._by_cause
 
     def _is_unique(self, kind: EntityType, name: str, shared: frozenset[str]) -> bool:
@@ -99,7 +119,11 @@ class RuleBook:
             return kind.scope is None or kind.scope in shared or kind.scope not in kind.links
         if (kind, name) in self._unique_within:
             return self._unique_within[kind, name] <= shared
-        usual = squash(name) in USUALLY_UNIQUE and "duplicate" in self._by_cause and not self._writers[kind].blueprint.schemaless
+        usual = (
+            squash(name) in USUALLY_UNIQUE
+            and "duplicate" in self._by_cause
+            and not self._writers[kind].blueprint.schemaless
+        )
         return (usual or name in kind.aliases) and (kind.links.keys() & kind.parents.values()) <= shared
 
     def _seems_required(self, kind: EntityType, name: str) -> bool:
@@ -111,10 +135,19 @@ class RuleBook:
             return False
         has_minimal = len({frozenset(sent) for sent in writer.births}) > 1
         if name in kind.links:
-            return has_minimal and name == next(each for each in writer.places if each in kind.links) and len(kind.examples[name]) == len(kind.examples[KEY])
+            return (
+                has_minimal
+                and name == next(each for each in writer.places if each in kind.links)
+                and len(kind.examples[name]) == len(kind.examples[KEY])
+            )
         names_it = name in (*kind.key, *kind.labels[:1]) or (kind, name) in self._unique_within
         example = kind.example(name)
-        alone = has_minimal and isinstance(example, str) and not is_state(kind, name, example) and not writer.blueprint.schemaless
+        alone = (
+            has_minimal
+            and isinstance(example, str)
+            and not is_state(kind, name, example)
+            and not writer.blueprint.schemaless
+        )
         return (names_it or alone) and not (writer.blueprint.schemaless and kind.parents)
 
     def reply(self, faults: Sequence[Fault], turn: Turn, route: Route) -> Reply | None:
@@ -131,7 +164,7 @@ class RuleBook:
         causes = (fault.cause, *_STAND_INS.get(fault.cause, ()))
         precedent = self._nearest(causes if fault.cause in _LEVELS else causes[:1], fault, turn, route)
         if precedent is None or precedent.fault.kind is not fault.kind or precedent.fault.name != fault.name:
-            turn.doubt(f"the capture has no such error ({fault.cause}) for this type and field, so another is reworded")
+            turn.doubt(f"the capture lacks this error ({fault.cause}), so another is reworded", unfamiliar=True)
         elif precedent.event.route != route and fault.cause != "missing":
             turn.doubt(f"this error ({fault.cause}) was recorded on another route")
         if precedent is None and (missing := self._nearest(("required",), fault, turn, route)):
@@ -164,18 +197,20 @@ class RuleBook:
 
 def _is_offered(recorded: Precedent, fault: Fault) -> bool:
     """Whether the recorded message lists the value among the valid ones."""
-    return fault.value != recorded.fault.value and bool(whole_words([text(fault.value)]).search(recorded.wording))
+    return fault.value != recorded.fault.value and bool(whole_words(recorded.wording, [text(fault.value)]))
 
 
 def _scope_of(precedent: Precedent, start: Store) -> frozenset[str]:
     """The links within which a field is unique: the parents, and one more if entities share values without it."""
     fault = precedent.fault
     assert fault.kind is not None
-    named = (name for name in fault.shared if whole_words([name]).search(precedent.wording))
+    named = (name for name in fault.shared if whole_words(precedent.wording, [name]))
     parents = frozenset((*fault.kind.parents.values(), *named)) & fault.shared
     records = [record for record in start.table(fault.kind).values() if record.get(fault.name)]
     for within in (parents, *(parents | {name} for name in sorted(fault.shared))):
-        if len({tuple(text(record.get(name)) for name in (fault.name, *sorted(within))) for record in records}) == len(records):
+        if len({tuple(text(record.get(name)) for name in (fault.name, *sorted(within))) for record in records}) == len(
+            records
+        ):
             return within
     return fault.shared
 
@@ -185,7 +220,9 @@ def _is_beyond(recorded: Precedent, fault: Fault) -> bool:
     assert fault.kind is not None
     refused, value = number(recorded.fault.value) or 0, number(fault.value) or 0
     valid = [found for each in fault.kind.examples.get(fault.name, ()) if (found := number(each)) is not None] or [0]
-    said = [int(each) for each in re.findall(r"-?\d{1,18}", recorded.wording) if int(each) != recorded.event.reply.status]
+    said = [
+        int(each) for each in re.findall(r"-?\d{1,18}", recorded.wording) if int(each) != recorded.event.reply.status
+    ]
     if refused > max(valid):
         return value > min((each for each in said if max(valid) <= each < refused), default=refused - 1)
     return value < max((each for each in said if refused < each <= min(valid)), default=refused + 1)
@@ -194,4 +231,8 @@ def _is_beyond(recorded: Precedent, fault: Fault) -> bool:
 def _merged(left: Json, right: Json) -> Json:
     if isinstance(left, dict) and isinstance(right, dict):
         return left | {name: _merged(left[name], value) if name in left else value for name, value in right.items()}
-    return [*left, *(item for item in right if item not in left)] if isinstance(left, list) and isinstance(right, list) else left
+    return (
+        [*left, *(item for item in right if item not in left)]
+        if isinstance(left, list) and isinstance(right, list)
+        else left
+    )

@@ -30,10 +30,14 @@ class Evidence:
 
     def tolerates(self, fault: Fault, request: Request) -> bool:
         """Whether a call to the same collection got away with it."""
-        return any(same_collection(other, request) and each.shared >= fault.shared for each, other in self.tolerations(fault))
+        return any(
+            same_collection(other, request) and each.shared >= fault.shared for each, other in self.tolerations(fault)
+        )
 
     def read(self, operation: Operation, events: list[Event], history: History) -> None:
-        for event in spread([each for each in events if not each.reply.failed], _SUCCESSES_PER_ROUTE if operation.writes else 0):
+        for event in spread(
+            [each for each in events if not each.reply.failed], _SUCCESSES_PER_ROUTE if operation.writes else 0
+        ):
             try:
                 for fault in operation.suspects(Turn(event.request, history.at(event.epoch), NO_TIME)):
                     self._tolerated.setdefault((fault.cause, fault.kind, fault.name), []).append((fault, event.request))
@@ -50,7 +54,9 @@ class Evidence:
         births = operation.writer.births if isinstance(operation, Write) else []
         usual = set.intersection(*births) if births else set()
         try:
-            faults = diagnose(event, list(operation.suspects(turn)), usual, lambda each: self.tolerates(each, event.request))
+            faults = diagnose(
+                event, list(operation.suspects(turn)), usual, lambda each: self.tolerates(each, event.request)
+            )
             if not faults and not operation.writes:
                 operation.run(turn)
         except Fault as fault:
@@ -58,7 +64,9 @@ class Evidence:
         return faults
 
 
-def gather_evidence(events: Mapping[Route, list[Event]], operations: Mapping[Route, Operation], history: History) -> Evidence:
+def gather_evidence(
+    events: Mapping[Route, list[Event]], operations: Mapping[Route, Operation], history: History
+) -> Evidence:
     evidence = Evidence()
     for route, same in events.items():
         with contained(route):

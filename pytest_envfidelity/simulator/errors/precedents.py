@@ -12,7 +12,17 @@ from pytest_envfidelity.core.jsonvalue import Json, type_name
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault
-from pytest_envfidelity.simulator.values import ABSENT, dig, is_key, is_scalar, leaves, name_at, substitute, text, whole_words
+from pytest_envfidelity.simulator.values import (
+    ABSENT,
+    dig,
+    is_key,
+    is_scalar,
+    leaves,
+    name_at,
+    substitute,
+    text,
+    whole_words,
+)
 from pytest_envfidelity.simulator.words import spellings, stem, words
 
 # For each cause: how likely it is before reading the message, and the words that speak for it.
@@ -53,18 +63,33 @@ class Precedent:
         reply, old = self.event.reply, self.fault
         swaps = self._swaps(fault, request)
         sent = self.event.request
-        holders = [(dig(sent.arguments, old.member[:depth]), dig(request.arguments, fault.member[:depth])) for depth in range(len(old.member))]
+        holders = [
+            (dig(sent.arguments, old.member[:depth]), dig(request.arguments, fault.member[:depth]))
+            for depth in range(len(old.member))
+        ]
         trees = [(sent.body, request.body), *holders, (old.value, fault.value)]
 
         def rewritten(value: Json) -> Json:
             for recorded, current in trees if value is not ABSENT else ():
-                if recorded == value and type(recorded) is type(value) and value != reply.status and current is not ABSENT:
+                if (
+                    recorded == value
+                    and type(recorded) is type(value)
+                    and value != reply.status
+                    and current is not ABSENT
+                ):
                     return current
             if isinstance(value, dict):
                 if old.other and fault.other and old.other_kind and _is_entity(value, old.other, old.other_kind):
                     return {name: each for name, each in fault.other.items() if name[0] not in "^~"}
                 named = {old.name: fault.name, name_at(old.member): name_at(fault.member)}
-                return {named.get(name, name) if isinstance(each, list | dict) or name not in ("name", "type", "code", "title", "message", "status", "key", "description", "value", "id") else name: rewritten(each) for name, each in value.items()}
+                return {
+                    named.get(name, name)
+                    if isinstance(each, list | dict)
+                    or name
+                    not in ("name", "type", "code", "title", "message", "status", "key", "description", "value", "id")
+                    else name: rewritten(each)
+                    for name, each in value.items()
+                }
             if isinstance(value, list):
                 return [rewritten(item) for item in value]
             return _in_sentence(value, swaps) if isinstance(value, str) else value
@@ -82,7 +107,8 @@ class Precedent:
         return swaps
 
     def _swaps(self, fault: Fault, request: Request) -> dict[str, str]:
-        old, sent, swaps = self.fault, self.event.request, {}
+        old, sent = self.fault, self.event.request
+        swaps: dict[str, str] = {}
         for was, now in ((old.kind, fault.kind), (old.other_kind, fault.other_kind)):
             if was and now and was is not now and was.noun and now.noun:
                 swaps |= self._respelled((*was.noun[:-1], was.noun[-1] + "s"), (*now.noun[:-1], now.noun[-1] + "s"))
@@ -101,11 +127,21 @@ class Precedent:
         if len(sent.segments) == len(request.segments):
             swaps |= {a: b for a, b in zip(sent.segments, request.segments, strict=True) if a != b}
         swaps[sent.call.path] = request.call.path
-        swaps |= {text(a): text(b) for at, a in leaves(sent.arguments) if is_key(a) and is_key(b := dig(request.arguments, at)) and (len(text(a)) > 2 or old.cause == "missing")}
+        swaps |= {
+            text(a): text(b)
+            for at, a in leaves(sent.arguments)
+            if is_key(a) and is_key(b := dig(request.arguments, at)) and (len(text(a)) > 2 or old.cause == "missing")
+        }
         for depth in range(1, len(old.member)):
-            swaps[_inspected(dig(sent.arguments, old.member[:depth]))] = _inspected(dig(request.arguments, fault.member[:depth]))
+            swaps[_inspected(dig(sent.arguments, old.member[:depth]))] = _inspected(
+                dig(request.arguments, fault.member[:depth])
+            )
         if old.other and fault.other and old.other_kind and fault.other_kind:
-            names = zip((*old.other_kind.key, *old.other_kind.labels[:1]), (*fault.other_kind.key, *fault.other_kind.labels[:1]), strict=False)
+            names = zip(
+                (*old.other_kind.key, *old.other_kind.labels[:1]),
+                (*fault.other_kind.key, *fault.other_kind.labels[:1]),
+                strict=False,
+            )
             swaps |= {text(old.other.get(a)): text(fault.other.get(b)) for a, b in names}
         if is_scalar(old.value) and old.value is not ABSENT and fault.value is not ABSENT:
             swaps[text(old.value)] = text(fault.value)
@@ -134,7 +170,11 @@ def _type_words(old: Json, new: Json) -> dict[str, str]:
 def _inspected(value: Json) -> str:
     """A value as JavaScript libraries print it inside a message."""
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{name}: {_inspected(member)}" for name, member in value.items()) + " }" if value else "{}"
+        return (
+            "{ " + ", ".join(f"{name}: {_inspected(member)}" for name, member in value.items()) + " }"
+            if value
+            else "{}"
+        )
     if isinstance(value, list):
         return f"[{', '.join(map(_inspected, value))}]"
     return f'"{value}"' if isinstance(value, str) else text(value)
@@ -142,7 +182,7 @@ def _inspected(value: Json) -> str:
 
 def _in_sentence(sentence: str, swaps: dict[str, str]) -> str:
     """A word that occurs in quotes is swapped only there: a field called `value` is not the one in "Missing value"."""
-    narrowed = {}
+    narrowed: dict[str, str] = {}
     for old, new in swaps.items():
         quoted = {f"{mark}{old}{mark}": f"{mark}{new}{mark}" for mark in _QUOTES if f"{mark}{old}{mark}" in sentence}
         narrowed |= quoted if quoted and old.isalpha() else {old: new}
@@ -168,14 +208,22 @@ def wording_of(event: Event) -> str:
 
 
 def mentions(wording: str, fault: Fault) -> bool:
-    names = {spelled for name in (fault.name, name_at(fault.member), stem(fault.name)) for spelled in spellings(_without_id(name))}
-    return bool(names - {""} and whole_words(names - {""}).search(wording))
+    names = {
+        spelled
+        for name in (fault.name, name_at(fault.member), stem(fault.name))
+        for spelled in spellings(_without_id(name))
+    }
+    return bool(whole_words(wording, names))
 
 
-def diagnose(event: Event, suspects: Sequence[Fault], always_sent: set[str], tolerated: Callable[[Fault], bool]) -> list[Fault]:
+def diagnose(
+    event: Event, suspects: Sequence[Fault], always_sent: set[str], tolerated: Callable[[Fault], bool]
+) -> list[Fault]:
     """The suspects that the recorded error speaks of, the likeliest first."""
     wording = wording_of(event)
     lower = wording.lower()
+    named = (each for each in suspects if each.cause in ("type", "duplicate") and mentions(wording, each))
+    blames_other = event.reply.status == 409 or any(named)
 
     def score(fault: Fault) -> int:
         prior, signs = _SIGNS[fault.cause]
@@ -183,13 +231,21 @@ def diagnose(event: Event, suspects: Sequence[Fault], always_sent: set[str], tol
         said = 3 * any(re.search(sign, lower) for sign in signs.split()) + 2 * mentions(wording, fault)
         status = {"duplicate": 409, "in-use": 409, "precondition": 412}.get(fault.cause) == event.reply.status
         usual = fault.cause == "required" and fault.name in always_sent
-        labelled = fault.cause == "duplicate" and fault.kind is not None and fault.name in (*fault.kind.key, *fault.kind.labels)
-        usual = usual and event.reply.status != 409 and not any(each.cause in ("type", "duplicate") and mentions(wording, each) for each in suspects)
+        labelled = (
+            fault.cause == "duplicate"
+            and fault.kind is not None
+            and fault.name in (*fault.kind.key, *fault.kind.labels)
+        )
+        usual = usual and not blames_other
         return prior + said + 2 * (len(value) > 2 and value in wording) + 3 * status + 3 * usual + 2 * labelled
 
     ranked = sorted(((score(fault) - 5 * tolerated(fault), fault) for fault in suspects), key=lambda pair: -pair[0])
     if not ranked or ranked[0][0] < _CONVINCING - (ranked[0][1].name in always_sent):
         return []
     first = ranked[0][1]
-    also = [each for _, each in ranked[1:] if each.cause == first.cause == "required" and each.name in always_sent and mentions(wording, each)]
+    also = [
+        each
+        for _, each in ranked[1:]
+        if each.cause == first.cause == "required" and each.name in always_sent and mentions(wording, each)
+    ]
     return [first, *also]

@@ -77,7 +77,9 @@ def _topic(fault: Fault) -> str:
 def _swapped(value: Json, message: tuple[str, str], code: tuple[str, str], offending: Json) -> Json:
     if isinstance(value, dict):
         return {
-            name: offending if name == "input" and offending is not ABSENT else _swapped(member, message, code, offending)
+            name: offending
+            if name == "input" and offending is not ABSENT
+            else _swapped(member, message, code, offending)
             for name, member in value.items()
         }
     if isinstance(value, list):

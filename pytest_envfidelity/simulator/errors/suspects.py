@@ -77,16 +77,37 @@ def _is_mistyped(value: Json, accepted: set[str], examples: list[Json]) -> bool:
     if len(known) != 1 or type_name(value) in known:
         return False
     if known == {"number"} or isinstance(value, int | float):
-        return number(value) is None or bool(known & {"array", "object"}) or (known == {"string"} and number(examples[0] if examples else None) is None)
-    return not (known == {"boolean"} and text(value).lower() in ("true", "false", "0", "1")) and (known != {"object"} or bool(accepted))
+        return (
+            number(value) is None
+            or bool(known & {"array", "object"})
+            or (known == {"string"} and number(examples[0] if examples else None) is None)
+        )
+    return not (known == {"boolean"} and text(value).lower() in ("true", "false", "0", "1")) and (
+        known != {"object"} or bool(accepted)
+    )
 
 
 def _broken(writer: Writer, turn: Turn, member: Member) -> Iterator[Fault]:
     link = writer.kind.links.get(member.field or "")
     for mention in named_in(member.value, link) if link else ():
         if link and not find_target(mention, link, turn.store):
-            names = [each for name, each in mention.items() if link.target.field_named(name) in (*link.target.key, *link.target.labels)] if isinstance(mention, dict) else [mention]
-            yield Fault("broken", writer.kind, member.field or "", next(iter(names), mention), member.place, other_kind=link.target)
+            names = (
+                [
+                    each
+                    for name, each in mention.items()
+                    if link.target.field_named(name) in (*link.target.key, *link.target.labels)
+                ]
+                if isinstance(mention, dict)
+                else [mention]
+            )
+            yield Fault(
+                "broken",
+                writer.kind,
+                member.field or "",
+                next(iter(names), mention),
+                member.place,
+                other_kind=link.target,
+            )
 
 
 def _clashes(writer: Writer, turn: Turn, members: list[Member], held: Record) -> Iterator[Fault]:

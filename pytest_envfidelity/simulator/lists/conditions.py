@@ -63,7 +63,9 @@ def _test(name: str, wanted: Json) -> Callable[[list[Json]], bool]:
     if isinstance(wanted, str) and "," in wanted and name in ("eq", "in", "all", "between"):
         options = [each.strip() for each in wanted.split(",")] + [wanted] * (name == "eq")
     if name == "between":
-        return lambda held: len(options) == 2 and any(_ordered("ge", h, options[0]) and _ordered("le", h, options[1]) for h in held)
+        return lambda held: (
+            len(options) == 2 and any(_ordered("ge", h, options[0]) and _ordered("le", h, options[1]) for h in held)
+        )
     if name == "all":
         return lambda held: all(any(_equal(each, option) for each in held) for option in options)
     if name in _ORDERINGS:

@@ -75,7 +75,9 @@ class Filters:
         example = self.kind.example(path[0])
         if operator is None and value in ("all", "*", "any") and value not in self.kind.examples.get(path[0], ()):
             return always(path[0])
-        is_text = isinstance(example, str) and not is_date(example) and path[0] not in (*self.kind.links, *self.kind.key)
+        is_text = (
+            isinstance(example, str) and not is_date(example) and path[0] not in (*self.kind.links, *self.kind.key)
+        )
         return comparison(self.kind, path, operator or (self.text_operator if is_text else "eq"), value)
 
 

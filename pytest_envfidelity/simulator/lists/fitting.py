@@ -82,7 +82,9 @@ def _fit_bare_lines(model: QueryModel, lines: Sequence[Line]) -> QueryModel:
         size = next(stated, None) if "limit" not in line.roles(model) else None
         if size and size in conventions.PAGE_SIZES and size >= len(line.keys):
             model = replace(model, page_size=size)
-    bare = [line for line in lines if not line.roles(model) & {"filter", "search", *PAGING} or _asks_for_all(model, line)]
+    bare = [
+        line for line in lines if not line.roles(model) & {"filter", "search", *PAGING} or _asks_for_all(model, line)
+    ]
     short = [line for line in bare if len(line.keys) < sum(RETIRED not in record for record in line.pool)]
     if not short:
         return model
@@ -95,7 +97,9 @@ def _fit_bare_lines(model: QueryModel, lines: Sequence[Line]) -> QueryModel:
 
 def _envelope(line: Line) -> Json:
     body = line.event.reply.body
-    return {name: value for name, value in body.items() if not isinstance(value, list)} if isinstance(body, dict) else {}
+    return (
+        {name: value for name, value in body.items() if not isinstance(value, list)} if isinstance(body, dict) else {}
+    )
 
 
 def _asks_for_all(model: QueryModel, line: Line) -> bool:
@@ -144,7 +148,11 @@ def _fit_parameter(model: QueryModel, name: Name, lines: Sequence[Line]) -> Quer
 
 def _fit_among_unknown(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryModel:
     """A filter that never comes alone, such as `from` with `to`, must keep all that was listed and drop the most."""
-    others = [each for each, sent in lines[0].sent.items() if model.role(each, sent) == "filter" and not model.condition(each, sent)]
+    others = [
+        each
+        for each, sent in lines[0].sent.items()
+        if model.role(each, sent) == "filter" and not model.condition(each, sent)
+    ]
     if name not in others or len(others) == 1:
         return _fit_parameter(model, name, lines)
 
@@ -164,10 +172,12 @@ def _alternatives(model: QueryModel, name: Name, role: str, lines: Sequence[Line
     if role == "search":
         yield from _other_searches(model, lines)
     if role == "filter" and not model.unstated:
-        narrowed = [replace(line, pool=line.page(model).matched) for line in lines if not line.roles(model) & set(PAGING)]
-        if narrowed and all(line.pool and len(line.records) == len(line.keys) for line in narrowed):
-            if (unstated := _unstated(model, narrowed)) and len(lines) > 1:
-                yield replace(model, unstated=unstated)
+        narrowed = [
+            replace(line, pool=line.page(model).matched) for line in lines if not line.roles(model) & set(PAGING)
+        ]
+        too_wide = len(narrowed) > 1 and all(line.pool and len(line.records) == len(line.keys) for line in narrowed)
+        if too_wide and (unstated := _unstated(model, narrowed)):
+            yield replace(model, unstated=unstated)
     if role == "filter":
         yield replace(model, filters=replace(model.filters, text_operator="contains"))
     for reader in _other_readers(model, name, lines) if role not in ("sort", "direction") else ():
@@ -186,7 +196,10 @@ def _other_paging(model: QueryModel, lines: Sequence[Line]) -> Iterator[QueryMod
 
 
 def _other_sorting(model: QueryModel, name: Name, lines: Sequence[Line]) -> Iterator[QueryModel]:
-    for flags in sorted(product((True, False), repeat=4), key=lambda flags: sum(a != b for a, b in zip(flags, model.collation, strict=True))):
+    for flags in sorted(
+        product((True, False), repeat=4),
+        key=lambda flags: sum(a != b for a, b in zip(flags, model.collation, strict=True)),
+    ):
         yield replace(model, collation=Collation(*flags))
     yield replace(model, descends=True)
     failing = next(line for line in lines if not line.fits(model))
@@ -207,7 +220,9 @@ def _other_searches(model: QueryModel, lines: Sequence[Line]) -> Iterator[QueryM
     kind = model.filters.kind
     own = tuple(path for path in model.search.paths if not finds_too_much(path))
     linked = tuple(path for path in linked_paths(kind) if path[1] in kind.links[path[0]].target.labels[:1])
-    for paths, operator in product((own, (*own, *(path for path in linked if not finds_too_much(path)))), ("contains", "eq")):
+    for paths, operator in product(
+        (own, (*own, *(path for path in linked if not finds_too_much(path)))), ("contains", "eq")
+    ):
         yield replace(model, search=replace(model.search, paths=paths, term_operator=operator))
 
 
@@ -229,7 +244,10 @@ def _other_readers(model: QueryModel, name: Name, lines: Sequence[Line]) -> Iter
     ranged = is_date(value) or number(value) is not None
     for operator in dict.fromkeys((*hinted, "eq", *(("ge", "le", "gt", "lt") if ranged else ("contains",)), "truthy")):
         for path in (*plain_paths(kind), *linked_paths(kind)):
-            yield partial(comparison, kind, path, operator)
+            if all(
+                comparison(kind, path, operator, value).holds(each, lines[0].store) for each in lines[0].records[:2]
+            ):
+                yield partial(comparison, kind, path, operator)
 
 
 def _lift(fields: frozenset[str], values: set[str], value: Json) -> Condition | None:
@@ -241,7 +259,9 @@ def _by_value(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryMode
     table: dict[object, Condition] = {}
     for line in (line for line in lines if not line.fits(model, in_order=False)):
         for condition in islice(_meanings(model, line), _SEARCH_BUDGET // (len(line.pool) + 10)):
-            if line.fits(replace(model, readers={**model.readers, name: partial(_constant, condition)}), in_order=False):
+            if line.fits(
+                replace(model, readers={**model.readers, name: partial(_constant, condition)}), in_order=False
+            ):
                 table[frozen(line.sent[name])] = condition
                 break
 

@@ -15,7 +15,7 @@ from pytest_envfidelity.simulator.lists.fields import FieldPath, linked_paths, p
 from pytest_envfidelity.simulator.lists.filters import Filters
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import as_list, is_date, is_scalar, is_token, is_url, number, text
+from pytest_envfidelity.simulator.values import as_list, is_date, is_scalar, is_token, is_url, number, spread, text
 from pytest_envfidelity.simulator.words import words
 
 _DIRECTIONS = {"asc": False, "ascending": False, "1": False, "false": False}
@@ -62,7 +62,9 @@ def _terms_of_object(item: dict[str, Json]) -> list[tuple[str, bool | None]]:
     return [
         term
         for name, way in item.items()
-        for term in ([(f"{name}.{n}", d) for n, d in sort_terms(way)] if isinstance(way, dict) else [(name, is_descending(way))])
+        for term in (
+            [(f"{name}.{n}", d) for n, d in sort_terms(way)] if isinstance(way, dict) else [(name, is_descending(way))]
+        )
     ]
 
 
@@ -131,12 +133,23 @@ def learn_order(kind: EntityType, lines: Sequence[tuple[list[Record], Store]], i
     newest_first = sum(ends) * 2 > len(ends)
     if not lines:
         return DefaultOrder()
-    fitting = [key for key in _order_candidates(kind) if _follows(lines, (key,), kind)]
+    lines = spread(list({tuple(record[KEY] for record in line[0]): line for line in lines}.values()), 10)
+    varying = {
+        name
+        for records, _ in lines
+        for record in records
+        for name, value in record.items()
+        if value != records[0].get(name)
+    }
+    candidates = [key for key in _order_candidates(kind) if key.path[0] in varying]
+    fitting = [key for key in candidates if _follows(lines, (key,), kind)]
     for share, key in product((0.999, 0.8), fitting):
-        if _decides(lines, (key,), kind, share) and (share < 0.9 or key is fitting[0] or not _decides(lines, fitting[:1], kind) or _has_gaps(lines, fitting[0])):
+        if _decides(lines, (key,), kind, share) and (
+            share < 0.9 or key is fitting[0] or not _decides(lines, fitting[:1], kind) or _has_gaps(lines, fitting[0])
+        ):
             return DefaultOrder((key,), key.descending, listed)
     for first in [key for key in fitting if _decides(lines, (key,), kind, share=0)][:3]:
-        seconds = (key for key in _order_candidates(kind) if key.path != first.path)
+        seconds = (key for key in candidates if key.path != first.path)
         both = ((first, key) for key in seconds if _follows(lines, (first, key), kind))
         keys = next((keys for keys in both if _decides(lines, keys, kind)), (first,))
         return DefaultOrder(keys, newest_first, listed)
@@ -169,7 +182,9 @@ def _steps(lines: Sequence[tuple[list[Record], Store]], keys: Sequence[SortKey],
     for records, store in lines:
         ranks = ([_rank(record, key.path, kind, store, Collation()) for key in keys] for record in records)
         for left, right in pairwise(ranks):
-            ways = ((1 if (a > b) == key.descending else -1) for a, b, key in zip(left, right, keys, strict=True) if a != b)
+            ways = (
+                (1 if (a > b) == key.descending else -1) for a, b, key in zip(left, right, keys, strict=True) if a != b
+            )
             yield next(ways, 0)
 
 

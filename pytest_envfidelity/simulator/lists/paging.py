@@ -74,7 +74,9 @@ def cursor_like(sample: str, sample_offset: int, offset: int) -> str:
     inside = decoded(sample)
     if found := _OWN_CURSOR.search(inside):
         group = 1 if found[1] else 2
-        inside = f"{inside[: found.start(group)]}{offset + int(found[group]) - sample_offset}{inside[found.end(group) :]}"
+        inside = (
+            f"{inside[: found.start(group)]}{offset + int(found[group]) - sample_offset}{inside[found.end(group) :]}"
+        )
     else:
         inside = f"offset:{offset}"
     cursor = base64.urlsafe_b64encode(inside.encode()).decode()
@@ -97,4 +99,10 @@ def offset_of(cursor: Json, matched: list[Record], kind: EntityType) -> int | No
         if len(named) == 1:
             return named[0] + 1
     found = _OWN_CURSOR.search(inside)
-    return whole(spelled) if not found else int(found[1]) if found[1] else int(found[2]) + (not inside.startswith("offset"))
+    return (
+        whole(spelled)
+        if not found
+        else int(found[1])
+        if found[1]
+        else int(found[2]) + (not inside.startswith("offset"))
+    )

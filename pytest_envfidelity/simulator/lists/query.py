@@ -58,7 +58,9 @@ class QueryModel:
         role = self.roles.get(name) or role_of(name)
         if role == "sort" and is_descending(value) is not None:
             return "direction"
-        if role is None or (name not in self.roles and role in ("search", "end", "detail") and self.filters.split(name)):
+        if role is None or (
+            name not in self.roles and role in ("search", "end", "detail") and self.filters.split(name)
+        ):
             return "filter"
         return "filter" if role == "search" and not isinstance(value, str) else role
 
@@ -82,7 +84,9 @@ class QueryModel:
         if self.unstated and not self.unstated.fields & stated.fields:
             stated = joined((self.unstated, stated))
         pool = [record for record in pool if RETIRED not in record]
-        matched = [record for record in pool if stated.holds(record, turn.store)] if stated.fields or conditions else pool
+        matched = (
+            [record for record in pool if stated.holds(record, turn.store)] if stated.fields or conditions else pool
+        )
         return self._page(turn, pool, self._sorted(turn, matched, asked), asked)
 
     def _sorted(self, turn: Turn, records: list[Record], asked: dict[str, Json]) -> list[Record]:

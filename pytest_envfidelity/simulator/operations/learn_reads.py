@@ -83,9 +83,21 @@ class ReadLearner:
         model = QueryModel(filters, Search(filters, text_paths(kind)))
         roles: dict[Name, str] = {name: role for query in others for name, role in query.roles.items()}
         for query in others[:1]:
-            model = replace(query, filters=filters, search=model.search, readers={}, unstated=None, page_size=None, order=model.order)
+            model = replace(
+                query,
+                filters=filters,
+                search=model.search,
+                readers={},
+                unstated=None,
+                page_size=None,
+                order=model.order,
+            )
         same = next((query for query in others if query.filters.kind is kind), None)
-        return replace(model, roles=roles, search=same.search, readers=same.readers, order=same.order) if same else replace(model, roles=roles)
+        return (
+            replace(model, roles=roles, search=same.search, readers=same.readers, order=same.order)
+            if same
+            else replace(model, roles=roles)
+        )
 
     def _list(self, route: Route, bags: list[Bag], family: Family) -> ListRead | None:
         view, samples = self._studio.view(bags), self._samples[route]
@@ -139,10 +151,14 @@ class ReadLearner:
     def _summary(self, route: Route, events: list[Event], known: dict[Route, Operation]) -> ListRead | None:
         """A route without entities whose answers follow from a list: a count, or the values of a field."""
         existing = known.get(route)
-        if existing and (existing.kind is None or existing.kind.key) or any(e.reply.raw for e in events[:5]):
+        if (existing and (existing.kind is None or existing.kind.key)) or any(e.reply.raw for e in events[:5]):
             return None
         steps, best = self._catalog.steps.of(route), None
-        lists = [each for each in list(known.values())[:50] if isinstance(each, ListRead) and each.view and each.steps == steps]
+        lists = [
+            each
+            for each in list(known.values())[:50]
+            if isinstance(each, ListRead) and each.view and each.steps == steps
+        ]
         for listing in sorted(lists, key=lambda each: each.kind.noun != route_noun(route))[:3]:
             samples = []
             for event in spread(events, 12):
@@ -155,13 +171,13 @@ class ReadLearner:
             envelope = Family([]).envelope(events[0].reply.status, samples) if samples else None
             related = listing.kind.noun == route_noun(route) or listing.kind.field_named("_".join(route_noun(route)))
             if envelope and related and envelope.is_computed and best is None:
-                best = replace(listing, route=route, view=None, envelope=envelope)
+                best = replace(listing, route=route, view=None, envelope=envelope, always_sent=())
         return best
 
 
 def _family_of(bag: Bag) -> object:
     body = bag.events[0].reply.body
-    return len(bag.subject.at), isinstance(body, dict) and len(body) > 1 or bag.subject.at
+    return len(bag.subject.at), (isinstance(body, dict) and len(body) > 1) or bag.subject.at
 
 
 def _address(kind: EntityType, bags: list[Bag]) -> Address | None:

@@ -45,11 +45,19 @@ class WriteLearner:
             "address": acts[0].address,
             "guarded": all(act.event.request.call.header("if-match") for act in acts),
         }
-        receipts = {effect: self._receipt(same, view is None or view.subject.many) for effect, same in by_effect.items()}
+        receipts = {
+            effect: self._receipt(same, view is None or view.subject.many) for effect, same in by_effect.items()
+        }
         if "relink" in receipts:
-            lists = listing and listing.view and isinstance(dig(acts[0].event.reply.body, listing.view.subject.at), list)
+            lists = (
+                listing and listing.view and isinstance(dig(acts[0].event.reply.body, listing.view.subject.at), list)
+            )
             return Relink(**common, receipt=receipts["relink"], link=acts[0].link, shows=listing if lists else None)
-        create = Create(**common, receipt=receipts["create"], existing=receipts.get("existing")) if "create" in receipts else None
+        create = (
+            Create(**common, receipt=receipts["create"], existing=receipts.get("existing"))
+            if "create" in receipts
+            else None
+        )
         common["listing"] = listing if listing and listing.kind is kind else None
         if "delete" in receipts:
             return Delete(**common, receipt=receipts["delete"])

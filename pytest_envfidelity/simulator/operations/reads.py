@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.dialect.parameters import Name, parameters
 from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.lists.envelope import Envelope
+from pytest_envfidelity.simulator.lists.paging import EDGE_CURSOR
 from pytest_envfidelity.simulator.lists.query import QueryModel
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.address import Address
@@ -16,8 +18,6 @@ from pytest_envfidelity.simulator.state.paths import Step, parent_fields, walk
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 from pytest_envfidelity.simulator.values import planted, text, whole
-from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.lists.paging import EDGE_CURSOR
 from pytest_envfidelity.simulator.views.view import View
 
 
@@ -91,7 +91,9 @@ class ListRead(Operation):
 
     def suspects(self, turn: Turn) -> Iterator[Fault]:
         sent = parameters(turn.request)
-        yield from (Fault("no-parameter", self.kind, name[-1], member=name) for name in self.always_sent if not sent.get(name))
+        yield from (
+            Fault("no-parameter", self.kind, name[-1], member=name) for name in self.always_sent if not sent.get(name)
+        )
         for name, value in sent.items():
             role = self.query.role(name, value)
             if role in ("limit", "offset", "page") and whole(value) is None and name in self.query.checked and value:

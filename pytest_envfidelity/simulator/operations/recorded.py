@@ -27,7 +27,11 @@ class Recorded(Operation):
             same_path = sum(a == b for a, b in zip(event.request.segments, request.segments, strict=False))
             return same_path, -len(sent ^ set(leaves(event.request.arguments)))
 
-        exact = [e for e in self.events if e.request.segments == request.segments and e.request.arguments == request.arguments]
+        exact = [
+            e
+            for e in self.events
+            if e.request.segments == request.segments and e.request.arguments == request.arguments
+        ]
         usable = exact or [event for event in self.events if not event.reply.failed] or self.events
         event = max(usable, key=closeness)
         turn.doubt(self.reason)
@@ -35,5 +39,7 @@ class Recorded(Operation):
         swaps = {old: new for old, new in zip(event.request.segments, request.segments, strict=False) if old != new}
         if not swaps:
             return event.reply
-        body = map_scalars(event.reply.body, lambda value: substitute(value, swaps) if isinstance(value, str) else value)
+        body = map_scalars(
+            event.reply.body, lambda value: substitute(value, swaps) if isinstance(value, str) else value
+        )
         return replace(event.reply, body=body)

@@ -21,7 +21,9 @@ from pytest_envfidelity.simulator.writes.writer import Writer
 _MOST_ROUTES = 200
 
 
-def with_siblings(known: Mapping[Route, Operation], writers: Mapping[EntityType, Writer], studio: Studio) -> dict[Route, Operation]:
+def with_siblings(
+    known: Mapping[Route, Operation], writers: Mapping[EntityType, Writer], studio: Studio
+) -> dict[Route, Operation]:
     operations = dict(known)
     lists = [each for each in known.values() if isinstance(each, ListRead) and each.view and each.route.method == "GET"]
     for listing in lists[:_MOST_ROUTES]:
@@ -31,7 +33,11 @@ def with_siblings(known: Mapping[Route, Operation], writers: Mapping[EntityType,
     donors = [each for each in known.values() if isinstance(each, Write) and not each.address and not each.listing]
     for item in items:
         homes = [each for each in lists if each.kind is item.kind and each.route.template == item.route.template[:-1]]
-        for operation in (*_writes_on(item, homes, donors, writers[item.kind]), *_nested_under(item, lists, known), *_related_to(item, items, lists, known, writers[item.kind])):
+        for operation in (
+            *_writes_on(item, homes, donors, writers[item.kind]),
+            *_nested_under(item, lists, known),
+            *_related_to(item, items, lists, known, writers[item.kind]),
+        ):
             operations.setdefault(operation.route, operation)
     for operation in _beside_lists(known):
         operations.setdefault(operation.route, operation)
@@ -69,7 +75,15 @@ def _writes_on(item: ItemRead, homes: list[ListRead], donors: list[Write], write
         sibling = replace(donor, route=route, steps=steps, kind=item.kind, writer=writer, view=view, borrowed=True)
         if isinstance(sibling, Update):
             if route.method == "DELETE" and donor.kind is not item.kind:
-                yield Delete(route=route, steps=steps, kind=item.kind, writer=writer, receipt=donor.receipt, view=view, borrowed=True)
+                yield Delete(
+                    route=route,
+                    steps=steps,
+                    kind=item.kind,
+                    writer=writer,
+                    receipt=donor.receipt,
+                    view=view,
+                    borrowed=True,
+                )
                 continue
             sibling = replace(sibling, creating=None)
             effects = donor.writer.effects.get(donor.route) or Effects()
@@ -85,10 +99,16 @@ def _nested_under(item: ItemRead, lists: list[ListRead], known: Mapping[Route, O
     for listing in lists:
         if listing.steps or not listing.route.template:
             continue
-        back = [name for name, link in listing.kind.links.items() if link.target is item.kind and not link.many and not link.via]
+        back = [
+            name
+            for name, link in listing.kind.links.items()
+            if link.target is item.kind and not link.many and not link.via
+        ]
         route = Route("GET", (*item.route.template, listing.route.template[-1]))
         if back and route not in known:
-            yield replace(listing, route=route, steps=item.steps, relation=Relation(item.steps[-1], back[0]), borrowed=True)
+            yield replace(
+                listing, route=route, steps=item.steps, relation=Relation(item.steps[-1], back[0]), borrowed=True
+            )
 
 
 def _related_to(
@@ -96,7 +116,9 @@ def _related_to(
 ) -> Iterator[Operation]:
     """`/reviews/1/book`, where the application shows some link under its name; and the other ways to edit a link."""
     step = item.steps[-1]
-    shows_links = any(isinstance(each, ItemRead | ListRead) and each.relation and each.relation.on_parent for each in known.values())
+    shows_links = any(
+        isinstance(each, ItemRead | ListRead) and each.relation and each.relation.on_parent for each in known.values()
+    )
     relink = next((each for each in known.values() if isinstance(each, Relink) and not each.route.ends_in_value), None)
     for name, link in item.kind.links.items() if shows_links else ():
         route, relation = Route("GET", (*item.route.template, name)), Relation(step, name, on_parent=True)
@@ -108,7 +130,17 @@ def _related_to(
             route = Route(method, (*item.route.template, *relink.route.tail[:-1], name))
             same = relink.kind is item.kind and relink.link == name
             shows = relink.shows if same else None
-            yield replace(relink, route=route, steps=item.steps, kind=item.kind, writer=writer, link=name, shows=shows, view=None, borrowed=True)
+            yield replace(
+                relink,
+                route=route,
+                steps=item.steps,
+                kind=item.kind,
+                writer=writer,
+                link=name,
+                shows=shows,
+                view=None,
+                borrowed=True,
+            )
 
 
 def _beside_lists(known: Mapping[Route, Operation]) -> Iterator[Operation]:

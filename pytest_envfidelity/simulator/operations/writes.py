@@ -40,7 +40,9 @@ class Write(Operation):
     writes = True
 
     def members(self, turn: Turn) -> list[Member]:
-        return self.writer.intake.members(payload(turn.request) if turn.request.body is not ABSENT or not self.listing else {}, self.address)
+        return self.writer.intake.members(
+            payload(turn.request) if turn.request.body is not ABSENT or not self.listing else {}, self.address
+        )
 
     def targets(self, turn: Turn) -> list[Record]:
         named = self.address and any(dig(turn.request.arguments, place) for place, _ in self.address.arguments)
@@ -190,11 +192,20 @@ class Relink(Write):
         method = self.route.method
         if method == "DELETE" and not mentions:
             mentions = before.get(self.link) if turn.request.call.body.kind == "none" else []
-        codec = removed if method == "DELETE" else added if (method == "POST" or by_path) and self.kind.links[self.link].many else conformed
+        codec = (
+            removed
+            if method == "DELETE"
+            else added
+            if (method == "POST" or by_path) and self.kind.links[self.link].many
+            else conformed
+        )
         value = codec(Sent(self.kind, self.link, mentions, before.get(self.link), turn.store))
         value = self.writer.codecs.get((None, self.link), conformed)(Sent(self.kind, self.link, value, [], turn.store))
         after = recomputed(self.kind, before, before | {self.link: value}, turn.store, turn.store)
         self.writer.ripples.commit(turn.store, Edit(self.kind, before, after))
         if self.shows:
-            return replace(self.shows.run(replace(turn, request=replace(turn.request, body=ABSENT))), status=self.receipt.recorded.status)
+            return replace(
+                self.shows.run(replace(turn, request=replace(turn.request, body=ABSENT))),
+                status=self.receipt.recorded.status,
+            )
         return self.answer(turn, [], before, [after])

@@ -57,5 +57,7 @@ def parent_fields(kind: EntityType, above: Ancestors) -> dict[str, Json]:
     for slot, parent in above.items():
         if name := kind.parents.get(slot):
             link = kind.links.get(name)
-            fields[name] = parent[KEY] if not link else parent.get(link.via) if link.via else link.target.reference(parent)
+            fields[name] = (
+                parent[KEY] if not link else parent.get(link.via) if link.via else link.target.reference(parent)
+            )
     return fields

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -94,5 +95,8 @@ class EntityType:
     @property
     def labels(self) -> list[str]:
         """The fields by which people know an entity."""
-        known = (self.field_named(label) for label in LABELS)
-        return [*self.aliases, *(name for name in known if name and name not in self.links)]
+        return [*self.aliases, *(name for name in self._named_like_labels if name not in self.links)]
+
+    @cached_property
+    def _named_like_labels(self) -> list[str]:
+        return list(filter(None, map(self.field_named, LABELS)))

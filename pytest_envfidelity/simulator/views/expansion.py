@@ -35,7 +35,7 @@ class Expander:
         self._sorts_side_loads = all(isinstance(each, list) and each == sorted(each, key=_label) for each in side_loads)
 
     def _learn(self, variant: Variant, shape: Shape, plain: Shape) -> None:
-        roles = {role_of(name) for name, _ in variant}  # type: ignore[misc]
+        roles = {role_of(name) for name, _ in variant}
         for slot in shape.slots:
             before = plain.by_name.get(slot.name)
             stub = before.inner.slots if before and before.inner else ()
@@ -79,7 +79,9 @@ class Expander:
             beside = last_word(name) in ("id", "ids") and name != asked
             return self._in_full(replace(slot, place=(*slot.place[:-1], asked)) if beside else slot, link.target)
         for child in self._gallery.bags_of if slot is None else ():
-            back = next((each for each, link in child.links.items() if link.target is shape.kind and not link.embedded), None)
+            back = next(
+                (each for each, link in child.links.items() if link.target is shape.kind and not link.embedded), None
+            )
             if back and child.noun == noun(asked):
                 return Slot(asked, (*shape.home, asked), inner=self._gallery.standalone(child), backlink=back)
         return slot

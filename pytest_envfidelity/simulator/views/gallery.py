@@ -22,15 +22,17 @@ class Gallery:
         for bag in sorted(self.shapes, key=lambda bag: (bool(bag.variant), not bag.is_read, -len(bag.own_fields))):
             self.bags_of.setdefault(self.shapes[bag].kind, []).append(bag)
             self._all.setdefault(self.shapes[bag].kind, []).append(self.shapes[bag])
-        for shape in [inner for shape in self.shapes.values() for inner in _inner_shapes(shape)]:
-            self._all.setdefault(shape.kind, []).append(shape)
+        for inner in (inner for shape in self.shapes.values() for inner in _inner_shapes(shape)):
+            self._all.setdefault(inner.kind, []).append(inner)
         for bag, shape in list(self.shapes.items()):
             self.shapes[bag] = self._widened(bag, shape, history)
 
     def _widened(self, bag: Bag, shape: Shape, history: History) -> Shape:
         """Adds the fields that other views show and that none of this view's entities happened to have."""
         lives = history.lives[shape.kind]
-        records = [lives[row.key].at(row.event.epoch + (not bag.is_read)) or {} for row in spread(bag.rows, 60) if row.key]
+        records = [
+            lives[row.key].at(row.event.epoch + (not bag.is_read)) or {} for row in spread(bag.rows, 60) if row.key
+        ]
         slots = {slot.name: self._with_optional(self._with_inner(shape, slot)) for slot in shape.slots}
         is_whole = not bag.variant or (not bag.events[0].request.selection and self._is_whole(shape))
         for other in (self.shapes[each] for each in self.bags_of[shape.kind][:12] if not each.variant and is_whole):
@@ -61,7 +63,9 @@ class Gallery:
         if slot.inner or not link or not link.embedded or slot.varies or slot.filler:
             return slot
         others = (other.by_name.get(slot.name) for other in self._all[shape.kind])
-        return replace(slot, inner=next((other.inner for other in others if other and (other.inner or other.filler)), None))
+        return replace(
+            slot, inner=next((other.inner for other in others if other and (other.inner or other.filler)), None)
+        )
 
     def slot(self, name: str, into: Shape) -> Slot | None:
         """A slot for the field in that shape: its own, or one borrowed from another view of the type."""

@@ -9,13 +9,23 @@ from functools import cached_property
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant, respell
+from pytest_envfidelity.simulator.conventions import TYPE_MEMBERS
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import ABSENT, Place, commonest, frozen, is_blank, is_date, planted, spread, text
-from pytest_envfidelity.simulator.conventions import TYPE_MEMBERS
+from pytest_envfidelity.simulator.values import (
+    ABSENT,
+    Place,
+    commonest,
+    frozen,
+    is_blank,
+    is_date,
+    planted,
+    spread,
+    text,
+)
 from pytest_envfidelity.simulator.words import squash
 
 
@@ -161,7 +171,9 @@ def _slot(name: str, place: Place, seen: list[Json], held: list[Json], inner: Sh
     spelling = {frozen(stored): value for stored, value in unlike if frozen(stored) not in alike}
     clock = is_date(filler) and all(_same_second(stored, value) for stored, value in unlike)
     fixed = not varies and required and not inner and not is_blank(filler) and not clock and not alike
-    return Slot(name, place, filler, required, varies, inner, spelling, fixed and len(text(filler)) < 20, omitted, clock)
+    return Slot(
+        name, place, filler, required, varies, inner, spelling, fixed and len(text(filler)) < 20, omitted, clock
+    )
 
 
 def _same_second(left: Json, right: Json) -> bool:

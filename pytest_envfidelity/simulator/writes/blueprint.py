@@ -13,7 +13,17 @@ from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import ABSENT, as_list, commonest, frozen, grouped, is_blank, leaves, text, whole
+from pytest_envfidelity.simulator.values import (
+    ABSENT,
+    as_list,
+    commonest,
+    frozen,
+    grouped,
+    is_blank,
+    leaves,
+    text,
+    whole,
+)
 from pytest_envfidelity.simulator.words import words
 from pytest_envfidelity.simulator.writes.generators import Clock, Generator, Serial, Token, has_token, key_generator
 from pytest_envfidelity.simulator.writes.inclusions import Inclusion
@@ -41,7 +51,9 @@ class Blueprint:
     def forget(self, inclusion: Inclusion) -> None:
         """An element that follows from another field is no part of the array's default."""
         cases = self.defaults.get(inclusion.array, [])
-        cases[:] = [(record, [each for each in as_list(value) if each != inclusion.element(record)]) for record, value in cases]
+        cases[:] = [
+            (record, [each for each in as_list(value) if each != inclusion.element(record)]) for record, value in cases
+        ]
 
     def default(self, name: str, record: Record, turn: Turn) -> Json:
         if link := self.shared_by.get(name):
@@ -89,7 +101,9 @@ def share_habits(blueprints: Sequence[Blueprint]) -> None:
         blueprint.schemaless = bool(shown) and shown.count(ABSENT) > 0.6 * len(shown)
         if blueprint.schemaless:
             blueprint.kind.optional = frozenset(blueprint.writable - {*blueprint.generators, *blueprint.kind.formulas})
-            blueprint.guesses = {name: value for name, value in blueprint.guesses.items() if name not in blueprint.writable}
+            blueprint.guesses = {
+                name: value for name, value in blueprint.guesses.items() if name not in blueprint.writable
+            }
 
 
 def _shared_by(kind: EntityType, name: str, peers: list[Record]) -> str | None:
@@ -112,12 +126,14 @@ def _generator(kind: EntityType, name: str, acts: list[Act], history: History, g
         return Clock(name, example)
     if not acts or ABSENT in values or name in kind.formulas:
         return None
-    stamped = (any(is_now(leaf, act.event.request.call.started) for _, leaf in leaves(act.after[0][name])) for act in acts)
+    stamped = (
+        any(is_now(leaf, act.event.request.call.started) for _, leaf in leaves(act.after[0][name])) for act in acts
+    )
     if all(stamped) and not isinstance(values[0], list) and not _is_shared(kind, name, values[0], acts[0], history):
         return Clock(name, max(values, key=lambda value: len(text(value))))
     distinct = len({frozen(each) for each in kind.examples[name]}) == len(kind.examples[name]) > 1
     if distinct and all(map(has_token, values)) and not (name in kind.links and kind.links[name].embedded):
-        return Token(kind, name, values[0])
+        return Token(kind, name, text(values[0]))
     if name not in kind.links and all(whole(value) for value in values):
         for within in (*kind.parents.values(), None, *(each for each, link in kind.links.items() if not link.many)):
             numbers = [history.at(act.event.epoch).next_number(kind, name, within, act.after[0]) for act in acts]
@@ -129,7 +145,12 @@ def _generator(kind: EntityType, name: str, acts: list[Act], history: History, g
 def _is_shared(kind: EntityType, name: str, value: Json, act: Act, history: History) -> bool:
     """A recent instant that older entities have too was not stamped by this call."""
     older = history.at(0).table(kind).values()
-    return len(text(value)) > 10 and any(record.get(name) == value for record in list(older)[:200]) and act.event.epoch > 0 and not (conventions.CREATED | conventions.UPDATED).intersection(words(name))
+    return (
+        len(text(value)) > 10
+        and any(record.get(name) == value for record in list(older)[:200])
+        and act.event.epoch > 0
+        and not (conventions.CREATED | conventions.UPDATED).intersection(words(name))
+    )
 
 
 def _guess(kind: EntityType, name: str, peers: list[Record], left_out: list[Json]) -> Json:

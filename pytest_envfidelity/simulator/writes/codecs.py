@@ -77,7 +77,9 @@ def removed(sent: Sent) -> Json:
 def upserted(sent: Sent) -> Json:
     """Each object takes the place of the one with the same first member, or goes last."""
     pairs = [*as_list(sent.held), *as_list(sent.value)]
-    return list({text(next(iter(item.values()), None) if isinstance(item, dict) else item): item for item in pairs}.values())
+    return list(
+        {text(next(iter(item.values()), None) if isinstance(item, dict) else item): item for item in pairs}.values()
+    )
 
 
 def _merged(sent: Sent) -> Json:
@@ -89,14 +91,19 @@ def _in_order(codec: Codec, by_label: bool, sent: Sent) -> Json:
 
     def rank(item: Json) -> tuple[float, str]:
         if link and by_label:
-            return 0, "".join(text(each.get(name)) for each in sent.store.follow(link, item) for name in link.target.labels[:1])
+            return 0, "".join(
+                text(each.get(name)) for each in sent.store.follow(link, item) for name in link.target.labels[:1]
+            )
         return number(item) or 0, text(item)
 
     return sorted(value, key=rank) if isinstance(value, list) else value
 
 
 def _renamed(names: dict[str, str], sent: Sent) -> Json:
-    items = [{names.get(k, k): v for k, v in item.items()} if isinstance(item, dict) else item for item in as_list(sent.value)]
+    items = [
+        {names.get(k, k): v for k, v in item.items()} if isinstance(item, dict) else item
+        for item in as_list(sent.value)
+    ]
     return items if isinstance(sent.value, list) else next(iter(items), None)
 
 

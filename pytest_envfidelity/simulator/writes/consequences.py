@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -72,11 +72,11 @@ def recomputed(kind: EntityType, before: Record, after: Record, earlier: Store, 
     """`after`, with each computed field whose sources have changed. A field that was set outright stays."""
     fresh = dict(after)
     for name, formula in [*kind.formulas.items()] * 2:
-        if name in before and after.get(name) == before[name]:
-            if earlier is not store or any(fresh.get(each) != before.get(each) for each in formula.sources):
-                value = formula(fresh, store)
-                if value is not ABSENT and value != formula(before, earlier):
-                    fresh[name] = value
+        is_stale = earlier is not store or any(fresh.get(each) != before.get(each) for each in formula.sources)
+        if is_stale and name in before and after.get(name) == before[name]:
+            value = formula(fresh, store)
+            if value is not ABSENT and value != formula(before, earlier):
+                fresh[name] = value
     return fresh
 
 

@@ -57,7 +57,11 @@ class Effects:
             item = {key: sent.get(key, value) for key, value in like.items()}
             record[name] = upserted(Sent(kind, name, [item], record.get(name), turn.store))
         for name, generator in self.always.items():
-            record[name] = turn.given[name] if name in turn.given and not isinstance(generator, Constant) else generator(turn, record)
+            record[name] = (
+                turn.given[name]
+                if name in turn.given and not isinstance(generator, Constant)
+                else generator(turn, record)
+            )
 
 
 def learn_effects(kind: EntityType, changes: Sequence[Change], writable: set[str], triggers: Triggers) -> Effects:
@@ -75,7 +79,12 @@ def learn_effects(kind: EntityType, changes: Sequence[Change], writable: set[str
             continue
         elif item := _appended(name, movers[0]):
             effects.appends[name] = item
-        elif movers[0].act.event.route.method == "PUT" and name in writable and is_blank(movers[0].after.get(name) or None) and movers[0].sent:
+        elif (
+            movers[0].act.event.route.method == "PUT"
+            and name in writable
+            and is_blank(movers[0].after.get(name) or None)
+            and movers[0].sent
+        ):
             effects.replaces = True
         elif not _triggered(kind, name, movers, triggers):
             values = {frozen(each.after.get(name, ABSENT)) for each in unsent}
@@ -133,7 +142,9 @@ def _setter(name: str, change: Change) -> Generator:
 def _triggered(kind: EntityType, name: str, movers: Sequence[Change], triggers: Triggers) -> bool:
     found = False
     for change in movers:
-        causes = [each for each in sorted(change.sent) if change.moved(each) and is_state(kind, each, change.after.get(each))]
+        causes = [
+            each for each in sorted(change.sent) if change.moved(each) and is_state(kind, each, change.after.get(each))
+        ]
         if causes and is_scalar(change.after.get(name)):
             cause = min(causes, key=lambda each: not {"state", "status"}.intersection(words(each)))
             triggers.setdefault((cause, frozen(change.after[cause])), {})[name] = _setter(name, change)

@@ -12,10 +12,21 @@ from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import ABSENT, dig, is_key, frozen, is_blank, is_token, is_url, leaves, number, spread
-from pytest_envfidelity.simulator.writes.templates import Sample, Source, TemplateFinder
+from pytest_envfidelity.simulator.values import (
+    ABSENT,
+    dig,
+    frozen,
+    is_blank,
+    is_key,
+    is_token,
+    is_url,
+    leaves,
+    number,
+    spread,
+)
 from pytest_envfidelity.simulator.words import stem
 from pytest_envfidelity.simulator.writes.blueprint import Birth
+from pytest_envfidelity.simulator.writes.templates import Sample, Source, TemplateFinder
 
 _SAMPLES = 14
 
@@ -47,7 +58,9 @@ def learn_formulas(kind: EntityType, history: History, sent: set[str], births: S
     for name in kind.examples:
         cases = [sample for sample in samples if name in sample[0]]
         if len(cases) < len(samples):
-            cases = [(record, history.at(epoch)) for epoch, record in spread([v for v in versions if name in v[1]], _SAMPLES)]
+            cases = [
+                (record, history.at(epoch)) for epoch, record in spread([v for v in versions if name in v[1]], _SAMPLES)
+            ]
         if name in kind.key or name.startswith(HIDDEN) or kind.example(name) is None or not cases:
             continue
         is_known = len(kind.examples[name]) >= len(kind.examples[KEY])
@@ -58,7 +71,9 @@ def learn_formulas(kind: EntityType, history: History, sent: set[str], births: S
             continue
         unsent = [act for act, names in births if name not in names]
         borne_out = [found(act.after[0], history.at(act.event.epoch + 1)) == act.after[0].get(name) for act in unsent]
-        circular = any(name in kind.formulas[other].sources for other in found.sources - {name} if other in kind.formulas)
+        circular = any(
+            name in kind.formulas[other].sources for other in found.sources - {name} if other in kind.formulas
+        )
         is_rule = not circular and (name not in sent or (bool(borne_out) and all(borne_out)))
         is_rule = is_rule and (name not in sent or found.sources <= {*sent, *kind.links, *kind.key})
         (kind.formulas if is_rule else kind.likenesses)[name] = found
@@ -68,13 +83,15 @@ def _twin(kind: EntityType, name: str, cases: Sequence[Sample]) -> Formula | Non
     """`user` beside `userId`."""
     link = kind.links.get(name)
     for other, each in kind.links.items() if link and link.embedded else ():
-        if other != name and stem(other) == stem(name) and not each.embedded and not each.via:
-            if all(record[name] == record.get(other) for record, _ in cases):
-                return Mapped(kind, Source((other,)))
+        is_plain_twin = stem(other) == stem(name) and not each.embedded and not each.via
+        if is_plain_twin and all(record[name] == record.get(other) for record, _ in cases):
+            return Mapped(kind, Source((other,)))
     return None
 
 
-def _find(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[str], finder: TemplateFinder) -> Formula | None:
+def _find(
+    kind: EntityType, name: str, cases: Sequence[Sample], sent: set[str], finder: TemplateFinder
+) -> Formula | None:
     example = kind.example(name)
     if len({frozen(record[name]) for record, _ in cases}) < 2 and not (len(cases) == 1 and _has_url(example)):
         return None
@@ -102,19 +119,31 @@ def _mappings(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[st
             if value == len(held):
                 yield Mapped(kind, Source((other,), "count"))
             yield Mapped(kind, source, lambda items: items[0] if items and isinstance(items, list) else None)
-        elif type(value) in (int, float) and type(held) in (int, float) and held and other in sent and not instant(value):
+        elif (
+            type(value) in (int, float) and type(held) in (int, float) and held and other in sent and not instant(value)
+        ):
             yield Mapped(kind, source, _scaled(round(value / held, 3), isinstance(value, int)))
     for link_name, link in kind.links.items():
         if not link.many and link_name != name and (name in link.target.examples or name in kind.links):
-            inherited = (each for each in link.target.links if link.target.links[each].target is getattr(kind.links.get(name), "target", None))
-            yield from (Mapped(kind, Source((link_name, each))) for each in (inherited if name in kind.links else [name]) if not instant(value))
+            inherited = (
+                each
+                for each in link.target.links
+                if link.target.links[each].target is getattr(kind.links.get(name), "target", None)
+            )
+            yield from (
+                Mapped(kind, Source((link_name, each)))
+                for each in (inherited if name in kind.links else [name])
+                if not instant(value)
+            )
         if not link.many and link_name != name and name in kind.links and kind.links[name].target is link.target:
             via = kind.links[name].via
             yield Mapped(kind, Source((link_name, via) if via else (link_name,)))
 
 
 def _scaled(factor: float, is_whole: bool) -> Callable[[Json], Json]:
-    return lambda value: ABSENT if number(value) is None else round((number(value) or 0) * factor, None if is_whole else 6)
+    return lambda value: (
+        ABSENT if number(value) is None else round((number(value) or 0) * factor, None if is_whole else 6)
+    )
 
 
 def _holds(formula: Formula, name: str, cases: Sequence[Sample]) -> bool:

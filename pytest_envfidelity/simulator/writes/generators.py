@@ -71,7 +71,9 @@ class Token:
     def __call__(self, turn: Turn, record: Record) -> Json:
         seed = f"{self.kind.name} {self.name} {turn.store.writes} {len(turn.store.table(self.kind))}"
         if _GLOBAL_ID.fullmatch(decoded(self.like)):
-            held = (decoded(text(each.get(self.name))).rpartition(":")[2] for each in turn.store.table(self.kind).values())
+            held = (
+                decoded(text(each.get(self.name))).rpartition(":")[2] for each in turn.store.table(self.kind).values()
+            )
             slot = (self.kind, self.name, "")
             last = max((turn.store.highest.get(slot, 0), *(whole(each) or 0 for each in held)))
             turn.store.highest[slot] = last + 1

@@ -24,11 +24,11 @@ class Inclusion:
 
     def apply(self, before: Record, record: Record) -> None:
         held = as_list(record.get(self.array))
-        if is_key(record.get(self.source)) and record[self.source] != before.get(self.source):
-            if self.element(record) not in held:
-                stale = [self.element(before)] if self.frame is not None else []
-                grown = [self.element(record) if item in stale else item for item in held]
-                record[self.array] = grown if grown != held else [*held, self.element(record)]
+        is_new = is_key(record.get(self.source)) and record[self.source] != before.get(self.source)
+        if is_new and self.element(record) not in held:
+            stale = [self.element(before)] if self.frame is not None else []
+            grown = [self.element(record) if item in stale else item for item in held]
+            record[self.array] = grown if grown != held else [*held, self.element(record)]
 
 
 def learn_inclusions(kind: EntityType, records: Sequence[Record]) -> list[Inclusion]:

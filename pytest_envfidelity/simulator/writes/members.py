@@ -33,7 +33,11 @@ class Member(NamedTuple):
 def payload(request: Request) -> Json:
     """What a write sends: its body, or else its query. A JSON Patch counts as the members that it sets."""
     body = request.body
-    if isinstance(body, list) and body and all(isinstance(item, dict) and {"op", "path"} <= item.keys() for item in body):
+    if (
+        isinstance(body, list)
+        and body
+        and all(isinstance(item, dict) and {"op", "path"} <= item.keys() for item in body)
+    ):
         return {text(item["path"]).rpartition("/")[2]: item.get("value") for item in body}
     if isinstance(body, list) and not all(isinstance(item, dict) for item in body):
         return request.arguments
@@ -77,13 +81,16 @@ def learn_intake(kind: EntityType, acts: Sequence[Act]) -> Intake:
         taken = {member.field for member in members}
         for before, after in zip(act.before[:1], act.after, strict=False):
             changed = {name: value for name, value in after.items() if before.get(name) != value and name not in taken}
-            changed = {name: value for name, value in changed.items() if name not in kind.key or not text(value).isdigit()}
+            changed = {
+                name: value for name, value in changed.items() if name not in kind.key or not text(value).isdigit()
+            }
             for member in members:
                 if _is_elsewhere(kind, member, after):
                     intake.aliases.setdefault(member.name, _turns_up(member, changed, act.effect) or (None, ()))
-                elif member.field is None and (found := _turns_up(member, changed, act.effect)):
-                    if not (found[1] and _is_element(members, changed[found[0]])):
-                        intake.aliases.setdefault(member.name, found)
+                    continue
+                found = None if member.field else _turns_up(member, changed, act.effect)
+                if found and not (found[1] and _is_element(members, changed[found[0]])):
+                    intake.aliases.setdefault(member.name, found)
     return intake
 
 
@@ -107,7 +114,9 @@ def _find_wrappers(intake: Intake, holder: Json, after: Record) -> bool:
     for name, value in holder.items() if isinstance(holder, dict) else ():
         known = intake.kind.field_named(name)
         is_operator = isinstance(value, dict) and "__op" in value
-        if known and (known in intake.kind.links or not _is_object(value) or _is_object(after.get(known)) or is_operator):
+        if known and (
+            known in intake.kind.links or not _is_object(value) or _is_object(after.get(known)) or is_operator
+        ):
             found = True
         elif _is_object(value) and _find_wrappers(intake, value, after):
             intake.wrappers.add(name)
@@ -116,14 +125,17 @@ def _find_wrappers(intake: Intake, holder: Json, after: Record) -> bool:
 
 
 def _turns_up(member: Member, changed: Record, effect: str) -> tuple[str, Place] | None:
-    whole = [name for name, value in changed.items() if name[0] != "^" and value == member.value and type(value) is type(member.value)]
+    whole = [
+        name
+        for name, value in changed.items()
+        if name[0] != "^" and value == member.value and type(value) is type(member.value)
+    ]
     akin = [name for name in whole if squash(name) in squash(member.name) or squash(member.name) in squash(name)]
-    if akin or (whole and (len(text(member.value)) > 2 and not isinstance(member.value, bool) or effect == "update")):
+    if akin or (whole and ((len(text(member.value)) > 2 and not isinstance(member.value, bool)) or effect == "update")):
         return (akin or whole)[0], ()
-    if is_key(member.value):
+    if is_key(member.value) and member.name not in ("key", "value"):
         for name, value in changed.items():
             for place, leaf in leaves(value) if not isinstance(value, list) or len(value) == 1 else ():
                 if leaf == member.value and place and squash(member.name).endswith(squash(name_at(place)) or "-"):
-                    if member.name not in ("key", "value"):
-                        return name, place
+                    return name, place
     return None

@@ -67,7 +67,15 @@ def learn_receipt(cases: Sequence[tuple[Outcome, Reply]], *, with_body: bool = T
     status = commonest(reply.status for _, reply in cases)
     cases = [case for case in cases if case[1].status == status]
     outcome, reply = cases[0]
-    headers = tuple((name, partial(_in_text, value, outcome.names) if "/" in value and name.lower().endswith("location") else partial(_constant, value)) for name, value in reply.headers)
+    headers = tuple(
+        (
+            name,
+            partial(_in_text, value, outcome.names)
+            if "/" in value and name.lower().endswith("location")
+            else partial(_constant, value),
+        )
+        for name, value in reply.headers
+    )
     if not with_body:
         return Receipt(reply, partial(_constant, ABSENT), headers, None)
     key = outcome.record.get(KEY) if not outcome.before else None
@@ -102,9 +110,23 @@ def _simple(cases: Sequence[_Case], place: Place) -> Iterator[Node]:
     if name and (name in outcome.kind.key or not isinstance(value, str) or not is_now(value, outcome.turn.now)):
         yield partial(_field, name, value)
     if is_telling:
-        names = (each for each in (*outcome.kind.key, name, *outcome.record) if each and outcome.record.get(each) == value)
-        yield from (partial(_field, each, value) for each in names if not is_now(value, outcome.turn.now) or not outcome.before or each == name and outcome.before.get(each) != value)
-        yield lambda each: (int if isinstance(value, int) else str)(each.record[KEY]) if each.record.get(KEY, "").isdecimal() else each.record.get(KEY)
+        names = (
+            each for each in (*outcome.kind.key, name, *outcome.record) if each and outcome.record.get(each) == value
+        )
+        yield from (
+            partial(_field, each, value)
+            for each in names
+            if not is_now(value, outcome.turn.now)
+            or not outcome.before
+            or (each == name and outcome.before.get(each) != value)
+        )
+        yield (
+            lambda each: (
+                (int if isinstance(value, int) else str)(each.record[KEY])
+                if each.record.get(KEY, "").isdecimal()
+                else each.record.get(KEY)
+            )
+        )
     if is_telling or isinstance(value, list):
         sent = outcome.turn.request.arguments
         yield from (partial(_argument, at[: len(at) - isinstance(value, list)]) for at, _ in leaves(sent))
@@ -127,7 +149,9 @@ def _object(cases: Sequence[_Case], place: Place) -> Node:
     kind_own = frozenset(kind.key)
     echo = min((_ECHOES[3], *_ECHOES), key=misfit) if not place else min(_ECHOES, key=misfit)
     members: dict[str, Node] = {}
-    for name in dict.fromkeys(name for outcome, value in cases for name in value if name not in echo(outcome) or name in kind_own):
+    for name in dict.fromkeys(
+        name for outcome, value in cases for name in value if name not in echo(outcome) or name in kind_own
+    ):
         having = [(outcome, value[name]) for outcome, value in cases if name in value]
         node = _induce(having, (*place, name))
         lacking = [outcome for outcome, value in cases if name not in value]

@@ -23,7 +23,15 @@ def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -
         for name, link in kind.links.items():
             ripples.referrers.setdefault(link.target, []).append((kind, name))
             ripples.add(link.target, Referrers(kind, name, _on_delete(kind, name, history)))
-            pairs = [(target[KEY], each) for each in recorded.table(kind).values() for target in recorded.follow(link, each.get(name))] if not link.via or len(start.table(kind)) < 500 else []
+            pairs = (
+                [
+                    (target[KEY], each)
+                    for each in recorded.table(kind).values()
+                    for target in recorded.follow(link, each.get(name))
+                ]
+                if not link.via or len(start.table(kind)) < 500
+                else []
+            )
             children = {key: [each for _, each in same] for key, same in grouped(pairs, lambda pair: pair[0]).items()}
             if not children:
                 continue
@@ -55,7 +63,12 @@ def _mirrors(kind: EntityType, name: str, children: _Children, store: Store) -> 
     target = kind.links[name].target
     known = {key for key, record in store.table(kind).items() if name in record}
     for back, link in target.links.items():
-        if link.target is kind and not link.via and (kind, name) != (target, back) and (link.many or kind.links[name].many):
+        if (
+            link.target is kind
+            and not link.via
+            and (kind, name) != (target, back)
+            and (link.many or kind.links[name].many)
+        ):
             parents = [record for record in store.table(target).values() if back in record]
             sides = [
                 (set(map(text, as_list(parent[back]))) & known, {each[KEY] for each in children.get(parent[KEY], ())})
@@ -84,16 +97,25 @@ def _tallies(kind: EntityType, name: str, children: _Children, store: Store) -> 
     ]
     amounts = [field for field in kind.examples if type(kind.example(field)) is float and field not in kind.links]
     for total, examples in target.examples.items():
-        if total in (*target.key, *target.links, *target.formulas) or not all(type(each) in (int, float) for each in examples):
+        if total in (*target.key, *target.links, *target.formulas) or not all(
+            type(each) in (int, float) for each in examples
+        ):
             continue
         parents = [record for record in list(store.table(target).values())[:100] if total in record]
         spoken = {singular(word) for word in words(total)}
         named = bool(kind.noun) and kind.noun[-1] in spoken
-        options = [Tally(name, total, only) for only in sorted([None, *states[:20]], key=lambda o: not (o and text(o[1]) in spoken))]
+        options = [
+            Tally(name, total, only)
+            for only in sorted([None, *states[:20]], key=lambda o: not (o and text(o[1]) in spoken))
+        ]
         for tally in (*options, *(Tally(name, total, amount=amount) for amount in amounts)):
             sums = (sum(map(tally.share, children.get(parent[KEY], ()))) for parent in parents)
             if parents and all(number(parent[total]) == found for parent, found in zip(parents, sums, strict=True)):
                 distinct = len({parent[total] for parent in parents})
-                if distinct > 2 or (named and (any(parent[total] for parent in parents))) or (distinct > 1 and (tally.amount or "count" in spoken)):
+                if (
+                    distinct > 2
+                    or (named and (any(parent[total] for parent in parents)))
+                    or (distinct > 1 and (tally.amount or "count" in spoken))
+                ):
                     yield tally
                     break

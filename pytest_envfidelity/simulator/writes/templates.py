@@ -5,14 +5,24 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 from urllib.parse import quote
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import ABSENT, is_date, is_key, is_token, is_url, leaves, map_scalars, text, whole_words
+from pytest_envfidelity.simulator.values import (
+    ABSENT,
+    is_date,
+    is_key,
+    is_token,
+    is_url,
+    leaves,
+    map_scalars,
+    text,
+    whole_words,
+)
 from pytest_envfidelity.simulator.words import slug
 
 Sample: TypeAlias = tuple[Record, Store]
@@ -25,9 +35,10 @@ _SPELLINGS: dict[str, Callable[[str], str]] = {
     "snake": lambda value: slug(value, "_"),
     "quoted": lambda value: quote(value, safe="", errors="replace"),
     "upper": str.upper,
-    "short": lambda value: value[:4] if is_token(value) else value,
-    "prefix": lambda value: value[:8] if is_token(value) else value,
+    "short": lambda value: value[:4],
+    "prefix": lambda value: value[:8],
 }
+_TOKEN_SPELLINGS = ("plain", "short", "prefix")
 
 
 class Source(NamedTuple):
@@ -59,13 +70,18 @@ class Template:
     kind: EntityType
     forms: tuple[Json, ...]
 
-    @property
+    @cached_property
+    def _with_holes(self) -> list[tuple[Json, list[Source]]]:
+        return [(form, _holes(form)) for form in self.forms]
+
+    @cached_property
     def sources(self) -> frozenset[str]:
         return frozenset(hole.path[0] for form in self.forms for hole in _holes(form))
 
     def __call__(self, record: Record, store: Store) -> Json:
-        for form in self.forms:
-            values = {hole: hole.value(self.kind, record, store) for hole in _holes(form)}
+        form, values = None, dict[Source, Json]()
+        for form, holes in self._with_holes:
+            values = {hole: hole.value(self.kind, record, store) for hole in holes}
             if all(map(is_key, values.values())):
                 return map_scalars(form, lambda leaf: _filled(leaf, values))  # noqa: B023
         # A part that comes through a link which is not set is left empty.
@@ -102,8 +118,7 @@ class TemplateFinder:
                 if isinstance(value, list) and len(path) == 1:
                     spelled[Source(path, "count")] = str(len(value))
                 elif is_key(value) and not is_url(value):
-                    names = _SPELLINGS if isinstance(value, str) and not is_date(value) else ("plain",)
-                    spelled.update((Source(path, name), _SPELLINGS[name](text(value))) for name in names)
+                    spelled.update(_spellings_of(path, value))
             found.append(spelled)
         return found
 
@@ -136,7 +151,6 @@ class TemplateFinder:
                     chosen[spelled] = (support, source)
         if not chosen:
             return value
-        pattern = whole_words(chosen)
 
         def with_holes(leaf: Json) -> Json:
             if not isinstance(leaf, str):
@@ -144,13 +158,21 @@ class TemplateFinder:
             origin = _ORIGIN.match(leaf)
             pieces: list[str | Source] = []
             position = 0
-            for found in pattern.finditer(leaf, origin.end() if origin else 0):
-                if chosen[found[0]][1].spelling != "count":
-                    pieces += [leaf[position : found.start()], chosen[found[0]][1]]
-                    position = found.end()
+            for at, word in whole_words(leaf, chosen, origin.end() if origin else 0):
+                if chosen[word][1].spelling != "count":
+                    pieces += [leaf[position:at], chosen[word][1]]
+                    position = at + len(word)
             return _Text((*pieces, leaf[position:]))
 
         return map_scalars(value, with_holes)
+
+
+@lru_cache(maxsize=4096)
+def _spellings_of(path: tuple[str, ...], value: str | int) -> dict[Source, str]:
+    if isinstance(value, int) or is_date(value):
+        return {Source(path): text(value)}
+    names = _TOKEN_SPELLINGS if is_token(value) else [name for name in _SPELLINGS if name not in _TOKEN_SPELLINGS[1:]]
+    return {Source(path, name): _SPELLINGS[name](value) for name in names}
 
 
 def _paths(kind: EntityType, depth: int) -> Iterator[tuple[str, ...]]:

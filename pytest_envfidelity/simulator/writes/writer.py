@@ -79,8 +79,12 @@ class Writer:
         self.ripples.commit(turn.store, Edit(self.kind, record, {}))
 
     def _is_replaced(self, name: str) -> bool:
-        kept = name[0] in "^~" or name in self.kind.key or name in self.blueprint.generators or name in self.kind.formulas
-        made = any(value is not ABSENT for _, value in self.blueprint.defaults.get(name, ())) and name not in self.accepted
+        kept = (
+            name[0] in "^~" or name in self.kind.key or name in self.blueprint.generators or name in self.kind.formulas
+        )
+        made = (
+            any(value is not ABSENT for _, value in self.blueprint.defaults.get(name, ())) and name not in self.accepted
+        )
         kept = kept or (name in self.kind.links and name not in self.accepted)
         return not kept and (not made if self.blueprint.schemaless else name in self.accepted)
 
@@ -89,7 +93,7 @@ class Writer:
         for member in members:
             name = member.field or member.name
             if name not in self.accepted:
-                turn.doubt(f"no recorded write sends `{member.name}`")
+                turn.doubt(f"no recorded write sends `{member.name}`", unfamiliar=True)
             if member.field is None and (not self.blueprint.schemaless or name in self.accepted or name[:1] == HIDDEN):
                 continue
             if member.inside:
@@ -100,12 +104,18 @@ class Writer:
             sent = Sent(self.kind, name, member.value, record.get(name, ABSENT), turn.store)
             value = operated(sent)
             if value is NotImplemented:
-                plain: Codec = (lambda each: each.value) if self.blueprint.schemaless and name not in self.kind.links else conformed
+                plain: Codec = (
+                    (lambda each: each.value)
+                    if self.blueprint.schemaless and name not in self.kind.links
+                    else conformed
+                )
                 value = (mode or self.codecs.get((route, name)) or self.codecs.get((None, name), plain))(sent)
             record[name] = value
 
     def _trigger(self, turn: Turn, before: Record, record: Record, sent: set[str]) -> None:
-        for name in [name for name in record if name in sent and record[name] != before.get(name)] if self.triggers else ():
+        for name in (
+            [name for name in record if name in sent and record[name] != before.get(name)] if self.triggers else ()
+        ):
             for other, generator in self.triggers.get((name, frozen(record[name])), {}).items():
                 if other not in sent:
                     record[other] = generator(turn, record)
@@ -134,7 +144,9 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
     members = {act: intake.members(payload(act.event.request), act.address) for act in acts}
     sent = {act: {member.field or member.name for member in members[act]} for act in acts}
     writable = {name for names in sent.values() for name in names}
-    births = [(act, sent[act] | _from_path(act)) for act in acts if act.effect == "create" and act.after and act.after[0]]
+    births = [
+        (act, sent[act] | _from_path(act)) for act in acts if act.effect == "create" and act.after and act.after[0]
+    ]
     learn_formulas(kind, history, writable, births)
     writer = Writer(kind, intake, learn_blueprint(kind, births, history), births=[names for _, names in births])
     writer.inclusions = learn_inclusions(kind, [record for _, record in spread(history.versions(kind), 40)])
@@ -158,10 +170,18 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
     writer.codecs |= {key: codec for key in unsettled if (codec := learn_codec(samples[key]))}
     for route in by_route:
         updates = [act for act in acts if act.event.route == route and act.effect == "update"]
-        changes = [Change(act, members[act], *pair) for act in updates for pair in zip(act.before, act.after, strict=True)]
-        writer.effects[route] = learn_effects(kind, [each for each in changes if each.before][:24], writable, writer.triggers)
+        changes = [
+            Change(act, members[act], *pair) for act in updates for pair in zip(act.before, act.after, strict=True)
+        ]
+        writer.effects[route] = learn_effects(
+            kind, [each for each in changes if each.before][:24], writable, writer.triggers
+        )
     return writer
 
 
 def _from_path(act: Act) -> set[str]:
-    return {name for slot, name in act.kind.parents.items() if None in act.event.route.template and slot in act.entities[0].parents}
+    return {
+        name
+        for slot, name in act.kind.parents.items()
+        if None in act.event.route.template and slot in act.entities[0].parents
+    }
