@@ -122,7 +122,7 @@ class Reporting:
             return conclusion.gate_line(int(session.exitstatus))
         if conclusion.has_errors and not session.exitstatus:  # hidden by a user's xfail mark
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
-            return "the environment broke, so this run proves nothing: exit status 1"
+            return "a server or the environment broke, so this run proves nothing: exit status 1"
         if not (session.exitstatus or self._others_passed or conclusion.compared_anything):
             session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED
             return "no step was compared: exit status 5"

@@ -162,7 +162,11 @@ OPTIONS = {
         Option("baseline_ref", "REF", "Start this git revision, or merge-base, as the baseline."),
         Option("start", "COMMAND", "How to start a version for --env-baseline-ref, on {port} or $PORT."),
         Option("exact", "", "For two copies of one database: sequence ids exact, clocks within a window."),
-        Option("clock_window", "SECONDS", "How far apart two clocks may be under --env-exact. Default: 3600."),
+        Option(
+            "clock_window",
+            "SECONDS",
+            "How far apart two clocks may be, under --env-exact and in database rows. Default: 3600.",
+        ),
         Option("baseline_db", "URL", "The baseline's database, as an SQLAlchemy URL."),
         Option("db", "URL", "The environment's database, compared with the baseline's after each probe."),
         Option("db_include", "TABLE", "Compare only these tables; * is a wildcard. Repeatable."),

@@ -12,7 +12,6 @@ import zipfile
 from importlib import metadata
 from pathlib import Path
 
-import pytest_envfidelity
 from pytest_envfidelity.core.errors import InputError
 
 DISTRIBUTION = "pytest-envfidelity"
@@ -40,7 +39,7 @@ def own_wheel() -> tuple[str, bytes]:
 
 
 def _package_files() -> dict[str, bytes]:
-    package = Path(pytest_envfidelity.__file__).parent
+    package = Path(__file__).parents[2]
     paths = {path.relative_to(package.parent).as_posix(): path for path in package.rglob("*") if path.is_file()}
     return {
         name: paths[name].read_bytes() for name in sorted(paths) if "/__pycache__/" not in name and "/." not in name
