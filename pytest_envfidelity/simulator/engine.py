@@ -8,6 +8,7 @@ from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.model import Model
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.values import text
 
 _BARE_STATUS = {"missing": 404, "no-parent": 404, "duplicate": 409, "in-use": 409, "precondition": 412}
 
@@ -32,6 +33,7 @@ def _perform(model: Model, operation: Operation, turn: Turn) -> Reply:
             turn.store.writes += operation.writes
             return reply
     except Fault as fault:
+        fault.was_deleted = (fault.kind, text(fault.value)) in turn.store.last_removed
         faults = [fault]
     turn.subject_at, turn.identity_at, turn.field_places = (), None, {}
     if error := model.book.reply(faults, turn, operation.route):

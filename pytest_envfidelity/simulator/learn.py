@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import chain
 
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
@@ -15,6 +16,7 @@ from pytest_envfidelity.simulator.discovery.events import read_timeline
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.discovery.links import find_plain_links, find_relations
 from pytest_envfidelity.simulator.discovery.marks import count_as_writes, find_marks
+from pytest_envfidelity.simulator.discovery.spawns import find_spawns
 from pytest_envfidelity.simulator.errors.book import RuleBook
 from pytest_envfidelity.simulator.errors.evidence import gather_evidence
 from pytest_envfidelity.simulator.model import Model
@@ -30,6 +32,7 @@ from pytest_envfidelity.simulator.views.gallery import Gallery
 from pytest_envfidelity.simulator.views.view import Studio
 from pytest_envfidelity.simulator.writes.blueprint import Blueprint, share_habits
 from pytest_envfidelity.simulator.writes.members import Intake
+from pytest_envfidelity.simulator.writes.offspring import learn_offspring
 from pytest_envfidelity.simulator.writes.relations import learn_ripples
 from pytest_envfidelity.simulator.writes.writer import Writer, learn_writer
 
@@ -49,7 +52,9 @@ def prepare(capture: Recording) -> Rehearsal:
     relations = find_relations(catalog)
     acts = find_acts(catalog, relations)
     marks = find_marks(catalog)
-    history = History(catalog, acts | count_as_writes(catalog, marks))
+    spawns = find_spawns(catalog, acts)
+    history = History(catalog, [*chain(*acts.values(), *count_as_writes(catalog, marks).values()), *spawns])
+    causes = {act.event: act for act in history.acts if act.effect != "spawn"}
     studio = Studio(Gallery(catalog, history))
 
     acts_on = grouped(history.acts, lambda act: act.kind)
@@ -58,6 +63,7 @@ def prepare(capture: Recording) -> Rehearsal:
         with contained(kind):
             writers[kind] = learn_writer(kind, acts_on.get(kind, ()), history)
     share_habits([writer.blueprint for writer in writers.values()])
+    learn_offspring(spawns, causes, writers)
     start = history.at(0)
     ripples = learn_ripples(catalog.kinds, history, start)
     for writer in writers.values():
@@ -94,7 +100,7 @@ def prepare(capture: Recording) -> Rehearsal:
         span=capture.span,
         clock=capture.span[1] if capture.span else NO_TIME,
     )
-    return Rehearsal(model, timeline, history, {act.event: act for act in history.acts})
+    return Rehearsal(model, timeline, history, causes)
 
 
 def _recorded(route: Route, events: Mapping[Route, list[Event]], catalog: Catalog) -> Recorded:

@@ -8,14 +8,14 @@ from datetime import timedelta
 from urllib.parse import urlencode
 from uuid import UUID
 
-from tests.simulator.tracker import Problem, Tracker
+from tests.simulator.tracker import CAPTURE, Problem, Tracker
 from tests.support import ORIGIN, START, har_entry, write_har
 
 STATUS = {"missing": 404, "required": 400, "duplicate": 409}
 
 
 def record(dialect, script, path):
-    tracker, entries = Tracker(dialect.make_id), []
+    tracker, entries = Tracker(dialect.make_id), list(dialect.prelude if script is CAPTURE else ())
     dialect.tracker = tracker
     for index, ask in enumerate(script):
         tracker.now = START + timedelta(seconds=5 * index)
@@ -62,6 +62,8 @@ def message(ask, problem):
 
 class Rest:
     base, update_method = "/api", "PATCH"
+    prelude = ()
+    """Entries that open the capture."""
     names = (("project", "project_id"), ("created", "created_at"), ("updated", "updated_at"))
 
     def __init__(self, seed=0):
@@ -188,6 +190,24 @@ class FiltersInValues(Rest):
         return (200, []) if problem.cause == "missing" else (STATUS[problem.cause], {"message": message(ask, problem)})
 
 
+class SilentFilters(FiltersInValues):
+    """The same, with writes that answer nothing at all. No answer pairs a new id, so both runs count alike."""
+
+    def make_id(self, kind, position):
+        return position + 1
+
+    def written(self, ask, row):
+        return (201 if ask.verb == "create" else 204), None
+
+    def failure(self, ask, problem):
+        return (204, None) if ask.verb == "update" else super().failure(ask, problem)
+
+
+class EmptyWhenMissing(Rest):
+    def failure(self, ask, problem):
+        return (200, {}) if problem.cause == "missing" and ask.verb == "get" else super().failure(ask, problem)
+
+
 class Hal(Rest):
     """Ids appear only in links."""
 
@@ -311,6 +331,17 @@ class Expressions(Tokens):
     def failure(self, ask, problem):
         data = {} if problem.cause == "missing" else {problem.name: {"code": f"validation_{problem.cause}"}}
         return (400 if data else 404), {"message": "Failed." if data else "Not found.", "data": data}
+
+
+class Collections(Expressions):
+    """The collections are entities too, so that one route serves both types."""
+
+    prelude = (har_entry("GET /api/collections", [{"name": name, "system": False} for name in ("projects", "tasks")]),)
+
+
+class NumberedCollections(Collections):
+    def make_id(self, kind, position):
+        return position + 1
 
 
 class Paginator(Rest):
@@ -561,6 +592,24 @@ class TableGraphQl(Rest):
         return 200, {"errors": [{"message": message(ask, problem)}]}
 
 
+class WritesByFilter(TableGraphQl):
+    def selection(self, ask):
+        return "affected_rows" if ask.verb in ("update", "delete") else super().selection(ask)
+
+    def operation(self, ask):
+        values = {"_set": self.fields(ask.values)} if ask.values else {}
+        by_filter = f"{ask.verb}_{ask.kind}s", {"where": {"id": {"_eq": ask.target}}, **values}
+        return by_filter if ask.verb in ("update", "delete") else super().operation(ask)
+
+    def written(self, ask, row):
+        return super().written(ask, row) if ask.verb == "create" else (200, {"affected_rows": 1})
+
+    def failure(self, ask, problem):
+        if ask.verb == "update":
+            return 200, {"data": {self.operation(ask)[0]: {"affected_rows": 0}}}
+        return super().failure(ask, problem)
+
+
 def _opaque(text):
     return base64.b64encode(text.encode()).decode()
 
@@ -623,5 +672,10 @@ DIALECTS = [
     Actions,
     JsonRpc,
     TableGraphQl,
+    WritesByFilter,
     Relay,
+    SilentFilters,
+    EmptyWhenMissing,
+    Collections,
+    NumberedCollections,
 ]

@@ -241,3 +241,68 @@ def test_an_operation_named_by_a_parameter(tmp_path):
     api = Client.of(tmp_path, entries)
     api("GET /api.php?action=deleteNote&id=1")
     assert api("GET /api.php?action=listNotes") == notes[1:]
+
+
+def test_entities_nested_in_a_create_are_made_with_it(tmp_path):
+    def order(number, customer, *lines):
+        return {"id": number, "customer": customer, "lines": [{"id": n, "item": item, "count": 2} for n, item in lines]}
+
+    old, new = order(1, "Ada", (1, "rope"), (2, "tar")), order(2, "Bo", (3, "oars"))
+    sent = {"customer": "Bo", "lines": [{"item": "oars", "count": 2}]}
+    entries = [
+        har_entry("GET /api/orders", [old]),
+        har_entry("POST /api/orders", new, 201, sent=sent),
+        har_entry("GET /api/orders", [old, new]),
+    ]
+    lines = [{"item": "sail", "count": 2}, {"item": "mast", "count": 2}]
+    assert Client.of(tmp_path, entries)("POST /api/orders", {"customer": "Cy", "lines": lines}) == order(
+        2, "Cy", (3, "sail"), (4, "mast")
+    )
+
+
+def test_a_child_that_comes_with_its_parent(tmp_path):
+    def columns(board):
+        return [{"id": board, "title": "Backlog", "board_id": board}]
+
+    entries = [
+        har_entry("GET /api/boards", [{"id": 1, "name": "Home"}]),
+        har_entry("GET /api/boards/1/columns", columns(1)),
+        har_entry("POST /api/boards", {"id": 2, "name": "Work"}, 201, sent={"name": "Work"}),
+        har_entry("GET /api/boards/2/columns", columns(2)),
+    ]
+    api = Client.of(tmp_path, entries)
+    for name in ("Garden", "Boat"):
+        api("POST /api/boards", {"name": name})
+    assert api("GET /api/boards/3/columns") == columns(3)
+
+
+def test_the_entity_is_shown_only_to_a_write_that_asks_for_it(tmp_path):
+    lamps, prefer = (
+        [{"id": 1, "name": "Hall", "lit": False}, {"id": 2, "name": "Attic", "lit": False}],
+        {"Prefer": "return=representation"},
+    )
+    entries = [
+        har_entry("GET /lamps", lamps[:1]),
+        har_entry("POST /lamps", lamps[1:], 201, sent={"name": "Attic"}, headers=prefer),
+        har_entry("GET /lamps", lamps),
+    ]
+    api = Client.of(tmp_path, entries)
+    assert api.answer("POST /lamps", {"name": "Attic"}, prefer.items()).body.value == lamps[1:]
+    assert api.answer("POST /lamps", {"name": "Shed"}).body.kind == "none"
+
+
+def test_a_link_header_is_computed(tmp_path):
+    lamps = [{"id": n, "name": f"Lamp {letter}"} for n, letter in enumerate("abcdefg", 1)]
+
+    def page(number):
+        links = [(number + 1, "next")] * (number < 3) + [(3, "last")]
+        header = ", ".join(f'<{ORIGIN}/api/lamps?page={n}&per_page=3>; rel="{rel}"' for n, rel in links)
+        return har_entry(
+            f"GET /api/lamps?page={number}&per_page=3", lamps[3 * number - 3 :][:3], answer_headers={"Link": header}
+        )
+
+    link = Client.of(tmp_path, [page(1), page(2), page(3)]).answer("GET /api/lamps?page=2&per_page=2").header("link")
+    assert (
+        link
+        == f'<{ORIGIN}/api/lamps?page=3&per_page=2>; rel="next", <{ORIGIN}/api/lamps?page=4&per_page=2>; rel="last"'
+    )

@@ -29,7 +29,7 @@ class Act:
 
     event: Event
     effect: str
-    """create, existing, update, delete or relink."""
+    """create, existing, update, delete or relink; or on the side of another call, spawn or mark."""
     kind: EntityType
     entities: list[Entity]
     address: Address | None = None
@@ -221,13 +221,26 @@ class _Finder:
             keys = [next(reversed(self._catalog.parents_in(event, steps).values()), "") for event in events]
             found = [[table[key]] if key in table else [] for key in keys]
             return [Act(event, "update", read.kind, each) for event, each in zip(events, found, strict=True)]
-        if read and read.kind and read.subject.many and route.method != "POST":
+        if not read and not steps and verb_of(route) and "where" in events[0].request.arguments:
+            lists = (bag for bag in self._read_at.values() if bag.subject.many)
+            read = next((bag for bag in lists if bag.noun == route_noun(route)), None)
+        if read and read.kind and read.subject.many and (route.method != "POST" or verb_of(route)):
             effect = "delete" if removes(route) else "update"
-            replied = ([self._replied[event]] if event in self._replied else [] for event in events)
-            return [
-                Act(event, effect, read.kind, each, by_query=True) for event, each in zip(events, replied, strict=True)
-            ]
+            return [Act(event, effect, read.kind, self._filtered(event, read.kind), by_query=True) for event in events]
         if steps and steps[-1].kind:
             effect = "delete" if len(route.tail) == 1 and route.tail[0] in conventions.DELETE_VERBS else "update"
             return [Act(event, effect, steps[-1].kind, self._owners(event)) for event in events]
         return []
+
+    def _filtered(self, event: Event, kind: EntityType) -> list[Entity]:
+        """The entities of a write by filter, as far as its answer or a condition on their key tells."""
+        if event in self._replied:
+            return [self._replied[event]]
+        conditions = ((place, value) for place, value in leaves(event.request.arguments) if is_key(value))
+        return [
+            entity
+            for place, value in conditions
+            for name in (*kind.key, "name", "slug")
+            if name in place and (place[0] in event.request.options or place[0] == "where")
+            for entity in self._catalog.named(kind, name, text(value).removeprefix("eq."))
+        ]

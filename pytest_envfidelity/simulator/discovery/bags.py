@@ -13,7 +13,7 @@ from pytest_envfidelity.simulator.dialect.parameters import Variant, variant_of
 from pytest_envfidelity.simulator.dialect.subjects import Subject, find_subject
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.values import as_list, grouped
+from pytest_envfidelity.simulator.values import as_list, grouped, name_at
 from pytest_envfidelity.simulator.words import noun, squash, words
 
 _DEEPEST = 3
@@ -49,6 +49,8 @@ class Bag:
     """The holder's field in which these rows are embedded."""
     children: dict[str, Bag] = field(default_factory=dict)
     kind: EntityType | None = None
+    wrapper: str = ""
+    """The member around the rows, if it is named after what they are."""
 
     @cached_property
     def fields(self) -> dict[str, None]:
@@ -62,12 +64,7 @@ class Bag:
     def noun(self) -> tuple[str, ...]:
         if self.holder:
             return noun(self.name)
-        wrappers = [
-            step
-            for step in self.subject.at
-            if isinstance(step, str) and squash(step) not in conventions.LIST_MEMBERS | conventions.ENTITY_WRAPPERS
-        ]
-        return noun(wrappers[-1]) if wrappers else route_noun(self.route)
+        return noun(self.wrapper) or route_noun(self.route)
 
     def walk(self) -> Iterator[Bag]:
         yield self
@@ -102,7 +99,18 @@ def gather_bags(timeline: Timeline) -> list[Bag]:
             bag = Bag(route, variant, subject, is_read, group, [Row(e, flat) for e, flats in found for flat in flats])
             _gather_embedded(bag, timeline.layout, _DEEPEST)
             bags.append(bag)
+    _name_after_wrappers(bags)
     return bags
+
+
+def _name_after_wrappers(bags: list[Bag]) -> None:
+    """A wrapper that serves routes about different things says nothing about any of them."""
+    for wrapper, same in grouped(bags, lambda bag: name_at(bag.subject.at)).items():
+        about = {route_noun(bag.route) for bag in same}
+        is_generic = squash(wrapper) in conventions.LIST_MEMBERS | conventions.ENTITY_WRAPPERS
+        if not is_generic and (len(about) == 1 or noun(wrapper) in about):
+            for bag in same:
+                bag.wrapper = wrapper
 
 
 def _gather_embedded(bag: Bag, layout: Layout, depth: int) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from zlib import crc32
 
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.simulator import conventions
@@ -13,9 +14,11 @@ from pytest_envfidelity.simulator.dialect.parameters import parameters, role_of
 from pytest_envfidelity.simulator.dialect.protocols import open_call
 from pytest_envfidelity.simulator.dialect.routes import assign_routes
 from pytest_envfidelity.simulator.dialect.subjects import find_subject
-from pytest_envfidelity.simulator.values import grouped, leaves
+from pytest_envfidelity.simulator.values import grouped, is_blank, leaves
 from pytest_envfidelity.simulator.words import words
 
+_AMPLE = 1500
+"""Past this many operations, a request that was made before teaches too little to be worth its memory."""
 _SAFE = ("GET", "HEAD", "OPTIONS", "TRACE")
 _WRITE_VERBS = conventions.VERBS - conventions.READ_VERBS
 
@@ -40,13 +43,17 @@ class Timeline:
 
 def read_timeline(capture: Recording) -> Timeline:
     events: list[Event] = []
+    asked: set[tuple[str, str, int]] = set()
     for exchange, call, answer in capture.answered:
-        if answer.status < 200 or answer.status == 304:
+        line = (call.method, call.target, crc32(call.body.data))
+        if answer.status < 200 or answer.status == 304 or (len(events) > _AMPLE and line in asked):
             continue
+        asked.add(line)
         opened = open_call(call)
         for request, reply in zip(opened.requests, opened.replies(answer), strict=True):
             events.append(Event(len(events), exchange.ordinal, request, reply, Route(request.method, ())))
     assign_routes(events)
+    _mark_empty_items(events)
     layout = Layout(events)
     successes = grouped((event for event in events if not event.reply.failed), lambda event: event.route)
     routes = dict.fromkeys(event.route for event in events)
@@ -54,6 +61,16 @@ def read_timeline(capture: Recording) -> Timeline:
     timeline = Timeline(events, layout, successes, reads)
     timeline.set_epochs({event for event in events if not event.reply.failed and event.route not in reads})
     return timeline
+
+
+def _mark_empty_items(events: Sequence[Event]) -> None:
+    """Where a route gives objects, an empty answer is how it says that there is none."""
+    items = (event for event in events if event.route.method == "GET" and event.route.ends_in_value)
+    for same in grouped(items, lambda event: event.route).values():
+        if any(event.reply.body and isinstance(event.reply.body, dict) and not event.reply.failed for event in same):
+            for event in same:
+                if is_blank(event.reply.body) and (event.reply.raw is None or event.reply.raw.kind == "none"):
+                    event.reply = replace(event.reply, failed=True)
 
 
 def verb_of(route: Route) -> str:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
-from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
@@ -30,7 +29,7 @@ class Life:
             self._live(Entity(entity.kind, entity.key, seen), writes.get(incarnation, []))
 
     def _live(self, entity: Entity, acts: list[Act]) -> None:
-        born = next((act.event.epoch + 1 for act in acts[:1] if act.effect == "create"), 0)
+        born = next((act.event.epoch + 1 for act in acts[:1] if act.effect in ("create", "spawn")), 0)
         changes = _changes(entity, born, acts)
         for act in acts:
             ended = act.event.epoch + 1
@@ -97,8 +96,8 @@ def _author(unread: list[Act], old: Json, new: Json) -> Act:
 
 
 class History:
-    def __init__(self, catalog: Catalog, acts: Mapping[Route, list[Act]]) -> None:
-        ordered = sorted((act for each in acts.values() for act in each), key=lambda act: act.event.index)
+    def __init__(self, catalog: Catalog, acts: list[Act]) -> None:
+        ordered = sorted(acts, key=lambda act: act.event.index)
         self.acts = [act for act in ordered if act.effect != "existing"]
         on = grouped(((entity, act) for act in self.acts for entity in act.entities), lambda pair: pair[0])
         self.lives = {

@@ -55,6 +55,8 @@ def _identifying_values(catalog: Catalog) -> dict[str, list[_Holder]]:
 def _plausibility(kind: EntityType, name: str, values: list[str], target: EntityType, via: str) -> int:
     is_own_key = target.key == (via,)
     about = stem(name).removesuffix(via if not is_own_key else "")
+    if target is kind and is_own_key and name not in kind.key and all(map(is_token, values)):
+        return 3 * (kind.examples[name] != kind.examples[via])
     if target is kind:
         return 2 * (is_own_key and about in ("parent", "parent" + "".join(kind.noun), "replyto", "manager"))
     if not target.noun:

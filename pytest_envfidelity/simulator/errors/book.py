@@ -15,7 +15,7 @@ from pytest_envfidelity.simulator.errors.stock import restated
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import grouped, is_blank, number, text, whole_words
+from pytest_envfidelity.simulator.values import UUID, grouped, is_blank, number, text, whole_words
 from pytest_envfidelity.simulator.words import squash
 from pytest_envfidelity.simulator.writes.effects import is_state
 from pytest_envfidelity.simulator.writes.writer import Writer
@@ -186,13 +186,23 @@ class RuleBook:
                 (event.route.method == "GET") == (route.method == "GET") or not event.request.selection,
                 old.kind is fault.kind,
                 old.cause == fault.cause,
+                not event.reply.failed,
+                old.cause not in _LEVELS or _form(old.value) == _form(fault.value),
                 event.route == route,
+                old.was_deleted == fault.was_deleted,
                 old.name == fault.name,
                 types[0] is types[1],
                 event.route.method == route.method,
             )
 
-        return max((each for cause in causes for each in self._by_cause.get(cause, ())), key=closeness, default=None)
+        known = (each for cause in causes for each in self._by_cause.get(cause, ()))
+        usable = (each for each in known if each.event.reply.failed or each.event.route.method == route.method)
+        return max(usable, key=closeness, default=None)
+
+
+def _form(value: Json) -> tuple[bool, bool]:
+    """A malformed id often gets another error than one that is merely unknown."""
+    return text(value).isdigit(), bool(UUID.fullmatch(text(value)))
 
 
 def _is_offered(recorded: Precedent, fault: Fault) -> bool:

@@ -12,7 +12,7 @@ from pytest_envfidelity.simulator.errors.precedents import Precedent, diagnose
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.writes import Write
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
-from pytest_envfidelity.simulator.values import spread
+from pytest_envfidelity.simulator.values import spread, text
 
 _ERRORS_PER_ROUTE = 30
 _SUCCESSES_PER_ROUTE = 12
@@ -41,12 +41,16 @@ class Evidence:
             try:
                 for fault in operation.suspects(Turn(event.request, history.at(event.epoch), NO_TIME)):
                     self._tolerated.setdefault((fault.cause, fault.kind, fault.name), []).append((fault, event.request))
-            except Fault:
-                continue
+            except Fault as fault:
+                deleted = history.deletes.get(fault.kind) if fault.kind and fault.cause == "missing" else None
+                if any(each.key == text(fault.value) for act in deleted or () for each in act.entities):
+                    self.precedents.append(Precedent(fault, event))  # a success, though there was nothing to act on
         succeeded = {event.request.signature for event in events if not event.reply.failed}
         for event in spread([each for each in events if each.reply.failed], _ERRORS_PER_ROUTE):
             faults = self._causes(operation, event, Turn(event.request, history.at(event.epoch), NO_TIME))
-            self.precedents += [Precedent(fault, event, others=len(faults) > 1) for fault in faults]
+            for cause in faults:
+                cause.was_deleted = text(cause.value) in (history.lives[cause.kind] if cause.kind else ())
+                self.precedents.append(Precedent(cause, event, others=len(faults) > 1))
             if not faults and event.request.signature not in succeeded:
                 self.unexplained.append(event)
 

@@ -164,7 +164,7 @@ def _type_words(old: Json, new: Json) -> dict[str, str]:
         short = {"integer": "int", "boolean": "bool", "number": "float"}.get(exact, name)
         return tuple(spelled for each in (short, exact, name) for spelled in (each, each.capitalize()))
 
-    return dict(zip(names(old), names(new), strict=True)) if new is not None else {}
+    return dict(zip(names(old), names(new), strict=True)) if new is not None and ABSENT not in (old, new) else {}
 
 
 def _inspected(value: Json) -> str:

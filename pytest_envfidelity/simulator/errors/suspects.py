@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from pytest_envfidelity.core.jsonvalue import Json, type_name
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from pytest_envfidelity.simulator.writes.writer import Writer
 
 _PATTERNS = (re.compile(r"[^@\s]+@[^@\s]+"), re.compile(r"#?(?:[0-9a-fA-F]{3}){1,2}"), re.compile(r"\w+://\S+"))
+_MOST_CLASHES = 100
 _IDENTIFIER = re.compile(r"[^\s!]+")
 
 
@@ -89,7 +91,7 @@ def _is_mistyped(value: Json, accepted: set[str], examples: list[Json]) -> bool:
 
 def _broken(writer: Writer, turn: Turn, member: Member) -> Iterator[Fault]:
     link = writer.kind.links.get(member.field or "")
-    for mention in named_in(member.value, link) if link else ():
+    for mention in named_in(member.value, link) if link and link.target not in writer.offspring.nested else ():
         if link and not find_target(mention, link, turn.store):
             names = (
                 [
@@ -117,10 +119,10 @@ def _clashes(writer: Writer, turn: Turn, members: list[Member], held: Record) ->
     own = held | links
     for member in members:
         if member.field and is_key(member.value) and (member.field not in kind.links or (member.field,) == kind.key):
-            for other in turn.store.find(kind, member.field, member.value):
+            for other in islice(turn.store.find(kind, member.field, member.value), _MOST_CLASHES):
                 if other[KEY] != held.get(KEY) and RETIRED not in other:
                     shared = frozenset(name for name in kind.links if text(other.get(name)) == text(own.get(name)))
-                    yield Fault("duplicate", kind, member.field, member.value, member.place, other, kind, shared)
+                    yield Fault("duplicate", kind, member.field, member.value, member.place, other, kind, shared=shared)
 
 
 def dependants(writer: Writer, turn: Turn, record: Record) -> Iterator[Fault]:

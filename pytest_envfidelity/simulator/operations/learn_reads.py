@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
@@ -77,7 +78,7 @@ class ReadLearner:
 
     def _starting_model(self, kind: EntityType) -> QueryModel:
         """Convention, and what other lists of the type and of the application have shown."""
-        others = list(self._queries.values())[:50]
+        others = list(islice(self._queries.values(), 50))
         contains = any(query.filters.text_operator == "contains" for query in others)
         filters = Filters(kind, "contains" if contains else "eq")
         model = QueryModel(filters, Search(filters, text_paths(kind)))
@@ -128,7 +129,7 @@ class ReadLearner:
         return sum(isinstance(slot.filler, list) and not slot.required for shape in shapes for slot in shape.slots) > 2
 
     def _with_habits(self, query: QueryModel) -> QueryModel:
-        others = list(self._queries.values())[:50]
+        others = list(islice(self._queries.values(), 50))
         if any(other.filters.text_operator == "contains" for other in others):
             query = replace(query, filters=replace(query.filters, text_operator="contains"))
         sizes = (other.numbered_page_size for other in others if other.numbered_page_size)
@@ -156,7 +157,7 @@ class ReadLearner:
         steps, best = self._catalog.steps.of(route), None
         lists = [
             each
-            for each in list(known.values())[:50]
+            for each in islice(known.values(), 50)
             if isinstance(each, ListRead) and each.view and each.steps == steps
         ]
         for listing in sorted(lists, key=lambda each: each.kind.noun != route_noun(route))[:3]:

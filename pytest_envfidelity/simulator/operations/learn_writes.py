@@ -12,13 +12,13 @@ from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ListRead
-from pytest_envfidelity.simulator.operations.writes import Create, Delete, Relink, Update, Write
+from pytest_envfidelity.simulator.operations.writes import Create, Delete, Relink, Update, Write, asks_for_entity
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Turn
 from pytest_envfidelity.simulator.values import dig, grouped, spread
 from pytest_envfidelity.simulator.views.view import Studio
 from pytest_envfidelity.simulator.writes.members import payload
-from pytest_envfidelity.simulator.writes.receipts import Outcome, Receipt, learn_receipt
+from pytest_envfidelity.simulator.writes.receipts import NO_CONTENT, Outcome, Receipt, learn_receipt
 from pytest_envfidelity.simulator.writes.writer import Writer
 
 
@@ -48,6 +48,11 @@ class WriteLearner:
         receipts = {
             effect: self._receipt(same, view is None or view.subject.many) for effect, same in by_effect.items()
         }
+        brief = [act for act in acts if not asks_for_entity(act.event.request)]
+        if view and len(brief) < len(acts):
+            common["brief"] = self._receipt(brief, True) if brief else NO_CONTENT[acts[0].effect == "create"]
+            full = {effect: [act for act in same if act not in brief] or same for effect, same in by_effect.items()}
+            receipts = {effect: self._receipt(same, view.subject.many) for effect, same in full.items()}
         if "relink" in receipts:
             lists = (
                 listing and listing.view and isinstance(dig(acts[0].event.reply.body, listing.view.subject.at), list)
@@ -58,6 +63,10 @@ class WriteLearner:
             if "create" in receipts
             else None
         )
+        if acts[0].by_query and not listing:
+            listing = next(
+                (each for each in self.reads.values() if isinstance(each, ListRead) and each.kind is kind), None
+            )
         common["listing"] = listing if listing and listing.kind is kind else None
         if "delete" in receipts:
             return Delete(**common, receipt=receipts["delete"])

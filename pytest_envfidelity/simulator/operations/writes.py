@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.dialect.messages import Reply
+from pytest_envfidelity.simulator.dialect.messages import Reply, Request
 from pytest_envfidelity.simulator.dialect.parameters import role_of
 from pytest_envfidelity.simulator.errors import suspects
 from pytest_envfidelity.simulator.operations.base import Operation
@@ -24,6 +24,10 @@ from pytest_envfidelity.simulator.writes.receipts import Outcome, Receipt
 from pytest_envfidelity.simulator.writes.writer import Writer
 
 
+def asks_for_entity(request: Request) -> bool:
+    return "representation" in (request.call.header("prefer") or "")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Write(Operation):
     kind: EntityType
@@ -31,6 +35,8 @@ class Write(Operation):
     receipt: Receipt
     view: View | None = None
     """Set if the answer shows the entity."""
+    brief: Receipt | None = None
+    """Set if the entity is shown only to a call that asks for it."""
     address: Address | None = None
     listing: ListRead | None = None
     """The list at the same path, whose filters choose the entities if nothing else does."""
@@ -61,12 +67,15 @@ class Write(Operation):
             return self.address.find(turn)
         above = walk(turn, self.steps)
         if self.kind.key:
-            return [above[self.kind.name]]
+            return [above[self.kind.name]] if self.kind.name in above else []
         key = self.kind.key_of(parent_fields(self.kind, above)) or ""
         return [turn.store.table(self.kind).get(key) or {"^key": key, **parent_fields(self.kind, above)}]
 
     def answer(self, turn: Turn, members: list[Member], before: Record, records: list[Record]) -> Reply:
-        reply = self.receipt(Outcome(turn, self.kind, members, before, records))
+        outcome = Outcome(turn, self.kind, members, before, records)
+        if self.brief and not asks_for_entity(turn.request):
+            return self.brief(outcome)
+        reply = self.receipt(outcome)
         if self.view is None:
             return reply
         if not self.view.subject.many:

@@ -22,6 +22,7 @@ class Store:
         self._owned: set[EntityType] = set()
         self.highest: dict[tuple[EntityType, str, str], int] = {}
         """The last number of each sequence, so that none is given twice."""
+        self.last_removed: tuple[tuple[EntityType, str], ...] = ()
         self.writes = 0
         self.doubted: frozenset[EntityType] = frozenset()
         """The types that a guessed write has touched."""
@@ -29,7 +30,7 @@ class Store:
     def fork(self) -> Store:
         fork = Store(self._tables, loaded=self.loaded)
         fork.written, fork.highest = dict(self.written), dict(self.highest)
-        fork.writes, fork.doubted = self.writes, self.doubted
+        fork.writes, fork.doubted, fork.last_removed = self.writes, self.doubted, self.last_removed
         return fork
 
     def table(self, kind: EntityType) -> Table:
@@ -49,6 +50,7 @@ class Store:
 
     def remove(self, kind: EntityType, key: str) -> None:
         self._own(kind).pop(key, None)
+        self.last_removed = (*self.last_removed[-50:], (kind, key))
 
     def rekey(self, kind: EntityType, old: str, record: Record) -> None:
         """Give an entity another key and keep its place."""
@@ -67,7 +69,9 @@ class Store:
         if kind.key == (name,) and not kind.scope:
             record = self.table(kind).get(wanted)
             return iter([record] if record else [])
-        return (each for each in self.table(kind).values() if is_key(held := each.get(name)) and text(held) == wanted)
+        spellings = (wanted, wanted if whole(wanted) is None else whole(wanted))
+        candidates = [each for each in self.table(kind).values() if each.get(name) in spellings]
+        return (each for each in candidates if is_key(each[name]) and text(each[name]) == wanted)
 
     def follow(self, link: Link, value: Json) -> list[Record]:
         """The entities that a link's value names, without those that are gone."""
@@ -81,6 +85,10 @@ class Store:
     def next_number(self, kind: EntityType, name: str, within: str | None, record: Record) -> int:
         """One past all that the field has held, among the entities that share `within` with `record`."""
         group = text(record.get(within)) if within else ""
+        known = self.highest.get((kind, name, group))
+        if known and kind.key == (name,) and not within and str(known + 1) not in self.table(kind):
+            self.highest[kind, name, group] = known + 1
+            return known + 1
         tables = (self.table(kind), self._tables.get(kind) or {})
         peers = (each for table in tables for each in table.values() if not within or text(each.get(within)) == group)
         last = max((whole(peer.get(name)) or 0 for peer in peers), default=0)

@@ -54,5 +54,7 @@ class Fault(Exception):
     other: Record | None = None
     """The entity that stands in the way."""
     other_kind: EntityType | None = None
+    was_deleted: bool = False
+    """For a missing entity: whether it once existed."""
     shared: frozenset[str] = frozenset()
     """For a duplicate: the links in which the two entities agree."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
@@ -67,6 +68,11 @@ class Blueprint:
             return self.guesses.get(name, ABSENT)
         parents = self.kind.parents.values()
         near = [value for other, value in cases if all(other.get(each) == record.get(each) for each in parents)]
+        if not near and not self.schemaless and any(value is ABSENT for _, value in cases):
+            # One route for collections with different fields: this collection's entities tell which it has.
+            table = islice(turn.store.table(self.kind).values(), 500)
+            peers = [peer for peer in table if all(peer.get(each) == record.get(each) for each in parents)]
+            return _guess(self.kind, name, peers, self.left_out) if any(name in peer for peer in peers) else ABSENT
         return commonest(near or [value for _, value in cases]) if len(cases) > 1 else cases[0][1]
 
 
@@ -74,7 +80,13 @@ def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History)
     blueprint = Blueprint(kind)
     ever_sent = {name for _, sent in births for name in sent}
     optional = [name for name in kind.examples if name in ever_sent and name not in kind.key]
-    left_out = [act.after[0].get(name, ABSENT) for act, sent in births for name in optional if name not in sent]
+    left_out = [
+        act.after[0].get(name, ABSENT)
+        for same in grouped(births, lambda birth: birth[0].event.request.segments[:-1]).values()
+        for act, sent in same
+        for name in optional
+        if name not in sent and any(name in other for _, other in same)
+    ]
     blueprint.left_out, blueprint.writable = left_out, ever_sent
     peers = [record for _, record in history.versions(kind)[:200]]
     for name in kind.examples:

@@ -188,3 +188,7 @@ def _in_text(sentence: str, recorded: dict[object, str], outcome: Outcome) -> st
     names = outcome.names
     origin = "/".join(sentence.split("/")[:3]) if "://" in sentence[:8] else ""
     return origin + substitute(sentence[len(origin) :], {old: names.get(role, old) for role, old in recorded.items()})
+
+
+NO_CONTENT = tuple(Receipt(Reply(status), partial(_constant, ABSENT), (), None) for status in (204, 201))
+"""The bodiless answers to a change and to a create."""

@@ -21,7 +21,7 @@ def find_target(mention: Json, link: Link, store: Store) -> Record | None:
     names = [link.via] if link.via else [*kind.key[:1], *kind.labels]
     if isinstance(mention, dict):
         sent = {kind.field_named(name): value for name, value in mention.items()}
-        tries = [(name, sent[name]) for name in names if name in sent]
+        tries = [(name, sent[name]) for name in names if name in sent and (name in kind.key or len(sent) <= 2)]
     else:
         tries = [(name, mention) for name in names]
         tries += [(name, mention.rstrip("/").rpartition("/")[2]) for name in kind.key[:1] if is_url(mention)]

@@ -10,9 +10,9 @@ from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.history import History
-from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
-from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, frozen, grouped, planted, spread
+from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
+from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, frozen, grouped, is_key, planted, spread
 from pytest_envfidelity.simulator.words import stem
 from pytest_envfidelity.simulator.writes.blueprint import Blueprint, learn_blueprint
 from pytest_envfidelity.simulator.writes.codecs import Codec, Sent, added, conformed, learn_codec, operated, removed
@@ -21,6 +21,7 @@ from pytest_envfidelity.simulator.writes.effects import Change, Effects, Trigger
 from pytest_envfidelity.simulator.writes.formulas import learn_formulas
 from pytest_envfidelity.simulator.writes.inclusions import Inclusion, learn_inclusions
 from pytest_envfidelity.simulator.writes.members import Intake, Member, learn_intake, payload
+from pytest_envfidelity.simulator.writes.offspring import Offspring
 
 _MODES = {"add": added, "remove": removed}
 
@@ -34,6 +35,7 @@ class Writer:
     codecs: dict[tuple[Route | None, str], Codec] = field(default_factory=dict)
     effects: dict[Route, Effects] = field(default_factory=dict)
     triggers: Triggers = field(default_factory=dict)
+    offspring: Offspring = field(default_factory=Offspring)
     inclusions: list[Inclusion] = field(default_factory=list)
     accepted: dict[str, set[str]] = field(default_factory=dict)
     """The JSON types in which each member, by field or else by name, was sent with success."""
@@ -42,14 +44,16 @@ class Writer:
     births: list[set[str]] = field(default_factory=list)
     """What each recorded create sent."""
 
-    def create(self, turn: Turn, route: Route, members: list[Member], fixed: Record) -> Record:
+    def create(
+        self, turn: Turn, route: Route | None, members: list[Member], fixed: Record, *, bears: bool = True
+    ) -> Record:
         record: Record = {}
         self._take(turn, route, members, record)
         record |= fixed
         for name, generator in self.blueprint.generators.items():
             if record.get(name) is None:
                 record[name] = turn.given[name] if name in turn.given else generator(turn, record)
-        record[KEY] = self.kind.key_of(record) or f"{len(turn.store.table(self.kind))}"
+        record[KEY] = self._key(turn, record, None)
         sent = set(record)
         for name in (*self.blueprint.defaults, *self.blueprint.guesses):
             if name not in sent:
@@ -60,6 +64,10 @@ class Writer:
                 record[name] = value
         record = self._commit(turn, {}, record)
         self._attach(turn, members, record)
+        if bears and self.offspring.children:
+            named = dict(self.offspring.bear(turn, self.kind, record))
+            record = turn.store.table(self.kind)[record[KEY]]
+            record = self._commit(turn, record, record | named)
         return record
 
     def update(self, turn: Turn, route: Route, members: list[Member], before: Record) -> Record:
@@ -72,11 +80,23 @@ class Writer:
         self._take(turn, route, members, record)
         effects.apply(self.kind, record, members, turn)
         self._trigger(turn, before, record, sent)
-        record[KEY] = self.kind.key_of(record) or before[KEY]
+        record[KEY] = self._key(turn, record, before[KEY])
         return self._commit(turn, before, recomputed(self.kind, before, record, turn.store, turn.store))
 
     def delete(self, turn: Turn, record: Record) -> None:
         self.ripples.commit(turn.store, Edit(self.kind, record, {}))
+
+    def _key(self, turn: Turn, record: Record, held: str | None) -> str:
+        """No entity is stored without a key of its own."""
+        key = self.kind.key_of(record)
+        if key is None:
+            name = next((name for name in self.kind.key if not is_key(record.get(name))), "")
+            raise Fault("type" if name in record else "required", self.kind, name, record.get(name, ABSENT), (name,))
+        if key != held and (other := turn.store.table(self.kind).get(key)) and RETIRED not in other:
+            raise Fault(
+                "duplicate", self.kind, self.kind.key[-1], record[self.kind.key[-1]], other=other, other_kind=self.kind
+            )
+        return key
 
     def _is_replaced(self, name: str) -> bool:
         kept = (
@@ -88,7 +108,7 @@ class Writer:
         kept = kept or (name in self.kind.links and name not in self.accepted)
         return not kept and (not made if self.blueprint.schemaless else name in self.accepted)
 
-    def _take(self, turn: Turn, route: Route, members: list[Member], record: Record) -> None:
+    def _take(self, turn: Turn, route: Route | None, members: list[Member], record: Record) -> None:
         mode = next((_MODES.get(str(member.value)) for member in members if stem(member.name) == "op"), None)
         for member in members:
             name = member.field or member.name
@@ -101,7 +121,8 @@ class Writer:
                 like = next(known, None) if isinstance(self.kind.example(name), dict) else None
                 record[name] = planted(like or record.get(name) or self.kind.example(name), member.inside, member.value)
                 continue
-            sent = Sent(self.kind, name, member.value, record.get(name, ABSENT), turn.store)
+            value = self.offspring.mention(turn, self.kind.links.get(name), member.value) if route else member.value
+            sent = Sent(self.kind, name, value, record.get(name, ABSENT), turn.store)
             value = operated(sent)
             if value is NotImplemented:
                 plain: Codec = (
@@ -162,7 +183,13 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
             if act.effect == "create":
                 writer.places.setdefault(name, member.place)
             if member.field and not member.inside and act.after and name in act.after[0]:
-                value = Sent(kind, name, member.value, act.before[0].get(name, ABSENT), history.at(act.event.epoch))
+                value = Sent(
+                    kind,
+                    name,
+                    member.value,
+                    act.before[0].get(name, ABSENT),
+                    history.at(act.event.epoch + (act.effect == "create" or name in kind.links)),
+                )
                 for route in (act.event.route, None) if not any(stem(m.name) == "op" for m in members[act]) else ():
                     samples.setdefault((route, name), []).append((value, act.after[0][name]))
     writer.codecs = {key: codec for key in samples if key[0] is None and (codec := learn_codec(samples[key]))}
