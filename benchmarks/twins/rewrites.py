@@ -7,12 +7,14 @@ import random
 import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from pytest_envfidelity.core.jsonvalue import Json
 from twins.applications import Application, partners, put
 
 Rewrite = Callable[[list[Json], list[Json]], None]
+NewId = Callable[[int, int], int]
 
 _REFERENCE = re.compile(r"(.+?)(?:_id|Id|ID)(s?)")
 _SMALL_NUMBER = re.compile(r"((?<![A-Za-z0-9._-])(?<![0-9]:)[0-9]{1,6}(?![A-Za-z0-9:-])|(?<=[a-z]-)[0-9]{1,6}$)")
@@ -62,22 +64,22 @@ def keying(*, keep_id: bool) -> Rewrite:
     return lambda probe, twin: _change_containers(probe + twin, key)
 
 
-def ids_one_apart(probe: list[Json], twin: list[Json]) -> None:
-    """Each small number that differs in the twin becomes the probe's plus one."""
+def renumber(new_id: NewId, probe: list[Json], twin: list[Json]) -> None:
+    """Each small number that differs in the twin becomes what `new_id` makes of the probe's and the twin's."""
     for ours, theirs in zip(probe, twin, strict=False):
-        theirs["request"]["url"] = _one_apart(ours["request"]["url"], theirs["request"]["url"])
+        theirs["request"]["url"] = _renumbered(new_id, ours["request"]["url"], theirs["request"]["url"])
         sent, twin_sent = ours["request"].get("postData", {}), theirs["request"].get("postData", {})
         if sent.get("text") and twin_sent.get("text"):
-            twin_sent["text"] = _one_apart(sent["text"], twin_sent["text"])
+            twin_sent["text"] = _renumbered(new_id, sent["text"], twin_sent["text"])
         body = _body(theirs)
         for keys, live, value in partners(_body(ours), body):
             if type(live) is type(value) is str:
-                body = put(body, keys, _one_apart(live, value)) if live != value else body
+                body = put(body, keys, _renumbered(new_id, live, value)) if live != value else body
             elif type(live) is type(value) is int and live != value and live < 10**6:
-                body = put(body, keys, live + 1)
+                body = put(body, keys, new_id(live, value))
         for header, twin_header in zip(ours["response"]["headers"], theirs["response"]["headers"], strict=False):
             if header["name"].lower() == twin_header["name"].lower() == "location":
-                twin_header["value"] = _one_apart(header["value"], twin_header["value"])
+                twin_header["value"] = _renumbered(new_id, header["value"], twin_header["value"])
         _set_body(theirs, body)
 
 
@@ -106,19 +108,20 @@ REWRITES: dict[str, Rewrite] = {
     "ids named pk, references without a suffix": renaming("pk", "{}"),
     "ids named nr, references named x_ref": renaming("nr", "{}_ref"),
     "ids and references under meaningless names": renaming("zork", "blip{}"),
-    "ids one apart": ids_one_apart,
+    "ids one apart": partial(renumber, lambda live, _: live + 1),
+    "ids scattered": partial(renumber, lambda _, twin: 1000 + twin * 7919 % 8009),
     "objects keyed by id": keying(keep_id=True),
     "objects keyed by id, and no id inside": keying(keep_id=False),
     "twins recorded months later": months_later,
 }
 
 
-def _one_apart(live: str, twin: str) -> str:
+def _renumbered(new_id: NewId, live: str, twin: str) -> str:
     ours, theirs = _SMALL_NUMBER.split(live), _SMALL_NUMBER.split(twin)
     if len(ours) == len(theirs):
         for index in range(1, len(ours), 2):
             if ours[index] != theirs[index] and 0 < int(theirs[index]) - int(ours[index]) < 200:
-                theirs[index] = str(int(ours[index]) + 1)
+                theirs[index] = str(new_id(int(ours[index]), int(theirs[index])))
     return "".join(theirs)
 
 

@@ -37,6 +37,8 @@ IGNORED_HEADERS = (
 )
 """Not compared: no two runs agree on them, or they describe the connection rather than the answer."""
 
+URL_HEADERS = ("location", "content-location", "link")
+
 _SETS = (
     "access-control-allow-headers",
     "access-control-allow-methods",
@@ -59,7 +61,7 @@ def header_differences(reading: Reading, scene: Scene, tally: Tally) -> Iterator
         elif theirs is None:
             yield Difference("missing-field", live=short(ours, secret), header=name, values=(ours, None))
         # A credential is redacted when it is recorded, so only its presence can be compared.
-        elif secret or _meaning(name, ours) == _meaning(name, theirs):
+        elif secret or (name not in URL_HEADERS and _meaning(name, ours) == _meaning(name, theirs)):
             continue
         elif not reading.same_header(scene, name, ours, theirs, tally):
             retyped = name == "content-type" and media_type_of(ours) != media_type_of(theirs)

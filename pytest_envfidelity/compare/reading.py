@@ -84,4 +84,4 @@ class Reading(Protocol):
     def judge(self, scene: Scene, walk: Walk, tally: Tally) -> list[Difference]: ...
 
     def same_header(self, scene: Scene, name: str, live: str, env: str, tally: Tally) -> bool:
-        """Whether two unequal values of a header differ in nothing but ids and clocks."""
+        """Whether two values of a header agree once ids and clocks are allowed for."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 
 from pytest_envfidelity.compare.inferred.entities import Entities, Entity, is_rpc_message, route_of, segment_kind
@@ -14,6 +15,7 @@ from pytest_envfidelity.compare.reading import Scene
 from pytest_envfidelity.core.urls import decode_segment
 
 _SCANNED = 65536
+_CREATES = re.compile(r"(?:^|_)(?:create|insert|new)(?:_|$)")
 
 
 class Context:
@@ -42,6 +44,13 @@ class Context:
     def path_pairs(self) -> list[tuple[str, str]]:
         """The words and numbers of the path, each with what it was translated to."""
         return list(zip(RUN.findall(self.scene.call.path), RUN.findall(self.scene.sent.path), strict=False))
+
+    @cached_property
+    def creates(self) -> bool:
+        """Whether the call says that it makes something, so that a bare number in its answer is the new id."""
+        tool = self.scene.tool
+        to_a_collection = not (tool and tool.operation) and self.scene.call.path.rstrip("/").endswith("s")
+        return self.scene.live.status == 201 or to_a_collection or bool(tool and _CREATES.search(tool.name))
 
     def was_sent(self, text: str) -> bool:
         """Whether the environment merely repeats what it was sent."""

@@ -9,7 +9,7 @@ from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.inferred.clocks import clock_in_parts
 from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.likeness import pair_by_likeness
-from pytest_envfidelity.compare.inferred.names import LABELS, field_named
+from pytest_envfidelity.compare.inferred.names import ATTRIBUTE_HOLDERS, LABELS, field_named
 from pytest_envfidelity.compare.inferred.tokens import is_words
 from pytest_envfidelity.compare.natural_key import all_objects, keyed_pairings
 from pytest_envfidelity.compare.places import Place, Trust
@@ -17,6 +17,8 @@ from pytest_envfidelity.compare.walk import ItemPairs, KeyPairs, Walk, by_positi
 from pytest_envfidelity.core.jsonvalue import Json
 
 _DIGITS = re.compile(r"[0-9]+")
+_WRAPPED = ("node", *ATTRIBUTE_HOLDERS)
+"""Members that hold an item's own fields."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +79,11 @@ class InferredPairer:
 def _by_natural_key(live: list[Json], env: list[Json]) -> list[tuple[int, int]]:
     """Any key will do if it pairs every item. Short of that, only a name is safe: other text may hold ids."""
     best: list[tuple[int, int]] = []
+    for name in _WRAPPED:
+        if name in live[0]:
+            inner, env_inner = ([item.get(name) for item in side] for side in (live, env))
+            if all_objects(inner, env_inner) and (best := _by_natural_key(inner, env_inner)):
+                return best
     for eligible in (_is_label, _is_plain_text):
         for pairs in keyed_pairings(live, env, eligible):
             if len(pairs) == len(live) == len(env):
@@ -94,7 +101,10 @@ def _is_label(name: str, value: str) -> bool:
 
 def _is_plain_text(name: str, value: str) -> bool:
     return (
-        field_named(name).role != "id" and "/" not in value and not value[:1].isdigit() and not _is_label(name, value)
+        not (field_named(name).role == "id" or field_named(name).cursor)
+        and "/" not in value
+        and not value[:1].isdigit()
+        and not _is_label(name, value)
     )
 
 

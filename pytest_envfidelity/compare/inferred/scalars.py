@@ -13,7 +13,7 @@ from pytest_envfidelity.compare.inferred.columns import Number
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.entities import segment_kind
 from pytest_envfidelity.compare.inferred.ledger import Sighting
-from pytest_envfidelity.compare.inferred.names import Field, field_named, is_unit, without_operators
+from pytest_envfidelity.compare.inferred.names import Field, field_named, is_unit, kind_named, without_operators
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
 from pytest_envfidelity.compare.inferred.tokens import are_random, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
@@ -82,7 +82,7 @@ def _numbers(context: Context, place: Place, live: str, env: str) -> list[Claim]
         return [context.sighting(place, field, live, env)]
     entity = context.entity_of(place)
     created = context.is_created(entity, live)
-    if place.parent is None and created:
+    if created and context.creates and not entity.has_id and not kind_named(place.name):
         return [Sighting(live, env, entity.kind, context.scene.ordinal, created=True)]
     style: Literal["key", "field"] = "key" if type(place) is KeyPlace else "field"
     scope = None if field.person else (entity.kind, context.route.parents if field.role == "serial" else None)

@@ -149,7 +149,7 @@ def _whole(live: str, env: str, before: str, spots: list[Spot]) -> bool:
     """One token; or base64, where it is the text inside that counts."""
     plain_live = None if live.isdigit() else decoded(live)
     plain_env = plain_live and decoded(env)
-    if plain_live and plain_env and plain_live[:2] == plain_env[:2]:
+    if plain_live and plain_env:
         inside = _spots(plain_live, plain_env)
         if inside and plain_live != plain_env:
             spots += [spot._replace(encoded=True) for spot in inside if spot.live != spot.env]

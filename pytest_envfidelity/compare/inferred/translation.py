@@ -28,8 +28,10 @@ _LINK = re.compile(rf"(?:{ORIGIN_PATTERN})?/\S*")
 _LIST_OR_EXPRESSION = re.compile(r"[=:<>(\[{,;|]|\.[0-9]| (?:eq|ne|in|gt|ge|lt|le) ")
 _LANGUAGE_FIELDS = ("query", "filter", "where", "q", "search", "sql", "jql", "condition", "expression")
 _CONDITIONAL_HEADERS = ("if-match", "if-none-match", "if-range", "if-modified-since", "if-unmodified-since")
+_PADDED_CHUNK = re.compile(rf"{CHUNK.pattern}(?:==?(?![\w=]))?")
 _ENTITY_TAG = re.compile(r'"([^"]*)"')
 _ID = field_named("id")
+_OWN_ID_LISTS = ("include", "exclude", "param", "arg")
 _SMALLEST_UNNAMED_ID = 4
 """Under a name that says nothing, a smaller number is more likely a switch or a choice."""
 _LONGEST_NUMBER = 40
@@ -46,13 +48,7 @@ class Translation:
     def path(self) -> str:
         segments = list(map(decode_segment, self._call.segments))
         params = {param.index for param in self._tool.params} if self._tool else set()
-
-        def translate(index: int, value: str) -> str:
-            if index not in params and value.isalpha() and value not in self._ledger.tokens.partner:
-                return value
-            return self._segment(segments[:index], value)
-
-        return with_path_values(self._call, None, translate)
+        return with_path_values(self._call, None, lambda at, value: self._segment(segments[:at], value, at in params))
 
     def arguments(self) -> Call:
         call = self._call
@@ -62,13 +58,15 @@ class Translation:
         unchanged = body is call.body and query == call.query_string and headers == call.headers
         return call if unchanged else replace(call, query_string=query, body=body, headers=headers)
 
-    def _segment(self, before: list[str], segment: str) -> str:
-        kind = next(filter(None, map(segment_kind, reversed([word for word in before if not word.isdigit()]))), "")
+    def _segment(self, before: list[str], segment: str, is_param: bool) -> str:
+        if segment.isalpha() and not is_param:
+            return self._noted(segment, self._ledger.tokens.partner.get(segment)) or segment
+        kind = next(filter(None, map(segment_kind, reversed([word for word in before if not word.isdecimal()]))), "")
         prefix = "/" + "".join(f"{word}/" for word in before)
         whole = self._id(segment, _ID, kind, prefix)
         if whole is not None:
             return whole
-        if re.fullmatch(r"v?[0-9.]+", segment) and not segment.isdigit():
+        if re.fullmatch(r"v?[0-9.]+", segment) and not segment.isdecimal():
             return segment
         # 12.json, 3,4,5, Books(12), 12-a-title and 12:archive
         leading = re.match(r"[0-9]+(?=-[A-Za-z]{2})", segment)
@@ -80,7 +78,7 @@ class Translation:
         field = field_named(without_operators(name), True)
         if field.kind not in self._ledger.kinds and "," not in value:
             field = field_named(field.name)
-        if name.lower() in PAGING_NAMES and (value.isdigit() and len(value) < 10):
+        if name.lower() in PAGING_NAMES and (value.isdecimal() and len(value) < 10):
             return value
         if value[:1] in "{[" and value[-1:] in "}]":
             try:
@@ -116,7 +114,7 @@ class Translation:
             return {
                 self._key(key, name, owner): member
                 if key == "id" and is_rpc_message(value)
-                else self._value(member, name if key.isdigit() else without_operators(key) or name, owner)
+                else self._value(member, _name_under(key, name), owner)
                 for key, member in value.items()
             }
         if isinstance(value, list):
@@ -131,21 +129,16 @@ class Translation:
 
     def _key(self, key: str, name: str, owner: str) -> str:
         field = field_named(name, True)
-        if key.isdigit() and (field.role == "id" or field.kind in self._ledger.kinds):
+        if key.isdecimal() and (field.role == "id" or field.kind in self._ledger.kinds):
             return self._id(key, field, owner) or key
         return self._noted(key, self._ledger.tokens.partner.get(key)) or key
 
     def _text(self, text: str, field: Field, owner: str, *, in_language: bool) -> str:
         whole = self._id(text, field, owner)
-        if whole is not None or text.isdigit():
+        if whole is not None or text.isdecimal():
             return whole or text
-        if _LINK.fullmatch(text):
-            path = text.split("/", 3)[3] if text[0] != "/" else text[1:]
-            segments = path.split("/")
-            translated = [
-                self._segment(segments[:at], part) if not part.isalpha() else part for at, part in enumerate(segments)
-            ]
-            return text[: len(text) - len(path)] + "/".join(translated)
+        if "/" in text and (link := self._link(text)):
+            return link
         text = self._tokens(text)
         is_list = field.role == "id" and "," in text
         return (
@@ -154,18 +147,32 @@ class Translation:
             else text
         )
 
+    def _link(self, text: str) -> str | None:
+        """A path or a URL, or text that continues one which an answer gave."""
+        if _LINK.fullmatch(text):
+            path = text.split("/", 3)[3] if text[0] != "/" else text[1:]
+            segments = path.split("/")
+            translated = [self._segment(segments[:at], part, False) for at, part in enumerate(segments[:_MOST_TRIED])]
+            return text[: len(text) - len(path)] + "/".join(translated + segments[_MOST_TRIED:])
+        head = text
+        for _ in range(min(text.count("/"), _MOST_TRIED)):
+            head = head.rpartition("/")[0]
+            if head in self._known.id_texts:
+                return f"{self._noted(head, self._known.id_texts[head])}{self._tokens(text[len(head) :])}"
+        return None
+
     def _tokens(self, text: str) -> str:
         """Each random token that stands whole inside the text."""
         partners = self._ledger.tokens.partner
 
         def chunk(found: re.Match[str]) -> str:
-            whole = partners.get(found[0]) or (None if found[0].isalnum() else self._known.id_spelling(found[0]))
+            whole = partners.get(found[0]) or self._known.id_spelling(found[0])
             return self._noted(found[0], whole) or RUN.sub(run, found[0])
 
         def run(found: re.Match[str]) -> str:
             return self._noted(found[0], partners.get(found[0]) or self._known.id_spelling(found[0])) or found[0]
 
-        return CHUNK.sub(chunk, text) if self._ledger.unequal else text
+        return _PADDED_CHUNK.sub(chunk, text) if self._ledger.unequal else text
 
     def _expression(self, text: str, field: Field, owner: str, prefix: str | None = None) -> str:
         """Numbers in a list or a small language. Each belongs to the name before it: `author eq 5`, `post(id: 5)`."""
@@ -188,7 +195,7 @@ class Translation:
         """The partner of a whole value. `prefix` is the path before it, if it stands in a path."""
         if not live:
             return None
-        is_number = live.isdigit()
+        is_number = live.isdecimal()
         env = self._ledger.tokens.partner.get(live)
         if env is None and not (is_number and field.role == "measure"):
             env = next(filter(None, self._candidates(live, field, owner, prefix)), None)
@@ -197,7 +204,7 @@ class Translation:
     def _candidates(self, live: str, field: Field, owner: str, prefix: str | None) -> Iterator[str | None]:
         """The partners that `live` may have, the likeliest first."""
         ledger, columns = self._ledger, self._known.columns
-        kind = field.kind or owner
+        kind = owner if not field.kind or field.kind in _OWN_ID_LISTS else field.kind
         unnamed = [number for number in islice(columns.holding(live), _MOST_TRIED) if number.style != "prose"]
         if prefix is not None:
             yield from (number.env for number in unnamed if number.scope == prefix and columns.is_id(number))
@@ -208,16 +215,21 @@ class Translation:
                 for number in sorted(same_name, key=lambda number: number.owner != owner)
                 if columns.is_id(number)
             )
-        if field.role != "serial" or field.kind or not live.isdigit():
+        if field.role != "serial" or field.kind or not live.isdecimal():
             named = (f"{kind}:{field.column}", kind, f"{owner} {kind}", *field.likely_kinds(owner))
             yield ledger.partner(live, named, self._route.parents)
         holders = ledger.holders(live)
         yield ledger.partner(live, tuple(name for name in holders if _are_akin(name.partition(":")[0], kind)))
         if field.role in ("id", "serial"):
             yield from (self._addressed(number) for number in unnamed if _are_akin(number.owner, kind))
-        if not live.isdigit():
+        if not live.isdecimal():
             yield ledger.partner(live, tuple(holders)) if field.role == "id" or not live.isalpha() else None
-        elif field.role == "id" or field.person or field.relative:
+        elif (
+            field.role == "id"
+            or field.person
+            or field.relative
+            or (field.role == "other" and field.kind in ledger.kinds)
+        ):
             own = ledger.kinds.get(kind)
             if own is None or own.unequal:
                 others = [name for name in holders if own is None or name not in own.contradicts]
@@ -248,6 +260,13 @@ class Translation:
             self._tally.translated(live, env)
             self._known.translated.add(env)
         return env
+
+
+def _name_under(key: str, holder: str) -> str:
+    """An operator or an id as a key leaves the value to the field that holds it."""
+    if key in _LANGUAGE_FIELDS:
+        return key
+    return holder if key.isdecimal() else without_operators(key) or holder
 
 
 def _are_akin(one: str, other: str) -> bool:

@@ -11,6 +11,7 @@ from pytest_envfidelity.compare.inferred.columns import Number
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
+from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.tokens import differ_widely, is_words
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.reading import Tally
@@ -106,7 +107,8 @@ class Verdicts:
             if type(holder.live) is dict and len(holder.live) <= _MOST_MEMBERS_SEARCHED:
                 for key, value in holder.live.items():
                     scalar = type(value) in (int, str) and not (holder is place.parent and key == place.key)
-                    if scalar and str(value) == number.live and str(holder.env.get(key)) == number.env:
+                    same_pair = scalar and f"{value}" == number.live and f"{holder.env.get(key)}" == number.env
+                    if same_pair and field_named(key).role in ("id", "serial"):
                         return True
         return False
 

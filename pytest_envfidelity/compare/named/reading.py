@@ -7,6 +7,7 @@ from collections.abc import Container
 
 from pytest_envfidelity.compare.differences import changed
 from pytest_envfidelity.compare.generated import GeneratedValues, composed_alike
+from pytest_envfidelity.compare.headers import URL_HEADERS
 from pytest_envfidelity.compare.named.clocks import clock_format
 from pytest_envfidelity.compare.named.fields import ID_LISTS, IDENTITY_FIELDS, id_text, is_identifier
 from pytest_envfidelity.compare.named.ids import IdMap
@@ -14,6 +15,7 @@ from pytest_envfidelity.compare.named.pairing import NamedPairer
 from pytest_envfidelity.compare.named.translation import Translation, collection_of
 from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.compare.reading import Scene, Tally
+from pytest_envfidelity.compare.requests import PAGING_NAMES
 from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.compare.walk import Either, Memo, Walk
 from pytest_envfidelity.core import jsonvalue, pointer
@@ -79,19 +81,27 @@ class NamedReading:
 
     def same_header(self, scene: Scene, name: str, live: str, env: str, tally: Tally) -> bool:
         """A URL in a header is read like a request: each side under its own origin, and ids by their collection."""
-        if name not in ("location", "content-location", "link"):
+        if name not in URL_HEADERS:
             return False
-        env_origin = scene.env.facts.origin or scene.origin
-        ours = _URL_PUNCTUATION.split(live.replace(scene.origin, "\0") if scene.origin else live)
-        theirs = _URL_PUNCTUATION.split(env.replace(env_origin, "\0") if env_origin else env)
+        origins = scene.origin, scene.env.facts.origin or scene.origin
+        ours, theirs = (
+            _URL_PUNCTUATION.split(url.replace(origin, "\0") if origin and live != env else url)
+            for url, origin in zip((live, env), origins, strict=True)
+        )
         if len(ours) != len(theirs):
             return False
         collection = collection_of(scene.call, scene.tool)
-        for one, other in zip(map(decode_segment, ours), map(decode_segment, theirs), strict=True):
-            if one != other:
-                if other not in (self.ids.resolve(one, collection), self.ids.resolve(one)):
+        for index, (one, other) in enumerate(zip(map(decode_segment, ours), map(decode_segment, theirs), strict=True)):
+            if one == other:
+                is_own_id = name == "location" and index == len(ours) - 1
+                if is_own_id and self.ids.resolve_in(collection, one) not in (None, one):
                     return False
+            elif index > 1 and ours[index - 1] == "=" and ours[index - 2].lower() in PAGING_NAMES:
+                return False
+            elif other in (self.ids.resolve(one, collection), self.ids.resolve(one)):
                 tally.mapped(one, other)
+            else:
+                return False
         return True
 
     def _walk(self, live: Json, env: Json, texts: Container[str], *, learning: bool) -> Walk:

@@ -1,0 +1,247 @@
+"""Ids that the answers reveal, and the guards that keep faults from passing for ids."""
+
+import base64
+from functools import partial
+
+import pytest
+
+from tests.compare import pairs
+from tests.compare.pairs import Pair, answer
+from tests.support import ORIGIN
+
+compare, run, verdicts = (partial(each, ids="inferred") for each in (pairs.compare, pairs.run, pairs.verdicts))
+A, B, C, D = (
+    "0b9c1f52-3b6e-4a08-9c41-5e2f8a6b0d13",
+    "77e7c8f7-370e-437f-83fa-efa474a5a5a6",
+    "f63cf447-6fe7-4ec0-9b15-948e2a02e41e",
+    "2381ba57-7771-42bc-99ed-a97ab4848a7a",
+)
+
+
+def named(*ids, field="id"):
+    return [{field: each, "name": name} for each, name in zip(ids, ("Ada", "Bo", "Cy", "Di", "Ed"), strict=False)]
+
+
+def b64(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+USERS = Pair("GET /users", named(5, 6), named(9, 10))
+TOKEN = Pair("GET /files", {"id": A}, {"id": B})
+
+
+@pytest.mark.parametrize("name", ["pk", "uid", "_id", "iid", "ownerid", "idBoard", "tag_pk"])
+def test_other_names_for_an_id(name):
+    assert compare({name: 5}, {name: 9}) == []
+
+
+@pytest.mark.parametrize(
+    ("live", "env"),
+    [
+        ({"author": 5}, {"author": 9}),
+        ({"venue": "5"}, {"venue": "9"}),
+        ({"watchers": [6, 5]}, {"watchers": [10, 9]}),
+        ({"seen": {"5": True, "6": False}}, {"seen": {"9": True, "10": False}}),
+        ({"url": f"{ORIGIN}/users/5?tab=1"}, {"url": f"{ORIGIN}/users/9?tab=1"}),
+        ({"next": "/a?filter%5Busers%5D=5"}, {"next": "/a?filter%5Busers%5D=9"}),
+        ({"error": "User 5 has 2 notes"}, {"error": "User 9 has 2 notes"}),
+        ({"slug": "5-ada"}, {"slug": "9-ada"}),
+        ({"cursor": b64('["users",5]')}, {"cursor": b64('["users",9]')}),
+        ({"rows": [[5, "Ada", 9]]}, {"rows": [[9, "Ada", 9]]}),
+    ],
+)
+def test_a_known_id_is_recognised_wherever_it_stands(live, env):
+    assert compare(live, env, before=[USERS]) == []
+
+
+@pytest.mark.parametrize(
+    ("live", "env"),
+    [
+        ({"count": 5}, {"count": 9}),
+        ({"total_pages": 5}, {"total_pages": 9}),
+        ({"likes": 5}, {"likes": 9}),
+        ({"users": 5}, {"users": 9}),
+        ({"text": "Found 5 items"}, {"text": "Found 9 items"}),
+        ({"next": "/users?page=5"}, {"next": "/users?page=9"}),
+        ({"author": 5}, {"author": "9"}),
+        ({"author": 5}, {"author": None}),
+        ({"author": 5}, {"author": 10}),
+        ({"author_id": 5}, {"author_id": 11}),
+        ({"user_id": 5}, {"user_id": 10}),
+        ({"user_id": 7}, {"user_id": 9}),
+        ({"user_id": 5}, {"user_id": 5}),
+        ({"user": 5}, {"user": 5}),
+        ({"url": "/users/5"}, {"url": "/users/10"}),
+        ({"url": "/users/5"}, {"url": "/users/5"}),
+        ({"url": "/users/5/posts"}, {"url": "/users/9/notes"}),
+        ({"text": "Room 7"}, {"text": "Room 11"}),
+        ({"floor_plan": 7}, {"floor_plan": 8}),
+    ],
+)
+def test_a_count_a_wrong_id_and_an_untranslated_id_differ(live, env):
+    assert compare(live, env, before=[USERS]) == [f"value /{next(iter(live))}"]
+
+
+def test_a_wrong_id_names_the_step_that_taught_the_pair():
+    _, result = run(USERS, Pair("GET /notes", {"user_id": 5}, {"user_id": 10}))
+    assert result.differences[0].note == "step 0 paired the application's 5 with the environment's 9"
+    assert (result.ids_mapped, result.id_conflicts) == (2, 1)
+
+
+def test_each_kind_has_its_own_pairs():
+    assert (
+        verdicts(USERS, Pair("GET /tags", [{"id": 5}], [{"id": 13}]), Pair("GET /roles", [{"id": 5}], [{"id": 5}]))
+        == [[]] * 3
+    )
+
+
+def test_an_object_may_state_its_kind():
+    live, env = ([{"type": "books", "id": "5"}, {"type": "users", "id": "5"}] for _ in range(2))
+    env[0]["id"], env[1]["id"] = "9", "13"
+    assert compare({"included": live}, {"included": env}) == []
+
+
+def test_the_same_entity_keeps_its_partner_under_any_key():
+    assert compare({"pilot": named(5)[0]}, {"pilot": named(12)[0]}, before=[USERS]) == ["value /pilot/id"]
+
+
+def test_ids_may_start_again_under_each_parent():
+    lists = (Pair(f"GET /orders/{order}/lines", [{"id": 1}], [{"id": env}]) for order, env in ((7, 1), (8, 4)))
+    assert verdicts(*lists) == [[], []]
+
+
+def test_an_id_may_be_given_out_again_only_after_a_delete():
+    first, again = (Pair("POST /notes", {"id": 5}, {"id": env}, status=201) for env in (9, 10))
+    assert verdicts(first, again)[-1] == ["value /id"]
+    assert verdicts(first, Pair("DELETE /notes/5"), again)[-1] == []
+
+
+def test_a_wrong_id_at_first_sight_shows_if_it_breaks_the_sequence():
+    assert compare(named(5, 6, 7, 8), named(9, 10, 40, 12)) == ["value /2/id"]
+    assert compare(named(5, 6, 7, 8), named(9, 10, 11, 40)) == []
+
+
+def test_a_later_request_is_the_witness_for_a_number_of_any_name():
+    create = Pair("POST /tickets", {"zork": 5, "title": "a"}, {"zork": 9, "title": "a"})
+    assert verdicts(create) == [["value /zork"]]
+    first, second = run(create, Pair("GET /tickets/5"))
+    assert (first.equal, second.call.path) == (True, "/tickets/9")
+
+
+def test_a_later_answer_is_a_witness_too():
+    assert verdicts(Pair("GET /notes", {"venue": 5}, {"venue": 9}), USERS) == [[], []]
+
+
+def test_a_field_that_also_holds_equal_plain_numbers_stays_literal():
+    live, env = (
+        [{"name": name, "grade": n} for name, n in zip("abc", side, strict=True)] for side in ((2, 3, 5), (2, 3, 9))
+    )
+    assert compare(live, env, before=[USERS]) == ["value /2/grade"]
+
+
+def test_ids_one_apart_do_not_excuse_a_number_that_is_off_by_one():
+    users = Pair("GET /users", named(5, 6), named(6, 7))
+    assert compare({"grade": 5, "till": "Till 5"}, {"grade": 6, "till": "Till 6"}, before=[users]) == [
+        "value /grade",
+        "value /till",
+    ]
+    assert compare({"owner": 5, "text": "See #5"}, {"owner": 6, "text": "See #6"}, before=[users]) == []
+
+
+def test_a_counter_that_runs_ahead_throughout_is_an_id_but_a_single_slip_is_not():
+    assert compare(named(20, 23, field="revision"), named(44, 47, field="revision")) == []
+    assert compare(named(20, 23, field="revision"), named(20, 47, field="revision")) == ["value /1/revision"]
+
+
+def test_the_number_of_a_json_rpc_call_is_no_id():
+    assert compare({"jsonrpc": "2.0", "id": 5, "result": 1}, {"jsonrpc": "2.0", "id": 9, "result": 1}) == ["value /id"]
+
+
+@pytest.mark.parametrize(
+    ("live", "env"),
+    [
+        (C, D),
+        ("o0ivQNLxyJ", "Rs7LWFjj1S"),
+        ("cus_Bg4i2HLpHGD7o6", "cus_uyp0CEc65H5WFM"),
+        ("V1StGXR8_Z5jdHi6B-myT", "4f-90d13a42XkQ_pLw7Zr"),
+        ('W/"165-2fJe6C0AobMlvWVkw76hpGyDbl4"', 'W/"165-ovFjO1v2R2i/7I+p7ZVvOGm5CIU"'),
+        ("1-d23b8678c35cafefbf36da1e15d85bee", "1-c83ab90940187cdeb71be932136ca831"),
+        ("01JNB2Z8Q4T7XKD3M9WPRV6HFA", "01JNB30A1CY5E8NG2SQZJ4TK7B"),
+        ("1345678901234567891", "1345678955987123402"),
+        (f"Cannot delete {A}: in use", f"Cannot delete {B}: in use"),
+        (f"southland_{A[:4]}", f"southland_{B[:4]}"),
+    ],
+)
+def test_random_tokens_pair_under_any_name(live, env):
+    assert compare({"thing": live}, {"thing": env}, before=[TOKEN]) == []
+
+
+@pytest.mark.parametrize(
+    ("live", "env"),
+    [
+        (A, C),
+        (C, B),
+        (A, A),
+        (f"see {A}", f"see {A}"),
+        (f"/files/{A}", f"/files/{B}/x"),
+        (C, C[:-1] + "0"),
+        ("approved", "rejected"),
+        ("ff0000", "00aabb"),
+        ("Widget12", "Gadget34"),
+        ("719990b752995460fdbea84497d49812", "719990b752995460fdbea84497d49813"),
+        ("1-d23b8678c35cafefbf36da1e15d85bee", "2-c83ab90940187cdeb71be932136ca831"),
+        (f"southland_{A[:4]}", f"southland_{C[:4]}"),
+        (b64("The first draft."), b64("Other words here")),
+        ("a%20b", "a b"),
+    ],
+)
+def test_words_slips_and_wrong_tokens_differ(live, env):
+    assert compare({"thing": live}, {"thing": env}, before=[TOKEN]) == ["value /thing"]
+
+
+def test_a_token_that_both_sides_gave_stays_equal():
+    assert compare({"sha": C}, {"sha": D}, before=[Pair("GET /a", {"thing": C}, {"thing": C})]) == ["value /sha"]
+
+
+@pytest.mark.parametrize(
+    ("live", "env", "agrees"),
+    [
+        (("PROJ-5", "PROJ-6"), ("PROJ-9", "PROJ-10"), True),
+        ((b64("User:5"), b64("User:6")), (b64("User:9"), b64("User:10")), True),
+        (("aB3dE", "x9QpL"), ("Zk81m", "7wTrc"), True),
+        (("sku-1", "sku-2"), ("sku-1", "sku-7"), False),
+        (("books", "loans"), ("books", "fines"), False),
+    ],
+)
+def test_ids_that_are_neither_numbers_nor_long(live, env, agrees):
+    assert (compare(named(*live), named(*env)) == []) is agrees
+
+
+def test_an_error_about_a_translated_id_must_name_the_translation():
+    stale = {"error": "No user with id 5"}
+    assert verdicts(USERS, Pair("GET /users/5", stale, stale, status=404))[1] == ["value /error"]
+
+
+def test_text_that_the_client_sent_may_come_back_as_it_was():
+    note = {"text": "see /users/5 for more"}
+    assert verdicts(USERS, Pair("POST /notes", note, note, sent=note))[1] == []
+
+
+@pytest.mark.parametrize(
+    ("env", "agrees"),
+    [
+        ("http://fake.test:81", True),
+        (ORIGIN, True),
+        ("https://fake.test:81", False),
+        ("http://fake.test:82", False),
+        ("http://x.test", False),
+    ],
+)
+def test_each_sides_own_origin_is_the_same(env, agrees):
+    found = compare({"u": f"Go to {ORIGIN}/a"}, {"u": f"Go to {env}/a"}, facts={"origin": "http://fake.test:81"})
+    assert (found == []) is agrees
+
+
+def test_the_recording_of_another_call_teaches_nothing():
+    _, result = run(Pair("GET /users", named(5), answer(named(9), this_call=False)), Pair("GET /users/5"))
+    assert result.call.path == "/users/5"
