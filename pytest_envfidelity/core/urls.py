@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TypeAlias
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
@@ -12,6 +13,7 @@ Pairs: TypeAlias = tuple[tuple[str, str], ...]
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 
 
+@lru_cache(maxsize=1024)
 def origin_of(url: str) -> str | None:
     """`scheme://host[:port]` in lower case, without a default port or credentials. None if `url` has no origin."""
     try:

@@ -36,6 +36,8 @@ class Collection:
         }
         self._attached: dict[int, set[str]] = {}
         """For each probe that is not ordinary, the steps that arguments name. The empty name stands for all."""
+        self._folders = {path.parent for path in self._ordinary}
+        self._listings: dict[Path, pytest.CollectReport] = {}
         self._rewrite_arguments()
 
     def _rewrite_arguments(self) -> None:
@@ -62,6 +64,11 @@ class Collection:
         probe = self._ordinary.get(file_path)
         return ProbeFile.from_parent(parent, path=file_path, run=self._run, probe=probe) if probe else None
 
+    @pytest.hookimpl(specname="pytest_make_collect_report", tryfirst=True)
+    def pytest_reuse_listing(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        """pytest lists a folder anew for each file argument in it, which is quadratic in the probes."""
+        return self._listings.get(collector.path) if isinstance(collector, pytest.Directory) else None
+
     @pytest.hookimpl(wrapper=True, trylast=True)  # innermost, so that --lf sees what we add
     def pytest_make_collect_report(
         self, collector: pytest.Collector
@@ -69,6 +76,8 @@ class Collection:
         report = yield
         if isinstance(collector, pytest.Session):
             report.result += [self._attach(collector, self._run.probes[index]) for index in self._attached]
+        elif isinstance(collector, pytest.Directory) and collector.path in self._folders:
+            self._listings[collector.path] = report
         elif isinstance(collector, ProbeFile) and "" not in (wanted := self._attached.get(collector.probe.index, {""})):
             report.result = [node for node in report.result if node.name in wanted]
         return report

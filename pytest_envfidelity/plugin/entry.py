@@ -28,6 +28,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if options.wants_probes(early_config, early_config.known_args_namespace):
+        from pytest_envfidelity.plugin.imports import import_plainly
+
+        import_plainly(early_config)
         from pytest_envfidelity.plugin.startup import load_probe_conftests_early
 
         load_probe_conftests_early(early_config)
@@ -46,7 +49,6 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "envfidelity: a step of a probe, run against the environment")
     if options.wants_probes(config, config.option):
-        pytest.register_assert_rewrite("pytest_envfidelity.plugin.nodes")
         from pytest_envfidelity.plugin.session import start_session
 
         start_session(config, _SESSION)

@@ -31,13 +31,16 @@ class ProbeFile(pytest.Module):
 
     def collect(self) -> Iterator[pytest.Item]:
         super().collect()  # registers the fixtures of `obj`
+        shared = None  # all steps use the same fixtures, and working them out costs more than running a step
         for position, name in enumerate(self.run.test_names[self.probe.index]):
-            yield StepItem.from_parent(self, name=name, callobj=step, position=position)
+            item = StepItem.from_parent(self, name=name, callobj=step, position=position, fixtureinfo=shared)
+            shared = item._fixtureinfo
+            yield item
 
-    def tested(self, environment: object) -> list[Tested]:
+    def tested(self, request: pytest.FixtureRequest) -> list[Tested]:
         """The first step to run replays the whole probe, so a verdict never depends on which steps were selected."""
         if self._tested is None:
-            self._tested = self._replay(environment)
+            self._tested = self._replay(request.getfixturevalue("environment"))
         if isinstance(self._tested, str):
             pytest.fail(self._tested, pytrace=False)
         return self._tested
@@ -70,7 +73,7 @@ class StepItem(pytest.Function):
         super().setup()
         if self.config.option.setuponly:
             return
-        self.tested = tested = self.parent.tested(self.funcargs["environment"])[self.position]
+        self.tested = tested = self.parent.tested(self._request)[self.position]
         if tested.outcome["status"] == "error":
             pytest.fail("\n".join(tested.lines), pytrace=False)
         if tested.verdict and tested.verdict.state == "known":
@@ -97,8 +100,8 @@ class StepItem(pytest.Function):
 
 
 @pytest.mark.envfidelity
-def step(environment: Environment) -> None:
-    """Declares the mark and the fixture of every step. StepItem.runtest does the work."""
+def step() -> None:
+    """Carries the mark of every step. StepItem does the work."""
 
 
 def wants_html(config: pytest.Config) -> bool:

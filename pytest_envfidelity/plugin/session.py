@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,15 @@ from pytest_envfidelity.plugin.reporting import Reporting, Sending
 from pytest_envfidelity.plugin.startup import misled_by_variable
 from pytest_envfidelity.run.choose import describe_environment, environment_kind, public_url
 from pytest_envfidelity.run.conflicts import check_workers
+from pytest_envfidelity.run.garbage import collecting_seldom
 from pytest_envfidelity.run.inputs import probe_paths
 from pytest_envfidelity.run.session import Run
 
 
 def start_session(config: pytest.Config, name: str) -> None:
+    pace = ExitStack()
+    pace.enter_context(collecting_seldom())
+    config.add_cleanup(pace.close)
     try:
         session = Session(config)
     except EnvFidelityError as error:

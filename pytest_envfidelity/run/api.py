@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.run.conclusion import Conclusion
+from pytest_envfidelity.run.garbage import collecting_seldom
 from pytest_envfidelity.run.outcome import Result
 from pytest_envfidelity.run.session import Run
 from pytest_envfidelity.run.settings import OPTIONS, Settings, parse_settings
@@ -98,7 +99,7 @@ def run_all(
 ) -> tuple[Conclusion, list[Result]]:
     """Run every probe and write the outputs. `on_failure` gets a test's id and the lines that explain it."""
     outcomes, results = [], []
-    with closing(Run(settings, Path.cwd(), own_environment=own is not None)) as run:
+    with collecting_seldom(), closing(Run(settings, Path.cwd(), own_environment=own is not None)) as run:
         environment = run.environment if own is None else own
         for probe in run.probes:
             if on_progress:
