@@ -16,6 +16,7 @@ from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.writes.provenance import generated_values
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
     opened = open_call(call)
     replies: list[Reply] = []
     turns: list[Turn] = []
+    generated: tuple[Generated, ...] = ()
     is_read, is_confirmed, inherited = True, True, False
     for request in opened.requests:
         route = model.router.match(request.method, request.segments)
@@ -52,6 +54,8 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
         store = store.fork() if reply.failed else turn.store
         if route not in model.reads and turn.doubts:
             store.doubted |= written | _near(model, operation)
+        if operation.writes and operation.kind and not replies:
+            generated = tuple(generated_values(operation.kind, turn, opened.place))
         replies.append(reply)
         turns.append(turn)
     first, doubts = turns[0], tuple(doubt for turn in turns for doubt in turn.doubts)
@@ -61,10 +65,7 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
         entities_at=pointer.join(opened.place(first.subject_at)),
         identity_at=None if first.identity_at is None else pointer.join(opened.place(first.identity_at)),
         held_ids=_HeldIds(model, store),
-        generated=tuple(
-            Generated(pointer.join(opened.place(place)), "uuid" if first.generated[name] == "uuid" else "token")
-            for name, place in first.field_places.items()
-        ),
+        generated=generated,
         clock_span=model.span,
         origin=model.origin,
         source=source,

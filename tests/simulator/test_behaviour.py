@@ -306,3 +306,9 @@ def test_a_link_header_is_computed(tmp_path):
         link
         == f'<{ORIGIN}/api/lamps?page=3&per_page=2>; rel="next", <{ORIGIN}/api/lamps?page=4&per_page=2>; rel="last"'
     )
+
+
+def test_text_that_is_spelled_from_the_id_is_told_to_the_comparer(api):
+    (rule,) = api.answer("POST /api/books", {"title": "Deep Snow", "author_id": 3}).facts.generated
+    assert (rule.pointer, rule.kind, rule.parts) == ("/url", "composed", (f"{ORIGIN}/api/books/", "/id", ""))
+    assert api.answer("GET /api/books/5").facts.generated == ()

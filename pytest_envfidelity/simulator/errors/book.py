@@ -58,14 +58,11 @@ class RuleBook:
                 turn.doubt(
                     f"the capture does not show whether the application minds this `{fault.name}` ({fault.cause})"
                 )
-        return sorted(
-            faults,
-            key=lambda each: (
-                (each.cause, each.kind, each.name) not in self._exact,
-                each.cause == "required" and not self._exact.get((each.cause, each.kind, each.name)),
-                each.cause == "duplicate",
-            ),
-        )
+        return sorted(faults, key=self._rank)
+
+    def _rank(self, fault: Fault) -> tuple[bool, bool, bool]:
+        is_guess = (fault.cause, fault.kind, fault.name) not in self._exact
+        return is_guess, is_guess and fault.cause == "required", fault.cause == "duplicate"
 
     def _is_risky(self, fault: Fault) -> bool:
         if fault.kind is None or not self._validates or self._evidence.tolerations(fault):

@@ -70,7 +70,7 @@ class View:
         """The whole answer for one entity."""
         shape = self.shape_for(turn)
         turn.subject_at = shape.root
-        turn.field_places = {slot.name: slot.place for slot in shape.slots if slot.name in turn.generated}
+        turn.field_places = {slot.name: slot.place for slot in shape.slots if not slot.inner}
         return self.with_side_loads(shape.render(record, turn), [record], turn)
 
     def with_side_loads(self, body: Json, records: Sequence[Record], turn: Turn) -> Json:

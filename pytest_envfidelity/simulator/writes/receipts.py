@@ -12,7 +12,18 @@ from pytest_envfidelity.simulator.clocks import is_now, spell
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import ABSENT, Place, commonest, dig, is_key, leaves, name_at, substitute, text
+from pytest_envfidelity.simulator.values import (
+    ABSENT,
+    Place,
+    commonest,
+    dig,
+    is_key,
+    leaves,
+    name_at,
+    substitute,
+    text,
+    whole,
+)
 from pytest_envfidelity.simulator.writes.generators import Token, has_token
 from pytest_envfidelity.simulator.writes.members import Member
 
@@ -120,13 +131,7 @@ def _simple(cases: Sequence[_Case], place: Place) -> Iterator[Node]:
             or not outcome.before
             or (each == name and outcome.before.get(each) != value)
         )
-        yield (
-            lambda each: (
-                (int if isinstance(value, int) else str)(each.record[KEY])
-                if each.record.get(KEY, "").isdecimal()
-                else each.record.get(KEY)
-            )
-        )
+        yield partial(_key, isinstance(value, int))
     if is_telling or isinstance(value, list):
         sent = outcome.turn.request.arguments
         yield from (partial(_argument, at[: len(at) - isinstance(value, list)]) for at, _ in leaves(sent))
@@ -178,6 +183,11 @@ def _constant(value: Json, outcome: Outcome) -> Json:
 
 def _field(name: str, otherwise: Json, outcome: Outcome) -> Json:
     return outcome.record.get(name, otherwise)
+
+
+def _key(as_number: bool, outcome: Outcome) -> Json:
+    key = outcome.record.get(KEY)
+    return whole(key) if as_number else key
 
 
 def _argument(place: Place, outcome: Outcome) -> Json:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
@@ -77,6 +77,17 @@ class Template:
     @cached_property
     def sources(self) -> frozenset[str]:
         return frozenset(hole.path[0] for form in self.forms for hole in _holes(form))
+
+    def spelled_from(self, fields: Mapping[str, str]) -> tuple[str, ...]:
+        """Literal text and entries of `fields`, in turns. Empty unless the text holds just those, unchanged."""
+        (form, holes), *others = self._with_holes
+        if (
+            others
+            or not isinstance(form, _Text)
+            or any(hole != Source(hole.path[:1]) or hole.path[0] not in fields for hole in holes)
+        ):
+            return ()
+        return tuple(piece if isinstance(piece, str) else fields[piece.path[0]] for piece in form.pieces)
 
     def __call__(self, record: Record, store: Store) -> Json:
         form, values = None, dict[Source, Json]()
