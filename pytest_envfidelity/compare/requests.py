@@ -10,6 +10,7 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import form_fields, with_form_values
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import decode_segment, encode_segment, join_path
+from pytest_envfidelity.manifest.formats import REST_OF_PATH
 from pytest_envfidelity.manifest.model import Param, Tool
 
 PAGING_NAMES = word_set("""
@@ -21,6 +22,11 @@ def with_path_values(call: Call, tool: Tool | None, translate: Callable[[int, st
     """The path after `translate` had the index and the decoded value of each parameter, or of each segment."""
     segments = list(call.segments)
     for param in tool.params if tool else (Param(index, "", "") for index in range(len(segments))):
+        if param.rule == REST_OF_PATH:
+            key = decode_segment(param.value_of(call))
+            if (translated := translate(param.index, key)) != key:
+                segments[param.index :] = map(encode_segment, translated.split("/"))
+            continue
         segment = segments[param.index]
         raw = param.value_in(segment) or ""
         value = decode_segment(raw)

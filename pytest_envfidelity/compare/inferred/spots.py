@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.inferred.clocks import CLOCK_PATTERN, MAY_HOLD_CLOCK
-from pytest_envfidelity.compare.inferred.tokens import SHORTEST_TOKEN, are_random, decoded, shared_length
+from pytest_envfidelity.compare.inferred.tokens import SHORTEST_TOKEN, are_random, decoded, differ_widely, shared_length
 
 ORIGIN_PATTERN = r"\b(?:https?|wss?)://(?:\[[0-9a-fA-F:]{2,45}\]|[A-Za-z0-9_.-]*[A-Za-z0-9])(?::[0-9]{1,5})?"
 CHUNK = re.compile(r"[A-Za-z0-9_~-]+")
@@ -23,6 +23,7 @@ _HARD_BREAK = re.compile(r"([\s\"'&,;$<>]+)")
 _DIGITS = re.compile(r"([0-9]+)")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_=.~-]{8,}")
 _BASE64_LETTERS = string.ascii_letters + string.digits + "+"
+_HEX_PAIRS = re.compile(r"(?:[0-9a-fA-F]{2}:){5,}[0-9a-fA-F]{2}")
 _HEX = re.compile(r"[0-9a-f]+")
 _LONGEST_NUMBER = 40
 _CONTEXT = 200
@@ -66,6 +67,8 @@ _remembered = lru_cache(maxsize=4096)(_decoded_spots)
 
 def _spots(live: str, env: str) -> list[Spot] | None:
     spots: list[Spot] = []
+    if _HEX_PAIRS.fullmatch(live) and _HEX_PAIRS.fullmatch(env) and len(live) == len(env) and differ_widely(live, env):
+        return [Spot("token", live, env)]
     if live == env or not MAY_HOLD_CLOCK.search(live):
         return spots if _text(live, env, "", spots) else None
     ours, theirs = _CLOCKS.split(live), _CLOCKS.split(env)
@@ -111,7 +114,13 @@ def _chunk(live: str, env: str, before: str, after: str, spots: list[Spot]) -> b
     if len(ours) == len(theirs) and ours[::2] == theirs[::2]:
         runs = range(1, len(ours), 2)
         if all(
-            _run(ours[at], theirs[at], before + "".join(ours[:at][-8:]), "".join(ours[at + 1 : at + 3]) or after, spots)
+            _run(
+                ours[at],
+                theirs[at],
+                before + "".join(ours[max(0, at - 8) : at]),
+                "".join(ours[at + 1 : at + 3]) or after,
+                spots,
+            )
             for at in runs
         ):
             # Two random tokens can have a hyphen at the same place.

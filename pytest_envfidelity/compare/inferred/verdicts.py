@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import string
 from collections.abc import Callable
 
 from pytest_envfidelity.compare.differences import changed
@@ -12,7 +12,7 @@ from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
 from pytest_envfidelity.compare.inferred.names import field_named
-from pytest_envfidelity.compare.inferred.tokens import differ_widely, is_words
+from pytest_envfidelity.compare.inferred.tokens import decoded, differ_widely, is_words
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.reading import Tally
 from pytest_envfidelity.compare.results import Difference
@@ -144,7 +144,7 @@ class Verdicts:
         return (
             bool(first and first.created)
             or kind.unequal > 1
-            or (len(kind.pairs) <= 1 and not refuted and _numbered(seen))
+            or (len(kind.pairs) <= 1 and not refuted and _are_two_ids(*seen.pair))
         )
 
     def _is_token(self, scrap: Scrap) -> bool:
@@ -186,9 +186,7 @@ def is_plausible(name: Name, context: Context) -> bool:
         return False
     if name.seen.created and live not in context.requested:
         return True
-    return not (is_words(live) or is_words(env)) and (
-        differ_widely(live, env) or (_numbered(name.seen) and len(live) < 6)
-    )
+    return not (is_words(live) or is_words(env)) and (len(live) == len(env) or differ_widely(live, env))
 
 
 def is_short_token(scrap: Scrap) -> bool:
@@ -196,8 +194,10 @@ def is_short_token(scrap: Scrap) -> bool:
     return scrap.field.opaque and differ_widely(live, env) and not (is_words(live) or is_words(env))
 
 
-def _numbered(seen: Sighting) -> bool:
-    return all(re.search("[0-9]", text) for text in seen.pair) or not any(map(is_words, seen.pair))
+def _are_two_ids(live: str, env: str) -> bool:
+    """Rather than one id and a slip in it: they are unlike, or they differ in the number that they end with."""
+    stems = live.rstrip(string.digits), env.rstrip(string.digits)
+    return differ_widely(live, env) or stems[0] == stems[1] or len(live) < 6 or decoded(live) is not None
 
 
 def _taught(rival: Sighting) -> str:

@@ -140,6 +140,11 @@ def test_a_segment_is_decoded_once_and_encoded_again():
     assert [path(note, Pair(f"GET /notes/{raw}")) for raw in ("a%20b", "a%2520b")] == ["/notes/c%2Fd", "/notes/a%2520b"]
 
 
+def test_a_key_with_slashes_is_translated_whole():
+    key = Pair("GET /kv", {"id": "a/b"}, {"id": "c/d e"})
+    assert sent(key, Pair("GET /kv/a/b"), manifest=manifest_of("GET /kv/{path}")).path == "/kv/c/d%20e"
+
+
 def test_query_values_are_translated_unless_they_page():
     call = sent(NOTE, Pair("GET /a?note=101&q=a+b&Limit=101&per_page=101&note=101&text=x101"))
     assert call.query_string == "note=1&q=a+b&Limit=101&per_page=101&note=1&text=x101"
