@@ -11,6 +11,7 @@ from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, find_header
 from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.simulator.conventions import VERBS
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request, nested
 from pytest_envfidelity.simulator.values import ABSENT, Place, is_blank
 
@@ -52,6 +53,8 @@ def segments_of(call: Call) -> tuple[str, ...]:
         decoded.pop()
     if decoded:
         decoded[-1] = _EXTENSION.sub("", decoded[-1])
+    if len(decoded) > 2 and decoded[-2] == "-" and decoded[-1] in VERBS:
+        del decoded[-2]  # it only keeps the verb apart from names
     parts: list[str] = []
     for segment in decoded:
         found = _COMPOUND.fullmatch(segment)

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.conventions import READ_VERBS, TYPE_MEMBERS, VERBS, WILDCARD_SEGMENTS
+from pytest_envfidelity.simulator.conventions import NEVER_GROUPS, READ_VERBS, TYPE_MEMBERS, VERBS, WILDCARD_SEGMENTS
 from pytest_envfidelity.simulator.dialect.messages import Event, Route, Template
-from pytest_envfidelity.simulator.values import UUID, grouped, is_key, spread, text
+from pytest_envfidelity.simulator.dialect.tables import in_tables
+from pytest_envfidelity.simulator.values import UUID, dig, grouped, is_key, spread, text
 from pytest_envfidelity.simulator.words import squash
 
 _ID_LIKE = re.compile(r"\d+|[0-9a-fA-F]{12,}|(?=(?:.*\d){2})(?=.*[A-Za-z])[A-Za-z0-9]{10,}|.*[@ ].*")
@@ -17,37 +18,81 @@ _DEEPEST_PATH = 24
 
 
 def assign_routes(events: Sequence[Event]) -> None:
-    """Give each event its route."""
+    """Give each event its route. What is a value in one place helps to tell the values in another."""
+    tags = _tags(events)
+    known = _assign(events, set(), tags)
+    if any(segment in known for event in events for segment in event.route.template):
+        _assign(events, known, tags)
+
+
+def _assign(events: Sequence[Event], known: set[str], tags: set[tuple[str, str]]) -> set[str]:
+    """Returns the segments that are values in calls that succeeded."""
+    found: set[str] = set()
     pending: list[tuple[Template, Sequence[Event]]] = [((), events)]
     while pending:
         prefix, group = pending.pop()
         depth = len(prefix)
-        deeper = []
+        here, deeper = [], []
         for event in group:
             if len(event.request.segments) == depth or depth == _DEEPEST_PATH:
                 event.route = Route(event.request.method, prefix + event.request.segments[depth:])
+                here.append(event)
             else:
                 deeper.append(event)
         branches = grouped(deeper, lambda event: event.request.segments[depth])  # noqa: B023
-        values = _values_among(branches, group, depth)
-        pending += [((*prefix, name), branch) for name, branch in branches.items() if name not in values]
-        if values:
-            pending.append(((*prefix, None), [event for event in deeper if event.request.segments[depth] in values]))
+        values = _values_among(branches, group, depth, known)
+        values.update(name for name in branches if prefix and (prefix[-1], name) in tags)
+        tabled = in_tables({name: each for name, each in branches.items() if name in values}, depth, here)
+        below: dict[str | None, list[Event]] = {}
+        for event in deeper:
+            name = event.request.segments[depth]
+            is_value = name in values and event not in tabled
+            below.setdefault(None if is_value else name, []).append(event)
+            if is_value and not event.reply.failed and not name.isdigit():
+                found.add(name)
+        pending += [((*prefix, name), branch) for name, branch in below.items()]
+    return found - VERBS
 
 
-def _values_among(branches: dict[str, list[Event]], group: Sequence[Event], depth: int) -> set[str]:
+def _tags(events: Sequence[Event]) -> set[tuple[str, str]]:
+    """`PUT /images/1/tags/hot`, where some answer has `"tags": ["hot"]`."""
+    sent = {event.request.segments[-2:] for event in events if event.request.method in ("PUT", "DELETE")}
+    sent = {pair for pair in sent if len(pair) == 2 and not _looks_like_id(pair[1])}
+    reads = [event for event in events if event.request.method == "GET"] if sent else []
+    return {pair for event in spread(reads, 100) for pair in _listed(event.reply.body, 3) if pair in sent}
+
+
+def _listed(value: Json, depth: int) -> Iterator[tuple[str, str]]:
+    """Each text in an array, after the array's name."""
+    for name, member in value.items() if isinstance(value, dict) and depth else ():
+        if isinstance(member, dict):
+            yield from _listed(member, depth - 1)
+        elif isinstance(member, list):
+            yield from ((name, item) for item in member[:50] if isinstance(item, str))
+
+
+def _values_among(branches: dict[str, list[Event]], group: Sequence[Event], depth: int, known: set[str]) -> set[str]:
     if len(branches) == 1 and depth < 2 and all(len(event.request.segments) > depth + 1 for event in group):
         return set()  # the API's base, even if it is a number
-    values = {name for name in branches if _ID_LIKE.fullmatch(name) or UUID.fullmatch(name)}
+    values = {name for name in branches if _looks_like_id(name)}
     undecided = [name for name in branches if name not in values and name not in WILDCARD_SEGMENTS]
     if not undecided:
         return values
     given = {value for event in spread(_about_collection(group, depth), 200) for value in _held(event)}
     values.update(name for name in undecided if name in given or _echoed(name, branches[name], depth))
     values.update(_alike(branches, undecided, values, depth))
+    refused = {name for name in undecided if name not in VERBS and all(e.reply.failed for e in branches[name])}
+    if values or (depth > 1 and known.issuperset(set(undecided) - refused)):
+        values.update(known.intersection(undecided))
     if values or given:
-        values.update(name for name in undecided if name not in VERBS and all(e.reply.failed for e in branches[name]))
-    return values
+        return values | refused
+    return {name for name in refused if all(_is_unknown(event, depth) for event in branches[name])}
+
+
+def _is_unknown(event: Event, depth: int) -> bool:
+    """Whether a call shows what the application says to a name that it does not know."""
+    request = event.request
+    return request.call.method == "GET" and len(request.segments) == depth + 1 and event.reply.status in (403, 404)
 
 
 def _about_collection(group: Sequence[Event], depth: int) -> list[Event]:
@@ -63,6 +108,11 @@ def _about_collection(group: Sequence[Event], depth: int) -> list[Event]:
 
 def _held(event: Event) -> Iterator[str]:
     """The values of the entities in a collection's answer, and the last segment of the links among them."""
+    members = dig(event.reply.body, event.request.segments[-1:])
+    if isinstance(members, dict) and all(isinstance(member, dict) for member in members.values()):
+        yield from members
+    if _echoes(event):
+        return  # one entity, whose fields are not what lies below it
     for body in (event.reply.body, event.request.body):
         if event.request.method != "GET" or _has_array(body):
             for value in _scalars(body, 4):
@@ -71,10 +121,19 @@ def _held(event: Event) -> Iterator[str]:
                     yield value.rpartition("/")[2]
 
 
+def _echoes(event: Event) -> bool:
+    last = event.request.segments[-1:]
+    return any(_looks_like_id(name) and name in _scalars(event.reply.body, 2, arrays=0) for name in last)
+
+
+def _looks_like_id(segment: str) -> bool:
+    return bool(_ID_LIKE.fullmatch(segment) or UUID.fullmatch(segment))
+
+
 def _has_array(body: Json, depth: int = 2) -> bool:
     if isinstance(body, dict) and depth:
         return (all(isinstance(member, dict) for member in body.values()) and len(body) > 2) or any(
-            _has_array(member, depth - 1) for member in body.values()
+            _has_array(member, depth - 1) for name, member in body.items() if name not in NEVER_GROUPS
         )
     return isinstance(body, list)
 

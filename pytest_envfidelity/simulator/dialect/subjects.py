@@ -56,19 +56,19 @@ def find_subject(events: Sequence[Event], layout: Layout) -> Subject | None:
     if not votes:
         return None
     subject = votes.most_common(1)[0][0]
-    if (
-        subject.many
-        and not subject.keyed
-        and events[0].route.ends_in_value
-        and all(_echoes_alone(event, subject, layout) for event in events)
-    ):
+    if subject.many and not subject.keyed and all(_echoes_alone(event, subject, layout) for event in events):
         return Subject((*subject.at, 0), many=False)
     return subject
 
 
 def _echoes_alone(event: Event, subject: Subject, layout: Layout) -> bool:
+    """Whether the array holds just the entity that the path names, last or before a verb that changes it."""
+    template, segments = event.route.template, event.request.segments
+    position = -2 if template[-1:] and template[-1] in conventions.UPDATE_VERBS | conventions.DELETE_VERBS else -1
+    if template[position:][:1] != (None,):
+        return False
     found = subject.entities(event.reply.body, layout)
-    return len(found) == 1 and event.request.segments[-1] in map(text, filter(is_key, found[0].fields.values()))
+    return len(found) == 1 and segments[position] in map(text, filter(is_key, found[0].fields.values()))
 
 
 def _is_keyed(node: dict[str, Json]) -> bool:
