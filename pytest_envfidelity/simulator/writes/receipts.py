@@ -81,9 +81,7 @@ def learn_receipt(cases: Sequence[tuple[Outcome, Reply]], *, with_body: bool = T
     headers = tuple(
         (
             name,
-            partial(_in_text, value, outcome.names)
-            if "/" in value and name.lower().endswith("location")
-            else partial(_constant, value),
+            partial(_in_text, value, outcome.names) if name.lower().endswith("location") else partial(_constant, value),
         )
         for name, value in reply.headers
     )
