@@ -11,7 +11,7 @@ from pytest_envfidelity.core.forms import form_fields, with_form_values
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import decode_segment, encode_segment, join_path
 from pytest_envfidelity.manifest.formats import REST_OF_PATH
-from pytest_envfidelity.manifest.model import Param, Tool
+from pytest_envfidelity.manifest.model import Tool
 
 PAGING_NAMES = word_set("""
     limit offset page size start _start _end per_page perpage page_size pagesize max_results maxresults maxsize
@@ -21,20 +21,17 @@ PAGING_NAMES = word_set("""
 def with_path_values(call: Call, tool: Tool | None, translate: Callable[[int, str], str]) -> str:
     """The path after `translate` had the index and the decoded value of each parameter, or of each segment."""
     segments = list(call.segments)
-    for param in tool.params if tool else (Param(index, "", "") for index in range(len(segments))):
-        if param.rule == REST_OF_PATH:
-            key = decode_segment(param.value_of(call))
-            if (translated := translate(param.index, key)) != key:
-                segments[param.index :] = map(encode_segment, translated.split("/"))
-            continue
-        segment = segments[param.index]
-        raw = param.value_in(segment) or ""
+    for index, param in [(param.index, param) for param in tool.params] if tool else enumerate([None] * len(segments)):
+        segment, raw = call.segments[index], param.value_of(call) if param else call.segments[index]
         value = decode_segment(raw)
-        translated = translate(param.index, value)
-        if translated != value:
-            spelled = encode_segment(translated) if raw != value else _keeping_punctuation(translated, value)
-            start = len(segment) - len(raw) if not param.suffix else segment.find(raw, len(param.prefix))
-            segments[param.index] = segment[:start] + spelled + segment[start + len(raw) :]
+        translated = translate(index, value)
+        if translated == value:
+            continue
+        if param and param.rule == REST_OF_PATH:
+            segments[index:] = map(encode_segment, translated.split("/"))
+        else:
+            start = segment.find(raw, len(param.prefix)) if param and param.suffix else len(segment) - len(raw)
+            segments[index] = segment[:start] + _keeping_punctuation(translated, raw) + segment[start + len(raw) :]
     return call.path if tuple(segments) == call.segments else join_path(segments)
 
 

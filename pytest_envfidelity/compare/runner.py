@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from pytest_envfidelity.compare.answers import AnswerComparer
 from pytest_envfidelity.compare.differences import unanswered
 from pytest_envfidelity.compare.exact import ExactReading
 from pytest_envfidelity.compare.inferred.reading import InferredReading
 from pytest_envfidelity.compare.named.reading import NamedReading
-from pytest_envfidelity.compare.options import CompareOptions, Judged
+from pytest_envfidelity.compare.options import CompareOptions, Excused, Judged
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference, Step, StepResult
 from pytest_envfidelity.compare.steps import is_sent, outline
@@ -25,6 +25,7 @@ from pytest_envfidelity.manifest.arguments import admit
 from pytest_envfidelity.manifest.model import Manifest, Tool
 from pytest_envfidelity.recording.model import Recording
 
+_UNMAPPED_ID = Difference("unmapped-id", severity="major")
 _UNKNOWN_BODY = "The request had a body that was not recorded, so the call cannot be made as the application got it."
 
 
@@ -41,6 +42,21 @@ def run_probe(
     except Exception as error:
         run.error = f"reset failed: {_described(error)}"
     return run.reconsidered([run.step(step) for step in steps])
+
+
+@dataclass(slots=True)
+class _Attempt:
+    """How far one step got."""
+
+    step: Step
+    position: int
+    tally: Tally
+    tool: Tool | None
+    call: Call | None = None
+    ignored_query: tuple[str, ...] = ()
+    answer: Answer | None = None
+    scene: Scene | None = None
+    differences: tuple[Difference, ...] = ()
 
 
 class ProbeRun:
@@ -68,7 +84,7 @@ class ProbeRun:
         self._reading = _reading(options)
         self._comparer = AnswerComparer(self._reading, options)
         self._position = 0
-        self._unsettled: dict[int, Scene] = {}
+        self._unsettled: dict[int, _Attempt] = {}
 
     def pair(self, live: Json, env: Json) -> None:
         """Take these two values as the same id from now on."""
@@ -76,71 +92,64 @@ class ProbeRun:
 
     def step(self, step: Step, call: Call | None = None) -> StepResult:
         """Send the step's call in the environment's ids, or else `call` as it is, and judge the answer."""
-        result = StepResult(step, self._position, step.tool, error=self.error)
+        tool = self._manifest.tool(step.tool) if self._manifest and step.tool else None
+        attempt = _Attempt(step, self._position, Tally(), tool)
         self._position += 1
-        tally = Tally()
         if self.error is None and step.exchange.call and is_sent(step):
-            result = self._run(result, step.exchange.call, call, tally)
-        return replace(
-            result,
-            normalised=tally.counts,
-            id_pairs=tuple(tally.id_pairs),
-            clock_gap=tally.clock_gap,
-            ids_mapped=self._reading.ids_mapped,
-            id_conflicts=self._reading.id_conflicts,
-        )
+            sent = self._translate(attempt, step.exchange.call) if call is None else call
+            if self._manifest and (tool is None or sent.path != step.exchange.call.path):
+                attempt.tool = self._manifest.match(sent)
+            self._ask(attempt, sent)
+            self._compare(attempt, translated=call is None)
+        return self._result(attempt, self._reading.ids_mapped, self._reading.id_conflicts, self.error)
 
     def reconsidered(self, results: Sequence[StepResult]) -> list[StepResult]:
         """The results once all steps have run: a later step can show that a number was an id, or that it was none."""
         return [self._reconsider(result) if result.position in self._unsettled else result for result in results]
 
-    def _run(self, result: StepResult, live_call: Call, given: Call | None, tally: Tally) -> StepResult:
-        tool, call = self._translate(result.step, live_call, given, tally)
-        result = replace(result, tool=tool.name if tool else None, call=call)
-        if self._tools and tool is None:
-            return self._unanswered(result, unanswered("no-tool"))
-        ignored: tuple[str, ...] = ()
+    def _translate(self, attempt: _Attempt, live: Call) -> Call:
+        path = self._reading.translate_path(live, attempt.tool, attempt.tally)
+        call = self._reading.translate_arguments(live, attempt.tool, attempt.tally)
+        headers = without_credentials(call.headers)
+        return call if path == call.path and headers == call.headers else replace(call, path=path, headers=headers)
+
+    def _ask(self, attempt: _Attempt, call: Call) -> None:
+        """Gets the answer, or the difference that stands for none."""
+        tools, tool, attempt.call = self._tools, attempt.tool, call
+        if tools is not None and tool is None:
+            attempt.differences = (unanswered("no-tool"),)
+            return
         try:
-            if self._tools and tool and not self._tools.offers(tool.name):
+            if tools is not None and tool and not tools.offers(tool.name):
                 raise NotServed
             if call.body.kind == "unknown" and not accepts_unknown_bodies(self._environment):
                 raise Refused(_UNKNOWN_BODY)
-            if self._tools and tool:
-                call, ignored = admit(tool, call)
-            answer = _checked(self._environment.answer(call))
+            if tools is not None and tool:
+                attempt.call, attempt.ignored_query = admit(tool, call)
+            attempt.answer = _checked(self._environment.answer(attempt.call))
         except (NotServed, Refused) as refusal:
-            difference = unanswered("refused" if isinstance(refusal, Refused) else "not-served", str(refusal))
-            return self._unanswered(replace(result, call=call, ignored_query=ignored), difference)
+            attempt.differences = (
+                unanswered("refused" if isinstance(refusal, Refused) else "not-served", str(refusal)),
+            )
         except InputError:
             raise
         except Exception as error:
             self.error = _described(error)
-            return replace(result, error=self.error)
-        result = replace(result, call=call, answer=answer, ignored_query=ignored)
-        live = result.step.exchange.answer
-        if live is None:
-            return result
-        span = self._span or ((live_call.started, live_call.started) if live_call.started else None)
-        scene = Scene(result.step.ordinal, live_call, call, tool, live, answer, self._origin, span)
-        unmapped = given is None and self._failed_for_an_unmapped_id(scene)
-        found = [Difference("unmapped-id", severity="major")] if unmapped else []
-        found += self._comparer.answers(scene, tally, learn=answer.facts.this_call)
-        if tally.unsettled:
-            self._unsettled[result.position] = scene
-        return self._judged(result, found, scene)
 
-    def _translate(self, step: Step, live: Call, given: Call | None, tally: Tally) -> tuple[Tool | None, Call]:
-        manifest = self._manifest
-        tool = manifest.tool(step.tool) if manifest and step.tool else None
-        call = given
-        if call is None:
-            path = self._reading.translate_path(live, tool, tally)
-            call = self._reading.translate_arguments(live, tool, tally)
-            call = call if path == call.path else replace(call, path=path)
-        headers = without_credentials(call.headers)
-        if given is None and headers != call.headers:
-            call = replace(call, headers=headers)
-        return manifest.match(call) if manifest and (call.path != live.path or tool is None) else tool, call
+    def _compare(self, attempt: _Attempt, *, translated: bool) -> None:
+        exchange, env = attempt.step.exchange, attempt.answer
+        if not (exchange.call and exchange.answer and attempt.call and env):
+            return
+        started = exchange.call.started
+        span = self._span or ((started, started) if started else None)
+        scene = Scene(
+            exchange.ordinal, exchange.call, attempt.call, attempt.tool, exchange.answer, env, self._origin, span
+        )
+        found = [_UNMAPPED_ID] if translated and self._failed_for_an_unmapped_id(scene) else []
+        found += self._comparer.answers(scene, attempt.tally, learn=env.facts.this_call)
+        attempt.scene, attempt.differences = scene, tuple(found)
+        if attempt.tally.unsettled:
+            self._unsettled[attempt.position] = attempt
 
     def _failed_for_an_unmapped_id(self, scene: Scene) -> bool:
         if scene.tool is None or scene.live.status // 100 != 2 or scene.env.status // 100 == 2:
@@ -149,41 +158,49 @@ class ProbeRun:
         return any(not self._reading.is_mapped(value) and value not in scene.env.facts.held_ids for value in values)
 
     def _reconsider(self, result: StepResult) -> StepResult:
-        scene, tally = self._unsettled[result.position], Tally()
-        found = [difference for difference in result.differences if difference.category == "unmapped-id"]
-        found += self._comparer.answers(scene, tally, learn=False)
-        pairs = tuple(dict.fromkeys((*result.id_pairs, *tally.id_pairs)))
-        return self._judged(replace(result, normalised=tally.counts, id_pairs=pairs), found, scene)
+        attempt = self._unsettled[result.position]
+        assert attempt.scene is not None
+        attempt.tally = Tally(id_pairs=attempt.tally.id_pairs)
+        found = [_UNMAPPED_ID] if _UNMAPPED_ID in attempt.differences[:1] else []
+        attempt.differences = (*found, *self._comparer.answers(attempt.scene, attempt.tally, learn=False))
+        return self._result(attempt, result.ids_mapped, result.id_conflicts, None)
 
-    def _unanswered(self, result: StepResult, difference: Difference) -> StepResult:
-        return result if result.step.unobserved else self._judged(result, [difference], None)
+    def _result(self, attempt: _Attempt, ids_mapped: int, id_conflicts: int, error: str | None) -> StepResult:
+        compared = error is None and attempt.step.unobserved is None
+        excused = self._excused(attempt) if compared else Excused(())
+        return StepResult(
+            attempt.step,
+            attempt.position,
+            attempt.tool.name if attempt.tool else None,
+            attempt.call,
+            attempt.answer,
+            attempt.differences if compared else (),
+            excused.remaining,
+            excused.rules_used,
+            excused.accepted_used,
+            normalised=attempt.tally.counts,
+            ignored_query=attempt.ignored_query,
+            id_pairs=tuple(attempt.tally.id_pairs),
+            ids_mapped=ids_mapped,
+            id_conflicts=id_conflicts,
+            clock_gap=attempt.tally.clock_gap,
+            error=error,
+        )
 
-    def _judged(self, result: StepResult, found: Sequence[Difference], scene: Scene | None) -> StepResult:
-        """`result` with its differences, and with those that the user's rules leave."""
-        differences, leniency, live = tuple(found), self._options.leniency, result.step.exchange.answer
+    def _excused(self, attempt: _Attempt) -> Excused:
+        """What the user's rules and accepted changes leave of the differences."""
+        leniency, live, scene = self._options.leniency, attempt.step.exchange.answer, attempt.scene
         if leniency is None or live is None:
-            return replace(result, differences=differences, remaining=differences)
+            return Excused(attempt.differences)
 
         def compare_bodies(ours: Body, theirs: Body) -> list[Difference]:
             return self._comparer.bodies(scene, ours, theirs, Tally(), learn=False) if scene else []
 
-        step = Judged(
-            self._probe,
-            result.step.ordinal,
-            result.tool,
-            live,
-            result.answer,
-            differences,
-            compare_bodies,
-            self._options.ids,
-        )
-        excused = leniency.excuse(step)
-        return replace(
-            result,
-            differences=differences,
-            remaining=excused.remaining,
-            rules_used=excused.rules_used,
-            accepted_used=excused.accepted_used,
+        tool, ordinal = attempt.tool.name if attempt.tool else None, attempt.step.ordinal
+        return leniency.excuse(
+            Judged(
+                self._probe, ordinal, tool, live, attempt.answer, attempt.differences, compare_bodies, self._options.ids
+            )
         )
 
 

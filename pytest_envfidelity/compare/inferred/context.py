@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from pytest_envfidelity.compare.inferred.entities import Entities, Entity, is_rpc_message, route_of, segment_kind
+from pytest_envfidelity.compare.inferred.entities import Entities, Entity, is_rpc_call, route_of, segment_kind
 from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
 from pytest_envfidelity.compare.inferred.names import Field, field_named
 from pytest_envfidelity.compare.inferred.spots import CHUNK, RUN
@@ -24,7 +24,8 @@ class Context:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self.route = route_of(scene.call, scene.tool)
-        self.entity_of = Entities(self.route).holding
+        self._entities = Entities(self.route, is_rpc=is_rpc_call(scene.call.body.value))
+        self.entity_of = self._entities.holding
         self.origins = scene.origin, scene.env.facts.origin or scene.origin
         succeeded = scene.live.status // 100 == scene.env.status // 100 == 2
         self.writes = succeeded and scene.call.method in ("POST", "PUT")
@@ -64,8 +65,7 @@ class Context:
         return self.is_written(entity) and (self.scene.live.status == 201 or live_id not in self._addressed)
 
     def is_call_id(self, place: Place) -> bool:
-        """In JSON-RPC, `id` numbers the call."""
-        return place.key == "id" and place.parent is not None and is_rpc_message(place.parent.live)
+        return place.key == "id" and self._entities.is_rpc_envelope(place.parent)
 
     def sighting(self, place: Place, field: Field, live: str, env: str) -> Sighting:
         """Two ids in a field that is named like an id."""

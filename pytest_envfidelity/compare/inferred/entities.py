@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.manifest.model import Tool
 from pytest_envfidelity.manifest.operations import operation_of
 
-_RPC_MEMBERS = frozenset(("id", "method", "params", "result", "error"))
+_RPC_MEMBERS = frozenset(("id", "method", "params"))
 _RESOURCE_MEMBERS = frozenset(("type", "id", "attributes", "relationships", "links", "link", "meta"))
 
 
@@ -65,8 +64,10 @@ def segment_kind(segment: str) -> str:
     return kind_named(name) or (plain if name.endswith("s") else "")
 
 
-def is_rpc_message(keys: Collection[str]) -> bool:
-    return len(keys) <= 4 and ("jsonrpc" in keys or ("id" in keys and len(keys) > 1 and _RPC_MEMBERS.issuperset(keys)))
+def is_rpc_call(message: Json) -> bool:
+    """In JSON-RPC, `id` numbers the call. A batch is a list of calls."""
+    first = message[0] if type(message) is list and message else message
+    return type(first) is dict and "method" in first and ("jsonrpc" in first or first.keys() == _RPC_MEMBERS)
 
 
 def declared_kind(members: dict[str, Json]) -> str:
@@ -91,7 +92,8 @@ class Entity:
 class Entities:
     """The entities of one walk."""
 
-    def __init__(self, route: Route) -> None:
+    def __init__(self, route: Route, *, is_rpc: bool) -> None:
+        self._is_rpc = is_rpc
         self._outside = Entity(route.kind)
         self._known: dict[Place | None, Entity] = {}
 
@@ -106,7 +108,12 @@ class Entities:
             return self._outside
         return self._known.get(holder) or self._known.setdefault(holder, self._entity(holder))
 
+    def is_rpc_envelope(self, holder: Place | None) -> bool:
+        return self._is_rpc and holder is not None and not holder.name
+
     def _entity(self, holder: Place) -> Entity:
+        if self._is_rpc and self.is_rpc_envelope(holder):
+            return self._outside
         outer, members = self.holding(holder), holder.live
         if holder.key in ATTRIBUTE_HOLDERS and outer.has_id:
             return outer
@@ -149,7 +156,7 @@ def _shape(keys: tuple[str, ...]) -> _Shape:
     fields = map(field_named, keys)
     is_resource = "type" in keys and "id" in keys and _RESOURCE_MEMBERS.issuperset(keys)
     return _Shape(
-        any(field.role == "id" and not field.kind for field in fields) and not is_rpc_message(keys),
+        any(field.role == "id" and not field.kind for field in fields),
         next((key for key in keys if key in LABELS or key.lower() in LABELS), None),
         "type" if is_resource else next((key for key in DISCRIMINATORS if key in keys), None),
         next((key for key in ATTRIBUTE_HOLDERS if key in keys), None),

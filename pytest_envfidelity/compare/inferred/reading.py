@@ -48,6 +48,8 @@ class InferredReading:
         )
         self._last: _Read | None = None
         self._learned: Walk | None = None
+        self._unsettled: dict[int, _Read] = {}
+        """The steps that will be judged again, where that needs no new pairing."""
 
     @property
     def ids_mapped(self) -> int:
@@ -85,6 +87,10 @@ class InferredReading:
         return read.walk
 
     def walk(self, scene: Scene, live: Json, env: Json, watched: Container[str]) -> Walk:
+        kept = self._unsettled.get(scene.ordinal)
+        if kept and kept.context.scene is scene and kept.walk.bodies[0] is live and kept.walk.bodies[1] is env:
+            self._last = kept
+            return kept.walk
         return Walk(self._pairer, self._id_fields, self._number_fields, watched).over(live, env)
 
     def judge(self, scene: Scene, walk: Walk, tally: Tally) -> list[Difference]:
@@ -106,6 +112,8 @@ class InferredReading:
         tally.normalised["clocks"] += len(read.present)
         if learned:
             self._known.spellings.update([(place.live, place.env) for place in read.present])
+            if tally.unsettled and not walk.provisional:
+                self._unsettled[scene.ordinal] = read
         return self._in_order(read, failed, tally)
 
     def same_header(self, scene: Scene, name: str, live: str, env: str, tally: Tally) -> bool:

@@ -30,6 +30,8 @@ _READING = re.compile(r"([A-Z0-9:]*?)([0-9]+\.[0-9]{3,})(?:e-[0-9]+)?( ?[A-Za-zÂ
 _SHORTEST_CLOCK, _LONGEST_SEQUENCE, _LONGEST_AMOUNT, _LONGEST_NUMBER = 8, 10, 15, 40
 """In digits."""
 _LONGEST_ID = 2000
+_SURELY_RANDOM = 16
+"""Of shorter ids, some pairs look random and some do not, and their kind must see them all."""
 _UUID_LENGTH = 36
 _LARGEST_NUMBER = 10**_LONGEST_NUMBER
 
@@ -121,7 +123,11 @@ def _texts(context: Context, place: Place, live: str, env: str) -> list[Claim] |
     if len(live) > _LONGEST_ID or " " in live or " " in env or "://" in live:
         return claims
     sorts = {Scrap} if claims is None else set(map(type, claims))
-    if field.role == "id" and not context.is_call_id(place) and (live == env or Scrap in sorts or Number in sorts):
+    if (
+        field.role == "id"
+        and not context.is_call_id(place)
+        and (live == env or len(live) < _SURELY_RANDOM or Scrap in sorts or Number in sorts)
+    ):
         return [Name(context.sighting(place, field, live, env), claims)]
     if field.role == "serial" and live != env and sorts == {Number}:
         return [Name(context.sighting(place, field, live, env), claims, doubtful=True)]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 from pytest_envfidelity.compare.inferred.columns import Number
-from pytest_envfidelity.compare.inferred.entities import declared_kind, is_rpc_message, route_of, segment_kind
+from pytest_envfidelity.compare.inferred.entities import declared_kind, is_rpc_call, route_of, segment_kind
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.names import Field, field_named, kind_named, without_operators
 from pytest_envfidelity.compare.inferred.spots import CHUNK, ORIGIN_PATTERN, RUN
@@ -29,6 +29,7 @@ _LIST_OR_EXPRESSION = re.compile(r"[=:<>(\[{,;|]|\.[0-9]| (?:eq|ne|in|gt|ge|lt|l
 _LANGUAGE_FIELDS = ("query", "filter", "where", "q", "search", "sql", "jql", "condition", "expression")
 _CONDITIONAL_HEADERS = ("if-match", "if-none-match", "if-range", "if-modified-since", "if-unmodified-since")
 _PADDED_CHUNK = re.compile(rf"{CHUNK.pattern}(?:==?(?![\w=]))?")
+_VERSION = re.compile(r"v[0-9][0-9.]*|[0-9]{1,3}(?:\.[0-9]{1,3})+")
 _ENTITY_TAG = re.compile(r'"([^"]*)"')
 _ID = field_named("id")
 _OWN_ID_LISTS = ("include", "exclude", "param", "arg")
@@ -53,21 +54,24 @@ class Translation:
     def arguments(self) -> Call:
         call = self._call
         query = with_query_values(call, self._query_value)
-        headers = tuple((name, self._header(name.lower(), value)) for name, value in call.headers)
+        headers = tuple(
+            [
+                (name, self._header(value) if name.lower() in _CONDITIONAL_HEADERS else value)
+                for name, value in call.headers
+            ]
+        )
         body = self._body(call.body)
         unchanged = body is call.body and query == call.query_string and headers == call.headers
         return call if unchanged else replace(call, query_string=query, body=body, headers=headers)
 
     def _segment(self, before: list[str], segment: str, is_param: bool) -> str:
-        if segment.isalpha() and not is_param:
+        if (segment.isalpha() and not is_param) or _VERSION.fullmatch(segment):
             return self._noted(segment, self._ledger.tokens.partner.get(segment)) or segment
         kind = next(filter(None, map(segment_kind, reversed([word for word in before if not word.isdecimal()]))), "")
         prefix = "/" + "".join(f"{word}/" for word in before)
         whole = self._id(segment, _ID, kind, prefix)
         if whole is not None:
             return whole
-        if re.fullmatch(r"v?[0-9.]+", segment) and not segment.isdecimal():
-            return segment
         # 12.json, 3,4,5, Books(12), 12-a-title and 12:archive
         leading = re.match(r"[0-9]+(?=-[A-Za-z]{2})", segment)
         if leading and not RUN.fullmatch(segment):
@@ -90,9 +94,7 @@ class Translation:
                 return value if translated == parsed else jsonvalue.dumps_text(translated)
         return self._text(value, field, self._route.kind, in_language=True)
 
-    def _header(self, name: str, value: str) -> str:
-        if name not in _CONDITIONAL_HEADERS:
-            return value
+    def _header(self, value: str) -> str:
         return self._revision(value) or _ENTITY_TAG.sub(lambda tag: f'"{self._revision(tag[1]) or tag[1]}"', value)
 
     def _revision(self, live: str) -> str | None:
@@ -113,7 +115,7 @@ class Translation:
             owner = declared_kind(value) or (kind_named(name) if name != "id" else "") or owner
             return {
                 self._key(key, name, owner): member
-                if key == "id" and is_rpc_message(value)
+                if key == "id" and is_rpc_call(value)
                 else self._value(member, _name_under(key, name), owner)
                 for key, member in value.items()
             }

@@ -40,7 +40,9 @@ class Verdicts:
                 return changed(place, "clock-format")
             objection = self.objection(place, claim)
             if objection is not None:
-                self._tally.unsettled |= type(claim) is not Clocks
+                self._tally.unsettled |= not (
+                    type(claim) is Clocks or (type(claim) is Sighting and claim.kind == TOKENS)
+                )
                 return changed(place, note=objection)
         if place.live != place.env:
             self._count(claims)
@@ -72,6 +74,12 @@ class Verdicts:
         rival = self._ledger.rival(seen)
         if rival:
             return _taught(rival)
+        if (
+            seen.live != seen.env
+            and not self._context.scene.env.facts.this_call
+            and seen.pair not in self._ledger.pairs
+        ):
+            return "the environment answered with the recording of another call, which holds other entities"
         return "the other ids of its kind are all equally far apart" if self._ledger.breaks_sequence(seen) else None
 
     def _to_clocks(self, clocks: Clocks) -> str | None:
@@ -87,10 +95,15 @@ class Verdicts:
             return env and f"the application's {number.live} is the environment's {env}"
         if len(number.live) == len(number.env) >= 4 and self._ledger.has_ends(*number.pair):
             return None
-        self._tally.unsettled |= number.style != "url" or number.pair not in self._ledger.pairs
+        self._tally.unsettled |= number.field.role != "measure" and not self._is_beyond_doubt(number)
         if number.style in ("prose", "url") and place.live in self._known.equal_texts:
             return ""
-        return None if columns.is_id(number, nearby=self._is_nearby(place, number)) else ""
+        agrees = columns.is_id(number) or (self._is_nearby(place, number) and columns.is_id(number, nearby=True))
+        return None if agrees else ""
+
+    def _is_beyond_doubt(self, number: Number) -> bool:
+        """Whether nothing that later steps show could make this number literal after all."""
+        return number.pair in self._ledger.pairs and (number.style != "field" or self._known.columns.refers(number))
 
     def _expected_in_message(self, number: Number) -> str | None:
         """An error about an id that was translated must name the translation."""
@@ -118,11 +131,13 @@ class Verdicts:
         if seen.live == seen.env:
             objections = (self.objection(place, part) for part in name.parts or ())
             return _taught(rival) if rival and self._convinces(rival) else next(filter(None, objections), None)
-        self._tally.unsettled = True
         if rival or (name.parts and any(type(part) is Sighting and self._to_id(part) for part in name.parts)):
             return _taught(rival) if rival else ""
         if name.parts and all(self.objection(place, part) is None for part in name.parts):
             return None
+        self._tally.unsettled = True
+        if any((text, text) in self._ledger.pairs for text in seen.pair):
+            return "both sides gave one of these before"
         if name.doubtful:
             addressed = seen.env in self._known.translated or (
                 seen.created and not self._context.entity_of(place).has_id

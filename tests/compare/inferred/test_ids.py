@@ -154,7 +154,9 @@ def test_a_counter_that_runs_ahead_throughout_is_an_id_but_a_single_slip_is_not(
 
 
 def test_the_number_of_a_json_rpc_call_is_no_id():
-    assert compare({"jsonrpc": "2.0", "id": 5, "result": 1}, {"jsonrpc": "2.0", "id": 9, "result": 1}) == ["value /id"]
+    live, env = {"id": 5, "result": {}}, {"id": 9, "result": {}}
+    assert verdicts(Pair("POST /rpc", live, env, sent={"id": 5, "method": "ping", "params": []})) == [["value /id"]]
+    assert verdicts(Pair("POST /notes", live, env, sent={"title": "a"})) == [[]]
 
 
 @pytest.mark.parametrize(
@@ -245,5 +247,5 @@ def test_each_sides_own_origin_is_the_same(env, agrees):
 
 
 def test_the_recording_of_another_call_teaches_nothing():
-    _, result = run(Pair("GET /users", named(5), answer(named(9), this_call=False)), Pair("GET /users/5"))
-    assert result.call.path == "/users/5"
+    first, second = run(Pair("GET /users", named(5), answer(named(9), this_call=False)), Pair("GET /users/5"))
+    assert (pairs.found(first), second.call.path) == (["value /0/id"], "/users/5")
