@@ -108,7 +108,7 @@ class Walk:
             kind = type(ours)
             if kind is type(theirs):
                 if kind is str:
-                    if ours == theirs and not (text_fields[key] or ours in texts or ours.isdigit()):
+                    if ours == theirs and not (text_fields[key] or ours.isdigit() or (texts and ours in texts)):
                         equal_texts[ours] = key
                         continue
                 elif kind is dict:
@@ -148,7 +148,9 @@ class Walk:
             self.found.append(differences.order(array))
         for index, env_index, trust in pairs:
             ours, theirs = live[index], env[env_index]
-            if type(ours) is str and ours == theirs and not self._wants_text(name, ours):
+            if type(ours) is type(theirs) is dict:
+                self._object(Place(array, index, env_index, name, ours, theirs, min(trust, array.trust)))
+            elif type(ours) is str and ours == theirs and not self._wants_text(name, ours):
                 self.equal_texts[ours] = name
             else:
                 self._value(Place(array, index, env_index, name, ours, theirs, min(trust, array.trust)))

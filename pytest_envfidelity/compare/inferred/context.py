@@ -24,7 +24,8 @@ class Context:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self.route = route_of(scene.call, scene.tool)
-        self._entities = Entities(self.route, is_rpc=is_rpc_call(scene.call.body.value))
+        self.is_rpc = is_rpc_call(scene.call.body.value)
+        self._entities = Entities(self.route, is_rpc=self.is_rpc)
         self.entity_of = self._entities.holding
         self.origins = scene.origin, scene.env.facts.origin or scene.origin
         succeeded = scene.live.status // 100 == scene.env.status // 100 == 2

@@ -8,7 +8,7 @@ from urllib.parse import unquote_plus
 
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Stopwatch
 from pytest_envfidelity.compare.inferred.columns import Columns
-from pytest_envfidelity.compare.inferred.ledger import Ledger, Sighting
+from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.tokens import is_words
 from pytest_envfidelity.compare.places import Place
 
@@ -43,9 +43,6 @@ class Knowledge:
 
     def pair_values(self, place: Place, claims: list[Claim]) -> None:
         """Two unequal values that were let through."""
-        first = claims[0]
-        if type(first) is Sighting and (type(place.live) is int or first.live == place.live):
-            return  # the ledger has it
         live, env = str(place.live), str(place.env)
         if len(live) > _LONGEST_SPELLING or (len(live) <= 9 and live.isdigit()):
             return

@@ -94,18 +94,22 @@ class Lesson:
 
     def _record(self, claims: list[Claim]) -> None:
         """Named entities' ids first, then other ids, then numbers: each may be the witness of the next."""
+        labelled: list[Sighting] = []
         unlabelled: list[Sighting] = []
         numbers: list[Number] = []
         for claim in claims if {Name, Scrap}.isdisjoint(map(type, claims)) else self._flattened(claims):
             if type(claim) is Sighting:
-                if claim.label:
-                    self._record_id(claim)
-                else:
-                    unlabelled.append(claim)
+                (labelled if claim.label else unlabelled).append(claim)
             elif type(claim) is Number:
                 numbers.append(claim)
-        for seen in unlabelled:
-            self._record_id(seen)
+        record, equal_texts = self._ledger.record, self._known.equal_texts
+        for seen in labelled + unlabelled:
+            if seen.kind != TOKENS or not (
+                seen.live == seen.env or seen.live in equal_texts or seen.env in equal_texts
+            ):
+                record(seen)
+            elif seen.live == seen.env and seen.live not in self._ledger.tokens.forward:
+                equal_texts.add(seen.live)
         for number in numbers:
             self._known.columns.record(number)
 
@@ -120,12 +124,3 @@ class Lesson:
                 yield claim
             elif is_short_token(claim) and claim.field.name not in self._known.equal_fields and len(claim.live) > 4:
                 yield Sighting(claim.live, claim.env, TOKENS, self._context.scene.ordinal)
-
-    def _record_id(self, seen: Sighting) -> None:
-        if seen.kind != TOKENS:
-            self._ledger.record(seen)
-        elif seen.live == seen.env:
-            if seen.live not in self._ledger.tokens.forward:
-                self._known.equal_texts.add(seen.live)
-        elif seen.live not in self._known.equal_texts and seen.env not in self._known.equal_texts:
-            self._ledger.record(seen)

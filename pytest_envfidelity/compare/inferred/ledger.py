@@ -244,7 +244,8 @@ class Ledger:
             run.greatest, run.length = number, run.length + 1
         else:
             run.least, run.length = min(run.least, number), run.length + 1
-        self._note_label(seen)
+        if seen.label:
+            self._note_label(seen)
 
     def _note_label(self, seen: Sighting) -> None:
         if seen.label and seen.kind != TOKENS:

@@ -105,7 +105,8 @@ class InferredReading:
             if difference:
                 failed[place] = difference
             elif place.live != place.env:
-                if learned and claims:
+                # The ledger has a value that is one id. Anything else is kept as it is spelled.
+                if learned and claims and not (type(id_ := claims[0]) is Sighting and id_.live == f"{place.live}"):
                     self._known.pair_values(place, claims)
             elif place.live in stale:
                 failed[place] = differences.changed(place, note="it holds an id that has another partner")

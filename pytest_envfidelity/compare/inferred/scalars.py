@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
 from pytest_envfidelity.compare.inferred.clocks import clock_in_parts, read_clock
 from pytest_envfidelity.compare.inferred.columns import Number
@@ -15,7 +14,7 @@ from pytest_envfidelity.compare.inferred.entities import segment_kind
 from pytest_envfidelity.compare.inferred.ledger import Sighting
 from pytest_envfidelity.compare.inferred.names import Field, field_named, is_unit, kind_named, without_operators
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
-from pytest_envfidelity.compare.inferred.tokens import are_random, differ_widely, is_words
+from pytest_envfidelity.compare.inferred.tokens import are_other_uuids, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
@@ -29,6 +28,7 @@ _EPOCH_BEFORE_FRACTION = re.compile(r"(?<![0-9])([0-9]{10})\.\Z")
 _READING = re.compile(r"([A-Z0-9:]*?)([0-9]+\.[0-9]{3,})(?:e-[0-9]+)?( ?[A-Za-zµ]{0,7})")
 _SHORTEST_CLOCK, _LONGEST_SEQUENCE, _LONGEST_AMOUNT, _LONGEST_NUMBER = 8, 10, 15, 40
 """In digits."""
+_SEQUENCES_END = 10**_LONGEST_SEQUENCE
 _LONGEST_ID = 2000
 _SURELY_RANDOM = 16
 """Of shorter ids, some pairs look random and some do not, and their kind must see them all."""
@@ -43,12 +43,15 @@ def claims_of(context: Context, place: Place) -> list[Claim] | None:
     if kind is type(env) is str:
         if live.isdigit() and env.isdigit() and (live + env).isascii() and len(live + env) < 2 * _LONGEST_NUMBER:
             return _numbers(context, place, live, env)
-        if len(live) == _UUID_LENGTH and live != env and UUID.fullmatch(live) and are_random(live, env):
+        if len(live) == _UUID_LENGTH and live != env and are_other_uuids(live, env):
             return [context.token(place, live, env)]
         if live != env and (claims := _clocks(place.name, live, env) or _stopwatch(place)):
             return claims
         return _texts(context, place, live, env)
     if kind is type(env) is int and abs(live) < _LARGEST_NUMBER > abs(env):
+        field = field_named(place.name)
+        if field.role == "id" and live < _SEQUENCES_END and place.key == place.name and not context.is_rpc:
+            return [context.sighting(place, field, f"{live}", f"{env}")]  # the usual case, by a short way
         return _numbers(context, place, f"{live}", f"{env}")
     return [] if jsonvalue.same(live, env) else _clocks(place.name, live, env) or _stopwatch(place)
 

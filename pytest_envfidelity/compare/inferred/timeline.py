@@ -59,13 +59,17 @@ class Timeline:
         if self._live is None or not self._env:
             return []
         (least, most), (env_least, env_most) = (_window(span) for span in (self._live, self._env[0]))
-        present = []
+        present, parse = [], datetime.fromisoformat
         for place in places:
             live, env = place.live, place.env
             if type(env) is str and live != env and have_one_iso_shape(live, env):
                 try:
-                    ours, theirs = datetime.fromisoformat(live), datetime.fromisoformat(env)
-                    if least <= ours <= most and env_least <= theirs <= env_most and (ours.second or ours.microsecond):
+                    ours = parse(live)
+                    if (
+                        least <= ours <= most
+                        and env_least <= parse(env) <= env_most
+                        and (ours.second or ours.microsecond)
+                    ):
                         present.append(place)
                 except (ValueError, TypeError):  # no such day, or no zone
                     continue

@@ -11,6 +11,7 @@ from pytest_envfidelity.compare.generated import UUID
 SHORTEST_TOKEN = 8
 
 _SYLLABLE_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+_TWO_UUIDS = re.compile(UUID.pattern * 2)
 _HEX = re.compile(r"[0-9a-f-]+|[0-9A-F-]+")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{6,}={0,2}")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[-_. ])+")
@@ -22,9 +23,7 @@ _DRAWN_UUID_CHARACTERS = 10
 def are_random(one: str, other: str) -> bool:
     """Whether both look drawn from one generator: of one length, noisy, and unlike in many places."""
     if UUID.fullmatch(one) and UUID.fullmatch(other):
-        # A fake may count in UUIDs. Two drawn ones that differ in a single place are one with a slip.
-        both_halves_differ = one[:18] != other[:18] and one[18:] != other[18:]
-        return both_halves_differ or len(set(one)) < _DRAWN_UUID_CHARACTERS or sum(map(str.__ne__, one, other)) > 1
+        return are_other_uuids(one, other)
     shorter = min(len(one), len(other))
     if shorter < SHORTEST_TOKEN or not differ_widely(one, other):
         return False
@@ -36,6 +35,14 @@ def are_random(one: str, other: str) -> bool:
         return False
     pieces = len(_SYLLABLE_OR_NUMBER.findall(f"{one} {other}"))
     return len(one + other) / pieces <= 3.4 or all(map(_CONSONANTS.search, (one, other))) or _are_mixed(one, other)
+
+
+def are_other_uuids(one: str, other: str) -> bool:
+    """A fake may count in UUIDs. But two drawn ones that differ in a single place are one with a slip."""
+    if not _TWO_UUIDS.fullmatch(one + other):
+        return False
+    both_halves_differ = one[:18] != other[:18] and one[18:] != other[18:]
+    return both_halves_differ or len(set(one)) < _DRAWN_UUID_CHARACTERS or sum(map(str.__ne__, one, other)) > 1
 
 
 def differ_widely(one: str, other: str) -> bool:
