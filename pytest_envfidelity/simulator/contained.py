@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
+T = TypeVar("T")
 log = logging.getLogger("pytest_envfidelity.simulator")
 
 
@@ -16,3 +18,9 @@ def contained(what: object) -> Iterator[None]:
         yield
     except Exception:
         log.warning("The simulator could not model %s. This is a defect: please report it.", what, exc_info=True)
+
+
+def attempt(what: object, work: Callable[[], T], otherwise: T) -> T:
+    with contained(what):
+        return work()
+    return otherwise

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain
 
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
-from pytest_envfidelity.simulator.contained import contained
+from pytest_envfidelity.simulator.contained import attempt, contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.dialect.routes import Router
-from pytest_envfidelity.simulator.discovery.acts import find_acts
+from pytest_envfidelity.simulator.discovery.acts import Act, find_acts
+from pytest_envfidelity.simulator.discovery.bags import gather_bags
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.discovery.events import read_timeline
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.discovery.links import find_plain_links, find_relations
 from pytest_envfidelity.simulator.discovery.marks import count_as_writes, find_marks
+from pytest_envfidelity.simulator.discovery.renames import find_renames
 from pytest_envfidelity.simulator.discovery.spawns import find_spawns
 from pytest_envfidelity.simulator.errors.book import RuleBook
 from pytest_envfidelity.simulator.errors.evidence import gather_evidence
@@ -26,11 +29,13 @@ from pytest_envfidelity.simulator.operations.learn_writes import WriteLearner
 from pytest_envfidelity.simulator.operations.recorded import Recorded
 from pytest_envfidelity.simulator.operations.siblings import with_siblings
 from pytest_envfidelity.simulator.rehearsal import Rehearsal
+from pytest_envfidelity.simulator.state.schema import Record
 from pytest_envfidelity.simulator.state.turn import NO_TIME
 from pytest_envfidelity.simulator.values import grouped, spread
 from pytest_envfidelity.simulator.views.gallery import Gallery
 from pytest_envfidelity.simulator.views.view import Studio
 from pytest_envfidelity.simulator.writes.blueprint import Blueprint, share_habits
+from pytest_envfidelity.simulator.writes.consequences import Ripples
 from pytest_envfidelity.simulator.writes.members import Intake
 from pytest_envfidelity.simulator.writes.offspring import learn_offspring
 from pytest_envfidelity.simulator.writes.relations import learn_ripples
@@ -41,18 +46,34 @@ _RECORDINGS_PER_ROUTE = 200
 
 def learn(capture: Recording, manifest: Manifest | None = None) -> Model:
     """The model of a capture. Its routes come from the capture's values, so a coarse manifest does it no harm."""
-    return prepare(capture).judged()
+    rehearsal = prepare(capture)
+    with contained("which routes the capture confirms"):
+        return rehearsal.judged()
+    return rehearsal.model
 
 
 def prepare(capture: Recording) -> Rehearsal:
-    """The model, not yet judged, with the evidence to judge it by."""
-    timeline = read_timeline(capture)
-    catalog = Catalog(timeline)
+    """The model, not yet judged, with the evidence to judge it by.
+
+    A defect that no stage contains costs the types, so that each route answers as recorded; failing that, the routes.
+    """
+    with contained("the capture's entities"):
+        timeline = read_timeline(capture)
+        return _prepare(capture, Catalog(timeline, gather_bags(timeline)))
+    with contained("the capture's routes"):
+        return _prepare(capture, Catalog(read_timeline(capture), []))
+    return _prepare(capture, Catalog(read_timeline(replace(capture, exchanges=())), []))
+
+
+def _prepare(capture: Recording, catalog: Catalog) -> Rehearsal:
+    timeline = catalog.timeline
     find_plain_links(catalog)
     relations = find_relations(catalog)
     acts = find_acts(catalog, relations)
-    marks = find_marks(catalog)
-    spawns = find_spawns(catalog, acts)
+    with contained("renames"):
+        find_renames(catalog, chain(*acts.values()))
+    marks: dict[Route, Record] = attempt("reads that leave a mark", lambda: find_marks(catalog), {})
+    spawns: list[Act] = attempt("entities made on the side", lambda: find_spawns(catalog, acts), [])
     history = History(catalog, [*chain(*acts.values(), *count_as_writes(catalog, marks).values()), *spawns])
     causes = {act.event: act for act in history.acts if act.effect != "spawn"}
     studio = Studio(Gallery(catalog, history))
@@ -62,10 +83,12 @@ def prepare(capture: Recording) -> Rehearsal:
     for kind in catalog.kinds:
         with contained(kind):
             writers[kind] = learn_writer(kind, acts_on.get(kind, ()), history)
-    share_habits([writer.blueprint for writer in writers.values()])
-    learn_offspring(spawns, causes, writers)
+    with contained("what the types' creates have in common"):
+        share_habits([writer.blueprint for writer in writers.values()])
+    with contained("entities made on the side"):
+        learn_offspring(spawns, causes, writers)
     start = history.at(0)
-    ripples = learn_ripples(catalog.kinds, history, start)
+    ripples = attempt("the consequences of writes", lambda: learn_ripples(catalog.kinds, history, start), Ripples())
     for writer in writers.values():
         writer.ripples = ripples
 
@@ -81,7 +104,8 @@ def prepare(capture: Recording) -> Rehearsal:
     operations |= {
         route: _recorded(route, by_route, catalog) for route in timeline.successes if route not in operations
     }
-    operations = with_siblings(operations, writers, studio)
+    with contained("routes that the capture lacks"):
+        operations = with_siblings(operations, writers, studio)
     operations |= {route: _recorded(route, by_route, catalog) for route in by_route if route not in operations}
 
     evidence = gather_evidence(by_route, operations, history)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Flat, Layout
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.dialect.parameters import Variant, variant_of
@@ -87,19 +88,26 @@ def route_noun(route: Route) -> tuple[str, ...]:
 def gather_bags(timeline: Timeline) -> list[Bag]:
     bags = []
     for route, events in timeline.successes.items():
-        is_read = route in timeline.reads
-        events = [event for event in events if isinstance(event.reply.body, dict | list)]
-        subject = find_subject(events, timeline.layout) if events else None
-        if subject is None and is_read and events and all(isinstance(event.reply.body, dict) for event in events):
-            subject = Subject((), many=False)
-        if subject is None or route.method in ("HEAD", "OPTIONS"):
-            continue
-        for variant, group in grouped(events, lambda event: variant_of(event.request)).items():
-            found = ((event, subject.entities(event.reply.body, timeline.layout)) for event in group)
-            bag = Bag(route, variant, subject, is_read, group, [Row(e, flat) for e, flats in found for flat in flats])
-            _gather_embedded(bag, timeline.layout, _DEEPEST)
-            bags.append(bag)
+        with contained(route):
+            bags += _bags_of(route, events, route in timeline.reads, timeline.layout)
     _name_after_wrappers(bags)
+    return bags
+
+
+def _bags_of(route: Route, events: list[Event], is_read: bool, layout: Layout) -> list[Bag]:
+    events = [event for event in events if isinstance(event.reply.body, dict | list)]
+    if not is_read:  # beside single writes, a batch is answered in another form
+        events = [event for event in events if not isinstance(event.request.body, list)] or events
+    subject = find_subject(events, layout) if events else None
+    if subject is None and is_read and events and all(isinstance(event.reply.body, dict) for event in events):
+        subject = Subject((), many=False)
+    if subject is None or route.method in ("HEAD", "OPTIONS"):
+        return []
+    bags = []
+    for variant, group in grouped(events, lambda event: variant_of(event.request)).items():
+        rows = [Row(event, flat) for event in group for flat in subject.entities(event.reply.body, layout)]
+        bags.append(Bag(route, variant, subject, is_read, group, rows))
+        _gather_embedded(bags[-1], layout, _DEEPEST)
     return bags
 
 

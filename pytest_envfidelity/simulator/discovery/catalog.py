@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN, OUTER
 from pytest_envfidelity.simulator.dialect.messages import Event
-from pytest_envfidelity.simulator.discovery.bags import Bag, Row, gather_bags
+from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.discovery.steps import Steps
 from pytest_envfidelity.simulator.discovery.types import assign_types
@@ -33,9 +34,8 @@ class Entity:
 
 
 class Catalog:
-    def __init__(self, timeline: Timeline) -> None:
-        self.timeline = timeline
-        self.bags = gather_bags(timeline)
+    def __init__(self, timeline: Timeline, bags: list[Bag]) -> None:
+        self.timeline, self.bags = timeline, bags
         self.kinds = assign_types(self.bags, timeline.layout)
         self.steps = Steps(timeline, self.bags)
         self.entities: dict[EntityType, dict[str, Entity]] = {kind: {} for kind in self.kinds}
@@ -43,9 +43,10 @@ class Catalog:
         typed = [bag for bag in self.bags if bag.kind]
         self.bags_of = grouped(typed, lambda bag: bag.kind)
         self.bags_at = grouped(typed, lambda bag: bag.route)
-        for kind, bags in self.bags_of.items():
-            assert kind is not None
-            self._find_scope(kind, bags)
+        self.read_at = {bag.route.template: bag for bag in typed if bag.is_read}
+        for kind in (kind for kind in self.kinds if kind in self.bags_of):
+            with contained(kind):
+                self._find_scope(kind, self.bags_of[kind])
         for kind in self.kinds:
             kind.links = {name: link for name, link in kind.links.items() if not (link.embedded and link.target.scope)}
         for bag in sorted(typed, key=lambda bag: len(self.steps.above(bag))):
@@ -56,6 +57,18 @@ class Catalog:
         for table in self.entities.values():
             for entity in table.values():
                 _merge(entity)
+        self.replied: dict[Event, list[Entity]] = {}
+        """The entities in each write's answer."""
+        for bag in (bag for bag in typed if not bag.is_read):
+            for row in bag.rows:
+                if bag.kind and row.key is not None:
+                    self.replied.setdefault(row.event, []).append(self.entities[bag.kind][row.key])
+
+    def is_borrowed(self, bag: Bag) -> bool:
+        """Whether a bag's entities have a home elsewhere, and not under the parent in its path."""
+        above = self.steps.above(bag)
+        homes = (self.steps.above(other) for other in self.bags_of[bag.kind][:20])
+        return bool(above) and any(all(step.slot != above[-1].slot for step in home) for home in homes)
 
     def named(self, kind: EntityType, name: str, value: str) -> list[Entity]:
         """The entities that ever had this value in a key, alias or label field."""

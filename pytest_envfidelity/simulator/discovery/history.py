@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
-from pytest_envfidelity.simulator.discovery.acts import Act
+from pytest_envfidelity.simulator.discovery.absences import find_absences
+from pytest_envfidelity.simulator.discovery.acts import Act, removes
 from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
@@ -18,7 +19,8 @@ from pytest_envfidelity.simulator.values import ABSENT, grouped, is_blank, leave
 class Life:
     """One entity's records, each with the epoch from which it holds. None means that it does not exist."""
 
-    def __init__(self, entity: Entity, acts: list[Act]) -> None:
+    def __init__(self, entity: Entity, acts: list[Act], came: int = 0, went: int | None = None) -> None:
+        """`came` and `went` are the epochs in which it turns up and is gone, where no act accounts for that."""
         self.last_seen = entity.sightings[-1][1].event.epoch
         self.epochs: list[int] = []
         self.records: list[Record | None] = []
@@ -26,10 +28,13 @@ class Life:
         sightings = grouped(entity.sightings, lambda each: bisect_right(births, each[1].event.index))
         writes = grouped(acts, lambda act: bisect_right(births, act.event.index))
         for incarnation, seen in sightings.items():
-            self._live(Entity(entity.kind, entity.key, seen), writes.get(incarnation, []))
+            self._live(Entity(entity.kind, entity.key, seen), writes.get(incarnation, []), came)
+        if went is not None and went > self.epochs[-1] and self.records[-1]:
+            self.epochs.append(went)
+            self.records.append(None)
 
-    def _live(self, entity: Entity, acts: list[Act]) -> None:
-        born = next((act.event.epoch + 1 for act in acts[:1] if act.effect in ("create", "spawn")), 0)
+    def _live(self, entity: Entity, acts: list[Act], came: int) -> None:
+        born = next((act.event.epoch + 1 for act in acts[:1] if act.effect in ("create", "spawn")), came)
         changes = _changes(entity, born, acts)
         for act in acts:
             ended = act.event.epoch + 1
@@ -100,15 +105,16 @@ class History:
         ordered = sorted(acts, key=lambda act: act.event.index)
         self.acts = [act for act in ordered if act.effect != "existing"]
         on = grouped(((entity, act) for act in self.acts for entity in act.entities), lambda pair: pair[0])
-        self.lives = {
-            kind: {entity.key: Life(entity, [act for _, act in on.get(entity, ())]) for entity in _in_order(table)}
-            for kind, table in catalog.entities.items()
-        }
+        came, went = _comings_and_goings(catalog, self.acts)
+        self.lives: dict[EntityType, dict[str, Life]] = {kind: {} for kind in catalog.kinds}
+        for kind, table in catalog.entities.items():
+            for entity in _in_order(table):
+                own = [act for _, act in on.get(entity, ())]
+                self.lives[kind][entity.key] = Life(entity, own, came.get(entity, 0), went.get(entity))
         for act in ordered:
             for entity in act.entities:
-                life = self.lives[entity.kind][entity.key]
-                act.before.append(life.at(act.event.epoch) or {})
-                act.after.append(life.at(act.event.epoch + 1) or {})
+                act.before.append(self.lives[entity.kind][entity.key].at(act.event.epoch) or {})
+                act.after.append(self.lives[entity.kind][(act.successor or entity).key].at(act.event.epoch + 1) or {})
         self.deletes = grouped((act for act in self.acts if act.effect == "delete"), lambda act: act.kind)
         self._snapshots: dict[int, _Snapshot] = {}
 
@@ -122,6 +128,27 @@ class History:
         return [
             (epoch, record) for life in lives for epoch, record in zip(life.epochs, life.records, strict=True) if record
         ]
+
+
+def _comings_and_goings(catalog: Catalog, acts: list[Act]) -> tuple[dict[Entity, int], dict[Entity, int]]:
+    """An entity whose making or end we did not recognise must still not haunt the epochs that lack it."""
+    absences = find_absences(catalog)
+    first = {entity: act.event for act in reversed(acts) for entity in act.entities}
+    came = {
+        entity: entity.first_seen.epoch + (not entity.sightings[0][0].is_read)
+        for entity in absences.before
+        if entity not in first or first[entity].index > entity.first_seen.index
+    }
+    removals = [event.epoch for event in catalog.timeline.writes if removes(event.route)]
+    went = {}
+    for entity, event in absences.after.items():
+        index = bisect_left(removals, entity.sightings[-1][1].event.epoch)
+        if index < len(removals) and removals[index] < event.epoch:
+            went[entity] = removals[index] + 1
+    for act in acts:
+        if act.successor:
+            went[act.entities[0]] = came[act.successor] = act.event.epoch + 1
+    return came, went
 
 
 def _in_order(table: dict[str, Entity]) -> list[Entity]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pytest_envfidelity.simulator.conventions import NATURAL_KEYS
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Layout
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
-from pytest_envfidelity.simulator.values import grouped, is_date, is_key, leaves, spread, text
+from pytest_envfidelity.simulator.values import grouped, is_date, is_key, is_token, leaves, spread, text
 from pytest_envfidelity.simulator.words import last_word, squash, stem
 
 
@@ -43,16 +43,21 @@ def own_id(bag: Bag, layout: Layout) -> tuple[str, ...] | None:
 def choose_key(bag: Bag, layout: Layout, items: Sequence[Bag]) -> tuple[str, ...] | None:
     """The likeliest key that tells the rows of every answer apart."""
     answers = spread(list(grouped(bag.rows, lambda row: row.event.index).values()), 30)
-    return next((key for key in _candidates(bag, layout, items) if all(_tells_apart(key, a) for a in answers)), None)
+    for key in _candidates(bag, layout, items):
+        showing = [rows for rows in answers if any(key[0] in row.flat.fields for row in rows)]  # not sums or excerpts
+        if 2 * len(showing) >= len(answers) and all(_tells_apart(key, rows) for rows in showing):
+            return key
+    return None
 
 
 def _candidates(bag: Bag, layout: Layout, items: Sequence[Bag]) -> Iterator[tuple[str, ...]]:
+    alike = [item for item in items if len(item.own_fields & bag.own_fields) >= 0.7 * len(bag.own_fields)][:8]
     if plain := own_id(bag, layout):
+        yield from ((name,) for item in alike if (name := _steadier(item, plain[0])))
         yield plain
     names = [name for name, value in bag.rows[0].flat.fields.items() if is_key(value) and name[:1] != OUTER]
     yield from ((name,) for name in names if last_word(name) == "id" and stem(name) == "".join(bag.noun))
-    alike = [item for item in items if len(item.own_fields & bag.own_fields) >= 0.7 * len(bag.own_fields)]
-    for echoed in sorted(map(echoed_fields, alike[:8]), key=len, reverse=True):
+    for echoed in sorted(map(echoed_fields, alike), key=len, reverse=True):
         yield from ((name,) for name in echoed)
         if len(echoed) > 1:
             yield echoed
@@ -60,6 +65,16 @@ def _candidates(bag: Bag, layout: Layout, items: Sequence[Bag]) -> Iterator[tupl
         yield from ((name,) for natural in NATURAL_KEYS for name in names if squash(name) == natural)
         first = bag.rows[0].flat.fields
         yield from ((name,) for name in names if isinstance(first[name], str) and not is_date(first[name]))
+
+
+def _steadier(item: Bag, own: str) -> str | None:
+    """The token by which a path names an entity whose id changes, as it does where each version is a row."""
+    for path, rows in grouped(
+        item.rows if item.route.ends_in_value else (), lambda r: r.event.request.segments
+    ).items():
+        if is_token(path[-1]) and len({text(row.flat.fields.get(own)) for row in rows}) > 1:
+            return next(iter(echoed_fields(item)), None)
+    return None
 
 
 def _tells_apart(key: tuple[str, ...], rows: list[Row]) -> bool:

@@ -14,12 +14,18 @@ def find_spawns(catalog: Catalog, acts: Mapping[Route, list[Act]]) -> list[Act]:
     """For a child, the act's `link` is the child's field that names its parent."""
     ordered = sorted((act for each in acts.values() for act in each), key=lambda act: act.event.index)
     made = {entity: act for act in ordered if act.effect == "create" for entity in act.entities}
+    renamed = {act.successor for act in ordered}
     spawns: dict[Entity, Act] = {}
     for act in (act for act in ordered if act.effect in ("create", "update")):
         for nested in (each for entity in act.entities for each in _nested(catalog, act, entity)):
-            if nested not in made:
+            if nested not in made and nested not in renamed:
                 spawns.setdefault(nested, Act(act.event, "spawn", nested.kind, [nested]))
-    late = (each for table in catalog.entities.values() for each in table.values() if each.first_seen.epoch)
+    late = (
+        each
+        for table in catalog.entities.values()
+        for each in table.values()
+        if each.first_seen.epoch and each not in renamed
+    )
     for entity in (each for each in late if each.kind.key and each not in made and each not in spawns):
         for name, link in entity.kind.links.items():
             parent = catalog.entities[link.target].get(text(entity.merged.get(name))) if not link.many else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.layout import OUTER
 from pytest_envfidelity.simulator.dialect.messages import Route, Template
 from pytest_envfidelity.simulator.discovery.bags import Bag, route_noun
@@ -11,6 +12,7 @@ from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.values import grouped, is_key, is_token, spread, text
+from pytest_envfidelity.simulator.words import stem
 
 
 class Steps:
@@ -19,6 +21,7 @@ class Steps:
         self._at = grouped(typed, lambda bag: bag.route.template)
         self._of_kind = grouped((each for bag in typed for each in bag.walk() if each.kind), lambda bag: bag.kind)
         self._by_noun = grouped(filter(None, self._of_kind), lambda kind: kind.noun)
+        self._by_stem = grouped(filter(None, self._of_kind), lambda kind: "".join(kind.noun))
         self._held: dict[EntityType, dict[str, list[str]]] = {}
         values: dict[Template, dict[str, None]] = {}
         for event in timeline.events:
@@ -27,7 +30,10 @@ class Steps:
                     seen = values.setdefault(event.route.template[: position + 1], {})
                     if not event.reply.failed:
                         seen[event.request.segments[position]] = None
-        self._steps = {prefix: self._learn(prefix, list(seen)) for prefix, seen in values.items()}
+        self._steps = {prefix: Step(len(prefix) - 1, str(Route("", prefix)).strip()) for prefix in values}
+        for prefix, seen in values.items():
+            with contained(Route("", prefix)):
+                self._steps[prefix] = self._learn(prefix, list(seen)) or self._steps[prefix]
         for step in self._steps.values():
             if step.kind:
                 step.kind.aliases += [name for name in step.fields if name not in (*step.kind.key, *step.kind.aliases)]
@@ -42,7 +48,7 @@ class Steps:
         own = steps and steps[-1].kind is bag.kind and not bag.subject.many
         return steps[:-1] if own and (bag.route.ends_in_value or not bag.is_read) else steps
 
-    def _learn(self, prefix: Template, values: list[str]) -> Step:
+    def _learn(self, prefix: Template, values: list[str]) -> Step | None:
         position = len(prefix) - 1
         for bag in self._at.get(prefix, ()):
             if bag.kind and not bag.subject.many:
@@ -53,13 +59,19 @@ class Steps:
                     for asked in row.event.request.segments[-1:]
                 ]
                 if fields := _cover(bag.kind, echoes):
-                    return Step(position, bag.kind.name, bag.kind, fields)
+                    return Step(position, bag.kind.name, bag.kind, self._widened(bag.kind, fields, values))
         for kind in self._candidates(prefix, values):
             held = self._fields_holding(kind)
             fields = _cover(kind, [held.get(value, []) for value in values]) if values else kind.key[:1]
             if fields and not self._named_next(prefix, kind):
                 return Step(position, kind.name, kind, fields)
-        return Step(position, str(Route("", prefix)).strip())
+        return None
+
+    def _widened(self, kind: EntityType, fields: tuple[str, ...], values: list[str]) -> tuple[str, ...]:
+        """Other routes below the same prefix may name the entity by another field."""
+        held = self._fields_holding(kind)
+        others = [held[value] for value in values if value in held and not set(fields).intersection(held[value])]
+        return (*fields, *_cover(kind, others))
 
     def _named_next(self, prefix: Template, kind: EntityType) -> bool:
         """In `/{owner}/{name}`, the entity is named by the last value."""
@@ -75,6 +87,16 @@ class Steps:
                 for kind in list(self._of_kind)[:50]
                 if kind and kind.key[0] in self._fields_holding(kind).get(values[0], ())
             ]
+        return kinds + self._named_by_children(prefix)
+
+    def _named_by_children(self, prefix: Template) -> list[EntityType]:
+        """In `/queues/{}/{}`, what lies below may repeat the first value in a field that is named after its type."""
+        kinds = []
+        for bag in (*self._at.get(prefix, ()), *self._at.get((*prefix, None), ())):
+            for row in bag.rows[:1]:
+                asked = row.event.request.segments[len(prefix) - 1]
+                names = (name for name, value in row.flat.fields.items() if is_key(value) and text(value) == asked)
+                kinds += [kind for name in names for kind in self._by_stem.get(stem(name), ()) if kind is not bag.kind]
         return kinds
 
     def _fields_holding(self, kind: EntityType) -> dict[str, list[str]]:

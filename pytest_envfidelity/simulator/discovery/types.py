@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.conventions import TYPE_MEMBERS
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, Layout
 from pytest_envfidelity.simulator.dialect.messages import Route, Template
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.keys import choose_key, own_id
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
-from pytest_envfidelity.simulator.values import is_date, is_key, is_token, spread, text
+from pytest_envfidelity.simulator.values import is_date, is_key, is_token, leaves, spread, text
 from pytest_envfidelity.simulator.words import squash
 
 _RECENT_TYPES = 200
@@ -91,13 +92,15 @@ def assign_types(bags: Sequence[Bag], layout: Layout) -> list[EntityType]:
         filled, key=lambda bag: (not bag.is_read, not bag.subject.many, len(bag.route.template), bool(bag.variant))
     )
     for bag in level:
-        joiner.place(bag)
+        with contained(bag.route):
+            joiner.place(bag)
     for bag in bags:
         if not bag.rows and (cluster := joiner.by_route.get(bag.route) or joiner.at(_collection(bag.route))):
             bag.kind = cluster.kind
     while level := [child for bag in level if bag.kind for child in bag.children.values()]:
         for bag in sorted(level, key=lambda bag: -len(bag.fields)):
-            joiner.place_embedded(bag)
+            with contained(bag.route):
+                joiner.place_embedded(bag)
     return [cluster.kind for cluster in joiner.clusters.values()]
 
 
@@ -132,7 +135,13 @@ class _Joiner:
             return False
         identity = text(bag.rows[0].flat.fields[key[0]])
         same = (each for each in self._keyed[-_RECENT_TYPES:] if identity in each.known)
-        return not any(is_token(identity) or each.kind.noun == bag.noun for each in same)
+        sent = {value for _, value in leaves(bag.rows[0].event.request.body) if isinstance(value, str)}
+        return not any(
+            not identity.isdigit()
+            or each.kind.noun == bag.noun
+            or any(map(sent.intersection, each.known[identity].values()))
+            for each in same
+        )
 
     def place_embedded(self, bag: Bag) -> None:
         assert bag.holder is not None

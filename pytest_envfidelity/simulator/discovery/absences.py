@@ -1,0 +1,66 @@
+"""The reads that show that an entity is not there: before its first sighting, or after its last."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from pytest_envfidelity.simulator.dialect.messages import Event
+from pytest_envfidelity.simulator.dialect.parameters import parameters, role_of
+from pytest_envfidelity.simulator.discovery.bags import Bag
+from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
+from pytest_envfidelity.simulator.values import grouped
+
+_SMALLEST_PAGE = 10
+
+
+class Absences(NamedTuple):
+    before: dict[Entity, Event]
+    """A read that lacks the entity, though no write had named it yet."""
+    after: dict[Entity, Event]
+    """The first read that lacks it for good."""
+
+
+def find_absences(catalog: Catalog) -> Absences:
+    absences = Absences({}, {})
+    lacking = [*_not_found(catalog), *(pair for bag in catalog.bags for pair in _not_listed(catalog, bag))]
+    for entity, event in sorted(lacking, key=lambda pair: pair[1].index):
+        if event.epoch < entity.first_seen.epoch:
+            absences.before[entity] = event
+        elif event.index > entity.sightings[-1][1].event.index:
+            absences.after.setdefault(entity, event)
+    return absences
+
+
+def _not_found(catalog: Catalog) -> Iterator[tuple[Entity, Event]]:
+    for event in catalog.timeline.events:
+        is_item = event.route.method == "GET" and event.route.ends_in_value and event.route in catalog.bags_at
+        if is_item and event.reply.status in (404, 410):
+            *above, last = catalog.steps.of(event.route)
+            if last.kind and (entity := catalog.entity_at(event, last, catalog.parents_in(event, above))):
+                yield entity, event
+
+
+def _not_listed(catalog: Catalog, bag: Bag) -> Iterator[tuple[Entity, Event]]:
+    """What one answer lacks and the next to the same request has, or the other way round."""
+    if not (bag.kind and bag.is_read and bag.subject.many) or catalog.is_borrowed(bag):
+        return
+    rows = grouped(bag.rows, lambda row: row.event)
+    plain = (event for event in bag.events if all(map(_keeps_all, parameters(event.request))))
+    for same in grouped(plain, lambda event: event.request.signature).values():
+        shown = [(event, dict.fromkeys(row.key for row in rows.get(event, ()))) for event in same]
+        for one, other in pairwise(shown):
+            for (event, keys), (_, others) in ((one, other), (other, one)):
+                if len(keys) < max(len(others), _SMALLEST_PAGE) and (
+                    keys.keys() <= others.keys() or not _is_cut(event)
+                ):
+                    yield from ((catalog.entities[bag.kind][key], event) for key in others if key and key not in keys)
+
+
+def _keeps_all(name: tuple[str, ...]) -> bool:
+    return role_of(name) in ("sort", "direction", "fields", "expand", "detail", "limit")
+
+
+def _is_cut(event: Event) -> bool:
+    return any(role_of(name) == "limit" for name in parameters(event.request))
