@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.simulator.conventions import VERBS
-from pytest_envfidelity.simulator.dialect.http import Http, segments_of, whole_answer, whole_reply
+from pytest_envfidelity.simulator.dialect.http import Http, frame_of, segments_of, whole_answer, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request, Selection, nested
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_blank, leaves, planted
 
@@ -29,9 +29,17 @@ class _Field:
     conditional: bool
     """Whether it comes from a fragment, which may not apply to the object at hand."""
 
-    @property
+    @cached_property
     def selection(self) -> Selection:
-        return tuple((child.name, child.selection) for child in self.children)
+        return tuple(
+            ("edges", (("node", child.selection),)) if child.is_nodes else (child.name, child.selection)
+            for child in self.children
+        )
+
+    @property
+    def is_nodes(self) -> bool:
+        """A connection's `nodes` are the nodes of its `edges`, which is the neutral form of both."""
+        return self.name == "nodes" and bool(self.children)
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class GraphQl(Http):
             Request(
                 call,
                 method,
-                (*segments_of(call), *(field.name for field in chain)),
+                (*segments_of(call), *(field.name for field in chain), *_asked_type(chain[-1])),
                 _arguments(chain[-1], variables),
                 selection=chain[-1].selection,
             )
@@ -70,7 +78,7 @@ class GraphQl(Http):
 
     def replies(self, answer: Answer) -> list[Reply]:
         whole = whole_reply(answer)
-        replies = []
+        replies, frame = [], frame_of(whole.body, ("data", "errors"))
         for chain in self._operation.roots:
             value = dig(whole.body, _place(chain))
             if whole.failed or value is None or value is ABSENT:
@@ -78,7 +86,7 @@ class GraphQl(Http):
             elif _is_error(value):
                 replies.append(replace(whole, body={"data": {chain[-1].name: value}}, failed=True))
             else:
-                replies.append(replace(whole, body=_unaliased(value, chain[-1])))
+                replies.append(replace(whole, body=_unaliased(value, chain[-1]), frame=frame))
         return replies
 
     def answer(self, replies: Sequence[Reply]) -> Answer:
@@ -97,7 +105,7 @@ class GraphQl(Http):
                 return whole_answer(replace(reply, body=body))
             value = next(iter(data.values()), None)
             body = planted(body, _place(chain), value if any(v is not None for _, v in leaves(value)) else None)
-        return whole_answer(replace(replies[0], body=body))
+        return whole_answer(replace(replies[0], body={**body, **dict(replies[0].frame)}))
 
     def place(self, inside: Place) -> Place:
         return (*_place(self._operation.roots[0]), *inside)
@@ -163,6 +171,13 @@ def _chain(field: _Field) -> tuple[_Field, ...]:
     return (field,)
 
 
+def _asked_type(field: _Field) -> tuple[str, ...]:
+    """`node(id: ...) { ... on Book { title } }` is an operation on books."""
+    selections = field.node.selection_set.selections if field.name == "node" and field.children else ()
+    types = [each.type_condition for each in selections if each.kind == "inline_fragment" and each.type_condition]
+    return (types[0].name.value,) if len(types) == 1 else ()
+
+
 def _place(chain: tuple[_Field, ...]) -> Place:
     return ("data", *(field.alias for field in chain))
 
@@ -205,7 +220,22 @@ def _unaliased(value: Json, field: _Field) -> Json:
         return [_unaliased(item, field) for item in value]
     if not isinstance(value, dict) or not field.children:
         return value
-    return {child.name: _unaliased(value[child.alias], child) for child in field.children if child.alias in value}
+    members: dict[str, Json] = {}
+    for child in (child for child in field.children if child.alias in value):
+        name, member = child.name, _unaliased(value[child.alias], child)
+        if child.is_nodes and isinstance(member, list):
+            name, member = "edges", [{"node": node} for node in member]
+        members[name] = _merged(members[name], member) if name in members else member
+    return members
+
+
+def _merged(one: Json, other: Json) -> Json:
+    """Two selections from the same thing."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one | {name: _merged(one[name], member) if name in one else member for name, member in other.items()}
+    if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        return list(map(_merged, one, other))
+    return one if other is None else other
 
 
 def _projected(value: Json, field: _Field) -> Json:
@@ -215,7 +245,10 @@ def _projected(value: Json, field: _Field) -> Json:
         return None if value is ABSENT else value
     shown: dict[str, Json] = {}
     for child in field.children:
-        if child.name in value or not child.conditional:
-            member, earlier = _projected(value.get(child.name), child), shown.get(child.alias)
-            shown[child.alias] = {**earlier, **member} if isinstance(earlier, dict) and member else member
+        held = value.get(child.name, ABSENT)
+        if child.is_nodes and isinstance(value.get("edges"), list):
+            held = [dig(edge, ("node",)) for edge in value["edges"]]
+        if held is not ABSENT or not child.conditional:
+            member = _projected(held, child)
+            shown[child.alias] = _merged(shown[child.alias], member) if child.alias in shown else member
     return shown

@@ -12,7 +12,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, find_header
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.simulator.conventions import VERBS
-from pytest_envfidelity.simulator.dialect.messages import Reply, Request, nested
+from pytest_envfidelity.simulator.dialect.messages import Frame, Reply, Request, nested
 from pytest_envfidelity.simulator.values import ABSENT, Place, is_blank
 
 _EXTENSION = re.compile(r"(?<=.)\.json$")
@@ -76,6 +76,10 @@ def whole_reply(answer: Answer) -> Reply:
     is_json = answer.body.kind == "json"
     body, raw = (answer.body.value, None) if is_json else (ABSENT, answer.body)
     return Reply(answer.status, body, headers, raw, failed=answer.status >= 400)
+
+
+def frame_of(body: Json, own: Sequence[str]) -> Frame:
+    return tuple(pair for pair in body.items() if pair[0] not in own) if isinstance(body, dict) else ()
 
 
 def whole_answer(reply: Reply) -> Answer:

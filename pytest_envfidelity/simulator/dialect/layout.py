@@ -17,6 +17,7 @@ HIDDEN = "^"
 """Marks a field that we keep and no answer shows."""
 LINKED_ID = "^id"
 """The id of an entity that shows it only at the end of a link to itself."""
+_SIZES = ("totalcount", "totalitems")
 
 
 @dataclass
@@ -83,8 +84,9 @@ class Layout:
             if name in groups:
                 continue
             carrier = self._carrier(value) if name in objects else None
-            if carrier:
-                flat.add(name, (*at, name, carrier), value[carrier])
+            if carrier or (name in objects and _only_counts(name, value)):
+                if carrier:
+                    flat.add(name, (*at, name, carrier), value[carrier])
                 for other in value:
                     if other != carrier:
                         flat.add(f"{name}.{other}", (*at, name, other), value[other])
@@ -133,3 +135,9 @@ class Layout:
                 ):
                     return name
         return None
+
+
+def _only_counts(name: str, members: dict[str, Json]) -> bool:
+    """A connection of which only the size was selected, or a `_count` of related entities."""
+    counts = name == "_count" or all(squash(member) in _SIZES for member in members)
+    return bool(members) and counts and all(type(value) is int for value in members.values())

@@ -21,6 +21,9 @@ Selection: TypeAlias = tuple[tuple[str, "Selection"], ...]
 Template: TypeAlias = tuple[str | None, ...]
 """A path's segments, with None where a value goes."""
 
+Frame: TypeAlias = tuple[tuple[str, Json], ...]
+"""The members of an answer that stand beside the result of a tunnelled operation."""
+
 _BRACKETED = re.compile(r"[^\[\]]+")
 _DEEPEST_NAME = 8
 
@@ -58,11 +61,14 @@ class Request:
     body: Json = ABSENT
     query: Pairs = ()
     selection: Selection = ()
+    renamed: Pairs = ()
+    """The parameters that go by another name among the options, each with that name."""
 
     @cached_property
     def options(self) -> dict[str, Json]:
         """The query as a tree."""
-        return nested(self.query)
+        tree, names = nested(self.query), dict(self.renamed)
+        return {names.get(name, name): value for name, value in tree.items()} if names else tree
 
     @cached_property
     def signature(self) -> object:
@@ -86,6 +92,7 @@ class Reply:
     headers: Pairs = ()
     raw: Body | None = None
     failed: bool = False
+    frame: Frame = ()
 
 
 @dataclass(eq=False)

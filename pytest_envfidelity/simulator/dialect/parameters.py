@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import ROLES
+from pytest_envfidelity.simulator.dialect.domains import domain_trees, is_domain
 from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.values import as_list, frozen, text
 from pytest_envfidelity.simulator.words import squash
@@ -16,6 +17,8 @@ Name: TypeAlias = tuple[str, ...]
 Variant: TypeAlias = tuple[tuple[Name, object], ...]
 """What a request says about the form of its answer. Empty for the plain form."""
 
+ROLE_MARK = " as "
+"""Stands between a parameter's name and a role that was learned for it."""
 LOGIC = ("and", "or", "not")
 _ROLE_OF = {name: role for role, names in ROLES.items() for name in names}
 _FILTER_TREES = frozenset({"filter", "filters", "where", "selector"})
@@ -31,6 +34,8 @@ def parameters(request: Request) -> dict[Name, Json]:
 def flattened(tree: dict[str, Json], prefix: Name) -> Iterator[tuple[Name, Json]]:
     for key, value in tree.items():
         name = (*prefix, key)
+        if isinstance(value, list) and is_domain(value):
+            value = domain_trees(value)
         is_leaf = not isinstance(value, dict) or "__type" in value or squash(key) in LOGIC[:2]
         if is_leaf or role_of(name) in _TAKES_TREES:
             if value is not None or len(name) > 2:
@@ -41,6 +46,8 @@ def flattened(tree: dict[str, Json], prefix: Name) -> Iterator[tuple[Name, Json]
 
 @lru_cache(maxsize=4096)
 def role_of(name: Name) -> str | None:
+    if ROLE_MARK in name[-1]:
+        return name[-1].rpartition(ROLE_MARK)[2]
     *outer, last = map(squash, name)
     if _FILTER_TREES.intersection(outer[1:]) or not _OPTION_TREES.issuperset(outer):
         return None

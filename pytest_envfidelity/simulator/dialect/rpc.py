@@ -6,12 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.simulator.dialect.http import Http, body_of, segments_of, whole_answer, whole_reply
+from pytest_envfidelity.simulator.conventions import READ_VERBS, VERBS
+from pytest_envfidelity.simulator.dialect.http import Http, body_of, frame_of, segments_of, whole_answer, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request
-from pytest_envfidelity.simulator.values import ABSENT, Place
+from pytest_envfidelity.simulator.dialect.positions import changes_state, in_order, named
+from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_scalar
+from pytest_envfidelity.simulator.words import words
 
-_FRAME = frozenset({"jsonrpc", "method", "params", "id", "version"})
+_FRAME = frozenset({"jsonrpc", "method", "params", "id", "version", "auth"})
 _SELECTORS = ("action", "op", "operation", "cmd", "command", "method")
 _ENDPOINT = re.compile(r"(?:\.php|\.cgi|/api|rpc|^)/?$")
 _SENT_FRAME = ("jsonrpc", "id")
@@ -20,10 +24,11 @@ _SENT_FRAME = ("jsonrpc", "id")
 class JsonRpc(Http):
     def __init__(self, call: Call) -> None:
         self.call, self._sent = call, call.body.value
-        params = self._sent.get("params", {})
-        if isinstance(params, list) and len(params) == 1 and isinstance(params[0], dict):
-            params = params[0]
-        self.requests = [Request(call, "POST", (*segments_of(call), self._sent["method"]), params, call.query)]
+        name, params = _unwrapped(self._sent["method"], self._sent.get("params", {}))
+        segments = (*segments_of(call), *name.split("."))
+        self._writes = changes_state(segments[-1])
+        bodies, self._is_split = named(params, segments[-1])
+        self.requests = [Request(call, "POST", segments, body, call.query) for body in bodies]
 
     @staticmethod
     def speaks(call: Call) -> bool:
@@ -33,17 +38,34 @@ class JsonRpc(Http):
         )
 
     def replies(self, answer: Answer) -> list[Reply]:
-        """A result of false or null is how these APIs say no."""
-        reply = whole_reply(answer)
-        result = reply.body.get("result") if isinstance(reply.body, dict) else None
-        return [replace(reply, failed=True) if result is None or result is False else replace(reply, body=result)]
+        """A result of false is how these APIs say no, and null how they say that they found nothing."""
+        reply, count = whole_reply(answer), len(self.requests)
+        result = dig(reply.body, ("result",))
+        is_done = result is None and self._writes and not reply.body.get("error")
+        if reply.failed or result is ABSENT or result is False or (result is None and not is_done):
+            return [replace(reply, failed=True)] * count
+        reply = replace(reply, frame=frame_of(reply.body, (*_SENT_FRAME, "result")))
+        if not self._is_split or not isinstance(result, list):
+            return [replace(reply, body=result)] * count
+        return [
+            replace(reply, body=[]) if item is ABSENT and self._writes else self._part(reply, item)
+            for item in in_order([request.body for request in self.requests], result)
+        ]
+
+    @staticmethod
+    def _part(reply: Reply, item: Json) -> Reply:
+        if item is ABSENT:
+            return replace(reply, body={**reply.body, "result": []}, failed=True)
+        return replace(reply, body=item)
 
     def answer(self, replies: Sequence[Reply]) -> Answer:
-        reply = replies[0]
+        reply = next((each for each in replies if each.failed), replies[0])
         frame = {name: self._sent[name] for name in _SENT_FRAME if name in self._sent}
         if not reply.failed:
             result = None if reply.body is ABSENT else reply.body
-            body = {**frame, "result": result} if "jsonrpc" in frame else {**frame, "result": result, "error": None}
+            if self._is_split and result is not None and result is not True and result != []:
+                result = [each.body for each in replies]
+            body = {**frame, "result": result, **dict(reply.frame)}
         elif isinstance(reply.body, dict):
             body = {name: frame.get(name, value) for name, value in reply.body.items()}
         else:
@@ -51,7 +73,23 @@ class JsonRpc(Http):
         return whole_answer(replace(reply, body=body))
 
     def place(self, inside: Place) -> Place:
-        return ("result", *inside)
+        return ("result", *((0,) if self._is_split else ()), *inside)
+
+
+def _unwrapped(name: str, params: Json) -> tuple[str, Json]:
+    """A call of a general method, such as `call` or `execute`, whose arguments name the real one."""
+    if not isinstance(params, dict) or not isinstance(params.get("method"), str):
+        return name, params
+    arguments = params.get("args")
+    if not isinstance(arguments, list):
+        return name, params
+    if "model" in params:
+        return f"{params['model']}.{params['method']}", [*arguments, params.get("kwargs")]
+    start = next((index for index, each in enumerate(arguments) if not is_scalar(each)), len(arguments))
+    names, rest = [each for each in arguments[:start] if isinstance(each, str)][-2:], arguments[start:]
+    if params["method"].endswith("_kw") and rest and isinstance(rest[0], list):
+        rest = [*rest[0], *rest[1:]]
+    return (".".join(names), rest) if params["method"].startswith("execute") else (params["method"], arguments)
 
 
 class Dispatch(Http):

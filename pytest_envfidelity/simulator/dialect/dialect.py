@@ -1,0 +1,63 @@
+"""An application's way of speaking: the protocol of each call, and the habits that its capture shows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.simulator.contained import contained
+from pytest_envfidelity.simulator.dialect.habits.anonymous import learn_anonymous
+from pytest_envfidelity.simulator.dialect.habits.frames import learn_frames
+from pytest_envfidelity.simulator.dialect.habits.base import Habit
+from pytest_envfidelity.simulator.dialect.habits.forms import learn_forms
+from pytest_envfidelity.simulator.dialect.habits.slashes import learn_slashed_keys
+from pytest_envfidelity.simulator.dialect.http import Http
+from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
+from pytest_envfidelity.simulator.dialect.protocols import open_call
+from pytest_envfidelity.simulator.values import Place
+
+_LEARNERS: tuple[Callable[[Sequence[Event]], Habit | None], ...] = (learn_slashed_keys, learn_forms, learn_anonymous, learn_frames,)
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A call's operations in the neutral form, and the way back from their replies to one answer."""
+
+    protocol: Http
+    habits: tuple[Habit, ...]
+    requests: list[Request]
+
+    def answer(self, replies: Sequence[Reply]) -> Answer:
+        for habit in reversed(self.habits):
+            replies = [habit.spoken(*pair) for pair in zip(self.requests, replies, strict=True)]
+        return self.protocol.answer(replies)
+
+    def place(self, inside: Place) -> Place:
+        return self.protocol.place(inside)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    habits: tuple[Habit, ...] = ()
+
+    def open(self, call: Call) -> Opened:
+        protocol = open_call(call)
+        requests = protocol.requests
+        for habit in self.habits:
+            requests = [habit.request(request) for request in requests]
+        return Opened(protocol, self.habits, requests)
+
+
+def learn_dialect(events: Sequence[Event]) -> Dialect:
+    """Also puts the events into the neutral form."""
+    habits = []
+    for learner in _LEARNERS:
+        with contained(learner.__name__):
+            if habit := learner(events):
+                requests = [habit.request(event.request) for event in events]
+                replies = [habit.neutral(each, event.reply) for each, event in zip(requests, events, strict=True)]
+                for event, request, reply in zip(events, requests, replies, strict=True):
+                    event.request, event.reply = request, reply
+                habits.append(habit)
+    return Dialect(tuple(habits))

@@ -1,0 +1,1 @@
+"""Ways of speaking that one call does not give away, so that they are learned from the whole capture."""

@@ -1,0 +1,62 @@
+"""GraphQL objects whose id the caller did not select. Their other fields often tell it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.dialect.habits.base import Habit
+from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
+from pytest_envfidelity.simulator.values import is_key, is_scalar
+
+_MOST_NAMESAKES = 20
+
+
+@dataclass(frozen=True)
+class Anonymous(Habit):
+    """Adds the ids to recorded replies. No answer shows them, since it holds only what its caller selects."""
+
+    holders: Mapping[tuple[str, str], Sequence[dict[str, Json]]]
+    """The objects with an id that have a certain text in a certain field."""
+
+    def neutral(self, request: Request, reply: Reply) -> Reply:
+        return replace(reply, body=self._named(reply.body)) if request.selection and not reply.failed else reply
+
+    def _named(self, value: Json) -> Json:
+        if isinstance(value, list):
+            return [self._named(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        members = {name: self._named(member) for name, member in value.items()}
+        texts = [] if "id" in value else list(_texts(value))
+        ids = {
+            other["id"]
+            for other in (self.holders.get(texts[0], ()) if texts else ())
+            if all(other.get(name, member) == member for name, member in value.items() if is_scalar(member))
+        }
+        return {"id": ids.pop(), **members} if len(ids) == 1 else members
+
+
+def learn_anonymous(events: Sequence[Event]) -> Anonymous | None:
+    found = [each for event in events if event.request.selection for each in _objects(event.reply.body)]
+    wanted = {pair for each in found if "id" not in each for pair in _texts(each)}
+    holders: dict[tuple[str, str], list[dict[str, Json]]] = {}
+    for each in found if wanted else ():
+        for pair in wanted.intersection(_texts(each)) if is_key(each.get("id")) else ():
+            same = holders.setdefault(pair, [])
+            if len(same) < _MOST_NAMESAKES and each not in same:
+                same.append(each)
+    return Anonymous(holders) if holders else None
+
+
+def _texts(members: dict[str, Json]) -> Iterator[tuple[str, str]]:
+    return ((name, value) for name, value in members.items() if isinstance(value, str) and name[:2] != "__" and value)
+
+
+def _objects(value: Json) -> Iterator[dict[str, Json]]:
+    if isinstance(value, dict):
+        yield value
+    for member in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        if not is_scalar(member):
+            yield from _objects(member)
