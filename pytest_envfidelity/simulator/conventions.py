@@ -45,7 +45,7 @@ READ_VERBS = _set(
 )
 SIGN_IN = _set("login logout signin signout refresh authenticate")
 CREATE_VERBS = _set("create add new insert register send post make")
-UPDATE_VERBS = _set("update edit set patch modify rename change move")
+UPDATE_VERBS = _set("update edit set patch modify rename change move write")
 DELETE_VERBS = _set("delete remove destroy del drop purge erase trash")
 DETACH_VERBS = DELETE_VERBS | _set("unassign detach unlink unset disconnect")
 ATTACH_VERBS = _set("add assign attach link append connect")

@@ -114,6 +114,7 @@ def _prepare(capture: Recording, catalog: Catalog) -> Rehearsal:
         kinds=tuple(catalog.kinds),
         start={kind: start.table(kind) for kind in catalog.kinds},
         operations=operations,
+        dialect=timeline.dialect,
         router=Router(operations),
         book=RuleBook(evidence, writers, start),
         reads=frozenset(timeline.reads | {route for route in operations if route.method == "GET"}),

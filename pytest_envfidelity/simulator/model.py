@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from pytest_envfidelity.core.messages import Span
+from pytest_envfidelity.simulator.dialect.dialect import Dialect
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.dialect.routes import Router
 from pytest_envfidelity.simulator.errors.book import RuleBook
@@ -34,6 +35,7 @@ class Model:
     kinds: tuple[EntityType, ...]
     start: Mapping[EntityType, Table]
     operations: Mapping[Route, Operation]
+    dialect: Dialect
     router: Router
     book: RuleBook
     reads: frozenset[Route]

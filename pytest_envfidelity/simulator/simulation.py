@@ -9,7 +9,6 @@ from pytest_envfidelity.core import pointer
 from pytest_envfidelity.core.errors import NotServed
 from pytest_envfidelity.core.messages import Answer, Call, Facts, Generated, Source
 from pytest_envfidelity.simulator.dialect.messages import Reply
-from pytest_envfidelity.simulator.dialect.protocols import open_call
 from pytest_envfidelity.simulator.engine import perform
 from pytest_envfidelity.simulator.model import Model
 from pytest_envfidelity.simulator.operations.base import Operation
@@ -35,7 +34,7 @@ class Draft:
 
 def draft(model: Model, store: Store, call: Call) -> Draft:
     """Works out the answer to a call and leaves `store` as it is."""
-    opened = open_call(call)
+    opened = model.dialect.open(call)
     replies: list[Reply] = []
     turns: list[Turn] = []
     generated: tuple[Generated, ...] = ()

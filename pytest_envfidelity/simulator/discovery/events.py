@@ -8,6 +8,7 @@ from zlib import crc32
 
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.dialect.dialect import Dialect, learn_dialect
 from pytest_envfidelity.simulator.dialect.layout import Layout
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.dialect.parameters import parameters, role_of
@@ -26,6 +27,7 @@ _WRITE_VERBS = conventions.VERBS - conventions.READ_VERBS
 @dataclass
 class Timeline:
     events: list[Event]
+    dialect: Dialect
     layout: Layout
     successes: dict[Route, list[Event]]
     reads: set[Route]
@@ -52,13 +54,14 @@ def read_timeline(capture: Recording) -> Timeline:
         opened = open_call(call)
         for request, reply in zip(opened.requests, opened.replies(answer), strict=True):
             events.append(Event(len(events), exchange.ordinal, request, reply, Route(request.method, ())))
+    dialect = learn_dialect(events)
     assign_routes(events)
     _mark_empty_items(events)
     layout = Layout(events)
     successes = grouped((event for event in events if not event.reply.failed), lambda event: event.route)
     routes = dict.fromkeys(event.route for event in events)
     reads = {route for route in routes if _only_reads(route, successes.get(route, ()), layout)}
-    timeline = Timeline(events, layout, successes, reads)
+    timeline = Timeline(events, dialect, layout, successes, reads)
     timeline.set_epochs({event for event in events if not event.reply.failed and event.route not in reads})
     return timeline
 
