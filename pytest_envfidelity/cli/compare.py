@@ -6,7 +6,6 @@ import argparse
 from pathlib import Path
 
 from pytest_envfidelity.cli.output import emit_json, progress
-from pytest_envfidelity.core.files import write_atomically
 from pytest_envfidelity.report.terminal import summary_lines
 from pytest_envfidelity.run.api import run_all
 from pytest_envfidelity.run.settings import OPTIONS, add_options, settings_from
@@ -22,22 +21,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     conclusion, _ = run_all(
         settings_from(arguments),
-        detail=bool(arguments.html),
+        html=arguments.html,
         on_progress=None if arguments.quiet else progress,
         on_failure=None if arguments.quiet or arguments.json else _print_failure,
     )
-    if arguments.html:
-        from pytest_envfidelity.report.html.page import standalone_page
-
-        write_atomically(arguments.html, standalone_page(conclusion.report, conclusion.records, conclusion.arguments))
     status = 0 if conclusion.passed else 1
-    closing = filter(None, [*conclusion.closing_lines, conclusion.gate_line(status)])
+    gate = filter(None, [conclusion.gate_line(status)])
     if arguments.json:
         emit_json(conclusion.report)
-        for line in closing:
+        for line in (*conclusion.closing_lines, *gate):
             progress(line)
     else:
-        print(*summary_lines(conclusion.report, conclusion.arguments), *closing, sep="\n")
+        summary = summary_lines(conclusion.report, conclusion.arguments, with_pytest=False)
+        print(*conclusion.closing_lines, *summary, *gate, sep="\n")
     return status
 
 

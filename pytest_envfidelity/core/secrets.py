@@ -15,6 +15,7 @@ _SECRET = re.compile(
     r"password|passwd|passphrase|secret|credential|authorization|cookie|csrf|xsrf"
     r"|(?:api|access|private|master|admin|auth|client|signing|license|subscription)_?key(?!_id)"
     r"|session_?(?:id|key)|(?:^|_)(?:pwd|jwt|bearer|otp|signature)(?:_|$)|(?:^|_)(?:auth|pass|session)$|token(?!s|iz|_type)"
+    r"|(?:^|access_|refresh_|auth_|api_)tokens$"
 )
 # These tokens name a place in a list or a version; they open no door, and calls need them.
 _POSITION = re.compile(r"page|paging|pagination|next|prev|cursor|continuation|sync|skip|delta|idempotency")

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.secrets import is_secret_name
 from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES, format_of
 from pytest_envfidelity.manifest.model import Param
 from pytest_envfidelity.manifest.operations import Operation, operation_of
@@ -55,12 +56,18 @@ def tool_name(method: str, segments: Sequence[str | Param], operation: Operation
         if isinstance(segment, Param):
             words += [segment.prefix, segment.suffix.partition(".")[0]]
         elif not _SILENT.fullmatch(segment) and not (segment == "uid" and isinstance(following, Param)):
-            words.append(segment.partition(".")[0])
+            words.append(_without_credentials(segment).partition(".")[0])
     if operation:
         words += words_of(operation.name)
     if names := [segment.name for segment in segments if isinstance(segment, Param)]:
         words += ["by", *names]
     return identifier("_".join(words), "tool")
+
+
+def _without_credentials(segment: str) -> str:
+    """Some servers keep the session in the path: `cart;jsessionid=...`."""
+    name, *parameters = segment.split(";")
+    return ";".join([name, *(item for item in parameters if not is_secret_name(item.partition("=")[0]))])
 
 
 def fallback_name(call: Call) -> str:

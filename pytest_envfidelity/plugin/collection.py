@@ -38,15 +38,21 @@ class Collection:
         """For each probe that is not ordinary, the steps that arguments name. The empty name stands for all."""
         self._folders = {path.parent for path in self._ordinary}
         self._listings: dict[Path, pytest.CollectReport] = {}
+        self._ways: set[Path] = set()
+        """The probes that were added to the arguments, and the folders above them."""
+        self._opened: set[Path] = set()
+        """Those of them that pytest would have ignored."""
         self._rewrite_arguments()
 
     def _rewrite_arguments(self) -> None:
         config, here = self._config, self._config.invocation_params.dir
-        typed = bool(config.option.file_or_dir)
+        selected = config.option.env_select
+        typed = bool(config.option.file_or_dir or selected)
+        keeps_arguments = config.option.file_or_dir or not (config.option.env_probes or selected)
         probes = {probe.path: probe for probe in self._run.probes}
         probes |= {_normal(config.rootpath / self._run.probe_ids[probe.index]): probe for probe in self._run.probes}
         arguments, names_a_probe = [], False
-        for argument in config.args if typed or not config.option.env_probes else []:
+        for argument in [*(config.args if keeps_arguments else ()), *selected]:
             file, _, step = argument.partition("::")
             probe = probes.get(_normal(here / file))
             names_a_probe |= probe is not None
@@ -57,8 +63,19 @@ class Collection:
         # Probes of the ini file are like testpaths: arguments replace them. An argument that names a probe selects.
         if not names_a_probe and (config.option.env_probes or not typed or typed_flags(config)):
             arguments += map(str, self._ordinary)
+            self._ways = {*self._ordinary, *(above for folder in self._folders for above in (folder, *folder.parents))}
             self._attached = {probe.index: {""} for probe in self._run.probes if probe.path not in self._ordinary}
         config.args = arguments
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, bool | None, bool | None]:
+        """pytest 9 drops an argument that lies inside another, and would so miss a probe in a folder that it skips."""
+        ignored = yield
+        if collection_path not in self._ways:
+            return True if self._opened and not self._opened.isdisjoint(collection_path.parents) else ignored
+        if ignored:
+            self._opened.add(collection_path)
+        return False
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> ProbeFile | None:
         probe = self._ordinary.get(file_path)

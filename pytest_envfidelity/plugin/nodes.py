@@ -28,6 +28,8 @@ class ProbeFile(pytest.Module):
         self.obj = ModuleType(self.nodeid)
         vars(self.obj).update(fixtures or {})
         self._tested: list[Tested] | str | None = None
+        self.unusable: str | None = None
+        """The message, if the replay met unusable input."""
 
     def collect(self) -> Iterator[pytest.Item]:
         super().collect()  # registers the fixtures of `obj`
@@ -54,7 +56,7 @@ class ProbeFile(pytest.Module):
         try:
             return self.run.replay(self.probe, environment, detail=wants_html(self.config))
         except InputError as error:
-            message = printable(str(error))
+            self.unusable = message = printable(str(error))
         if not is_worker(self.config):
             pytest.exit(message, pytest.ExitCode.USAGE_ERROR)
         return message

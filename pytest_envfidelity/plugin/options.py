@@ -12,6 +12,8 @@ from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.run.settings import OPTIONS, Option, Settings, given_options, parse_settings
 
 _RECORDING_SUFFIXES = (".har", ".json", ".gz", ".zip")
+SELECT = "--env-select"
+"""Holds a test id in place of an argument, where pytest must not see it when it chooses rootdir."""
 
 
 def declare(parser: pytest.Parser) -> None:
@@ -20,6 +22,7 @@ def declare(parser: pytest.Parser) -> None:
         group.addoption(option.flag, **option.argparse_keywords())
         kind: Any = "linelist" if option.repeats else "string" if option.metavar else "bool"
         parser.addini(option.key, f"The default for {option.flag}.", type=kind, default=None)
+    group.addoption(SELECT, action="append", default=[], help=argparse.SUPPRESS)
 
 
 def wants_probes(config: pytest.Config, arguments: argparse.Namespace) -> bool:
@@ -47,7 +50,7 @@ def read_settings(config: pytest.Config, arguments: argparse.Namespace) -> Setti
         values = {name: value for name, value in values.items() if name not in {*_ENVIRONMENTS, "reset"}}
     values |= typed
     if "probes" not in values:  # as in `pytest --env-evidence=c.har p.har`
-        files = (str(word).partition("::")[0] for word in arguments.file_or_dir or ())
+        files = (str(word).partition("::")[0] for word in (*(arguments.file_or_dir or ()), *arguments.env_select))
         values["probes"] = tuple(here / file for file in files if file.lower().endswith(_RECORDING_SUFFIXES))
     return Settings(**values)
 

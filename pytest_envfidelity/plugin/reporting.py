@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Generator
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pytest
@@ -37,7 +36,10 @@ class Sending:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if not isinstance(item, StepItem) or item.tested is None:
+        if not isinstance(item, StepItem):
+            return report
+        if item.tested is None:
+            vars(report)["envfidelity_unusable"] = item.parent.unusable
             return report
         if report.when == "call" or (report.when == "setup" and not report.passed):
             outcome = item.tested.outcome
@@ -59,6 +61,8 @@ class Reporting:
         self._probe_ids = frozenset(run.probe_ids)
         self._outcomes: dict[str, Outcome] = {}
         self._others_passed = self._others_failed = self._cut_short = False
+        self._unusable: str | None = None
+        self._concluded: Conclusion | None = None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._others_failed |= report.failed
@@ -72,24 +76,27 @@ class Reporting:
         elif report.failed:
             self._others_failed = True
             self._cut_short |= self._is_step(report)
+            self._unusable = self._unusable or getattr(report, "envfidelity_unusable", None)
         elif report.when == "call":
             self._others_passed = True
 
     def _is_step(self, report: pytest.TestReport) -> bool:
         return report.nodeid.partition("::")[0] in self._probe_ids
 
-    @cached_property
     def _conclusion(self) -> Conclusion:
-        return Conclusion(self._run, self._outcomes.values(), finished=not self._cut_short)
+        """No property: pytest 8.2 reads every attribute of a plugin when it looks for fixtures."""
+        if self._concluded is None:
+            self._concluded = Conclusion(self._run, self._outcomes.values(), finished=not self._cut_short)
+        return self._concluded
 
     def report(self) -> Json:
-        return self._conclusion.report
+        return self._conclusion().report
 
     def records(self) -> list[Json]:
-        return self._conclusion.records
+        return self._conclusion().records
 
     def arguments(self) -> tuple[str, ...]:
-        return self._conclusion.arguments
+        return self._conclusion().arguments
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # outermost, to have the last line
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
@@ -106,9 +113,14 @@ class Reporting:
 
     def _conclude(self, session: pytest.Session) -> str | None:
         """Write the files, settle the exit status, and return the line that explains it."""
+        if self._unusable and session.exitstatus != pytest.ExitCode.USAGE_ERROR:  # a worker cannot end the run
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+            return f"ERROR: {self._unusable}"
+        if session.exitstatus == pytest.ExitCode.USAGE_ERROR:
+            return None
         if not self._outcomes and self._others_passed and not self._cut_short and not self._run.settings.report:
             return None  # only other tests were selected
-        conclusion = self._conclusion
+        conclusion = self._conclusion()
         try:
             conclusion.write()
         except InputError as error:
@@ -137,5 +149,5 @@ class Reporting:
         yield
         if self._outcomes:
             terminalreporter.write_sep("=", "environment fidelity")
-            for line in (*self._conclusion.closing_lines, *summary_lines(self.report(), self.arguments())):
+            for line in (*self._conclusion().closing_lines, *summary_lines(self.report(), self.arguments())):
                 terminalreporter.write_line(line)

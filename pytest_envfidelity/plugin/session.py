@@ -59,9 +59,13 @@ class Session:
         workers = distribution.worker_count(config)
         if workers > 1:
             check_workers(settings, own_environment=own)
-        self.run = Run(
-            settings, config.rootpath, own_environment=own, worker=distribution.worker_number(config), adapt=self._adapt
-        )
+        pages = {
+            flag: config.invocation_params.dir / path
+            for flag, name in (("--html", "htmlpath"), ("--junitxml", "xmlpath"))
+            if (path := config.getoption(name, None))
+        }
+        worker = distribution.worker_number(config)
+        self.run = Run(settings, config.rootpath, own_environment=own, worker=worker, adapt=self._adapt, pages=pages)
         config.add_cleanup(self.run.close)
         self._warnings = self._find_warnings()
         # Start now what may turn out to be unusable, unless it means starting servers that this process will not call.
@@ -104,17 +108,21 @@ class Session:
     def pytest_sessionstart(self) -> None:
         if not distribution.is_worker(self._config):
             for warning in self._warnings:
-                self._config.issue_config_time_warning(pytest.PytestConfigWarning(f"envfidelity: {warning}"), 2)
+                try:
+                    self._config.issue_config_time_warning(pytest.PytestConfigWarning(f"envfidelity: {warning}"), 2)
+                except pytest.PytestConfigWarning as error:  # the user's filters make warnings errors
+                    raise pytest.UsageError(str(error)) from None
 
     def pytest_report_header(self) -> list[str]:
         run, settings = self.run, self.run.settings
         steps = sum(len(probe.steps) for probe in run.probes)
-        origins = ", ".join(dict.fromkeys(probe.recording.origin for probe in run.probes if not probe.plan))
-        tools = counted(len(run.inputs.manifest.tools), "tool") + ("" if settings.manifest else " (inferred)")
+        origins = ", ".join(dict.fromkeys(probe.origin for probe in run.probes if probe.origin))
+        count = len(run.inputs.manifest.tools)
+        tools = f"{counted(count, 'tool')}{'' if settings.manifest else ' (inferred)'}, " if count else ""
         lines = [
             f"environment: {'; '.join(self._describe_environments())}",
             f"{counted(len(run.probes), 'probe')}{' of ' * bool(origins)}{origins}, {counted(steps, 'request')}, "
-            f"{tools}, ids {settings.ids}",
+            f"{tools}ids {settings.ids}",
         ]
         if settings.baseline:
             lines.append(f"baseline: {public_url(settings.baseline)}")

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.plugin.options import read_settings
+from pytest_envfidelity.plugin.options import SELECT, read_settings
+from pytest_envfidelity.run.inputs import probe_paths
 from pytest_envfidelity.run.settings import OPTIONS
 
 _TAKES_A_VALUE = {option.flag for option in OPTIONS.values() if option.metavar}
@@ -18,13 +19,30 @@ def restart_if_misled(config: pytest.Config) -> int | None:
     """Start pytest again if it took one of our values for a test path when it chose rootdir and configuration.
 
     pytest makes that choice before it knows our options, so in `--probe ../out/p.har` the path counts, and the
-    user's ini file and conftest.py can be lost. `--probe=../out/p.har` is safe.
+    user's ini file and conftest.py can be lost. `--probe=../out/p.har` is safe. The id of one of that probe's steps
+    misleads it likewise, and the step would get another verdict alone than in a full run.
     """
-    typed = [str(word) for word in config.invocation_params.args]
-    joined, spaced = _join_values(typed)
-    if hasattr(config, "workerinput") or not _may_have_misled(config, spaced):
+    if hasattr(config, "workerinput"):
         return None
-    return int(pytest.main(joined, plugins=config.invocation_params.plugins))
+    joined, spaced = _join_values([str(word) for word in config.invocation_params.args])
+    selections = _misleading_selections(config).intersection(joined)
+    if not (selections or _may_have_misled(config, spaced)):
+        return None
+    safe = [f"{SELECT}={word}" if word in selections else word for word in joined]
+    return int(pytest.main(safe, plugins=config.invocation_params.plugins))
+
+
+def _misleading_selections(config: pytest.Config) -> set[str]:
+    """The arguments that name a probe or a step, unless they led pytest to the ini file that lists the probes."""
+    files = {word: word.partition("::")[0] for word in map(str, config.option.file_or_dir)}
+    suspects = {word: file for word, file in files.items() if _may_have_misled(config, [file])}
+    if not suspects or (config.inipath and not config.option.env_probes):
+        return set()
+    try:
+        probes = {path.resolve() for path in probe_paths(read_settings(config, config.option))}
+    except InputError:
+        return set()  # reported once pytest is configured
+    return {word for word, file in suspects.items() if (config.invocation_params.dir / file).resolve() in probes}
 
 
 def misled_by_variable(config: pytest.Config) -> bool:
@@ -55,7 +73,7 @@ def _may_have_misled(config: pytest.Config, values: list[str]) -> bool:
 
 
 def load_probe_conftests_early(config: pytest.Config) -> None:
-    """Have pytest load the conftest files above the probes with the first ones, so the header can name their fixture."""
+    """Load the conftest files above the probes with the first ones, so that the header can name their fixture."""
     arguments, here = config.known_args_namespace, config.invocation_params.dir
     try:
         probes = [Path(os.path.normpath(path)) for path in read_settings(config, arguments).probes]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, printable
+from pytest_envfidelity.report.known.file import LEFT_BY_UPDATES
 
 KNOWN_FILE = "known-disagreements.json"
 
@@ -46,13 +47,16 @@ class Advice:
     options: tuple[str, ...] = ()
     """What to add to the command."""
 
-    def command(self, arguments: Sequence[str]) -> str:
+    def command(self, arguments: Sequence[str], *, with_pytest: bool = True) -> str:
         """The whole command if the run's own `arguments` are known, and otherwise what to add to it."""
         if not arguments:
             return f"add {command_line(self.options)}"
         replaced = {option.partition("=")[0] for option in self.options}
         kept = [argument for argument in arguments if argument.partition("=")[0] not in replaced]
-        return command_line(["pytest", *kept, *self.options])
+        if with_pytest:
+            return command_line(["pytest", *kept, *self.options])
+        options = [option for option in self.options if option != "--self-contained-html"]
+        return command_line(["envfidelity", "compare", *kept, *options])
 
 
 def next_step(report: Json) -> Advice:
@@ -63,11 +67,14 @@ def next_step(report: Json) -> Advice:
         return Advice("mend the error, then run the same command again")
     if not failing and any(map(_database_fails, report["probes"])):
         return Advice("see every database finding", ("--html=report.html", "--self-contained-html"))
-    if report["stale_known"] or known["fixed"] or known["changed"] or known["expired"]:
+    stale_steps = any(not line.startswith(LEFT_BY_UPDATES) for line in report["stale_known"])
+    if stale_steps or known["fixed"] or known["changed"] or known["expired"]:
         return Advice("review what changed, then bring the known disagreements up to date", ("--env-update-known",))
     if not failing:
         if not summary["steps"] or report["partial"]:
             return Advice("run all steps, for figures that cover every probe")
+        if report["stale_known"]:
+            return Advice("delete what is stale from the known file; an update keeps patterns and other probes")
         if summary["verdicts"]["known"] and report["causes"]:
             return Advice("fix the first cause, then drop its known disagreements", ("--env-update-known",))
         gaps = any(report["not_proven"].values())

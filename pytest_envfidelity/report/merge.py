@@ -13,6 +13,7 @@ from pytest_envfidelity.core.schemas import check_document
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.report.assemble import REPORT_FORMAT, build_report
 from pytest_envfidelity.report.info import ProbeInfo, RunInfo, ToolInfo
+from pytest_envfidelity.report.known.file import LEFT_BY_UPDATES
 from pytest_envfidelity.report.records import Record
 
 _LISTS = {"results": "step", "unobserved": "unobserved", "errors": "error"}
@@ -30,6 +31,7 @@ def merge_reports(paths: Sequence[Path]) -> Json:
     shards = [_Shard(path, read_report(path)) for path in paths]
     for shard in shards[1:]:
         _check_same_run(shards[0], shard)
+    _unify_paths(shards)
     probes = _probes(shards)
     return build_report(_run_info(shards, probes), _records(shards, probes))
 
@@ -67,6 +69,25 @@ def _check_same_run(first: _Shard, other: _Shard) -> None:
             here, there = (cut(dumps_text(side.get(name)), 80) for side in (found, wanted))
             cause = f"has different settings: {name} is {here}, but {there} in {first.path}"
             raise InputError(other.path, cause, "Run every shard with the same options and files.")
+
+
+def _unify_paths(shards: Sequence[_Shard]) -> None:
+    """Shards that ran in different folders spell one file's path differently. The first spelling stands."""
+    spellings: dict[str, dict[str, None]] = {}
+    for _, report in shards:
+        own = {probe["path"] for probe in report["probes"]}
+        for probe in report["probes"]:
+            earlier = spellings.setdefault(probe["evidence_id"], {})
+            if probe["path"] not in earlier:
+                alike = (path for path in earlier if path not in own and _end_alike(path, probe["path"]))
+                probe["path"] = next(alike, probe["path"])
+            own.add(probe["path"])
+            earlier[probe["path"]] = None
+
+
+def _end_alike(first: str, second: str) -> bool:
+    ends = ([part for part in reversed(path.split("/")) if part != ".."] for path in (first, second))
+    return all(ours == theirs for ours, theirs in zip(*ends, strict=False))
 
 
 def _probes(shards: Sequence[_Shard]) -> list[ProbeInfo]:
@@ -111,10 +132,10 @@ def _run_info(shards: Sequence[_Shard], probes: Sequence[ProbeInfo]) -> RunInfo:
 
 
 def _stale(shards: Sequence[_Shard]) -> tuple[str, ...]:
-    """An entry belongs to one probe, so one shard can find it stale. A pattern must match nothing in all of them."""
+    """One shard can find a step's entry stale. A pattern or a whole probe must be so in all of them."""
     listed = [set(shard.report["stale_known"]) for shard in shards]
     everywhere = set.intersection(*listed)
-    return tuple(line for line in set.union(*listed) if line in everywhere or not line.startswith("pattern "))
+    return tuple(line for line in set.union(*listed) if line in everywhere or not line.startswith(LEFT_BY_UPDATES))
 
 
 def _records(shards: Sequence[_Shard], probes: Sequence[ProbeInfo]) -> Iterator[Record]:

@@ -16,14 +16,14 @@ _MOST_NAMES = 4
 _WIDEST_NAME = 60
 
 
-def summary_lines(report: Json, arguments: Sequence[str] = ()) -> list[str]:
+def summary_lines(report: Json, arguments: Sequence[str] = (), *, with_pytest: bool = True) -> list[str]:
     """Short at any size of run. `arguments` repeat the run, so that the last line is a whole command."""
     sections = (_overview, _tables, _causes, _databases, _limits)
     lines = [line for section in sections for line in section(report)]
     advice = next_step(report)
     lines.append(f"next: {advice.reason}" + (":" if advice.options else ""))
     if advice.options:
-        lines.append(f"  {advice.command(arguments)}")
+        lines.append(f"  {advice.command(arguments, with_pytest=with_pytest)}")
     return [printable(line) for line in lines]
 
 

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core.environment import Environment
+from pytest_envfidelity.core.files import write_atomically
 from pytest_envfidelity.run.conclusion import Conclusion
 from pytest_envfidelity.run.garbage import collecting_seldom
 from pytest_envfidelity.run.outcome import Result
@@ -93,22 +94,27 @@ def run_all(
     settings: Settings,
     own: Environment | None = None,
     *,
-    detail: bool = False,
+    html: Path | None = None,
     on_progress: Callable[[str], None] | None = None,
     on_failure: Callable[[str, list[str]], None] | None = None,
 ) -> tuple[Conclusion, list[Result]]:
     """Run every probe and write the outputs. `on_failure` gets a test's id and the lines that explain it."""
     outcomes, results = [], []
-    with collecting_seldom(), closing(Run(settings, Path.cwd(), own_environment=own is not None)) as run:
+    pages = {"--html": html} if html else {}
+    with collecting_seldom(), closing(Run(settings, Path.cwd(), own_environment=own is not None, pages=pages)) as run:
         environment = run.environment if own is None else own
         for probe in run.probes:
             if on_progress:
                 on_progress(f"[{probe.index + 1}/{len(run.probes)}] {run.probe_ids[probe.index]}")
-            for position, tested in enumerate(run.replay(probe, environment, detail=detail)):
+            for position, tested in enumerate(run.replay(probe, environment, detail=bool(html))):
                 outcomes.append(tested.outcome)
                 results.append(tested.result)
                 if on_failure and tested.outcome["status"] in ("failed", "error"):
                     on_failure(run.test_id((probe.index, position)), tested.lines)
         conclusion = Conclusion(run, outcomes)
         conclusion.write()
+    if html:
+        from pytest_envfidelity.report.html.page import standalone_page
+
+        write_atomically(html, standalone_page(conclusion.report, conclusion.records, conclusion.arguments))
     return conclusion, results

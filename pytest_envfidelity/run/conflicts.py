@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
@@ -65,8 +66,8 @@ def check_workers(settings: Settings, *, own_environment: bool) -> None:
             )
 
 
-def check_outputs(settings: Settings, probes: list[Path], transcripts: list[Path]) -> None:
-    """An output may replace neither an input nor another output."""
+def check_outputs(settings: Settings, probes: list[Path], transcripts: list[Path], pages: Mapping[str, Path]) -> None:
+    """An output may replace neither an input nor another output. `pages` are those of options like --html."""
     taken = {path.resolve() for path in probes}
     taken |= {getattr(settings, name).resolve() for name in _READ_FILES if getattr(settings, name)}
     if settings.transcript:
@@ -76,14 +77,14 @@ def check_outputs(settings: Settings, probes: list[Path], transcripts: list[Path
                 raise InputError(
                     transcript, "--env-transcript would overwrite a file that this run uses", "Choose another folder."
                 )
-    for name in _WRITTEN_FILES:
-        path: Path | None = getattr(settings, name)
+    ours = {_flags(name): getattr(settings, name) for name in _WRITTEN_FILES}
+    for flag, path in {**ours, **pages}.items():
         if path is None:
             continue
         if path.is_dir():
-            raise InputError(path, f"is a folder, and {_flags(name)} takes a file", "Add a file name.")
+            raise InputError(path, f"is a folder, and {flag} takes a file", "Add a file name.")
         if path.resolve() in taken:
-            raise InputError(path, f"{_flags(name)} would overwrite a file that this run uses", "Choose another path.")
+            raise InputError(path, f"{flag} would overwrite a file that this run uses", "Choose another path.")
         _check_folder(path.parent, path)
         taken.add(path.resolve())
 

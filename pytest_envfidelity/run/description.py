@@ -11,6 +11,7 @@ from pytest_envfidelity.core import files, jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.report.info import ProbeInfo, RunInfo, ToolInfo
+from pytest_envfidelity.report.masking import mask_text
 from pytest_envfidelity.run.choose import environment_kind, public_url
 from pytest_envfidelity.run.inputs import Probe
 from pytest_envfidelity.run.naming import relative_path
@@ -35,7 +36,7 @@ def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[st
         state="replay-only" if stateless else "served",
         settings=_deciding_settings(settings, kind),
         probes=tuple(map(_probe_info, run.probes, run.probe_ids)),
-        tools=tuple(ToolInfo(tool.name, tool.method, tool.path_template) for tool in manifest.tools),
+        tools=tuple(ToolInfo(tool.name, tool.method, mask_text(tool.path_template)) for tool in manifest.tools),
         rules=tuple(run.allowances.rule_labels) if run.allowances else (),
         accepted=tuple(run.allowances.accepted_labels) if run.allowances else (),
         stale_known=tuple(stale_known),
@@ -48,7 +49,7 @@ def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[st
 def _probe_info(probe: Probe, path: str) -> ProbeInfo:
     recording = probe.recording
     others = sorted({exchange.origin or "" for exchange in recording.exchanges} - {recording.origin, ""})
-    return ProbeInfo(probe.path.name, path, recording.evidence_id, recording.origin, len(probe.steps), tuple(others))
+    return ProbeInfo(probe.path.name, path, recording.evidence_id, probe.origin, len(probe.steps), tuple(others))
 
 
 def _deciding_settings(settings: Settings, kind: str | None) -> dict[str, Json]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,14 +36,24 @@ class Probe:
     def path(self) -> Path:
         return self.recording.path
 
+    @property
+    def origin(self) -> str:
+        """Where it was recorded. Empty for a plan."""
+        return "" if self.plan else self.recording.origin
+
 
 def probe_paths(settings: Settings) -> list[Path]:
-    """Every probe file once, in the order given."""
+    """Every probe file once, in the order given. The run's other JSON files may lie in a folder of probes."""
+    others = (settings.manifest, settings.rules, settings.accepted, settings.known, settings.report)
+    no_probes = {path.resolve() for path in others if path}
     also = _PLAN_SUFFIXES if settings.has_baseline else ()
     found: dict[Path, Path] = {}
     for given in settings.probes:
         for path in find_recordings(given, also):
-            found.setdefault(path.resolve(), Path(os.path.normpath(path)))
+            if (real := path.resolve()) not in no_probes or path == given:
+                found.setdefault(real, Path(os.path.normpath(path)))
+    if settings.probes and not found:
+        raise InputError(settings.probes[0], "the folder holds no recording", "Name one that does.")
     return list(found.values())
 
 
@@ -59,7 +69,11 @@ class Inputs:
     def manifest(self) -> Manifest:
         if self._settings.manifest:
             return read_manifest(self._settings.manifest, self.capture)
-        return infer_manifest([self.capture] if self.capture else [recording for recording, _ in self._sources])
+        if self.capture:
+            return infer_manifest([self.capture])
+        manifest = infer_manifest([recording for recording, _ in self._sources])
+        of_plans = any(plan and recording.origin == manifest.origin for recording, plan in self._sources)
+        return replace(manifest, name="plans") if of_plans else manifest
 
     @cached_property
     def probes(self) -> tuple[Probe, ...]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from datetime import date
 from functools import cached_property
@@ -14,6 +14,7 @@ from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.compare.runner import run_probe
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.report.history import NO_HISTORY, History, histories
 from pytest_envfidelity.report.known.file import KnownFile, read_known
 from pytest_envfidelity.report.known.ledger import DATABASE, Ledger, Slot
@@ -45,7 +46,9 @@ class Run:
         own_environment: bool = False,
         worker: int = 0,
         adapt: Callable[..., Any] | None = None,
+        pages: Mapping[str, Path] | None = None,
     ) -> None:
+        """`pages` are the files that the caller will write, by option."""
         if not settings.probes:
             raise InputError("--probe", "is missing, so there is nothing to compare", "Name a recording or a folder.")
         conflicts.check_options(settings)
@@ -57,7 +60,7 @@ class Run:
         self._cleanup = ExitStack()
         self.probe_ids = [probe_id(probe.path, root) for probe in self.probes]
         self.test_names = [[*step_names(probe.steps), *[DATABASE] * bool(settings.db)] for probe in self.probes]
-        self._transcripts = self._plan_outputs()
+        self._transcripts = self._plan_outputs(pages or {})
         conflicts.check_resets(settings, len(self.probes), own_environment=own_environment)
         self.allowances = _allowances(settings)
         self.options = CompareOptions(
@@ -69,10 +72,10 @@ class Run:
         )
         self.ledger = self._ledger()
 
-    def _plan_outputs(self) -> list[Path]:
+    def _plan_outputs(self, pages: Mapping[str, Path]) -> list[Path]:
         folder, paths = self.settings.transcript, [probe.path for probe in self.probes]
         transcripts = [folder / name for name in transcript_names(paths)] if folder else []
-        conflicts.check_outputs(self.settings, paths, transcripts)
+        conflicts.check_outputs(self.settings, paths, transcripts, pages)
         return transcripts
 
     def _ledger(self) -> Ledger | None:
@@ -81,8 +84,9 @@ class Run:
             return None
         if not path.exists() and not self.settings.update_known:
             raise InputError(path, "no such file", "Add --env-update-known to write it from this run.")
+        is_new = self.settings.update_known and not (path.exists() and path.stat().st_size)
         return Ledger(
-            read_known(path) if path.exists() else KnownFile(),
+            KnownFile() if is_new else read_known(path),
             [(probe.path, probe.steps) for probe in self.probes],
             database=bool(self.settings.db),
             today=date.today(),
@@ -114,7 +118,8 @@ class Run:
             results = [*run_probe(probe.recording, environment, self.inputs.manifest, self.options)]
         steps = [result for result in results if isinstance(result, StepResult)]
         if self._transcripts:
-            write_transcript(self._transcripts[probe.index], steps, probe.recording.origin)
+            asked = origin_of(self.baseline.settings.baseline or "") if self.baseline else None
+            write_transcript(self._transcripts[probe.index], steps, probe.origin or asked or probe.recording.origin)
         is_ours = environment is vars(self).get("environment")
         answered_by = describe_environment(self.settings, None if is_ours else environment)
         past = [*histories(steps), NO_HISTORY]

@@ -1,5 +1,7 @@
 """Two running versions, through real pytest runs."""
 
+import re
+
 import pytest
 
 from pytest_envfidelity.cli.main import main
@@ -142,3 +144,10 @@ def test_the_compare_command_does_the_same(shop, order_plan, capsys):
     sides += [f"--env-baseline-db={old.database}", f"--env-db={new.database}"]
     assert main(["compare", f"--probe={order_plan}", *sides]) == 1
     assert "audit" in "".join(capsys.readouterr())
+
+
+def test_a_run_of_plans_shows_no_made_up_origin_or_tools(run, shop, pytester):
+    result = run(shop(), shop(), "--html=report.html", "--self-contained-html", "--env-transcript=out")
+    result.stdout.fnmatch_lines(["envfidelity: 1 probe, 2 requests, ids named"])
+    transcript = (pytester.path / "out/order.har").read_text(encoding="utf-8")
+    assert not re.search("plan.invalid", result.written + transcript)

@@ -1,8 +1,23 @@
 import shutil
+import sys
 
 import pytest
 
 from tests.support import read_json
+
+
+@pytest.fixture(scope="session")
+def bytecode(tmp_path_factory):
+    return tmp_path_factory.mktemp("bytecode")
+
+
+@pytest.fixture(autouse=True)
+def quick_starts(pytester, monkeypatch, bytecode):
+    """Spares each xdist worker the plugins that only our own tests need, and compiling what another has compiled."""
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:anyio")
+    if sys.dont_write_bytecode:
+        monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(bytecode))
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ PROBES = "--probe=probes"
         ([CAPTURE, PROBES, "--env-known=k.json"], "Add --env-update-known"),
         ([CAPTURE, PROBES, "--env-known=foreign.json", "--env-update-known"], "not a file of known disagreements"),
         ([CAPTURE, PROBES, "--env-markdown=c.json"], "would overwrite"),
+        ([CAPTURE, PROBES, "--html=c.json"], "--html would overwrite"),
         ([CAPTURE, PROBES, "--env-markdown=probes"], "is a folder"),
         ([CAPTURE, PROBES, "--env-markdown=c.json/x.md"], "is not a folder"),
         ([CAPTURE, "--probe=fine.har", "--env-transcript=."], "would overwrite"),
@@ -49,3 +50,16 @@ def test_one_message_and_exit_status_4(project, arguments, message):
     assert (result.ret, len(lines)) == (4, 1), result.stderr.str()
     assert message in lines[0]
     assert {path: path.read_bytes() for path in folder.glob("*.*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize("workers", [[], ["-n1"]], ids=["serial", "xdist"])
+def test_input_that_proves_unusable_in_a_replay_also_exits_with_4(project, run, workers):
+    (project.path / "out/har.har").mkdir(parents=True)
+    result = run("--probe=probes/har.json", "--env-transcript=out", *workers)
+    assert (result.ret, result.report) == (4, None)
+    result.stdout.fnmatch_lines(["*har.har: cannot be written*"])
+
+
+def test_a_mistyped_test_path_writes_no_report(run):
+    result = run(PROBES, "no_such_test.py")
+    assert (result.ret, result.report) == (4, None)

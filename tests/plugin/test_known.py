@@ -6,6 +6,7 @@ import pytest
 
 from pytest_envfidelity import InputError, check
 from pytest_envfidelity.core.schemas import load_schema
+from pytest_envfidelity.report.advice import next_step
 from tests.plugin.fakes import BROKEN
 from tests.support import START, har_entry, read_json, write_har
 
@@ -23,7 +24,8 @@ def test_from_red_to_green_and_red_again_on_a_real_application(pytester, corpus,
     shutil.copytree(corpus / "json-server", pytester.path, dirs_exist_ok=True)
 
     def run(*more):
-        arguments = ["--env-evidence=capture.har", "--env-mode=replay", "--probe=probes", "--env-report=r.json"]
+        arguments = ["--env-evidence=capture.har", "--env-mode=replay", "--env-report=r.json"]
+        arguments += ["--probe=probes/errors.har", "--probe=probes/crud.har"]
         return pytester.runpytest(*arguments, "--env-transcript=said", *more, *workers), read_json(
             pytester.path / "r.json"
         )
@@ -242,3 +244,16 @@ def test_a_bad_file_is_refused(shop, change, message):
     shop.edit(lambda known: known.update(change))
     with pytest.raises(InputError, match=message):
         shop.run(TEA, DEAR_TEA)
+
+
+def test_an_update_may_start_from_an_empty_file(shop):
+    shop.known.write_bytes(b"")
+    assert shop.run(TEA, DEAR_TEA, update_known=True)
+
+
+def test_entries_of_a_deleted_probe_are_reported_and_kept(shop):
+    shop.edit(lambda known: known["steps"].append(known["steps"][0] | {"probe": "gone.har"}))
+    assert shop.run(TEA, DEAR_TEA, update_known=True)
+    assert shop.report["stale_known"] == ["probe gone.har, which is not beside the others"]
+    assert next_step(shop.report).options == ()  # an update would not help
+    assert len(read_json(shop.known)["steps"]) == 2

@@ -85,5 +85,21 @@ def test_outside_probes_have_distinct_ids_that_select_and_rerun(project, run, ou
     assert len(set(ids)) == 2
     run(*probes).assert_outcomes(passed=12, failed=6, skipped=4)
     assert run(*probes, "--lf").parseoutcomes()["failed"] == 6
-    (outside / "pytest.ini").unlink()
-    run(*probes, "-c", "tox.ini", next(name for name in ids if name.startswith(".."))).assert_outcomes(passed=1)
+    run(*probes, next(name for name in ids if name.startswith(".."))).assert_outcomes(passed=1)
+
+
+def test_a_warning_that_the_user_made_an_error_is_one_message(project, run):
+    project.makepyfile(**{"tests/conftest": FIXTURE})
+    result = run("--probe=probes/har.json", "-W", "error")
+    assert result.ret == 4
+    result.stderr.fnmatch_lines(["ERROR: envfidelity: *reaches only probes in its own folder*"])
+
+
+@pytest.mark.parametrize("named", [True, False], ids=["with --probe", "alone"])
+def test_the_id_of_an_outside_step_keeps_the_fixture(project, run, outside, named):
+    project.makeconftest(FIXTURE)
+    if not named:
+        (outside / "pytest.ini").unlink()
+    result = run(*[f"--probe={outside / 'har.json'}"] * named, f"{outside / 'har.json'}::005-get_notes_by_id")
+    result.assert_outcomes(failed=1)
+    assert statuses(result.report) == {418}

@@ -1,4 +1,5 @@
 import re
+import sys
 
 import pytest
 
@@ -184,3 +185,25 @@ def test_a_run_without_probes_imports_next_to_nothing(pytester):
             assert not {"orjson", "httpx", "pytest_envfidelity.run.session"} & set(sys.modules)
     """)
     pytester.runpytest_subprocess("-p", "no:anyio").assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("folder", [".recordings", "build/recordings"])
+def test_probes_in_a_folder_that_pytest_skips_run_and_its_tests_do_not(project, folder):
+    project.makeini(f"[pytest]\nenv_evidence = c.json\nenv_probes = {folder}")
+    project.makepyfile(test_mine="def test_mine(): pass", **{f"{folder}/test_skipped": "def test_no(): pass"})
+    (project.path / "probes/har.json").rename(project.path / folder / "har.json")
+    project.runpytest().assert_outcomes(passed=7, failed=3, skipped=2)
+
+
+def test_the_runs_own_files_may_lie_among_the_probes(project):
+    arguments = ["--env-evidence=c.json", "--probe=probes", "--env-known=probes/k.json", "--env-report=probes/r.json"]
+    project.runpytest(*arguments, "--env-update-known")
+    project.runpytest(*arguments).assert_outcomes(passed=12, xfailed=4, skipped=4)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a file name")
+def test_a_file_name_with_markup_and_undecodable_bytes_stays_text_in_the_page(project, run):
+    name = "<img src=x>\udce9\x1b.json"
+    (project.path / "probes/har.json").rename(project.path / name)
+    run(f"--probe={name}", "--html=r.html", "--self-contained-html").assert_outcomes(passed=6, failed=3, skipped=2)
+    assert not re.search("<img src=x|\x1b", (project.path / "r.html").read_text(encoding="utf-8"))

@@ -91,3 +91,11 @@ def test_a_foreign_or_damaged_report_is_refused(shard, tmp_path, capsys, damage,
     damage(report)
     (tmp_path / "2.json").write_text(json.dumps(report), encoding="utf-8")
     assert cause in refusal(capsys, tmp_path, "1.json", "2.json")
+
+
+def test_a_probe_is_recognised_in_a_shard_that_ran_in_another_folder(shard, tmp_path, monkeypatch, capsys):
+    shard("1.json", "a")
+    monkeypatch.chdir("twins")
+    check("../probes/a.har", recording=".", report="2.json")
+    assert main(["merge", "../1.json", "2.json"]) == 4
+    assert "overlaps" in capsys.readouterr().err

@@ -30,6 +30,7 @@ def test_the_command_explains_failures_and_follows_the_gate(samples, capsys):
     assert main(["compare", *arguments, "--env-fail-under", "0.6"]) == 0
     output = capsys.readouterr().out
     assert "application: 409" in output
+    assert "\n  envfidelity compare --probe=" in output
     assert output.endswith("meets --env-fail-under=0.6: exit status 0\n")
 
 

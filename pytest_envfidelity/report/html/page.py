@@ -77,7 +77,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.filters.update(percent=wording.percent, counted=counted)
+    templates.filters.update(percent=wording.percent, counted=counted, printable=printable)
     templates.globals.update(
         wording=wording,
         states=STATE_LABELS,

@@ -11,6 +11,8 @@ from pytest_envfidelity.core.jsonvalue import Json, dumps_text
 from pytest_envfidelity.core.schemas import check_document
 
 FORMAT = 1
+LEFT_BY_UPDATES = ("pattern ", "probe ")
+"""How the lines start that report what is stale and only a person may delete."""
 
 Entry = dict[str, Json]
 """One item of `steps` or `patterns`, as the file has it, so that members of the user's own survive."""

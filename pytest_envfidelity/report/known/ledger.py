@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -56,7 +57,7 @@ class Ledger:
         by_name: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for number, entry in enumerate(self._known.steps):
             if database or entry["request"] != DATABASE:
-                by_name[PurePosixPath(entry["probe"].replace("\\", "/")).parts].append(number)
+                by_name[_parts(entry["probe"])].append(number)
         endings = [[path.parts[start:] for start in range(len(path.parts))] for path in self._paths]
         return [next((by_name[ending] for ending in longest if ending in by_name), []) for longest in endings]
 
@@ -80,13 +81,14 @@ class Ledger:
         return Verdict("expired", _notes(expired)) if expired else Verdict("known", _notes(*excusing))
 
     def stale(self, tested: Mapping[Slot, Observed], *, updating: bool) -> list[str]:
-        """Entries whose step is gone from its probe, and, after a full run, patterns that matched nothing."""
+        """Entries whose step or probe is gone, and, after a full run, patterns that matched nothing."""
         paired = set(self._entry_at.values())
         kept = [
             numbers for probe, numbers in enumerate(self._numbers) if not (updating and self._is_whole(probe, tested))
         ]
         gone = sorted({number for numbers in kept for number in numbers} - paired)
         lines = [f"{self._known.steps[number]['probe']}: {self._known.steps[number]['request']}" for number in gone]
+        lines += [f"probe {name}, which is not beside the others" for name in self._missing_probes()]
         if len(tested) == sum(map(len, self._places)):
             used = {
                 id(pattern) for slot, seen in tested.items() for pattern in self._patterns(slot, seen["differences"])
@@ -97,6 +99,16 @@ class Ledger:
                 if id(pattern) not in used and any(_names_probe(pattern, path) for path in self._paths)
             ]
         return lines
+
+    def _missing_probes(self) -> list[str]:
+        """A probe that lies beside those of this run is only left to another run."""
+        folders = {path.parent for path in self._paths}
+        names = sorted({entry["probe"] for entry in self._known.steps})
+        return [
+            name
+            for name in names
+            if not any(os.path.lexists(folder.joinpath(*_parts(name)[-1:])) for folder in folders)
+        ]
 
     def updated(self, tested: Mapping[Slot, Observed]) -> KnownFile:
         """The file as this run found things. What the run did not test stays."""
@@ -139,7 +151,7 @@ class Ledger:
         """The shortest end of its path that no other probe shares, and no shorter than the file has it."""
         parts = self._paths[probe].parts
         numbers = self._numbers[probe]
-        length = len(PurePosixPath(self._known.steps[numbers[0]]["probe"]).parts) if numbers else 1
+        length = len(_parts(self._known.steps[numbers[0]]["probe"])) if numbers else 1
         while sum(path.parts[-length:] == parts[-length:] for path in self._paths) > 1:
             length += 1
         return "/".join(parts[-length:])
@@ -183,6 +195,10 @@ class Ledger:
 
     def _has_expired(self, entry: Entry) -> bool:
         return "expires" in entry and date.fromisoformat(entry["expires"]) < self._today
+
+
+def _parts(probe: str) -> tuple[str, ...]:
+    return PurePosixPath(probe.replace("\\", "/")).parts
 
 
 def _names_probe(pattern: Entry, path: Path) -> bool:
