@@ -1,10 +1,12 @@
 """Which calls are made, who gets them, and what becomes of a step without an answer."""
 
+import re
 from dataclasses import replace
 
 import pytest
 
 from pytest_envfidelity.compare.options import CompareOptions
+from pytest_envfidelity.compare.results import CATEGORIES
 from pytest_envfidelity.compare.runner import ProbeRun, run_probe
 from pytest_envfidelity.compare.steps import outline
 from pytest_envfidelity.core.body import Body
@@ -24,6 +26,7 @@ from tests.compare.pairs import (
     scripted,
     verdicts,
 )
+from tests.support import ROOT
 
 OPTIONS = CompareOptions()
 NOTES = manifest_of(
@@ -202,3 +205,12 @@ def test_a_run_can_be_taught_a_pair_and_be_given_a_call(ids):
     assert probe_run.step(first).id_pairs == (("7", "1"),)
     probe_run.step(second, Call("GET", "/notes/7"))
     assert [call.path for call in environment.calls] == ["/notes/1", "/notes/7"]
+
+
+def test_the_manuals_examples_give_their_categories():
+    page = (ROOT / "docs" / "differences.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| \[`(.+?)`\]\S+ \| `(.+?)` \| `(.+?)` \| `(.+?)` \|$", page, re.MULTILINE)
+    assert len(rows) == 6
+    for category, live, env, at in rows:
+        assert verdicts(Pair("GET /notes", Body(live), Body(env))) == [[f"{category} {at}"]]
+    assert all(f"\n### {category}\n" in page for category in CATEGORIES)
