@@ -36,6 +36,10 @@ class Store:
     def table(self, kind: EntityType) -> Table:
         return self.written[kind] if kind in self.written else self._tables.get(kind) or {}
 
+    def initial(self, kind: EntityType) -> Table:
+        """The table before any write."""
+        return self._tables.get(kind) or {}
+
     @property
     def is_initial(self) -> bool:
         return not self.written and not self.loaded
@@ -81,16 +85,3 @@ class Store:
             table = self.table(link.target)
             found = [table.get(text(each)) for each in as_list(value)]
         return [record for record in found if record]
-
-    def next_number(self, kind: EntityType, name: str, within: str | None, record: Record) -> int:
-        """One past all that the field has held, among the entities that share `within` with `record`."""
-        group = text(record.get(within)) if within else ""
-        known = self.highest.get((kind, name, group))
-        if known and kind.key == (name,) and not within and str(known + 1) not in self.table(kind):
-            self.highest[kind, name, group] = known + 1
-            return known + 1
-        tables = (self.table(kind), self._tables.get(kind) or {})
-        peers = (each for table in tables for each in table.values() if not within or text(each.get(within)) == group)
-        last = max((whole(peer.get(name)) or 0 for peer in peers), default=0)
-        self.highest[kind, name, group] = max(last, self.highest.get((kind, name, group), 0)) + 1
-        return self.highest[kind, name, group]

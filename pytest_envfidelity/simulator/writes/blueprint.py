@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -16,18 +16,23 @@ from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.values import (
     ABSENT,
+    Place,
     as_list,
     commonest,
+    dig,
     frozen,
     grouped,
     is_blank,
     leaves,
+    name_at,
     text,
-    whole,
 )
 from pytest_envfidelity.simulator.words import words
-from pytest_envfidelity.simulator.writes.generators import Clock, Generator, Serial, Token, has_token, key_generator
+from pytest_envfidelity.simulator.writes.defaults import Default, by_analogy
+from pytest_envfidelity.simulator.writes.generators import Clock, Generator, Token, clock_of, has_token
 from pytest_envfidelity.simulator.writes.inclusions import Inclusion
+from pytest_envfidelity.simulator.writes.serials import Serial, fitted, key_serial, plain_serial
+from pytest_envfidelity.simulator.writes.templates import Tracer
 
 Birth = tuple[Act, set[str]]
 """A recorded create, and the fields that it sent."""
@@ -37,12 +42,14 @@ Birth = tuple[Act, set[str]]
 class Blueprint:
     kind: EntityType
     generators: dict[str, Generator] = field(default_factory=dict)
-    defaults: dict[str, list[tuple[Record, Json]]] = field(default_factory=dict)
-    """For each field, what recorded creates that left it out got: each new record and the value."""
+    defaults: dict[str, list[Default]] = field(default_factory=dict)
+    """For each field, what the recorded creates that left it out got."""
     guesses: dict[str, Json] = field(default_factory=dict)
     """Defaults of the fields that every recorded create sent."""
     shared_by: dict[str, str] = field(default_factory=dict)
     """Fields that are the same in all entities with the same value in some link, such as their parent."""
+    unspelled: set[str] = field(default_factory=set)
+    """Fields whose formula gets some recorded create wrong, while its defaults explain them all."""
     schemaless: bool = False
     """Whether entities have just the members that they were sent."""
     writable: set[str] = field(default_factory=set)
@@ -52,9 +59,9 @@ class Blueprint:
     def forget(self, inclusion: Inclusion) -> None:
         """An element that follows from another field is no part of the array's default."""
         cases = self.defaults.get(inclusion.array, [])
-        cases[:] = [
-            (record, [each for each in as_list(value) if each != inclusion.element(record)]) for record, value in cases
-        ]
+        for index, case in enumerate(cases):
+            rest = [each for each in as_list(case.value) if each != inclusion.element(case.record)]
+            cases[index] = Default(case.record, case.sent, rest)
 
     def default(self, name: str, record: Record, turn: Turn) -> Json:
         if link := self.shared_by.get(name):
@@ -67,13 +74,13 @@ class Blueprint:
                 turn.doubt(f"the capture does not show the default of `{name}`")
             return self.guesses.get(name, ABSENT)
         parents = self.kind.parents.values()
-        near = [value for other, value in cases if all(other.get(each) == record.get(each) for each in parents)]
-        if not near and not self.schemaless and any(value is ABSENT for _, value in cases):
+        near = [case for case in cases if all(case.record.get(each) == record.get(each) for each in parents)]
+        if not near and not self.schemaless and any(case.value is ABSENT for case in cases):
             # One route for collections with different fields: this collection's entities tell which it has.
             table = islice(turn.store.table(self.kind).values(), 500)
             peers = [peer for peer in table if all(peer.get(each) == record.get(each) for each in parents)]
             return _guess(self.kind, name, peers, self.left_out) if any(name in peer for peer in peers) else ABSENT
-        return commonest(near or [value for _, value in cases]) if len(cases) > 1 else cases[0][1]
+        return by_analogy(self.kind, name, near or cases, record, turn)
 
 
 def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History) -> Blueprint:
@@ -89,15 +96,28 @@ def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History)
     ]
     blueprint.left_out, blueprint.writable = left_out, ever_sent
     peers = [record for _, record in history.versions(kind)[:200]]
-    for name in kind.examples:
-        if name.startswith(HIDDEN) and name != LINKED_ID:
-            continue
+    names = [name for name in kind.examples if not name.startswith(HIDDEN) or name == LINKED_ID]
+    for name in names:
         unsent = [act for act, sent in births if name not in sent]
-        values = [act.after[0].get(name, ABSENT) for act in unsent]
         if generator := _generator(kind, name, unsent, history, guessing=not births):
             blueprint.generators[name] = generator
-        elif unsent:
-            blueprint.defaults[name] = [(act.after[0], value) for act, value in zip(unsent, values, strict=True)]
+    tracers = {
+        act: Tracer(kind, (act.after[0], history.at(act.event.epoch + 1)), {*sent, *kind.key, *blueprint.generators})
+        for act, sent in births
+    }
+    for name in (name for name in names if name not in blueprint.generators):
+        if cases := [
+            _default(name, act, sent, tracers[act], peers, history) for act, sent in births if name not in sent
+        ]:
+            blueprint.defaults[name] = cases
+            formula = kind.formulas.get(name)
+            if formula and all(case.template or not case.value for case in cases):
+                stores = (history.at(act.event.epoch + 1) for act, sent in births if name not in sent)
+                if any(
+                    formula(case.record, store) not in (case.value, ABSENT)
+                    for case, store in zip(cases, stores, strict=True)
+                ):
+                    blueprint.unspelled.add(name)
             if name not in ever_sent and (link := _shared_by(kind, name, peers)):
                 blueprint.shared_by[name] = link
         else:
@@ -105,10 +125,34 @@ def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History)
     return blueprint
 
 
+def _default(name: str, act: Act, sent: set[str], tracer: Tracer, peers: list[Record], history: History) -> Default:
+    kind, record = act.kind, act.after[0]
+    value = record.get(name, ABSENT)
+    if not value or name in kind.links:
+        return Default(record, sent, value)
+    others = [peer for peer in peers[:30] if peer[KEY] != record[KEY]]
+    template, store = tracer.trace(name, (name,)), history.at(act.event.epoch + 1)
+    if template and any(peer.get(name) == value != template(peer, store) for peer in others):
+        template = None  # others have the value too, with no such reason
+    fresh: list[tuple[Place, Generator]] = []
+    for place, leaf in leaves(value):
+        is_own = (instant(leaf) or has_token(leaf)) and all(dig(peer.get(name), place) != leaf for peer in others)
+        if is_now(leaf, act.event.request.call.started) and (is_own or place):
+            fresh.append((place, Clock(name, leaf)))
+        elif is_own and has_token(leaf) and place and others and not (template and template.fills(place)):
+            fresh.append((place, Token(kind, f"{name}.{name_at(place)}", leaf)))
+    return Default(record, sent, value, template, tuple(fresh))
+
+
 def share_habits(blueprints: Sequence[Blueprint]) -> None:
-    """Settles which types are schemaless. One that shows nothing either way goes with the application's others."""
+    """Settles which types are schemaless and which reuse ids. One that shows nothing goes with the others."""
     pooled = [value for blueprint in blueprints for value in blueprint.left_out]
+    serials = [each for blueprint in blueprints for each in blueprint.generators.values() if isinstance(each, Serial)]
+    reuses = {each.reuses for each in serials if each.name in each.kind.key} - {None} == {True}
     for blueprint in blueprints:
+        for name, generator in blueprint.generators.items():
+            if isinstance(generator, Serial) and generator.reuses is None:
+                blueprint.generators[name] = replace(generator, reuses=reuses)
         shown = blueprint.left_out or pooled
         blueprint.schemaless = bool(shown) and shown.count(ABSENT) > 0.6 * len(shown)
         if blueprint.schemaless:
@@ -131,27 +175,24 @@ def _shared_by(kind: EntityType, name: str, peers: list[Record]) -> str | None:
 def _generator(kind: EntityType, name: str, acts: list[Act], history: History, guessing: bool) -> Generator | None:
     values = [act.after[0].get(name, ABSENT) for act in acts]
     example = kind.example(name)
+    draws = [(act.event.epoch, act.after[0]) for act in sorted(acts, key=lambda act: act.event.index)]
     if name == kind.key[-1] if kind.key else False:
-        within = kind.key[0] if len(kind.key) > 1 else kind.scope
-        return key_generator(kind, name, [value for value in values if value] or kind.examples[name], within)
+        shown = [value for value in values if value] or kind.examples[name]
+        if (serial := plain_serial(kind, name, shown)) and (not serial.prefix or len(shown) > 1):
+            return key_serial(replace(serial, within=kind.key[0] if len(kind.key) > 1 else kind.scope), draws, history)
+        return Token(kind, name, text(next((each for each in shown if has_token(each)), shown[-1])))
     if guessing and instant(example) and (conventions.CREATED | conventions.UPDATED).intersection(words(name)):
-        return Clock(name, example)
+        return clock_of(kind, name, [example])
     if not acts or ABSENT in values or name in kind.formulas:
         return None
-    stamped = (
-        any(is_now(leaf, act.event.request.call.started) for _, leaf in leaves(act.after[0][name])) for act in acts
-    )
-    if all(stamped) and not isinstance(values[0], list) and not _is_shared(kind, name, values[0], acts[0], history):
-        return Clock(name, max(values, key=lambda value: len(text(value))))
+    stamped = (is_now(act.after[0][name], act.event.request.call.started) for act in acts)
+    if all(stamped) and not _is_shared(kind, name, values[0], acts[0], history):
+        return clock_of(kind, name, values)
     distinct = len({frozen(each) for each in kind.examples[name]}) == len(kind.examples[name]) > 1
     if distinct and all(map(has_token, values)) and not (name in kind.links and kind.links[name].embedded):
         return Token(kind, name, text(values[0]))
-    if name not in kind.links and all(whole(value) for value in values):
-        for within in (*kind.parents.values(), None, *(each for each, link in kind.links.items() if not link.many)):
-            numbers = [history.at(act.event.epoch).next_number(kind, name, within, act.after[0]) for act in acts]
-            if numbers == [whole(value) for value in values] and max(numbers) > 1:
-                return Serial(kind, name, isinstance(values[0], str), within)
-    return None
+    serial = plain_serial(kind, name, values) if name not in kind.links else None
+    return fitted(serial, draws, history) if serial else None
 
 
 def _is_shared(kind: EntityType, name: str, value: Json, act: Act, history: History) -> bool:

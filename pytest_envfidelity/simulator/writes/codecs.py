@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,9 +12,21 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant, respell
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import ABSENT, as_list, is_blank, is_date, is_scalar, map_scalars, number, text
-from pytest_envfidelity.simulator.words import slug, squash
+from pytest_envfidelity.simulator.values import (
+    ABSENT,
+    as_list,
+    is_blank,
+    is_date,
+    is_scalar,
+    map_scalars,
+    number,
+    substitute,
+    text,
+)
+from pytest_envfidelity.simulator.words import last_word, slug, squash
 from pytest_envfidelity.simulator.writes.references import references
+
+_MARKUP = re.compile(r"</?\w+>")
 
 
 @dataclass(frozen=True)
@@ -38,7 +51,7 @@ def conformed(sent: Sent) -> Json:
     if is_blank(value) or example is None:
         return value
     if isinstance(example, dict) and is_scalar(value):
-        return _choice(sent) or value
+        return _choice(sent) or _in_kind(sent) or value
     if is_date(example) and is_date(value):
         return respell(value, example)
     if len({type(each) for each in sent.kind.examples[sent.name] if each is not None} - {float}) > 1:
@@ -58,6 +71,17 @@ def _choice(sent: Sent) -> Json:
     if known or set(options[0]) != {"value", "label"}:
         return known
     return {"value": sent.value, "label": text(sent.value).replace("_", " ").replace("-", " ").title()}
+
+
+def _in_kind(sent: Sent) -> Json:
+    """A text in the object of the field's other values, if each of those holds one text, plain or in markup."""
+    frame = sent.held if isinstance(sent.held, dict) else None
+    for each in (frame, *sent.kind.examples[sent.name]):
+        texts = [leaf for leaf in each.values() if leaf and isinstance(leaf, str)] if isinstance(each, dict) else []
+        core = _MARKUP.sub("", min(texts, key=len, default="")).strip()
+        if core and all(core in leaf for leaf in texts):
+            return _framed(core, each or {}, sent)
+    return None
 
 
 def _in_text(change: Callable[[str], str], sent: Sent) -> Json:
@@ -107,6 +131,33 @@ def _renamed(names: dict[str, str], sent: Sent) -> Json:
     return items if isinstance(sent.value, list) else next(iter(items), None)
 
 
+def _split(separator: str, sent: Sent) -> Json:
+    parts = sent.value.split(separator) if isinstance(sent.value, str) else None
+    return sent.value if parts is None else [part.strip() for part in parts if part.strip()]
+
+
+def _joined(separator: str, sent: Sent) -> Json:
+    return separator.join(map(text, sent.value)) if isinstance(sent.value, list) else sent.value
+
+
+def _completed(rest: dict[str, Json], sent: Sent) -> Json:
+    """Each sent object, with the members that the application adds."""
+    items = [rest | item if isinstance(item, dict) else item for item in as_list(sent.value)]
+    return items if isinstance(sent.value, list) else next(iter(items), None)
+
+
+def _framed(recorded: str, frame: dict[str, Json], sent: Sent) -> Json:
+    """Each sent text in the object that a recorded one was put in, such as `{"raw": ..., "html": ...}`."""
+
+    def around(item: Json) -> Json:
+        if not isinstance(item, str):
+            return item
+        swaps = {slug(recorded): slug(item), recorded: item}
+        return map_scalars(frame, lambda leaf: substitute(leaf, swaps) if isinstance(leaf, str) else leaf)
+
+    return list(map(around, sent.value)) if isinstance(sent.value, list) else around(sent.value)
+
+
 def _candidates(sent: Sent, stored: Json) -> Iterator[Codec]:
     yield from (conformed, lambda each: each.value, _merged, added, removed, upserted)
     for codec in (conformed, added):
@@ -116,6 +167,14 @@ def _candidates(sent: Sent, stored: Json) -> Iterator[Codec]:
     left, right = (next(iter(as_list(value)), None) for value in (sent.value, stored))
     if isinstance(left, dict) and isinstance(right, dict):
         yield partial(_renamed, {old: new for old in left for new in right if left[old] == right[new]})
+    if isinstance(sent.value, str) and isinstance(stored, list):
+        yield from (partial(_split, separator) for separator in ", ")
+    if isinstance(sent.value, list) and isinstance(stored, str):
+        yield from (partial(_joined, separator) for separator in (",", ", ", " "))
+    if isinstance(left, dict) and isinstance(right, dict):
+        yield partial(_completed, {name: value for name, value in right.items() if name not in left})
+    if left and isinstance(left, str) and isinstance(right, dict) and sent.name not in sent.kind.links:
+        yield partial(_framed, left, right)
     if isinstance(sent.value, str) and isinstance(stored, str) and sent.value and sent.value in stored:
         before, _, after = stored.partition(sent.value)
         yield partial(_in_text, lambda value: value and before + value + after)
@@ -137,7 +196,23 @@ def learn_codec(samples: Sequence[tuple[Sent, Json]]) -> Codec | None:
         return None
     telling = next((pair for pair in samples if pair[0].value != pair[1]), samples[0])
     fits = (codec for codec in _candidates(*telling) if all(codec(sent) == stored for sent, stored in samples))
-    return next(fits, None)
+    return next(fits, None) or next((each for each in _candidates(*telling) if _nearly_fits(each, samples)), None)
+
+
+def _nearly_fits(codec: Codec, samples: Sequence[tuple[Sent, Json]]) -> bool:
+    """Right but for ids and clocks inside objects, and for members that only some answers show."""
+
+    def agrees(made: Json, stored: Json) -> bool:
+        if isinstance(made, dict) and isinstance(stored, dict):
+            shared = made.keys() & stored.keys()
+            own = (name for name in shared if last_word(name) != "id" and not instant(stored[name]))
+            return 2 * len(shared) >= len(stored) and all(agrees(made[name], stored[name]) for name in own)
+        if isinstance(made, list) and isinstance(stored, list):
+            return len(made) == len(stored) and all(map(agrees, made, stored))
+        return bool(made == stored)
+
+    made = [(codec(sent), sent.value, stored) for sent, stored in samples if sent.value]
+    return bool(made) and all(each != value and agrees(each, stored) for each, value, stored in made)
 
 
 def operated(sent: Sent) -> Json:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Link, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.values import ABSENT, as_list, number, text
 
@@ -68,16 +68,40 @@ class _Earlier(Store):
         return self.written[kind]
 
 
+@dataclass(frozen=True)
+class Once:
+    """A formula that gives a field its first value and is not applied again."""
+
+    formula: Formula
+
+    @property
+    def sources(self) -> frozenset[str]:
+        return self.formula.sources
+
+    def __call__(self, record: Record, store: Store) -> Json:
+        return self.formula(record, store)
+
+
 def recomputed(kind: EntityType, before: Record, after: Record, earlier: Store, store: Store) -> Record:
     """`after`, with each computed field whose sources have changed. A field that was set outright stays."""
     fresh = dict(after)
     for name, formula in [*kind.formulas.items()] * 2:
         is_stale = earlier is not store or any(fresh.get(each) != before.get(each) for each in formula.sources)
-        if is_stale and name in before and after.get(name) == before[name]:
+        if is_stale and name in before and after.get(name) == before[name] and not isinstance(formula, Once):
             value = formula(fresh, store)
-            if value is not ABSENT and value != formula(before, earlier):
-                fresh[name] = value
+            if value is not ABSENT and value != (old := formula(before, earlier)):
+                fresh[name] = _carried_over(before[name], old, value)
     return fresh
+
+
+def _carried_over(held: Json, old: Json, new: Json) -> Json:
+    """`held`, changed in those members in which `new` differs from `old`."""
+    if not (isinstance(held, dict) and isinstance(old, dict) and isinstance(new, dict)):
+        return held if old == new else new
+    changed = {
+        name: _carried_over(held.get(name, ABSENT), old.get(name, ABSENT), new.get(name, ABSENT)) for name in old | new
+    }
+    return {name: value for name, value in (held | changed).items() if value is not ABSENT}
 
 
 def _value_for(link: Link, record: Record) -> Json:

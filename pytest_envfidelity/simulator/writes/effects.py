@@ -2,23 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.clocks import instant, is_now
 from pytest_envfidelity.simulator.discovery.acts import Act
+from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import ABSENT, as_list, frozen, is_blank, is_scalar, leaves, text, whole
+from pytest_envfidelity.simulator.values import (
+    ABSENT,
+    Place,
+    as_list,
+    dig,
+    frozen,
+    is_blank,
+    is_scalar,
+    leaves,
+    name_at,
+    text,
+)
 from pytest_envfidelity.simulator.words import words
 from pytest_envfidelity.simulator.writes.codecs import Sent, upserted
-from pytest_envfidelity.simulator.writes.generators import Clock, Constant, Generator, Increment, Token, has_token
+from pytest_envfidelity.simulator.writes.dependents import Triggers, is_state, triggered_by
+from pytest_envfidelity.simulator.writes.generators import (
+    Clock,
+    Constant,
+    Generator,
+    Increment,
+    Inside,
+    Token,
+    clock_of,
+    count_in,
+    has_token,
+)
 from pytest_envfidelity.simulator.writes.members import Member
-
-Triggers = dict[tuple[str, Hashable], dict[str, Generator]]
-"""What else is set when a field takes a value, as a closing time is with the state `closed`."""
+from pytest_envfidelity.simulator.writes.serials import fitted, plain_serial
 
 
 @dataclass(frozen=True)
@@ -64,7 +86,9 @@ class Effects:
             )
 
 
-def learn_effects(kind: EntityType, changes: Sequence[Change], writable: set[str], triggers: Triggers) -> Effects:
+def learn_effects(
+    kind: EntityType, changes: Sequence[Change], writable: set[str], triggers: Triggers, history: History
+) -> Effects:
     """Also adds to the type's `triggers`."""
     effects = Effects()
     moved = dict.fromkeys(name for each in changes for name in (*each.after, *each.before) if each.moved(name))
@@ -73,7 +97,7 @@ def learn_effects(kind: EntityType, changes: Sequence[Change], writable: set[str
         movers = [each for each in unsent if each.moved(name)]
         if name == KEY or name in kind.key:
             continue
-        if generator := _renewal(kind, name, changes):
+        if generator := _renewal(kind, name, changes, history):
             effects.always[name] = generator
         elif not movers or name in kind.formulas or (name not in movers[0].before and _unread(kind, name, movers[0])):
             continue
@@ -94,14 +118,16 @@ def learn_effects(kind: EntityType, changes: Sequence[Change], writable: set[str
                 effects.always[name] = lambda turn, record, name=name: not record.get(name)  # type: ignore[misc]
             elif not movers[0].sent and movers[0].stamped(name):
                 effects.always[name] = _setter(name, movers[0])
-    if not changes:
-        effects.always = usual_stamps(kind)
+    for name, clock in usual_stamps(kind).items():
+        # An update in the same second as the last write leaves a coarse clock as it was.
+        if name not in writable and all(each.stamped(name) for each in changes if name in each.after):
+            effects.always.setdefault(name, clock)
     return effects
 
 
 def usual_stamps(kind: EntityType) -> dict[str, Generator]:
-    names = (name for name in kind.examples if conventions.UPDATED.intersection(words(name)))
-    return {name: Clock(name, kind.example(name)) for name in names if instant(kind.example(name))}
+    names = (name for name in kind.examples if _says_updated(name))
+    return {name: clock_of(kind, name, [kind.example(name)]) for name in names if instant(kind.example(name))}
 
 
 def _unread(kind: EntityType, name: str, change: Change) -> bool:
@@ -109,21 +135,36 @@ def _unread(kind: EntityType, name: str, change: Change) -> bool:
     return not (name[0] == "^" or is_scalar(change.after[name]) or _appended(name, change))
 
 
-def _renewal(kind: EntityType, name: str, changes: Sequence[Change]) -> Generator | None:
-    """A clock, counter or token that every update renews, even one that sends it."""
-    movers = [each for each in changes if each.moved(name)]
-    if any(member.field == name and member.value == each.after.get(name) for each in movers for member in each.members):
+def _renewal(
+    kind: EntityType, name: str, changes: Sequence[Change], history: History, at: Place = ()
+) -> Generator | None:
+    """A clock, counter or token that every update renews, even one that sends it. It may be part of an object."""
+    sides = [(each, dig(each.before, (name, *at)), dig(each.after, (name, *at))) for each in changes]
+    movers = [(each, old, new) for each, old, new in sides if old != new]
+    if not movers or any(m.field == name and dig(m.value, at) == new for each, _, new in movers for m in each.members):
         return None
-    every, value = len(movers) == len(changes), movers[0].after.get(name)
-    if all(each.stamped(name) for each in movers) and not isinstance(value, list):
-        renewed = conventions.UPDATED.intersection(words(name)) or (every and movers[0].before.get(name))
-        return Clock(name, max((each.after[name] for each in movers), key=lambda v: len(text(v)))) if renewed else None
+    _, old, value = movers[0]
+    if isinstance(value, dict) and name not in kind.links and not at:
+        parts = [(place, _renewal(kind, name, changes, history, place)) for place, _ in islice(leaves(value), 20)]
+        found = tuple((place, generator) for place, generator in parts if generator)
+        return Inside(name, found) if found and (old or _says_updated(name)) else None
+    every = len(movers) == len(changes)
+    if all(is_now(new, each.act.event.request.call.started) for each, _, new in movers):
+        renewed = _says_updated(name_at((name, *at))) or (every and old)
+        return clock_of(kind, name, [new for _, _, new in movers]) if renewed else None
     if not every or name in kind.links or name in kind.formulas:
         return None
-    counts = [[whole(text(side.get(name)).partition("-")[0]) for side in (each.before, each.after)] for each in movers]
-    if all(old is not None and new == old + 1 for old, new in counts):
+    if all((count := count_in(old)) is not None and count_in(new) == count + 1 for _, old, new in movers):
         return Increment(name)
-    return Token(kind, name, text(value)) if has_token(value) else None
+    serial = None if at or any(name in each.sent for each in changes) else plain_serial(kind, name, [value])
+    draws = [(each.act.event.epoch, each.after) for each in changes]
+    if serial and len(draws) > 1 and (serial := fitted(serial, draws, history)):
+        return replace(serial, floor=1)
+    return Token(kind, ".".join(map(str, (name, *at))), text(value)) if has_token(value) else None
+
+
+def _says_updated(name: str) -> bool:
+    return not conventions.UPDATED.isdisjoint(words(name))
 
 
 def _appended(name: str, change: Change) -> dict[str, Json] | None:
@@ -140,6 +181,8 @@ def _setter(name: str, change: Change) -> Generator:
 
 
 def _triggered(kind: EntityType, name: str, movers: Sequence[Change], triggers: Triggers) -> bool:
+    if any(name in triggered_by(triggers, cause, movers[0].after.get(cause)) for cause in movers[0].sent):
+        return True
     found = False
     for change in movers:
         causes = [
@@ -152,11 +195,3 @@ def _triggered(kind: EntityType, name: str, movers: Sequence[Change], triggers: 
             undone.setdefault(name, Constant(change.before.get(name, ABSENT)))
             found = True
     return found
-
-
-def is_state(kind: EntityType, name: str, value: Json) -> bool:
-    """Whether a field takes one of a few values."""
-    if isinstance(value, bool) or {"state", "status"}.intersection(words(name)):
-        return value is not None
-    examples = kind.examples.get(name, [])
-    return isinstance(value, str) and 2 * len(set(map(frozen, examples))) <= len(examples)

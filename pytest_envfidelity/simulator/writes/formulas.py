@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant
@@ -24,9 +25,10 @@ from pytest_envfidelity.simulator.values import (
     number,
     spread,
 )
-from pytest_envfidelity.simulator.words import stem
+from pytest_envfidelity.simulator.words import stem, words
 from pytest_envfidelity.simulator.writes.blueprint import Birth
-from pytest_envfidelity.simulator.writes.templates import Sample, Source, TemplateFinder
+from pytest_envfidelity.simulator.writes.consequences import Once
+from pytest_envfidelity.simulator.writes.templates import Sample, Source, TemplateFinder, Tracer
 
 _SAMPLES = 14
 
@@ -54,6 +56,8 @@ def learn_formulas(kind: EntityType, history: History, sent: set[str], births: S
     fullest = max((len(record) for _, record in versions), default=0)
     rich = [each for each in versions if 2 * len(each[1]) > fullest]
     samples = [(record, history.at(epoch)) for epoch, record in spread(rich, _SAMPLES)]
+    steps = [(old, new, epoch) for (_, old), (epoch, new) in pairwise(versions) if old[KEY] == new[KEY]]
+    previous = {id(new): old for old, new, _ in steps}
     finder = TemplateFinder(kind, samples)
     for name in kind.examples:
         cases = [sample for sample in samples if name in sample[0]]
@@ -66,17 +70,37 @@ def learn_formulas(kind: EntityType, history: History, sent: set[str], births: S
         is_known = len(kind.examples[name]) >= len(kind.examples[KEY])
         if name in sent and is_known and all(name in names for _, names in births):
             continue
-        found = _twin(kind, name, cases) or _find(kind, name, cases, sent, finder)
+        # A version that only kept the value says nothing of where it came from.
+        fresh = [case for case in cases if previous.get(id(case[0]), {}).get(name, ABSENT) != case[0][name]] or cases
+        barred = {name, *(other for other, formula in kind.formulas.items() if name in formula.sources)}
+        found = _twin(kind, name, cases) or _find(kind, name, fresh, sent, finder, barred)
+        if not found and len(fresh) < len(cases) and isinstance(kind.example(name), dict):
+            found = _find(kind, name, cases, sent, finder, barred)
+        if not found and name not in sent and len({record[KEY] for record, _ in cases if record[name]}) == 1:
+            traced = (Tracer(kind, case, {*sent, *kind.key}).trace(name, barred) for case in cases[-3:])
+            found = next(filter(None, traced), None) if all(record[name] for record, _ in cases) else None
         if not found:
             continue
         unsent = [act for act, names in births if name not in names]
         borne_out = [found(act.after[0], history.at(act.event.epoch + 1)) == act.after[0].get(name) for act in unsent]
-        circular = any(
-            name in kind.formulas[other].sources for other in found.sources - {name} if other in kind.formulas
+        is_rule = found.sources.isdisjoint(barred - {name}) and (
+            name not in sent or (bool(borne_out) and all(borne_out))
         )
-        is_rule = not circular and (name not in sent or (bool(borne_out) and all(borne_out)))
         is_rule = is_rule and (name not in sent or found.sources <= {*sent, *kind.links, *kind.key})
+        if is_rule and _stays(name, found, spread(steps, 30), history):
+            found = Once(found)
         (kind.formulas if is_rule else kind.likenesses)[name] = found
+
+
+def _stays(name: str, formula: Formula, steps: Sequence[tuple[Record, Record, int]], history: History) -> bool:
+    """Whether the field keeps its first value when its sources change. Slugs do, unless the capture shows otherwise."""
+    stayed = []
+    for old, new, epoch in steps:
+        if old.get(name) and any(old.get(each) != new.get(each) for each in formula.sources):
+            store = history.at(epoch)
+            if formula(old, store) == old[name] != formula(new, store) is not ABSENT:
+                stayed.append(new.get(name) == old[name])
+    return all(stayed) if stayed else words(name) == ("slug",)
 
 
 def _twin(kind: EntityType, name: str, cases: Sequence[Sample]) -> Formula | None:
@@ -90,14 +114,25 @@ def _twin(kind: EntityType, name: str, cases: Sequence[Sample]) -> Formula | Non
 
 
 def _find(
-    kind: EntityType, name: str, cases: Sequence[Sample], sent: set[str], finder: TemplateFinder
+    kind: EntityType, name: str, cases: Sequence[Sample], sent: set[str], finder: TemplateFinder, barred: set[str]
 ) -> Formula | None:
+    def hits(formula: Formula) -> int:
+        return sum(formula(record, store) == record[name] for record, store in cases)
+
     example = kind.example(name)
     if len({frozen(record[name]) for record, _ in cases}) < 2 and not (len(cases) == 1 and _has_url(example)):
         return None
-    found = next((each for each in _mappings(kind, name, cases, sent) if _holds(each, name, cases)), None)
-    is_spelled = isinstance(example, str | dict) and not (name in kind.links or instant(example) or is_token(example))
-    return found or (finder.find(name) if is_spelled and name not in kind.labels[:1] else None)
+    mappings = (each for each in _mappings(kind, name, cases, sent) if each.sources.isdisjoint(barred))
+    found = next((each for each in mappings if _holds(each, name, cases)), None)
+    if found and (hits(found) == len(cases) or not isinstance(example, str)):
+        return found
+    is_spelled = (
+        isinstance(example, str | dict) or _has_url(example) or (name not in sent and isinstance(example, list))
+    )
+    if not is_spelled or name in kind.links or instant(example) or is_token(example) or name in kind.labels[:1]:
+        return found
+    template = finder.find(name, cases, barred)
+    return template if template and (not found or hits(template) > hits(found)) else found
 
 
 def _has_url(value: Json) -> bool:

@@ -17,13 +17,15 @@ from pytest_envfidelity.simulator.clocks import instant, spell
 from pytest_envfidelity.simulator.lists.paging import decoded
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import UUID, is_token, map_scalars, text, whole
+from pytest_envfidelity.simulator.values import UUID, Place, dig, is_token, map_scalars, planted, text, whole
 
 Generator: TypeAlias = Callable[[Turn, Record], Json]
 
 _RUN = re.compile(rf"{UUID.pattern}|[A-Za-z0-9]{{8,}}")
 _GLOBAL_ID = re.compile(r"\w+:\d+")
 _TRAILING_NUMBER = re.compile(r"(.*?)(\d{1,18})")
+_COUNT = re.compile(r"(?<![0-9])[0-9]{1,18}(?![0-9A-Za-z])")
+_FRACTION = re.compile(r"(?<=:\d\d\.)\d+")
 _CLASSES = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
 
 
@@ -41,23 +43,15 @@ class Clock:
 
     name: str
     like: Json
+    trimmed: bool = False
+    """Whether the application drops trailing zeros, so that its fractions vary in length."""
 
     def __call__(self, turn: Turn, record: Record) -> Json:
+        if self.trimmed:
+            turn.generated[self.name] = "trimmed-clock"
         # Each write is a little later than the last, so that writes in one instant still have an order.
         now = turn.now + timedelta(milliseconds=turn.store.writes)
         return map_scalars(self.like, lambda like: spell(now, like) if instant(like) else like)
-
-
-@dataclass(frozen=True)
-class Serial:
-    kind: EntityType
-    name: str
-    as_text: bool
-    within: str | None = None
-
-    def __call__(self, turn: Turn, record: Record) -> Json:
-        value = turn.store.next_number(self.kind, self.name, self.within, record)
-        return str(value) if self.as_text else value
 
 
 @dataclass(frozen=True)
@@ -91,24 +85,49 @@ class Token:
 
 @dataclass(frozen=True)
 class Increment:
+    """A count, alone or as the first number in a text such as `W/"3"` or `3-9f2c…`."""
+
     name: str
 
     def __call__(self, turn: Turn, record: Record) -> Json:
         held = record.get(self.name)
-        if isinstance(held, str):
-            count, dash, rest = held.partition("-")
-            return f"{(whole(count) or 0) + 1}{dash}{_random_like(rest, held)}"
+        if isinstance(held, str) and (found := _COUNT.search(held)):
+            rest = _RUN.sub(lambda run: _random_like(run[0], held), held[found.end() :])
+            return f"{held[: found.start()]}{int(found[0]) + 1}{rest}"
         return (whole(held) or 0) + 1
+
+
+@dataclass(frozen=True)
+class Inside:
+    """Renews some parts of a field's object and keeps the rest."""
+
+    name: str
+    parts: tuple[tuple[Place, Generator], ...]
+
+    def __call__(self, turn: Turn, record: Record) -> Json:
+        value = record.get(self.name)
+        for place, generator in self.parts:
+            value = planted(value, place, generator(turn, {self.name: dig(value, place)}))
+        return value
+
+
+def count_in(value: Json) -> int | None:
+    """The number that `Increment` would raise."""
+    found = _COUNT.search(value) if isinstance(value, str) else None
+    return int(found[0]) if found else whole(value)
+
+
+def clock_of(kind: EntityType, name: str, values: Sequence[Json]) -> Clock:
+    """The clock that gave these values."""
+    fractions = {
+        found[0] for each in (*values, *kind.examples.get(name, ())) if (found := _FRACTION.search(text(each)))
+    }
+    trimmed = len(set(map(len, fractions))) > 1 and not any(each.endswith("0") for each in fractions)
+    return Clock(name, max(values, key=lambda value: len(text(value))), trimmed and isinstance(values[0], str))
 
 
 def has_token(value: Json) -> bool:
     return isinstance(value, str) and any(is_token(run) for run in _RUN.findall(value))
-
-
-def key_generator(kind: EntityType, name: str, examples: Sequence[Json], within: str | None) -> Generator:
-    if all(whole(example) is not None for example in examples):
-        return Serial(kind, name, bool(examples) and isinstance(examples[0], str), within)
-    return Token(kind, name, text(next((each for each in examples if has_token(each)), examples[-1])))
 
 
 def _random_like(like: str, seed: str) -> str:

@@ -98,7 +98,7 @@ def _is_elsewhere(kind: EntityType, member: Member, after: Record) -> bool:
     """Whether the field of the same name holds something else altogether, such as a link to what was sent."""
     held = after.get(member.field or "")
     is_text = isinstance(member.value, str) and bool(member.value) and member.field not in kind.links
-    return is_text and isinstance(held, dict) and all(value != member.value for _, value in leaves(held))
+    return is_text and isinstance(held, dict) and all(member.value not in text(value) for _, value in leaves(held))
 
 
 def _is_element(members: list[Member], held: Json) -> bool:

@@ -12,16 +12,18 @@ from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, frozen, grouped, is_key, planted, spread
+from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, grouped, is_key, planted, spread
 from pytest_envfidelity.simulator.words import stem
 from pytest_envfidelity.simulator.writes.blueprint import Blueprint, learn_blueprint
 from pytest_envfidelity.simulator.writes.codecs import Codec, Sent, added, conformed, learn_codec, operated, removed
 from pytest_envfidelity.simulator.writes.consequences import Edit, Ripples, recomputed
-from pytest_envfidelity.simulator.writes.effects import Change, Effects, Triggers, learn_effects
+from pytest_envfidelity.simulator.writes.dependents import Triggers, learn_dependents, triggered_by
+from pytest_envfidelity.simulator.writes.effects import Change, Effects, learn_effects
 from pytest_envfidelity.simulator.writes.formulas import learn_formulas
 from pytest_envfidelity.simulator.writes.inclusions import Inclusion, learn_inclusions
 from pytest_envfidelity.simulator.writes.members import Intake, Member, learn_intake, payload
 from pytest_envfidelity.simulator.writes.offspring import Offspring
+from pytest_envfidelity.simulator.writes.serials import Serial
 
 _MODES = {"add": added, "remove": removed}
 
@@ -53,6 +55,8 @@ class Writer:
         for name, generator in self.blueprint.generators.items():
             if record.get(name) is None:
                 record[name] = turn.given[name] if name in turn.given else generator(turn, record)
+            if isinstance(generator, Serial):
+                generator.note(turn.store, record)
         record[KEY] = self._key(turn, record, None)
         sent = set(record)
         for name in (*self.blueprint.defaults, *self.blueprint.guesses):
@@ -60,7 +64,11 @@ class Writer:
                 record[name] = self.blueprint.default(name, record, turn)
         self._trigger(turn, {}, record, sent)
         for name, formula in [*self.kind.formulas.items()] * 2:
-            if name not in sent and (value := formula(record, turn.store)) is not ABSENT:
+            if (
+                name not in sent
+                and name not in self.blueprint.unspelled
+                and (value := formula(record, turn.store)) is not ABSENT
+            ):
                 record[name] = value
         record = self._commit(turn, {}, record)
         self._attach(turn, members, record)
@@ -103,7 +111,8 @@ class Writer:
             name[0] in "^~" or name in self.kind.key or name in self.blueprint.generators or name in self.kind.formulas
         )
         made = (
-            any(value is not ABSENT for _, value in self.blueprint.defaults.get(name, ())) and name not in self.accepted
+            any(case.value is not ABSENT for case in self.blueprint.defaults.get(name, ()))
+            and name not in self.accepted
         )
         kept = kept or (name in self.kind.links and name not in self.accepted)
         return not kept and (not made if self.blueprint.schemaless else name in self.accepted)
@@ -137,8 +146,10 @@ class Writer:
         for name in (
             [name for name in record if name in sent and record[name] != before.get(name)] if self.triggers else ()
         ):
-            for other, generator in self.triggers.get((name, frozen(record[name])), {}).items():
-                if other not in sent:
+            for other, generator in triggered_by(self.triggers, name, record[name]).items():
+                if other not in sent and generator is not triggered_by(self.triggers, name, before.get(name)).get(
+                    other
+                ):
                     record[other] = generator(turn, record)
 
     def _commit(self, turn: Turn, before: Record, record: Record) -> Record:
@@ -170,7 +181,9 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
     ]
     learn_formulas(kind, history, writable, births)
     writer = Writer(kind, intake, learn_blueprint(kind, births, history), births=[names for _, names in births])
-    writer.inclusions = learn_inclusions(kind, [record for _, record in spread(history.versions(kind), 40)])
+    records = [record for _, record in spread(history.versions(kind), 40)]
+    writer.inclusions = learn_inclusions(kind, records)
+    writer.triggers = learn_dependents(kind, records, [act.after[0] for act, _ in births], writable)
     for inclusion in writer.inclusions:
         writer.blueprint.forget(inclusion)
     samples: dict[tuple[Route | None, str], list[tuple[Sent, Json]]] = {}
@@ -201,7 +214,7 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
             Change(act, members[act], *pair) for act in updates for pair in zip(act.before, act.after, strict=True)
         ]
         writer.effects[route] = learn_effects(
-            kind, [each for each in changes if each.before][:24], writable, writer.triggers
+            kind, [each for each in changes if each.before][:24], writable, writer.triggers, history
         )
     return writer
 
