@@ -1,9 +1,11 @@
-"""Instants in an application's own spelling: ISO text, a bare date, or an epoch number."""
+"""Instants in an application's own spelling: ISO text, a bare date, an HTTP date, or an epoch number."""
 
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime, parsedate_to_datetime
 
 from pytest_envfidelity.core.clocks import ISO_TIME, instant_of, parse_iso
 from pytest_envfidelity.core.jsonvalue import Json
@@ -11,6 +13,7 @@ from pytest_envfidelity.simulator.values import number
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+_HTTP_DATE = re.compile(r"[A-Z][a-z]{2}, \d\d [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d (?:GMT|\+0000)", re.ASCII)
 _UNITS = (1, 10**3, 10**6, 10**9)
 _NEARBY = timedelta(minutes=10)
 
@@ -19,6 +22,9 @@ def instant(value: Json) -> datetime | None:
     """The instant that a value spells. Numbers count from 2001 to 2096, in seconds or thousandths of them."""
     if isinstance(value, str) and len(value) >= 10 and value[4] == "-":
         return parse_iso(value + "T00:00" if len(value) == 10 else _with_t(value))
+    if isinstance(value, str) and _HTTP_DATE.fullmatch(value):
+        with suppress(ValueError):
+            return parsedate_to_datetime(value)
     count = number(value)
     unit = _unit(count) if count else None
     return _EPOCH + timedelta(seconds=count / unit) if count and unit else None
@@ -46,6 +52,8 @@ def spell(moment: datetime, like: Json) -> Json:
     """`moment`, written the way that `like` is."""
     if isinstance(like, str) and _DAY.fullmatch(like):
         return moment.date().isoformat()
+    if isinstance(like, str) and _HTTP_DATE.fullmatch(like):
+        return format_datetime(moment.astimezone(UTC), usegmt=like.endswith("GMT"))
     found = ISO_TIME.fullmatch(_with_t(like)) if isinstance(like, str) else None
     if found and (model := instant_of(found)):
         local = moment.astimezone(model.tzinfo)

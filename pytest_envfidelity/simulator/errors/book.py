@@ -17,7 +17,7 @@ from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 from pytest_envfidelity.simulator.values import UUID, grouped, is_blank, number, text, whole_words
 from pytest_envfidelity.simulator.words import squash
-from pytest_envfidelity.simulator.writes.effects import is_state
+from pytest_envfidelity.simulator.writes.dependents import is_state
 from pytest_envfidelity.simulator.writes.writer import Writer
 
 _VALIDATION = ("required", "type", "blank", "format", "choice", "range", "pattern", "broken", "unknown-member")
