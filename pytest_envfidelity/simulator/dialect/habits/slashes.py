@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Request
-from pytest_envfidelity.simulator.values import spread
+from pytest_envfidelity.simulator.values import as_list, spread
 
 _KEY_NAMES = ("key", "path", "filename", "file_path", "filepath", "title", "slug")
 
@@ -46,7 +46,7 @@ def _start_of_key(event: Event) -> int | None:
     if isinstance(body, list):
         body = body[:1] if len(body) == 1 else None
     tails = {"/".join(segments[start:]): start for start in range(1, len(segments) - 1)}
-    holders = [body, *body.values()] if isinstance(body, dict) else body or []
+    holders = [body, *body.values()] if isinstance(body, dict) else as_list(body)
     for holder in (each for each in holders if isinstance(each, dict)):
         for name, value in holder.items():
             if isinstance(value, str) and value in tails and name.lower() in _KEY_NAMES:
