@@ -77,7 +77,9 @@ ROLES = {
     "detail": _set("depth verbose format view full detail details includedocs"),
     "logic": _set("filteroperator operator match"),
 }
-FILTER_NOISE = _set("filter filters where options query input params args criteria selector by attributes attribute q")
+FILTER_NOISE = _set(
+    "filter filters where options query input params args criteria condition selector by attributes attribute q"
+)
 
 OPERATORS = {
     "eq": _set("eq equals equal exact is equalto"),

@@ -142,7 +142,7 @@ class ReadLearner:
         read = ItemRead(route=route, steps=steps, kind=view.kind, view=view, recorded=bags[0].events[0].reply)
         if route.ends_in_value and steps[-1].kind is view.kind:
             return read
-        if address := _address(view.kind, bags):
+        if address := _address(view.kind, bags, self._history):
             return replace(read, address=address)
         if route in self._relations:
             return replace(read, relation=self._relations[route])
@@ -181,12 +181,13 @@ def _family_of(bag: Bag) -> object:
     return len(bag.subject.at), (isinstance(body, dict) and len(body) > 1) or bag.subject.at
 
 
-def _address(kind: EntityType, bags: list[Bag]) -> Address | None:
-    """The arguments whose values the entity in the answer repeats."""
+def _address(kind: EntityType, bags: list[Bag], history: History) -> Address | None:
+    """The arguments whose values the entity in the answer has."""
     found: dict[Place, set[str]] = {}
     for row in spread([row for bag in bags for row in bag.rows], 20):
+        record = {**history.at(row.event.epoch).table(kind).get(row.key or "", {}), **row.record}
         for place, values in key_arguments(row.event.request.arguments):
-            names = {name for name, value in row.record.items() if is_key(value) and text(value) == text(values[0])}
+            names = {name for name, value in record.items() if is_key(value) and text(value) == text(values[0])}
             found[place] = found.get(place, names) & names
     arguments = []
     for place, names in found.items():
