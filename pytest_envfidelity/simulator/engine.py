@@ -27,7 +27,7 @@ def _perform(model: Model, operation: Operation, turn: Turn) -> Reply:
         turn.doubt("the capture shows this very call failing, for no reason that we found")
         return event.reply
     try:
-        faults = model.book.upheld(operation.suspects(turn), turn)
+        faults = model.book.upheld(operation, turn)
         if not faults:
             reply = operation.run(turn)
             turn.store.writes += operation.writes
@@ -36,6 +36,6 @@ def _perform(model: Model, operation: Operation, turn: Turn) -> Reply:
         fault.was_deleted = (fault.kind, text(fault.value)) in turn.store.last_removed
         faults = [fault]
     turn.subject_at, turn.identity_at, turn.field_places = (), None, {}
-    if error := model.book.reply(faults, turn, operation.route):
+    if error := model.book.voice.reply(faults, turn, operation.route):
         return error
     return Reply(_BARE_STATUS.get(faults[0].cause, 400), failed=True)

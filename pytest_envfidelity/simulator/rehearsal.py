@@ -6,45 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_envfidelity.core.errors import Refused
-from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.clocks import instant
-from pytest_envfidelity.simulator.dialect.messages import Event, Reply
+from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.engine import perform
+from pytest_envfidelity.simulator.likeness import reproduces
 from pytest_envfidelity.simulator.model import Model, Verdict
 from pytest_envfidelity.simulator.operations.recorded import Recorded
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.values import grouped, spread
-from pytest_envfidelity.simulator.writes.generators import has_token
 
 _READS_PER_ROUTE = 8
 _WRITES_PER_ROUTE = 3
 _READS_PER_WRITE = 3
-
-
-def alike(made: Json, recorded: Json) -> bool:
-    """Equal, but for clocks and tokens, which no model can foresee."""
-    if made == recorded:
-        return True
-    if isinstance(made, dict) and isinstance(recorded, dict):
-        return made.keys() == recorded.keys() and all(alike(value, recorded[name]) for name, value in made.items())
-    if isinstance(made, list) and isinstance(recorded, list):
-        return len(made) == len(recorded) and all(map(alike, made, recorded))
-    return type(made) is type(recorded) and bool(
-        (instant(made) and instant(recorded)) or (has_token(made) and has_token(recorded))
-    )
-
-
-def reproduces(reply: Reply, event: Event) -> bool:
-    recorded = event.reply
-    unrecorded = recorded.raw is not None and recorded.raw.kind == "unknown"
-    same_body = unrecorded or (
-        alike(reply.body, recorded.body) and (reply.raw == recorded.raw or not (reply.raw and recorded.raw))
-    )
-    return reply.status == recorded.status and same_body
 
 
 @dataclass(frozen=True)

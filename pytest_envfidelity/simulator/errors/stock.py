@@ -1,89 +1,179 @@
-"""The stock validation messages of common frameworks. One recorded message tells which framework speaks."""
+"""An error that the capture lacks, in the stock words of the framework that its other errors show."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import NamedTuple
 
+from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json, type_name
-from pytest_envfidelity.simulator.dialect.messages import Reply
+from pytest_envfidelity.simulator.dialect.messages import Reply, Request
+from pytest_envfidelity.simulator.errors.frameworks import FRAMEWORKS, THOROUGH
+from pytest_envfidelity.simulator.errors.precedents import Precedent
 from pytest_envfidelity.simulator.state.turn import Fault
-from pytest_envfidelity.simulator.values import ABSENT, leaves, text
+from pytest_envfidelity.simulator.values import ABSENT, is_url, name_at, number, text
 
-# By a framework's message and code for a missing member: its message and code for other faults.
-_STOCK: Mapping[tuple[str, str], Mapping[str, tuple[str, str]]] = {
-    ("Field required", "missing"): {
-        "integer": ("Input should be a valid integer, unable to parse string as an integer", "int_parsing"),
-        "number": ("Input should be a valid number, unable to parse string as a number", "float_parsing"),
-        "boolean": ("Input should be a valid boolean, unable to interpret input", "bool_parsing"),
-        "string": ("Input should be a valid string", "string_type"),
-        "array": ("Input should be a valid list", "list_type"),
-        "object": ("Input should be a valid dictionary", "dict_type"),
-        "unknown-member": ("Extra inputs are not permitted", "extra_forbidden"),
-    },
-    ("This field is required.", "required"): {
-        "integer": ("A valid integer is required.", "invalid"),
-        "number": ("A valid number is required.", "invalid"),
-        "boolean": ("Must be a valid boolean.", "invalid"),
-        "string": ("Not a valid string.", "invalid"),
-        "array": ('Expected a list of items but got type "str".', "not_a_list"),
-        "blank": ("This field may not be blank.", "blank"),
-        "null": ("This field may not be null.", "null"),
-        "date": ("Date has wrong format. Use one of these formats instead: YYYY-MM-DD.", "invalid"),
-        "choice": ('"{value}" is not a valid choice.', "invalid_choice"),
-        "broken": ('Invalid pk "{value}" - object does not exist.', "does_not_exist"),
-    },
-    ("Missing data for required field.", ""): {
-        "integer": ("Not a valid integer.", ""),
-        "number": ("Not a valid number.", ""),
-        "boolean": ("Not a valid boolean.", ""),
-        "string": ("Not a valid string.", ""),
-        "array": ("Not a valid list.", ""),
-        "null": ("Field may not be null.", ""),
-        "date": ("Not a valid date.", ""),
-        "unknown-member": ("Unknown field.", ""),
-    },
-    **{
-        (blank, "blank"): {
-            "integer": ("is not a number", "not_a_number"),
-            "number": ("is not a number", "not_a_number"),
-            "date": ("is not a valid date", "invalid"),
-            "choice": ("is not included in the list", "inclusion"),
-            "duplicate": ("has already been taken", "taken"),
-        }
-        for blank in ("can't be blank", "cannot be blank")
-    },
-}
+_BLANK = re.compile(r"\{(name|value|repr|json|type|given|\*)\}")
+_TYPES = "integer|number|float|boolean|string|array|list|object|dict|str|int"
 
 
-def restated(missing: Reply, fault: Fault) -> Reply | None:
-    """The error for a missing member, turned into the same framework's error for this fault."""
-    said = [value for _, value in leaves(missing.body) if isinstance(value, str)]
-    for (message, code), others in _STOCK.items():
-        if _topic(fault) in others and any(each.endswith(message) for each in said):
-            new_message, new_code = others[_topic(fault)]
-            new_message = new_message.replace("{value}", text(fault.value))
-            return replace(missing, body=_swapped(missing.body, (message, new_message), (code, new_code), fault.value))
-    return None
+class Phrase(NamedTuple):
+    topic: str
+    template: str
+    code: str = ""
+
+    @property
+    def core(self) -> str:
+        """Its longest fixed part."""
+        return max(_BLANK.split(self.template)[::2], key=len)
+
+    def pattern(self, fault: Fault) -> str:
+        value = f"['\"]?{re.escape(text(fault.value))}['\"]?"
+        blanks = {"name": re.escape(_name(fault)), "value": re.escape(text(fault.value)), "repr": value, "json": value}
+        blanks |= {"type": f"(?:{_TYPES})", "given": r"\w+", "*": r"\w+"}
+        return "".join(
+            blanks[each] if at % 2 else re.escape(each) for at, each in enumerate(_BLANK.split(self.template))
+        )
+
+    def filled(self, fault: Fault) -> str:
+        value = None if fault.value is ABSENT else fault.value
+        blanks = {"name": _name(fault), "value": text(value), "repr": repr(value), "json": json.dumps(value)}
+        given = type(value).__name__ if "list of items" in self.template else type_name(value)
+        blanks |= {"type": _expected(fault), "given": given, "*": _expected(fault)}
+        return _BLANK.sub(lambda found: blanks[found[1]], self.template)
 
 
-def _topic(fault: Fault) -> str:
-    if fault.cause == "type" and fault.kind:
-        example = fault.kind.example(fault.name)
-        return "integer" if type(example) is int else type_name(example)
-    return "null" if fault.value is None else "date" if fault.cause == "format" else fault.cause
+@cache
+def _phrases(framework: str) -> list[Phrase]:
+    return [Phrase(*line.strip().split(" | ")) for line in FRAMEWORKS[framework].strip().splitlines()]
 
 
-def _swapped(value: Json, message: tuple[str, str], code: tuple[str, str], offending: Json) -> Json:
-    if isinstance(value, dict):
-        return {
-            name: offending
-            if name == "input" and offending is not ABSENT
-            else _swapped(member, message, code, offending)
-            for name, member in value.items()
-        }
-    if isinstance(value, list):
-        return [_swapped(item, message, code, offending) for item in value]
-    if isinstance(value, str) and value.endswith(message[0]):
-        return value.removesuffix(message[0]) + message[1]
-    return code[1] if code[0] and value == code[0] else value
+def _name(fault: Fault) -> str:
+    return name_at(fault.member) or fault.name
+
+
+def _expected(fault: Fault) -> str:
+    example = fault.kind.example(fault.name) if fault.kind and fault.cause != "bad-parameter" else 0
+    return "integer" if type(example) is int else type_name(example)
+
+
+def topics(fault: Fault) -> tuple[str, ...]:
+    """The topics that cover a fault, the most exact first."""
+    example = text(fault.kind.example(fault.name)) if fault.kind else ""
+    match fault.cause:
+        case "type":
+            return (
+                "number" if number(example) is not None and _expected(fault) == "string" else _expected(fault),
+                "type",
+            )
+        case "blank":
+            return ("null" if fault.value is None else "blank", "required")
+        case "format":
+            return ("date" if len(example) == len("2020-01-01") else "datetime",)
+        case "pattern":
+            return ("email" if "@" in example else "url" if is_url(example) else "identifier",)
+        case "range":
+            return ("negative",) if (number(fault.value) or 0) < 0 else ()
+        case "unknown-parameter":
+            return ("unknown-member",)
+    return (fault.cause,)
+
+
+@dataclass(frozen=True)
+class Stock:
+    precedents: list[Precedent]
+
+    @cached_property
+    def _spoken(self) -> tuple[str, dict[int, Phrase]]:
+        """The framework that accounts for most recorded words, and the phrase of each precedent that has one."""
+        heard = {framework: dict(self._heard(framework)) for framework in FRAMEWORKS}
+        best = max(heard, key=lambda each: sum(len(phrase.core) for phrase in set(heard[each].values())))
+        return best, heard[best]
+
+    def _heard(self, framework: str) -> Iterator[tuple[int, Phrase]]:
+        for precedent in self.precedents:
+            said = precedent.wording.gist
+            likely = (each for each in _phrases(framework) if each.core in said and _fits(each, precedent.fault))
+            if phrase := next((each for each in likely if re.search(each.pattern(precedent.fault), said)), None):
+                yield id(precedent), phrase
+
+    @property
+    def lists_all(self) -> bool:
+        """Whether the framework reports every faulty member at once."""
+        return bool(self._spoken[1]) and self._spoken[0] in THOROUGH
+
+    def phrase_of(self, precedent: Precedent) -> Phrase | None:
+        return self._spoken[1].get(id(precedent))
+
+    def phrase_for(self, fault: Fault) -> Phrase | None:
+        framework, heard = self._spoken
+        if fault.cause == "bad-parameter" and framework.startswith("pydantic"):
+            return next(each for each in _phrases(framework) if each.topic == "integer")
+        known: Iterable[Phrase] = (*heard.values(), *_phrases(framework)) if heard else ()
+        return next((each for topic in topics(fault) for each in known if each.topic == topic), None)
+
+    def restated(self, base: Precedent, fault: Fault, request: Request) -> Reply | None:
+        """The recorded error `base`, turned into the same framework's error for this fault."""
+        old, new = self.phrase_of(base), self.phrase_for(fault)
+        if old is None or new is None:
+            return None
+        reply, pattern = base.reworded(fault, request), re.compile(old.pattern(fault))
+
+        def swapped(value: Json) -> Json:
+            if isinstance(value, dict):
+                members = {name: swapped(member) for name, member in value.items()}
+                is_complaint = any(isinstance(each, str) and pattern.search(each) for each in value.values())
+                return _detailed(members, new, fault) if is_complaint else members
+            if isinstance(value, list):
+                return list(map(swapped, value))
+            if old.code and value == old.code:
+                return new.code
+            return pattern.sub(lambda _: new.filled(fault), value) if isinstance(value, str) else value
+
+        if reply.raw is not None and reply.raw.kind == "text":
+            return replace(reply, raw=Body(swapped(reply.raw.text), reply.raw.content_type))
+        return replace(reply, body=swapped(reply.body))
+
+
+def _fits(phrase: Phrase, fault: Fault) -> bool:
+    is_absence = fault.cause in ("required", "blank") and phrase.topic in ("required", "blank", "null")
+    return is_absence or phrase.topic in topics(fault) or (fault.cause == "type" and phrase.topic in _TYPES)
+
+
+def _detailed(complaint: dict[str, Json], phrase: Phrase, fault: Fault) -> dict[str, Json]:
+    """With the members that a framework puts beside its message."""
+    if "loc" in complaint:
+        return _as_pydantic(complaint, phrase, fault)
+    details = next((name for name in ("params", "info") if isinstance(complaint.get(name), dict)), None)
+    where = next((name for name in ("instancePath", "dataPath", "path") if isinstance(complaint.get(name), str)), None)
+    return _as_ajv(complaint, phrase, fault, details, where) if details and where and phrase.code else complaint
+
+
+def _as_pydantic(complaint: dict[str, Json], phrase: Phrase, fault: Fault) -> dict[str, Json]:
+    complaint = {name: member for name, member in complaint.items() if name != "ctx"}
+    if fault.cause == "bad-parameter" and isinstance(fault.value, str) and len(fault.member) == 1:
+        complaint["loc"] = ["query", fault.name]
+    if "input" not in complaint or fault.value is ABSENT:
+        return complaint
+    contexts: dict[str, Json] = {"negative": {"ge": 0}, "blank": {"min_length": 1}}
+    contexts |= {topic: {"error": "input is too short"} for topic in ("date", "datetime")}
+    return complaint | {"input": fault.value} | ({"ctx": contexts[phrase.topic]} if phrase.topic in contexts else {})
+
+
+def _as_ajv(complaint: dict[str, Json], phrase: Phrase, fault: Fault, details: str, where: str) -> dict[str, Json]:
+    name = _name(fault)
+    about: dict[str, Json] = {
+        "required": {"missingProperty": name},
+        "additionalProperties": {"additionalProperty": name},
+        "type": {"type": _expected(fault)},
+        "minimum": {"comparison": ">=", "limit": 0},
+        "format": {"format": phrase.template.partition('"')[2].rstrip('"')},
+    }
+    of_object = phrase.code in ("required", "additionalProperties")
+    complaint = complaint | {details: about.get(phrase.code, {}), where: "" if of_object else f"/{name}"}
+    rule = f"#/{phrase.code}" if of_object else f"#/properties/{name}/{phrase.code}"
+    return complaint | {"schemaPath": rule} if "schemaPath" in complaint else complaint

@@ -62,6 +62,9 @@ def _objections(writer: Writer, member: Member, held: Record) -> Iterator[str]:
     elif isinstance(value, str) and name not in kind.links and member.field:
         if not any(value == each or (isinstance(each, dict) and value in each.values()) for each in examples):
             yield "choice"
+            lengths = [len(each) for each in examples if each and isinstance(each, str)]
+            if lengths and not min(lengths) <= len(value) <= max(lengths):
+                yield "length"
     elif (amount := number(value)) is not None and name not in kind.links:
         seen = [found for each in examples if (found := number(each)) is not None]
         if seen and not min(seen) <= amount <= max(seen):

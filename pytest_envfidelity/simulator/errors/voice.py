@@ -1,0 +1,157 @@
+"""The nearest recorded words for a fault."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.conventions import VERBS
+from pytest_envfidelity.simulator.dialect.messages import Reply, Route
+from pytest_envfidelity.simulator.errors.precedents import Precedent
+from pytest_envfidelity.simulator.errors.stock import Stock, topics
+from pytest_envfidelity.simulator.likeness import alike
+from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.values import UUID, grouped, number, text
+
+VALIDATION = ("required", "type", "blank", "format", "choice", "range", "length", "pattern", "broken", "unknown-member")
+_STAND_INS = {
+    "missing": ("no-parent",),
+    "no-parent": ("missing",),
+    "blank": ("required",),
+    "required": ("omitted", "blank"),
+    "pattern": ("format", "type"),
+    "format": ("type",),
+    "duplicate": ("exists",),
+    "bad-sort": ("unknown-field",),
+    "unknown-parameter": ("unknown-field",),
+    "unknown-member": ("unknown-parameter",),
+}
+_LEVELS = ("missing", "no-parent")
+
+
+class Voice:
+    def __init__(self, precedents: list[Precedent]) -> None:
+        self._by_cause = grouped(precedents, lambda each: each.fault.cause)
+        self._lists_all = any(each.others for each in precedents)
+        self.stock = Stock([each for each in precedents if each.fault.cause not in _LEVELS])
+
+    def reply(self, faults: Sequence[Fault], turn: Turn, route: Route) -> Reply | None:
+        """The error for the first fault. None if the capture has no error at all that could stand for it."""
+        fault = faults[0]
+        reply = self._reply(fault, turn, route)
+        if reply and fault.cause in VALIDATION and (self._lists_all or self.stock.lists_all):
+            said = {fault.name}
+            for other in (each for each in faults[1:] if each.cause in VALIDATION and each.name not in said):
+                said.add(other.name)
+                more = self._reply(other, turn, route)
+                reply = replace(reply, body=_merged(reply.body, more.body)) if more else reply
+        return reply
+
+    def _reply(self, fault: Fault, turn: Turn, route: Route) -> Reply | None:
+        if fault.cause in _LEVELS:
+            return self._not_found(fault, turn, route)
+        precedent = self._nearest(self._of(fault.cause), fault, turn, route)
+        is_exact = precedent and precedent.fault.kind is fault.kind and precedent.fault.name == fault.name
+        if not is_exact:
+            turn.doubt(f"the capture lacks this error ({fault.cause}), so another is reworded", unfamiliar=True)
+        elif precedent and precedent.event.route != route:
+            turn.doubt(f"this error ({fault.cause}) was recorded on another route")
+        if stock := self._from_stock(precedent, fault, turn, route):
+            return stock
+        for causes in (_STAND_INS.get(fault.cause, ()), VALIDATION):
+            precedent = precedent or self._nearest(self._of(*causes), fault, turn, route)
+        return precedent.reworded(fault, turn.request) if precedent else None
+
+    def _from_stock(self, precedent: Precedent | None, fault: Fault, turn: Turn, route: Route) -> Reply | None:
+        """Only where no recorded error of this cause says the same thing."""
+        if precedent and topics(precedent.fault) == topics(fault) and fault.cause != "type":
+            return None
+        if precedent and self.stock.phrase_of(precedent):
+            return self.stock.restated(precedent, fault, turn.request)
+        if precedent and fault.cause not in ("range", "pattern"):
+            return None
+        bases = [each for each in self.stock.precedents if self.stock.phrase_of(each)]
+        with_value = [each for each in bases if (each.fault.cause == "required") == (fault.cause == "required")]
+        base = self._nearest(with_value or bases, fault, turn, route)
+        return self.stock.restated(base, fault, turn.request) if base else None
+
+    def _not_found(self, fault: Fault, turn: Turn, route: Route) -> Reply | None:
+        known = self._of(*_LEVELS)
+        precedent = self._nearest(known, fault, turn, route)
+        if precedent is None:
+            turn.doubt("the capture lacks the error for a missing entity", unfamiliar=True)
+            return None
+        if _manner(precedent.event.route) != _manner(route):
+            peers = [each for each in known if _manner(each.event.route) == _manner(route)]
+            peer = self._nearest(peers, fault, turn, route)
+            if peer and self._goes_by_manner(precedent, peer):
+                precedent = peer
+            elif not peer:
+                turn.doubt("the capture does not show how this kind of call answers for a missing entity")
+        if precedent.fault.kind is not fault.kind or precedent.fault.name != fault.name:
+            turn.doubt(f"the capture lacks this error ({fault.cause}), so another is reworded", unfamiliar=True)
+        elif precedent.event.route != route and "no-parent" in (fault.cause, precedent.fault.cause):
+            turn.doubt(f"this error ({fault.cause}) was recorded on another route")
+        return precedent.reworded(fault, turn.request)
+
+    def _goes_by_manner(self, own: Precedent, peer: Precedent) -> bool:
+        """Whether the words depend on what the call does (as `peer`), more than on the type (as `own`)."""
+        manner = _manner(own.event.route)
+        twins = (each for each in self._of(*_LEVELS) if each.fault.kind is peer.fault.kind)
+        twin = next((each for each in twins if _manner(each.event.route) == manner), None)
+        if twin is None:
+            return own.wording.says("updat delet") or own.event.reply.status != peer.event.reply.status
+        return not _says_the_same(twin, peer) and _says_the_same(twin, own)
+
+    def _of(self, *causes: str) -> list[Precedent]:
+        return [each for cause in causes for each in self._by_cause.get(cause, ())]
+
+    def _nearest(self, known: Sequence[Precedent], fault: Fault, turn: Turn, route: Route) -> Precedent | None:
+        def closeness(precedent: Precedent) -> tuple[object, ...]:
+            old, event = precedent.fault, precedent.event
+            conditional = [bool(each.call.header("if-none-match")) for each in (event.request, turn.request)]
+            types = [type(each.kind.example(each.name)) if each.kind else None for each in (old, fault)]
+            return (
+                not precedent.others,
+                conditional[0] == conditional[1],
+                (event.route.method == "GET") == (route.method == "GET") or not event.request.selection,
+                old.kind is fault.kind,
+                old.cause == fault.cause,
+                not event.reply.failed,
+                old.cause not in _LEVELS or _form(old.value) == _form(fault.value),
+                old.cause in _LEVELS or old.name == fault.name,
+                event.route == route,
+                old.was_deleted == fault.was_deleted,
+                old.name == fault.name,
+                types[0] is types[1],
+                ((number(old.value) or 0) > 0) == ((number(fault.value) or 0) > 0),
+                event.route.method == route.method,
+            )
+
+        usable = (each for each in known if each.event.reply.failed or each.event.route.method == route.method)
+        return max(usable, key=closeness, default=None)
+
+
+def _manner(route: Route) -> tuple[str, ...]:
+    """What a route does, whatever the type."""
+    method = "PUT" if route.method == "PATCH" else route.method
+    return (method, *(word for word in route.last_words if word in VERBS and method == "POST"))
+
+
+def _says_the_same(left: Precedent, right: Precedent) -> bool:
+    made, recorded = left.reworded(right.fault, right.event.request), right.event.reply
+    return made.status == recorded.status and alike(made.body, recorded.body)
+
+
+def _form(value: Json) -> tuple[bool, bool]:
+    """A malformed id often gets another error than one that is merely unknown."""
+    return text(value).isdigit(), bool(UUID.fullmatch(text(value)))
+
+
+def _merged(left: Json, right: Json) -> Json:
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left | {name: _merged(left[name], value) if name in left else value for name, value in right.items()}
+    if isinstance(left, list) and isinstance(right, list):
+        return [*left, *(item for item in right if item not in left)]
+    return left
