@@ -17,7 +17,7 @@ from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import Step, parent_fields, walk
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import planted, text, whole
+from pytest_envfidelity.simulator.values import planted, text
 from pytest_envfidelity.simulator.views.view import View
 
 
@@ -94,12 +94,6 @@ class ListRead(Operation):
         yield from (
             Fault("no-parameter", self.kind, name[-1], member=name) for name in self.always_sent if not sent.get(name)
         )
-        for name, value in sent.items():
-            role = self.query.role(name, value)
-            if role in ("limit", "offset", "page") and whole(value) is None and name in self.query.checked and value:
-                yield Fault("bad-parameter", self.kind, name[-1], value, name)
-            elif role == "filter" and name not in self.query.checked and not self.query.condition(name, value):
-                yield Fault("unknown-parameter", self.kind, name[-1], value, name)
 
     def run(self, turn: Turn) -> Reply:
         page = self.query.run(turn, pool_of(turn, self.kind, self.steps, self.relation))
