@@ -19,6 +19,7 @@ from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.discovery.links import find_plain_links, find_relations
 from pytest_envfidelity.simulator.discovery.marks import count_as_writes, find_marks
 from pytest_envfidelity.simulator.discovery.renames import find_renames
+from pytest_envfidelity.simulator.discovery.rosters import with_rosters
 from pytest_envfidelity.simulator.discovery.spawns import find_spawns
 from pytest_envfidelity.simulator.errors.book import RuleBook
 from pytest_envfidelity.simulator.errors.evidence import gather_evidence
@@ -26,6 +27,7 @@ from pytest_envfidelity.simulator.model import Model
 from pytest_envfidelity.simulator.operations.labels import label_edits
 from pytest_envfidelity.simulator.operations.learn_reads import ReadLearner
 from pytest_envfidelity.simulator.operations.learn_writes import WriteLearner
+from pytest_envfidelity.simulator.operations.parts import learn_part
 from pytest_envfidelity.simulator.operations.recorded import Recorded
 from pytest_envfidelity.simulator.operations.siblings import with_siblings
 from pytest_envfidelity.simulator.rehearsal import Rehearsal
@@ -59,7 +61,7 @@ def prepare(capture: Recording) -> Rehearsal:
     """
     with contained("the capture's entities"):
         timeline = read_timeline(capture)
-        return _prepare(capture, Catalog(timeline, gather_bags(timeline)))
+        return _prepare(capture, Catalog(timeline, with_rosters(timeline, gather_bags(timeline))))
     with contained("the capture's routes"):
         return _prepare(capture, Catalog(read_timeline(capture), []))
     return _prepare(capture, Catalog(read_timeline(replace(capture, exchanges=())), []))
@@ -93,6 +95,13 @@ def _prepare(capture: Recording, catalog: Catalog) -> Rehearsal:
         writer.ripples = ripples
 
     reads = ReadLearner(catalog, relations, history, studio).learn(marks)
+    for route in (route for route in timeline.successes if route.method == "GET"):
+        with contained(route):
+            has_entities = route in reads and (shown := reads[route].kind) and shown.key
+            if not has_entities and (
+                part := learn_part(route, timeline.successes[route], catalog.steps.of(route), history)
+            ):
+                reads[route] = part
     learner = WriteLearner(catalog, history, studio, writers, reads)
     operations = dict(reads)
     for route in (route for route in acts if acts[route]):

@@ -12,7 +12,7 @@ from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.discovery.bags import route_noun
 from pytest_envfidelity.simulator.discovery.births import Births
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
-from pytest_envfidelity.simulator.discovery.events import verb_of
+from pytest_envfidelity.simulator.discovery.events import removes, verb_of
 from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.state.address import Address, key_arguments
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
@@ -51,8 +51,14 @@ def find_acts(catalog: Catalog, relations: dict[Route, Relation]) -> dict[Route,
     return acts
 
 
-def removes(route: Route) -> bool:
-    return route.method == "DELETE" or verb_of(route) in conventions.DELETE_VERBS
+def _sends_field(act: Act) -> bool:
+    """Whether a call adds to or takes from an array field, or its whole body is the field's value."""
+    event, body = act.event, act.event.request.body
+    example = act.kind.example(act.link)
+    if isinstance(example, list) and not any(isinstance(item, dict) for item in example):
+        return not isinstance(body, dict) or (event.route.method in ("POST", "DELETE") and len(body) == 1)
+    later = (row.record for each in act.entities for _, row in each.sightings if row.event.index >= event.index)
+    return not event.route.ends_in_value and any(record.get(act.link) == body for record in later)
 
 
 class _Finder:
@@ -94,11 +100,14 @@ class _Finder:
         relation = self._related.get(below.template)
         name = relation.name if relation else kind.field_named(below.tail[-1]) or ""
         link = kind.links.get(name)
+        if name and not link:
+            acts = [Act(event, "relink", kind, self._owners(event, depth), link=name) for event in events]
+            return acts if all(map(_sends_field, acts)) else []
         if not link or not link.many or (not relation and steps[-1].slot in link.target.parents and depth):
             return []
-        if (depth and route.method != "DELETE" and events[0].request.body) or (
-            not depth and self._births.made_by(events[0])
-        ):
+        sent = events[0].request.body
+        changes_target = depth and isinstance(sent, dict) and any(map(link.target.field_named, sent))
+        if (changes_target and route.method != "DELETE") or (not depth and self._births.made_by(events[0])):
             return []
         return [Act(event, "relink", kind, self._owners(event, depth), link=name) for event in events]
 
@@ -192,7 +201,8 @@ class _Finder:
     def _on_path(self, route: Route, events: Sequence[Event]) -> list[Act]:
         """A write on a document, on a filtered list, or an action on the entity above it."""
         steps, read = self._catalog.steps.of(route), self._read_at.get(route.template)
-        if read and read.kind and not read.subject.many and not read.kind.key:
+        is_field = bool(steps and steps[-1].kind and route.tail and steps[-1].kind.field_named(route.tail[-1]))
+        if read and read.kind and not read.subject.many and not read.kind.key and not is_field:
             table = self._catalog.entities[read.kind]
             keys = [next(reversed(self._catalog.parents_in(event, steps).values()), "") for event in events]
             found = [[table[key]] if key in table else [] for key in keys]

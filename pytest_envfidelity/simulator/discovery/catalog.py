@@ -44,6 +44,7 @@ class Catalog:
         self.bags_of = grouped(typed, lambda bag: bag.kind)
         self.bags_at = grouped(typed, lambda bag: bag.route)
         self.read_at = {bag.route.template: bag for bag in typed if bag.is_read}
+        self.writes_at = grouped(timeline.writes, lambda event: event.route.template)
         for kind in (kind for kind in self.kinds if kind in self.bags_of):
             with contained(kind):
                 self._find_scope(kind, self.bags_of[kind])

@@ -85,6 +85,10 @@ def verb_of(route: Route) -> str:
     return next((word for word in ends if word in _WRITE_VERBS and word != "post"), ends[0] if ends else "")
 
 
+def removes(route: Route) -> bool:
+    return route.method == "DELETE" or verb_of(route) in conventions.DELETE_VERBS
+
+
 def _only_reads(route: Route, events: Sequence[Event], layout: Layout) -> bool:
     if route.method != "POST":
         return route.method in _SAFE

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.absences import find_absences
-from pytest_envfidelity.simulator.discovery.acts import Act, removes
+from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
+from pytest_envfidelity.simulator.discovery.events import removes
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store, Table
 from pytest_envfidelity.simulator.values import ABSENT, grouped, is_blank, leaves, text
@@ -75,6 +76,8 @@ def _changes(entity: Entity, born: int, acts: list[Act]) -> dict[int, Record]:
             held, since = current.get(name, (ABSENT, -1))
             if since < 0 or (held is ABSENT and since == epoch and value is not ABSENT):
                 at = born if since < 0 or written < epoch else written
+            elif bag.holder and name == bag.name and name.startswith(HIDDEN) and held != value:
+                at = epoch
             elif held == value or (since == epoch and not name.startswith(HIDDEN)):
                 current[name] = (held, epoch)
                 continue

@@ -37,6 +37,8 @@ def own_id(bag: Bag, layout: Layout) -> tuple[str, ...] | None:
     """The key of a bag whose rows plainly have an id."""
     fields = bag.rows[0].flat.fields
     name = layout.id_name(fields) or (LINKED_ID if LINKED_ID in fields else None)
+    if list(bag.rows[0].flat.places.values()) == [()]:
+        return tuple(fields)  # a bare name
     return (name,) if name else None
 
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from pytest_envfidelity.simulator.contained import attempt, contained
 from pytest_envfidelity.simulator.conventions import PEOPLE
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN, OUTER
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
+from pytest_envfidelity.simulator.discovery.memberships import Side, find_memberships
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
-from pytest_envfidelity.simulator.values import as_list, grouped, is_key, is_token, is_url, text
+from pytest_envfidelity.simulator.values import as_list, grouped, is_key, is_token, is_url, spread, text
 from pytest_envfidelity.simulator.words import last_word, noun, stem, words
 
 _Holder = tuple[EntityType, str]
@@ -20,24 +22,27 @@ _Holder = tuple[EntityType, str]
 def find_plain_links(catalog: Catalog) -> None:
     holders = _identifying_values(catalog)
     for kind in catalog.kinds:
-        for name, examples in kind.examples.items():
-            if name in kind.links or (name,) == kind.key or name[:1] in (HIDDEN, OUTER):
-                continue
-            values = [value for example in examples for value in as_list(example) if value not in (0, "")]
-            if values and all(map(is_key, values)):
-                texts = list(dict.fromkeys(map(text, values)))
-                hits = grouped((holder for each in texts for holder in holders.get(each, ())[:60]), lambda h: h)
-                scored = [
-                    (_plausibility(kind, name, texts, *holder), holder)
-                    for holder, found in hits.items()
-                    if len(found) >= 0.6 * len(texts)
-                ]
-                score, (target, via) = max(scored, key=lambda pair: pair[0], default=(0, (kind, "")))
-                if score:
-                    many = any(isinstance(example, list) for example in examples)
-                    kind.links[name] = Link(
-                        target, many, via=None if target.key == (via,) and not target.scope else via
-                    )
+        with contained(kind):
+            _link_fields(kind, holders)
+
+
+def _link_fields(kind: EntityType, holders: dict[str, list[_Holder]]) -> None:
+    for name, examples in kind.examples.items():
+        if name in kind.links or (name,) == kind.key or name[:1] in (HIDDEN, OUTER):
+            continue
+        values = [value for example in examples for value in as_list(example) if value not in (0, "")]
+        if values and all(map(is_key, values)):
+            texts = list(dict.fromkeys(map(text, values)))
+            hits = grouped((holder for each in texts for holder in holders.get(each, ())[:60]), lambda h: h)
+            scored = [
+                (_plausibility(kind, name, texts, *holder), holder)
+                for holder, found in hits.items()
+                if len(found) >= 0.6 * len(texts)
+            ]
+            score, (target, via) = max(scored, key=lambda pair: pair[0], default=(0, (kind, "")))
+            if score:
+                many = any(isinstance(example, list) for example in examples)
+                kind.links[name] = Link(target, many, via=None if target.key == (via,) and not target.scope else via)
 
 
 def _identifying_values(catalog: Catalog) -> dict[str, list[_Holder]]:
@@ -91,17 +96,37 @@ class Relation:
 def find_relations(catalog: Catalog) -> dict[Route, Relation]:
     """Also gives the entities whatever hidden fields the relations need."""
     relations = {}
+    joined: dict[object, Relation] = {}
+    for side in attempt("memberships", lambda: find_memberships(catalog, _unexplained_lists(catalog)), list[Side]()):
+        joined[side.bag.route.template] = Relation(catalog.steps.of(side.bag.route)[-1], side.name, on_parent=True)
     for route, bags in sorted(
         catalog.bags_at.items(), key=lambda item: (not item[1][0].is_read, item[0].ends_in_value)
     ):
-        kind, rows = bags[0].kind, [row for bag in bags for row in bag.rows if row.key is not None]
-        assert kind is not None
+        if relation := joined.get(route.template[: len(route.template) - route.ends_in_value]):
+            relations[route] = relation
+            continue
+        rows = [row for bag in bags for row in bag.rows if row.key is not None]
         above = catalog.steps.above(bags[0])
         for step in above:
-            relation = _relate(catalog, bags, rows, step, is_last=step is above[-1])
+            with contained(route):
+                relation = _relate(catalog, bags, rows, step, is_last=step is above[-1])
             if relation and step is above[-1]:
                 relations[route] = relation
     return relations
+
+
+def _unexplained_lists(catalog: Catalog) -> list[Side]:
+    sides = []
+    for route, bags in catalog.bags_at.items():
+        bag, steps = min(bags, key=lambda bag: bool(bag.variant)), catalog.steps.of(route)
+        owners = steps[-1].kind if steps and route.tail else None
+        if not (owners and bag.kind and bag.is_read and bag.subject.many) or bag.kind.scope:
+            continue
+        held = owners.links.get(owners.field_named(route.tail[-1]) or "")
+        rows = [row for row in bag.rows if row.key is not None]
+        if not (held and held.target is bag.kind) and not _visible_link(catalog, bag.kind, rows, steps[-1]):
+            sides.append(Side(catalog, bag, owners, bag.kind))
+    return sides
 
 
 def _relate(catalog: Catalog, bags: list[Bag], rows: list[Row], step: Step, is_last: bool) -> Relation | None:
@@ -115,13 +140,12 @@ def _relate(catalog: Catalog, bags: list[Bag], rows: list[Row], step: Step, is_l
     name = None if single else kind.parents.get(step.slot) or _visible_link(catalog, kind, rows, step)
     if name is None and held:
         return Relation(step, held, on_parent=True)
-    shared = any(len({row.parents[step.slot] for row in same}) > 1 for same in grouped(rows, lambda r: r.key).values())
-    if name is None and (shared or single):
+    if name is None and single:
         if not (step.kind and is_last and literals and bag.is_read):
             return None
         _hold_on_parent(catalog, bags, step, HIDDEN + literals[-1])
         return Relation(step, HIDDEN + literals[-1], on_parent=True)
-    name = name or HIDDEN + step.slot
+    name = name or _repeating_field(kind, rows, step) or HIDDEN + step.slot
     kind.parents[step.slot] = name
     if name.startswith(HIDDEN):
         if step.kind:
@@ -145,18 +169,27 @@ def _visible_link(catalog: Catalog, kind: EntityType, rows: list[Row], step: Ste
     return None
 
 
+def _repeating_field(kind: EntityType, rows: list[Row], step: Step) -> str | None:
+    """The plain field that repeats a path value which names no known entity."""
+    sample = spread(rows, 40)
+    if step.kind or len({row.parents[step.slot] for row in sample}) < 2:
+        return None
+    plain = (name for name in kind.examples if name not in (*kind.key, *kind.links) and name[:1] not in (HIDDEN, OUTER))
+    return next((name for name in plain if all(row.record.get(name) == row.parents[step.slot] for row in sample)), None)
+
+
 def _hold_on_parent(catalog: Catalog, bags: list[Bag], step: Step, name: str) -> None:
     """Each answer of the route becomes a sighting of a hidden field of the parent."""
     bag, kind = bags[0], bags[0].kind
     assert step.kind is not None
     assert kind is not None
-    step.kind.links[name] = Link(kind, bag.subject.many)
+    step.kind.links[name] = Link(kind)
     rows = grouped(bag.rows, lambda row: row.event)
     for event in bag.events:
         parent = catalog.entities[step.kind].get(catalog.parents_in(event, catalog.steps.above(bag))[step.slot])
         if parent and not event.request.query:
             keys = [row.key for row in rows.get(event, ())]
             sighting = Row(event, type(bag.rows[0].flat)(), key=parent.key)
-            sighting.record = {name: keys if bag.subject.many else next(iter(keys), None)}
+            sighting.record = {name: next(iter(keys), None)}
             parent.sightings.append((Bag(bag.route, (), bag.subject, True, [], [], bag, name), sighting))
             parent.sightings.sort(key=lambda each: each[1].event.index)

@@ -97,6 +97,8 @@ def assign_types(bags: Sequence[Bag], layout: Layout) -> list[EntityType]:
     for bag in bags:
         if not bag.rows and (cluster := joiner.by_route.get(bag.route) or joiner.at(_collection(bag.route))):
             bag.kind = cluster.kind
+        elif not bag.rows and bag.is_read and bag.subject.many and None in bag.route.template:
+            bag.kind = joiner.child_named(bag)
     while level := [child for bag in level if bag.kind for child in bag.children.values()]:
         for bag in sorted(level, key=lambda bag: -len(bag.fields)):
             with contained(bag.route):
@@ -114,8 +116,16 @@ class _Joiner:
     def at(self, collection: Template) -> _Cluster | None:
         return next((each for each in self._keyed[-_RECENT_TYPES:] if collection in each.collections), None)
 
+    def child_named(self, bag: Bag) -> EntityType | None:
+        """For a nested list that was always empty: the one listed type that it is named after."""
+        same = [each for each in self._keyed[-_RECENT_TYPES:] if each.kind.noun == bag.noun and each.collections]
+        return same[0].kind if len(same) == 1 else None
+
     def place(self, bag: Bag) -> None:
         cluster = self.by_route.get(bag.route) or self._nearest(bag)
+        home = self.at(_collection(bag.route)) if cluster is None and bag.route.ends_in_value else None
+        if home and home.kind.key == (LINKED_ID,) and bag.is_read and not bag.subject.many and _key_from_path(bag):
+            cluster = home
         if cluster is None:
             key = choose_key(bag, self._layout, self._items if bag.subject.many else [bag])
             if key is None and bag.is_read and not bag.subject.many:

@@ -186,7 +186,7 @@ class Delete(Write):
 
 @dataclass(frozen=True, kw_only=True)
 class Relink(Write):
-    """Adds to, removes from or replaces the entities that one link names."""
+    """Adds to, removes from or replaces the entities that one link names, or the value of one plain field."""
 
     link: str
     shows: ListRead | None = None
@@ -201,13 +201,12 @@ class Relink(Write):
         method = self.route.method
         if method == "DELETE" and not mentions:
             mentions = before.get(self.link) if turn.request.call.body.kind == "none" else []
-        codec = (
-            removed
-            if method == "DELETE"
-            else added
-            if (method == "POST" or by_path) and self.kind.links[self.link].many
-            else conformed
-        )
+        link = self.kind.links.get(self.link)
+        many = link.many if link else isinstance(self.kind.example(self.link), list)
+        if many and not link and isinstance(mentions, dict):
+            mentions = next(iter(mentions.values()), [])
+        adds = many and (method == "POST" or by_path)
+        codec = removed if method == "DELETE" else added if adds else conformed
         value = codec(Sent(self.kind, self.link, mentions, before.get(self.link), turn.store))
         value = self.writer.codecs.get((None, self.link), conformed)(Sent(self.kind, self.link, value, [], turn.store))
         after = recomputed(self.kind, before, before | {self.link: value}, turn.store, turn.store)

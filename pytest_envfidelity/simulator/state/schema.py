@@ -41,6 +41,8 @@ class Link:
     many: bool = False
     embedded: bool = False
     via: str | None = None
+    back: str | None = None
+    """The target's link that is known to mirror this one."""
 
 
 @dataclass(eq=False, repr=False)

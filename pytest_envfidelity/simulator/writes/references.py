@@ -6,6 +6,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.state.schema import Link, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.values import as_list, is_blank, is_key, is_url, text
+from pytest_envfidelity.simulator.words import stem
 
 
 def named_in(value: Json, link: Link) -> list[Json]:
@@ -22,6 +23,7 @@ def find_target(mention: Json, link: Link, store: Store) -> Record | None:
     if isinstance(mention, dict):
         sent = {kind.field_named(name): value for name, value in mention.items()}
         tries = [(name, sent[name]) for name in names if name in sent and (name in kind.key or len(sent) <= 2)]
+        tries += [(key, mention[name]) for name in mention if stem(name) == "".join(kind.noun) for key in names]
     else:
         tries = [(name, mention) for name in names]
         tries += [(name, mention.rstrip("/").rpartition("/")[2]) for name in kind.key[:1] if is_url(mention)]

@@ -23,6 +23,8 @@ def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -
         for name, link in kind.links.items():
             ripples.referrers.setdefault(link.target, []).append((kind, name))
             ripples.add(link.target, Referrers(kind, name, _on_delete(kind, name, history)))
+            if link.back:
+                ripples.add(kind, Inverse(name, link.back))
             pairs = (
                 [
                     (target[KEY], each)
@@ -35,7 +37,7 @@ def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -
             children = {key: [each for _, each in same] for key, same in grouped(pairs, lambda pair: pair[0]).items()}
             if not children:
                 continue
-            for back in _mirrors(kind, name, children, recorded):
+            for back in () if link.back else _mirrors(kind, name, children, recorded):
                 ripples.add(kind, Inverse(name, back))
                 _fill(kind, name, back, children, recorded, start)
             for tally in _tallies(kind, name, children, start):

@@ -1,0 +1,55 @@
+"""Lists of bare names, such as `{"keys": ["a", "b"]}`, where a route just below takes each name."""
+
+from __future__ import annotations
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, Flat
+from pytest_envfidelity.simulator.dialect.messages import Event, Route
+from pytest_envfidelity.simulator.dialect.subjects import Subject
+from pytest_envfidelity.simulator.discovery.bags import Bag, Row, route_noun
+from pytest_envfidelity.simulator.discovery.events import Timeline
+from pytest_envfidelity.simulator.discovery.keys import echoed_fields
+from pytest_envfidelity.simulator.values import Place, as_list, dig, grouped, is_key, leaves, spread, text
+from pytest_envfidelity.simulator.words import noun
+
+
+def with_rosters(timeline: Timeline, bags: list[Bag]) -> list[Bag]:
+    """Each such list becomes a bag whose rows have only their key."""
+    at = grouped(bags, lambda bag: bag.route.template)
+    asked: dict[object, set[str]] = {}
+    for route, events in timeline.successes.items():
+        if route.ends_in_value:
+            asked.setdefault(route.template[:-1], set()).update(event.request.segments[-1] for event in events)
+    labels = {noun(name) for bag in bags if bag.subject.many for name in bag.fields}
+    rosters: dict[Route, Bag] = {}
+    for route, events in timeline.successes.items():
+        is_listed = any(bag.subject.many and bag.rows for bag in at.get(route.template, ()))
+        if route.method != "GET" or route.template not in asked or is_listed or route.ends_in_value:
+            continue
+        items = [bag for bag in at.get((*route.template, None), ()) if bag.is_read and bag.rows]
+        place = _place_of_names(events, asked[route.template])
+        if place is not None and (items or route_noun(route) not in labels):
+            rosters[route] = _roster(route, events, place, _key_name(items))
+    return [*(bag for bag in bags if bag.route not in rosters), *rosters.values()]
+
+
+def _place_of_names(events: list[Event], asked: set[str]) -> Place | None:
+    for event in spread(events, 8):
+        for place, value in leaves(event.reply.body):
+            is_outermost = bool(place) and [step for step in place if isinstance(step, int)] == [place[-1]]
+            if is_outermost and len(place) <= 3 and text(value) in asked:
+                return place[:-1]
+    return None
+
+
+def _key_name(items: list[Bag]) -> str:
+    """What the entity's own answer calls the name."""
+    return next((name for item in items[:1] for name in echoed_fields(item)), LINKED_ID)
+
+
+def _roster(route: Route, events: list[Event], place: Place, key: str) -> Bag:
+    def names(event: Event) -> list[Json]:
+        return list(filter(is_key, as_list(dig(event.reply.body, place))))
+
+    rows = [Row(event, Flat({key: name}, {key: ()})) for event in events for name in names(event)]
+    return Bag(route, (), Subject(place, many=True), True, events, rows)

@@ -1,0 +1,172 @@
+"""Types, keys, links and effects that only the flow of values shows."""
+
+import logging
+
+import pytest
+
+from tests.simulator.client import Client
+from tests.support import har_entry as entry
+
+ANN, BOB, CY = ({"id": n, "login": login} for n, login in enumerate(("ann", "bob", "cy"), 1))
+RED, BLUE = {"id": 1, "name": "red"}, {"id": 2, "name": "blue"}
+PEOPLE = [entry("GET /users", [ANN, BOB, CY]), entry("GET /teams", [RED, BLUE])]
+
+
+def test_a_membership_is_kept_on_both_sides(tmp_path):
+    api = Client.of(
+        tmp_path,
+        [
+            *PEOPLE,
+            entry("GET /teams/1/users", [ANN]),
+            entry("GET /users/2/teams", [BLUE]),
+            entry("PUT /teams/1/users/3", status=204),
+            entry("GET /teams/1/users", [ANN, CY]),
+            entry("DELETE /teams/1/users/1", status=204),
+            entry("GET /teams/1/users", [CY]),
+        ],
+    )
+    assert api("GET /teams/2/users") == [BOB]
+    api("PUT /teams/2/users/1")
+    assert api("GET /users/1/teams") == [RED, BLUE]
+    api("DELETE /teams/1/users/1")
+    assert (api("GET /users/1/teams"), api("GET /teams/1/users")) == ([BLUE], [])
+    assert api("GET /users") == [ANN, BOB, CY]
+
+
+def test_a_member_is_added_by_an_argument_and_a_new_owner_has_none(tmp_path):
+    green = {"id": 3, "name": "green"}
+    api = Client.of(
+        tmp_path,
+        [
+            *PEOPLE,
+            entry("POST /teams", green, 201, sent={"name": "green"}),
+            entry("POST /teams/3/members", {"ok": True}, sent={"userId": 2, "role": "guest"}),
+            entry("GET /teams/3/members", [BOB]),
+        ],
+    )
+    made = api("POST /teams", {"name": "pink"})["id"]
+    assert api(f"GET /teams/{made}/members") == []
+    api(f"POST /teams/{made}/members", {"userId": 3, "role": "guest"})
+    assert api(f"GET /teams/{made}/members") == [CY]
+
+
+def test_a_nested_list_follows_its_members_own_array(tmp_path):
+    posts = [{"id": 1, "title": "Moss", "tag_ids": [1]}, {"id": 2, "title": "Fern", "tag_ids": [2]}]
+    api = Client.of(
+        tmp_path,
+        [
+            entry("GET /tags", [RED, BLUE]),
+            entry("GET /posts", posts),
+            entry("GET /tags/1/posts", posts[:1]),
+            entry("PATCH /posts/1", posts[0] | {"tag_ids": []}, sent={"tag_ids": []}),
+        ],
+    )
+    api("PATCH /posts/1", {"tag_ids": [1, 2]})
+    assert {post["id"] for post in api("GET /tags/2/posts")} == {1, 2}
+
+
+def test_one_field_is_read_and_written_at_its_own_path(tmp_path):
+    boxes = [{"id": n, "name": f"box {n}", "marks": marks, "limits": {}} for n, marks in ((1, ["a1"]), (2, ["b2"]))]
+    api = Client.of(
+        tmp_path,
+        [
+            entry("GET /boxes", boxes),
+            entry("GET /boxes/1/marks", {"marks": ["a1"]}),
+            entry("POST /boxes/1/marks", status=204, sent=["c3"]),
+            entry("PUT /boxes/1/limits", status=204, sent={"kg": 5}),
+            entry("GET /boxes/1", boxes[0] | {"marks": ["a1", "c3"], "limits": {"kg": 5}}),
+        ],
+    )
+    api("POST /boxes/2/marks", ["d4"])
+    api("PUT /boxes/2/limits", {"litres": 9})
+    assert api("GET /boxes/2/marks") == {"marks": ["b2", "d4"]}
+    assert api("GET /boxes/2")["limits"] == {"litres": 9}
+
+
+def test_a_list_of_bare_names_follows_writes(tmp_path):
+    api = Client.of(
+        tmp_path,
+        [
+            entry("GET /v1/rules", {"keys": ["audit", "backup"]}),
+            entry("GET /v1/rules/audit", {"name": "audit", "text": "read all"}),
+            entry("PUT /v1/rules/cache", status=204, sent={"text": "read some"}),
+            entry("GET /v1/rules/cache", {"name": "cache", "text": "read some"}),
+            entry("GET /v1/rules", {"keys": ["audit", "backup", "cache"]}),
+            entry("DELETE /v1/rules/cache", status=204),
+        ],
+    )
+    api("PUT /v1/rules/deploy", {"text": "write all"})
+    api("DELETE /v1/rules/backup")
+    assert api("GET /v1/rules") == {"keys": ["audit", "deploy"]}
+    assert api("GET /v1/rules/deploy") == {"name": "deploy", "text": "write all"}
+
+
+def test_a_renamed_entity_is_one_entity(tmp_path):
+    ann, bob, rob = ({"name": name, "admin": False} for name in ("ann", "bob", "rob"))
+    api = Client.of(
+        tmp_path,
+        [
+            entry("GET /api/users", [ann, bob]),
+            entry("GET /api/users/ann", ann),
+            entry("PATCH /api/users/bob", rob, sent={"name": "rob"}),
+            entry("GET /api/users/rob", rob),
+        ],
+    )
+    api("PATCH /api/users/ann", {"name": "nan"})
+    assert sorted(user["name"] for user in api("GET /api/users")) == ["bob", "nan"]
+
+
+def test_a_key_that_is_used_again_is_a_new_entity(tmp_path):
+    api = Client.of(
+        tmp_path,
+        [
+            entry("GET /teams", [RED, BLUE]),
+            entry("DELETE /teams/2", status=204),
+            entry("POST /teams", {"teamId": 2}, sent={"name": "green"}),
+            entry("GET /teams/2", {"id": 2, "name": "green"}),
+        ],
+    )
+    api("POST /teams", {"name": "pink"})
+    api("DELETE /teams/1")
+    assert api("GET /teams") == [BLUE, {"id": 3, "name": "pink"}]
+
+
+def test_an_entity_of_unknown_origin_is_not_there_at_the_start(tmp_path):
+    api = Client.of(
+        tmp_path,
+        [entry("GET /teams", [RED]), entry("POST /import", status=204), entry("GET /teams", [RED, BLUE])],
+    )
+    assert api("GET /teams?limit=50") == [RED]
+
+
+def test_an_answer_without_keys_does_not_change_the_key(tmp_path):
+    api = Client.of(
+        tmp_path, [*PEOPLE, entry("GET /teams?summary=1", [{"name": "all"}]), entry("DELETE /users/1", status=204)]
+    )
+    assert {each["id"] for each in api.environment.export_state()["rea_state"]["entities"]} == {"1", "2", "3"}
+
+
+@pytest.mark.parametrize(
+    ("defective", "keeps_state"),
+    [
+        ("discovery.links._plausibility", True),
+        ("discovery.links.find_memberships", True),
+        ("learn.find_marks", True),
+        ("learn.learn_ripples", True),
+        ("learn.with_siblings", True),
+        ("learn.Rehearsal.judged", True),
+        ("discovery.bags.find_subject", False),
+        ("discovery.types.choose_key", False),
+        ("discovery.catalog._merge", False),
+        ("discovery.history._changes", False),
+    ],
+)
+def test_a_defect_never_costs_the_run(tmp_path, monkeypatch, caplog, defective, keeps_state):
+    monkeypatch.setattr(f"pytest_envfidelity.simulator.{defective}", lambda *_, **__: 1 / 0)
+    tasks = entry("GET /tasks", [{"id": 1, "title": "Sweep", "team_id": 2}])
+    api = Client.of(tmp_path, [*PEOPLE, tasks, entry("DELETE /teams/1", status=204)])
+    assert api("GET /teams") == [RED, BLUE]
+    assert api.answer("DELETE /teams/2").status == 204
+    assert (api("GET /teams") == [RED]) == keeps_state
+    assert any(record.levelno == logging.WARNING for record in caplog.records)
+    caplog.clear()
