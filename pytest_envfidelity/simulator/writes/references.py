@@ -37,6 +37,6 @@ def references(value: Json, link: Link, store: Store) -> Json:
     for mention in named_in(value, link):
         target = find_target(mention, link, store)
         reference = mention if not target else target.get(link.via) if link.via else link.target.reference(target)
-        found.append(mention if not link.embedded and text(mention) == text(reference) else reference)
+        found.append(mention if not (link.embedded or link.many) and text(mention) == text(reference) else reference)
     blank = value if not link.embedded and is_key(value) else None
     return found if link.many else next(iter(found), blank)
