@@ -26,6 +26,9 @@ def record(dialect, script, path):
         except Problem as problem:
             status, body, *headers = dialect.failure(ask, problem)
         entry = har_entry(f"{method} {target}", body, status, sent=sent, answer_headers=dict(*headers))
+        entry["request"].setdefault("headers", []).extend(
+            {"name": name, "value": value} for name, value in dialect.headers(ask).items()
+        )
         if isinstance(sent, str):
             entry["request"]["postData"] = {"mimeType": "application/x-www-form-urlencoded", "text": sent}
         entries.append({"startedDateTime": tracker.now.isoformat(), **entry})
@@ -113,6 +116,9 @@ class Rest:
         method = {"create": "POST", "update": self.update_method, "delete": "DELETE"}.get(ask.verb, "GET")
         query = urlencode(self.options(ask))
         return method, self.path(ask.kind, ask.target) + (query and "?" + query), self.sent(ask) if ask.values else None
+
+    def headers(self, ask):
+        return {}
 
     def one(self, ask, row):
         return self.entity(ask.kind, row)
