@@ -116,11 +116,23 @@ def parse_json(data: bytes, source: Path | str) -> Json:
         where = f"line {error.lineno}, column {error.colno}"
         if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
             raise InputError(source, f"the JSON is cut short ({where})", "Export or copy the file again.") from None
-        raise InputError(source, f"not JSON ({error.msg} at {where})", "Correct it, or name another file.") from None
+        raise InputError(source, f"not JSON ({error.msg} at {where})", _remedy_for(error)) from None
     except RecursionError:
         raise InputError(source, "the JSON is nested past the limit of 900 levels", "Name another file.") from None
     except ValueError:
         raise InputError(source, "a number is longer than the limit of 4300 digits", "Put it in quotes.") from None
+
+
+def _remedy_for(error: json.JSONDecodeError) -> str:
+    """The slips of a file that people edit."""
+    before, rest = error.doc[max(0, error.pos - 200) : error.pos], error.doc[error.pos : error.pos + 200]
+    if rest.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        return "Resolve the merge conflict there."
+    if rest.startswith(("//", "/*", "#")):
+        return "Remove the comment, since JSON has none."
+    if "trailing comma" in error.msg or (before.rstrip().endswith(",") and rest.startswith(("]", "}"))):
+        return "Remove the comma before the closing bracket."
+    return "Correct it, or name another file."
 
 
 def _not_utf8(source: Path | str, error: UnicodeDecodeError) -> InputError:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import os
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,7 @@ class Collection:
         self._folders = {path.parent for path in self._ordinary}
         self._listings: dict[Path, pytest.CollectReport] = {}
         self._ways: set[Path] = set()
-        """The probes that were added to the arguments, and the folders above them."""
+        """The ordinary probes that must be collected, and the folders above them."""
         self._opened: set[Path] = set()
         """Those of them that pytest would have ignored."""
         self._rewrite_arguments()
@@ -62,14 +63,16 @@ class Collection:
                 self._attached.setdefault(probe.index, set()).add(step)
         # Probes of the ini file are like testpaths: arguments replace them. An argument that names a probe selects.
         if not names_a_probe and (config.option.env_probes or not typed or typed_flags(config)):
-            arguments += map(str, self._ordinary)
+            # Given a folder and a file in it, pytest 8 collects the file alone, and pytest 9 the folder alone.
+            named = {_normal(here / argument) for argument in arguments}
+            arguments += [str(path) for path in self._ordinary if named.isdisjoint(path.parents)]
             self._ways = {*self._ordinary, *(above for folder in self._folders for above in (folder, *folder.parents))}
             self._attached = {probe.index: {""} for probe in self._run.probes if probe.path not in self._ordinary}
         config.args = arguments
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, bool | None, bool | None]:
-        """pytest 9 drops an argument that lies inside another, and would so miss a probe in a folder that it skips."""
+        """Lead pytest to a probe in a folder that it would skip, and to nothing else in there."""
         ignored = yield
         if collection_path not in self._ways:
             return True if self._opened and not self._opened.isdisjoint(collection_path.parents) else ignored
@@ -100,7 +103,7 @@ class Collection:
         return report
 
     def _attach(self, session: pytest.Session, probe: Probe) -> ProbeFile:
-        """It gets the fixtures of the conftest files above `fixture_place`, which pytest would not show it."""
+        """It gets the fixtures of the conftest files above `fixture_place` that pytest would not show it."""
         config, probe_id = self._config, self._run.probe_ids[probe.index]
         place = fixture_place(probe.path, config)
         conftests = [
@@ -113,6 +116,7 @@ class Collection:
             for file, module in sorted(conftests, key=lambda pair: len(pair[0].parts))
             if place.is_relative_to(file.parent)
             for attribute, name in fixtures_of(module).items()
+            if not _is_shown_to_all(session, name, getattr(module, attribute))
         }
         # The dots stay in the path: --lf finds a file by rootdir / id.
         path = config.rootpath / probe_id
@@ -123,6 +127,12 @@ class Collection:
         """Some versions of pytest collect a file twice when an argument names its folder too."""
         unique = {item.nodeid if isinstance(item, StepItem) else index: item for index, item in enumerate(items)}
         items[:] = unique.values()
+
+
+def _is_shown_to_all(session: pytest.Session, name: str, fixture: Callable[..., object]) -> bool:
+    """A copy of such a fixture would run beside it: a session's server would start once for each probe."""
+    shown = session._fixturemanager.getfixturedefs(name, session) or ()
+    return any(inspect.unwrap(definition.func) is inspect.unwrap(fixture) for definition in shown)
 
 
 def fixture_place(probe: Path, config: pytest.Config) -> Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 import pytest
@@ -60,6 +61,14 @@ def pytest_assertrepr_compare(op: str, left: object, right: object) -> list[str]
     from pytest_envfidelity.plugin.asserts import explain
 
     return explain(left, right)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> None:
+    if call.excinfo and "pytest_envfidelity.run.api" in sys.modules and not item.get_closest_marker("envfidelity"):
+        from pytest_envfidelity.plugin.asserts import annotate
+
+        annotate(call.excinfo)
 
 
 def _is_ours(value: object) -> bool:

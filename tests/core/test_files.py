@@ -61,3 +61,16 @@ def test_a_kill_while_writing_leaves_the_old_file(tmp_path):
     )
     assert subprocess.run([sys.executable, "-c", script, path], check=False).returncode == 9
     assert path.read_bytes() == b"old"
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ('{\n<<<<<<< ours\n"a": 1}', "merge conflict"),
+        ('{// why\n"a": 1}', "comment"),
+        ('{"a": [1,\n]}', "comma before"),
+    ],
+)
+def test_a_slip_in_a_hand_edit_is_named(text, remedy):
+    with pytest.raises(InputError, match=remedy):
+        files.parse_json(text.encode(), "known.json")

@@ -103,3 +103,24 @@ def test_the_id_of_an_outside_step_keeps_the_fixture(project, run, outside, name
     result = run(*[f"--probe={outside / 'har.json'}"] * named, f"{outside / 'har.json'}::005-get_notes_by_id")
     result.assert_outcomes(failed=1)
     assert statuses(result.report) == {418}
+
+
+def test_outside_probes_share_a_session_fixture_and_get_an_override_once(project, run, outside):
+    project.makeconftest("""
+        import pytest
+        @pytest.fixture(scope="session")
+        def server():
+            print("<started>")
+        @pytest.fixture(scope="module")
+        def environment(environment, server):
+            print("<wrapped>")
+            return environment
+    """)
+    printed = run(f"--probe={outside / 'har.json'}", f"--probe={outside / 'browser.json'}", "-s").stdout.str()
+    assert (printed.count("<started>"), printed.count("<wrapped>")) == (1, 2)
+
+
+def test_outside_probes_see_the_fixtures_of_the_working_folder(project, outside, monkeypatch):
+    project.makepyfile(**{"tests/conftest": FIXTURE})
+    monkeypatch.chdir("tests")
+    project.runpytest("--probe", outside / "har.json").assert_outcomes(failed=9, skipped=2)

@@ -150,13 +150,20 @@ def test_transcripts_hold_the_translated_calls(project, run):
     assert entries[6]["response"]["status"] == 0
 
 
-def test_a_users_assert_shows_the_differences(project):
-    project.makepyfile("""
+@pytest.mark.parametrize(
+    "claim", ["step.differences == ()", "not step.differences", "result.steps[9].equal", "result.agreement == 1"]
+)
+def test_a_users_assert_shows_the_differences(project, claim):
+    project.makepyfile(f"""
         from pytest_envfidelity import check
         def test_mine():
-            assert check("probes/har.json", evidence="c.json").steps[9].differences == ()
+            result = check("probes/har.json", evidence="c.json")
+            step = result.steps[9]
+            assert {claim}
     """)
-    project.runpytest("-vv").stdout.fnmatch_lines(["E *status*", "E *application: 409", "E *environment: 204"])
+    output = project.runpytest("-rN").stdout
+    output.fnmatch_lines(["E *status*", "E *application: 409", "E *environment: 204"])
+    assert output.str().count("application: 409") == 1
 
 
 @pytest.mark.parametrize("name", ["my probe é.HAR", "a[1].har", "a&b.har"])
