@@ -60,46 +60,56 @@ UPDATED = _set("updated modified update changed edited modification activity")
 ROLES = {
     "limit": _set(
         "limit perpage pagesize size take first top maxresults maxsize itemsperpage pagelimit hitsperpage rows "
-        "pagelength maxitems max per paginationlimit paginationpagesize numresults pagelen"
+        "pagelength maxitems max per paginationlimit paginationpagesize numresults pagelen maxrecords maxcount "
+        "resultsperpage perpagecount limitpagelength recordsperpage"
     ),
-    "offset": _set("offset start skip startindex pageoffset startat paginationstart firstresult"),
+    "offset": _set("offset start skip startindex pageoffset startat paginationstart firstresult limitstart"),
     "page": _set("page pagenumber pageindex pageno pagenum currentpage paginationpage"),
     "end": _set("end"),
+    "last": _set("last"),
     "cursor": _set(
         "cursor after token pagetoken nexttoken nextpagetoken startingafter continue continuationtoken marker "
-        "pageafter bookmark skiptoken startcursor pagecursor nextcursor"
+        "pageafter bookmark skiptoken startcursor pagecursor nextcursor next afterid lastid"
     ),
     "sort": _set("sort sortby sortkey order orderby ordering sortfield sortcolumn ordercolumn sorts orderings"),
-    "direction": _set("dir direction sortdir sortorder sortdirection orderdirection orderdir descending reverse desc"),
-    "search": _set("q query search searchterm term keyword keywords s text searchtext fulltext filter where filters"),
+    "direction": _set(
+        "dir direction sortdir sortorder sortdirection orderdirection orderdir descending reverse desc "
+        "sortdesc sortreverse orderdesc sortdescending asc ascending sortasc"
+    ),
+    "search": _set(
+        "q query search searchterm term keyword keywords s text searchtext fulltext filter where filters "
+        "queryfilter searchquery searchstring"
+    ),
     "fields": _set("fields select keys only projection attributes attributestoretrieve columns includefields"),
     "expand": _set("include expand embed populate with includes relations join embedded"),
     "detail": _set("depth verbose format view full detail details includedocs"),
     "logic": _set("filteroperator operator match"),
 }
 FILTER_NOISE = _set(
-    "filter filters where options query input params args criteria condition selector by attributes attribute q"
+    "filter filters where options query input params args criteria condition selector by attributes attribute q bool"
 )
 
 OPERATORS = {
-    "eq": _set("eq equals equal exact is equalto"),
+    "eq": _set("eq equals equal exact is equalto term"),
     "ieq": _set("iexact ie eqi"),
     "ne": _set("ne neq not notequal notequals noteq n isnot exclude notequalto"),
-    "gt": _set("gt greaterthan after newerthan"),
+    "gt": _set("gt greaterthan after newerthan strictlyafter isgreaterthan"),
     "ge": _set("gte ge min from since greaterthanequal greaterthanorequal greaterthanorequalto gteq"),
-    "lt": _set("lt lessthan before olderthan"),
+    "lt": _set("lt lessthan before olderthan strictlybefore islessthan"),
     "le": _set("lte le max to until lessthanequal lessthanorequal lessthanorequalto lteq"),
-    "in": _set("in any inq anyof oneof containsany hassome overlap ov"),
-    "nin": _set("nin notin notany"),
+    "in": _set("in terms any inq anyof oneof containsany hassome overlap ov"),
+    "nin": _set("nin notin notany out"),
     "all": _set("all hasevery containsall cs"),
-    "contains": _set("contains icontains ic like ilike pattern containsi cont ct search match includes substring"),
-    "lacks": _set("notcontains ncontains nic notlike nlike notcontainsi"),
-    "starts": _set("startswith istartswith isw sw prefix beginswith"),
-    "ends": _set("endswith iendswith iew ew suffix"),
+    "contains": _set("contains icontains ic like ilike pattern containsi cont co ct search match includes substring"),
+    "lacks": _set("notcontains ncontains nic notlike nilike nlike doesnotcontain notcontainsi"),
+    "starts": _set("startswith startswithi istartswith isw sw prefix beginswith"),
+    "ends": _set("endswith endswithi iendswith iew ew suffix"),
     "regex": _set("regex regexp re iregex ire matches"),
     "null": _set("isnull null empty isempty"),
     "exists": _set("exists notnull nnull has nempty isnotnull"),
     "between": _set("between range"),
+    "year": _set("year"),
+    "month": _set("month"),
 }
 OPERATOR_OF = {name: operator for operator, names in OPERATORS.items() for name in names}
 SYMBOLS = {

@@ -12,6 +12,7 @@ from pytest_envfidelity.simulator.lists.filters import Filters
 _TOKEN = re.compile(
     r"""'(?:[^']|'')*'|"[^"]*"|`[^`]*`|&&|\|\||=[a-z]+=|[!<>=?]=|<>|[!?]~|[()\[\],;<>=~]|[^\s()\[\],;<>=~!&|'"?]+"""
 )
+_CASE_FOLDS = re.compile(r"\b(?:to)?(?:lower|upper)\(([\w./]+)\)")
 _MOST_TOKENS = 200
 
 
@@ -21,8 +22,8 @@ class _NoExpression(Exception):
 
 def read_expression(filters: Filters, source: str) -> Condition | None:
     """None unless all of it parses and names fields of the type."""
-    tokens = _TOKEN.findall(source)
-    if not 3 <= len(tokens) <= _MOST_TOKENS:
+    tokens = _TOKEN.findall(_CASE_FOLDS.sub(r"\1", source))
+    if not 2 <= len(tokens) <= _MOST_TOKENS:
         return None
     parser = _Parser(filters, tokens)
     try:
@@ -69,8 +70,14 @@ class _Parser:
         name = self._next()
         if name.lower() in OPERATOR_OF and self._accept("("):
             field, *operands = self._values()
-            return self._compare(str(field), name, operands)
+            condition = self._compare(str(field), name, operands)
+            return negated(condition) if self._accept("eq") and self._next() == "false" else condition
         negative, operator = self._accept("not"), self._next()
+        if operator.lower() in ("pr", "exists"):
+            return self._compare(name, "exists", not negative)
+        if operator.lower() == "between":
+            low, _, high = self._value(), self._accept("and"), self._value()
+            return self._compare(name, operator, [low, high])
         negative = negative or (operator.lower() == "is" and self._accept("not"))
         condition = self._compare(name, operator, self._values() if self._accept("(", "[") else self._value())
         return negated(condition) if negative else condition
@@ -90,9 +97,11 @@ class _Parser:
 
     def _compare(self, name: str, spelled: str, value: Json) -> Condition:
         found = self._filters.split((name,))
-        operator = SYMBOLS.get(spelled) or OPERATOR_OF.get(spelled.strip("=").lower())
+        operator = SYMBOLS.get(spelled) or self._filters.operator(spelled.strip("=").lower())
         if not found or not operator:
             raise _NoExpression
+        if operator == "eq" and isinstance(value, str) and "*" in (value[:1], value[-1:]):
+            operator = "contains"
         if spelled.lower() in ("like", "ilike") and "%" not in str(value):
             operator = "ieq"
         return comparison(self._filters.kind, found[0], operator, value)

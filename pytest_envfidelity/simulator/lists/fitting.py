@@ -10,19 +10,44 @@ from math import inf
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.clocks import instant
 from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.dialect.parameters import Name, parameters, role_of
-from pytest_envfidelity.simulator.lists.conditions import Condition, always, comparison, negated
+from pytest_envfidelity.simulator.lists.conditions import Condition, Meaning, always, comparison, negated
 from pytest_envfidelity.simulator.lists.fields import FieldPath, linked_paths, plain_paths, reach
-from pytest_envfidelity.simulator.lists.filters import with_options
+from pytest_envfidelity.simulator.lists.filters import Filters, with_options
+from pytest_envfidelity.simulator.lists.names import bound_in
 from pytest_envfidelity.simulator.lists.order import Collation, SortKey, learn_order, sort_terms
 from pytest_envfidelity.simulator.lists.paging import Page
-from pytest_envfidelity.simulator.lists.query import PAGING, QueryModel, Reader
+from pytest_envfidelity.simulator.lists.query import PAGING, SORTING, QueryModel, Reader
 from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Turn
-from pytest_envfidelity.simulator.values import frozen, is_date, is_scalar, leaves, name_at, number, text, whole
+from pytest_envfidelity.simulator.values import (
+    Place,
+    dig,
+    frozen,
+    is_date,
+    is_scalar,
+    leaves,
+    name_at,
+    number,
+    text,
+    whole,
+)
+from pytest_envfidelity.simulator.words import squash, words
 
+_NEAR_OPERATORS = {
+    "gt": ("ge",),
+    "ge": ("gt",),
+    "lt": ("le",),
+    "le": ("lt",),
+    "eq": ("ieq", "contains"),
+    "in": ("all",),
+    "contains": ("substring", "regex", "eq"),
+}
+_AMBIGUOUS = frozenset({"first", "last", "start", "end", "after", "next", "max", "top", "token", "startat"})
+"""Names of paging parameters that some applications give another meaning."""
 _SEARCH_BUDGET = 60_000
 """How many entities may be looked at while searching for one parameter's meaning."""
 
@@ -45,6 +70,11 @@ class Line:
         held = {record[KEY]: record for record in self.pool}
         return [held[key] for key in self.keys if key in held]
 
+    def is_keyed(self, at: Place) -> bool:
+        """False if the answer is of another form, or leaves the entities' keys out."""
+        body = self.event.reply.body
+        return bool(self.keys) or not (dig(body, at) or (at and isinstance(body, list) and body))
+
     def roles(self, model: QueryModel) -> set[str]:
         return {model.role(name, value) for name, value in self.sent.items()}
 
@@ -58,8 +88,8 @@ class Line:
 
 def fit(model: QueryModel, lines: Sequence[Line], initial: set[str]) -> QueryModel:
     kind = model.filters.kind
-    unsorted = [line for line in lines if not line.roles(model) & {"sort", "direction", "search"}]
-    unsorted = unsorted or [line for line in lines if not line.roles(model) & {"sort", "direction"}]
+    unsorted = [line for line in lines if not line.roles(model) & {*SORTING, "search"}]
+    unsorted = unsorted or [line for line in lines if not line.roles(model) & SORTING]
     if any(len(line.keys) > 1 for line in unsorted):
         model = replace(model, order=learn_order(kind, [(line.records[:40], line.store) for line in unsorted], initial))
     model = _fit_bare_lines(model, lines)
@@ -72,7 +102,9 @@ def fit(model: QueryModel, lines: Sequence[Line], initial: set[str]) -> QueryMod
         model = _fit_parameter(model, name, testable[:6]) if testable else _fit_among_unknown(model, name, using[:6])
     passing = [line for line in lines if line.fits(model)]
     failing = {name for line in lines if line not in passing for name in line.sent if len(line.sent) == 1}
-    return replace(model, checked=frozenset(name for line in passing for name in line.sent) - failing)
+    idle = {name for line in passing for name, value in line.sent.items() if not model.condition(name, value)}
+    checked = frozenset(name for line in passing for name in line.sent) - failing
+    return replace(model, checked=checked, idle=model.idle | idle)
 
 
 def _fit_bare_lines(model: QueryModel, lines: Sequence[Line]) -> QueryModel:
@@ -133,11 +165,13 @@ def _never_listed(lines: Sequence[Line]) -> Condition:
 def _fit_parameter(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryModel:
     role = model.role(name, lines[0].sent[name])
     in_order = role not in ("filter", "search")
+    if all(line.fits(model) for line in lines):
+        return model
     if role == "filter" and not model.condition(name, lines[0].sent[name]):
         sorting = replace(model, roles={**model.roles, name: "sort"})
-        if not all(line.fits(model) for line in lines) and all(line.fits(sorting) for line in lines):
+        if all(line.fits(sorting) for line in lines):
             return sorting
-    if all(line.fits(model, in_order=in_order) for line in lines):
+    if not in_order and all(line.fits(model, in_order=False) for line in lines):
         return model
     budget = _SEARCH_BUDGET // (len(lines[0].pool) + 10)
     for candidate in islice(_alternatives(model, name, role, lines), budget):
@@ -167,7 +201,7 @@ def _fit_among_unknown(model: QueryModel, name: Name, lines: Sequence[Line]) -> 
 def _alternatives(model: QueryModel, name: Name, role: str, lines: Sequence[Line]) -> Iterator[QueryModel]:
     if role in PAGING:
         yield from _other_paging(model, lines)
-    if role in ("sort", "direction"):
+    if role in SORTING:
         yield from _other_sorting(model, name, lines)
     if role == "search":
         yield from _other_searches(model, lines)
@@ -179,17 +213,40 @@ def _alternatives(model: QueryModel, name: Name, role: str, lines: Sequence[Line
         if too_wide and (unstated := _unstated(model, narrowed)):
             yield replace(model, unstated=unstated)
     if role == "filter":
-        yield replace(model, filters=replace(model.filters, text_operator="contains"))
-    for reader in _other_readers(model, name, lines) if role not in ("sort", "direction") else ():
-        yield replace(model, readers={**model.readers, name: reader})
-        if reader is _ignore and role in ("filter", *PAGING):
-            roles = ("limit", "offset", "page", "cursor", "sort", "direction")
-            yield from (replace(model, roles={**model.roles, name: other}) for other in roles)
-            yield from _other_searches(replace(model, roles={**model.roles, name: "search"}), lines)
+        yield from (model.filtering(filters) for filters in _other_filters(model.filters, name))
+    for reader in _other_readers(model, name, lines) if role not in SORTING else ():
+        if reader is _ignore and (role == "filter" or squash(name[-1]) in _AMBIGUOUS) and not model.filters.split(name):
+            yield from _other_roles(model, name, lines)
+        if role not in PAGING or squash(name[-1]) in _AMBIGUOUS or model.filters.split(name):
+            yield replace(model, readers={**model.readers, name: reader})
+
+
+def _other_filters(filters: Filters, name: Name) -> Iterator[Filters]:
+    """Habits that hold for the whole application if they hold for this name."""
+    found = filters.named(name)
+    if found and not found.affix:
+        yield replace(filters, text_operator="contains")
+    for operator in _NEAR_OPERATORS.get(filters.operator(found.affix) or "", ()) if found else ():
+        yield replace(filters, operators={**filters.operators, found.affix if found else "": operator})
+    if not found and (bound := bound_in(name)):
+        dates = [path for path in plain_paths(filters.kind) if instant(filters.kind.example(path[0]))]
+        for operator, path in product((bound, *_NEAR_OPERATORS[bound]), dates):
+            yield replace(filters, clock=path, operators={**filters.operators, squash(name[-1]): operator})
+
+
+def _other_roles(model: QueryModel, name: Name, lines: Sequence[Line]) -> Iterator[QueryModel]:
+    if not any(line.keys for line in lines):
+        return
+    hinted = [role for word in words(name[-1]) if (role := role_of((word,))) in PAGING]
+    for role in dict.fromkeys((*hinted, "limit", "offset", "page", "cursor", "sort", "direction")):
+        yield replace(model, roles={**model.roles, name: role})
+    yield replace(model, roles={**model.roles, name: "page"}, first_page=0)
+    yield from _other_searches(replace(model, roles={**model.roles, name: "search"}), lines)
 
 
 def _other_paging(model: QueryModel, lines: Sequence[Line]) -> Iterator[QueryModel]:
     yield replace(model, first_page=0)
+    yield replace(model, first_offset=1)
     yield replace(model, zero_means_all=True)
     for size, first in product(conventions.PAGE_SIZES, (1, 0)):
         yield replace(model, numbered_page_size=size, first_page=first)
@@ -220,10 +277,13 @@ def _other_searches(model: QueryModel, lines: Sequence[Line]) -> Iterator[QueryM
     kind = model.filters.kind
     own = tuple(path for path in model.search.paths if not finds_too_much(path))
     linked = tuple(path for path in linked_paths(kind) if path[1] in kind.links[path[0]].target.labels[:1])
+    labels = tuple(path for path in own if path[0] in kind.labels)
+    wider = (*own, *(path for path in linked if not finds_too_much(path)))
     for paths, operator in product(
-        (own, (*own, *(path for path in linked if not finds_too_much(path)))), ("contains", "eq")
+        (labels, own, wider) if own != model.search.paths else (own, wider), ("contains", "eq")
     ):
         yield replace(model, search=replace(model.search, paths=paths, term_operator=operator))
+    yield from (replace(model, search=replace(model.search, word_operator=each)) for each in ("starts", "substring"))
 
 
 def _ignore(value: Json) -> None:
@@ -234,7 +294,7 @@ def _other_readers(model: QueryModel, name: Name, lines: Sequence[Line]) -> Iter
     kind, value = model.filters.kind, lines[0].sent[name]
     if found := model.filters.split(name):
         operators = ("contains", "ieq", "all", "ge", "gt", "le", "lt", "starts")
-        yield from (partial(comparison, kind, found[0], operator) for operator in operators)
+        yield from (Meaning(kind, found[0], operator) for operator in operators)
     yield _ignore
     if model.unstated and not found:
         yield partial(_lift, model.unstated.fields, {text(line.sent[name]) for line in lines})
@@ -247,7 +307,7 @@ def _other_readers(model: QueryModel, name: Name, lines: Sequence[Line]) -> Iter
             if all(
                 comparison(kind, path, operator, value).holds(each, lines[0].store) for each in lines[0].records[:2]
             ):
-                yield partial(comparison, kind, path, operator)
+                yield Meaning(kind, path, operator)
 
 
 def _lift(fields: frozenset[str], values: set[str], value: Json) -> Condition | None:
@@ -257,8 +317,11 @@ def _lift(fields: frozenset[str], values: set[str], value: Json) -> Condition | 
 def _by_value(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryModel:
     """Gives a meaning of its own to each recorded value that convention gets wrong."""
     table: dict[object, Condition] = {}
-    for line in (line for line in lines if not line.fits(model, in_order=False)):
-        for condition in islice(_meanings(model, line), _SEARCH_BUDGET // (len(line.pool) + 10)):
+    borne_out = {frozen(line.sent[name]) for line in lines if line.fits(model, in_order=False)}
+    for line in (line for line in lines if frozen(line.sent[name]) not in borne_out):
+        for condition in islice(
+            _meanings(model, line, model.condition(name, line.sent[name])), _SEARCH_BUDGET // (len(line.pool) + 10)
+        ):
             if line.fits(
                 replace(model, readers={**model.readers, name: partial(_constant, condition)}), in_order=False
             ):
@@ -275,15 +338,19 @@ def _constant(condition: Condition, value: Json) -> Condition:
     return condition
 
 
-def _meanings(model: QueryModel, line: Line) -> Iterator[Condition]:
+def _meanings(model: QueryModel, line: Line, usual: Condition | None) -> Iterator[Condition]:
     kind: EntityType = model.filters.kind
     lifted = model.unstated.fields if model.unstated else frozenset()
     yield always(*lifted)
     if model.unstated:
         yield negated(model.unstated)
-    for record in line.records[:1]:
+    is_near = usual and usual.fields and line.records and all(usual.holds(each, line.store) for each in line.records)
+    for record in () if is_near else line.records[:1]:
         for path in (*plain_paths(kind), *linked_paths(kind)):
             if path != kind.key and (len(line.keys) > 1 or isinstance(record.get(path[0]), bool)):
                 yield comparison(kind, path, "eq", next(iter(reach(line.store, kind, record, path)), None))
     members, known = set(line.keys), {record[KEY] for record in line.pool}
+    if usual and is_near:
+        strays = {record[KEY] for record in line.pool if usual.holds(record, line.store)} - members
+        yield Condition(lambda record, store: record[KEY] not in strays and usual.holds(record, store), usual.fields)
     yield Condition(lambda record, store: record[KEY] in members and record[KEY] in known, lifted)

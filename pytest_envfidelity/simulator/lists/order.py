@@ -15,7 +15,7 @@ from pytest_envfidelity.simulator.lists.fields import FieldPath, linked_paths, p
 from pytest_envfidelity.simulator.lists.filters import Filters
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import as_list, is_date, is_scalar, is_token, is_url, number, spread, text
+from pytest_envfidelity.simulator.values import as_list, is_scalar, is_token, is_url, number, spread, text
 from pytest_envfidelity.simulator.words import words
 
 _DIRECTIONS = {"asc": False, "ascending": False, "1": False, "false": False}
@@ -38,6 +38,12 @@ class Collation(NamedTuple):
 
 def is_descending(value: Json) -> bool | None:
     return _DIRECTIONS.get(text(value).lower()) if is_scalar(value) else None
+
+
+def directions_in(value: Json) -> list[bool]:
+    """For `desc` or `desc,asc`, whether each goes down. Empty if the value is anything else."""
+    ways = [is_descending(piece) for each in as_list(value) for piece in text(each).split(",")]
+    return [] if None in ways else list(map(bool, ways))
 
 
 def sort_terms(value: Json) -> list[tuple[str, bool | None]]:
@@ -73,6 +79,8 @@ def sort_key(filters: Filters, name: str) -> SortKey | None:
     if found := filters.split((name,)):
         return SortKey(found[0])
     kind, spelled = filters.kind, name.lower()
+    if "primary" in spelled and kind.key:
+        return SortKey(kind.key[-1:])
     if "alpha" in spelled and kind.labels:
         return SortKey((kind.labels[0],), spelled.startswith("reverse"))
     clocks = (path for path in plain_paths(kind) if conventions.CREATED.intersection(words(path[0])))
@@ -103,7 +111,7 @@ def _rank(record: Record, path: FieldPath, kind: EntityType, store: Store, colla
         return 0, value
     if (amount := number(value)) is not None:
         return 0, amount
-    if is_date(value) and (moment := instant(value)):
+    if moment := instant(value):
         return 1, moment
     return 2, value.lower() if collation.ignores_case else value
 
@@ -142,6 +150,10 @@ def learn_order(kind: EntityType, lines: Sequence[tuple[list[Record], Store]], i
         if value != records[0].get(name)
     }
     candidates = [key for key in _order_candidates(kind) if key.path[0] in varying]
+    as_made = DefaultOrder((), newest_first, listed)
+    if kind.key and is_token(kind.example(kind.key[-1])) and all(_is_in(as_made, kind, *line) for line in lines):
+        # Such keys grow with time, which ours do not.
+        candidates = [key for key in candidates if key.path != kind.key]
     fitting = [key for key in candidates if _follows(lines, (key,), kind)]
     for share, key in product((0.999, 0.8), fitting):
         if _decides(lines, (key,), kind, share) and (
@@ -153,7 +165,13 @@ def learn_order(kind: EntityType, lines: Sequence[tuple[list[Record], Store]], i
         both = ((first, key) for key in seconds if _follows(lines, (first, key), kind))
         keys = next((keys for keys in both if _decides(lines, keys, kind)), (first,))
         return DefaultOrder(keys, newest_first, listed)
-    return DefaultOrder((), newest_first, listed)
+    return as_made
+
+
+def _is_in(order: DefaultOrder, kind: EntityType, records: list[Record], store: Store) -> bool:
+    keys = {record[KEY] for record in records}
+    stored = [record for key, record in store.table(kind).items() if key in keys]
+    return order.arrange(stored, kind, store, Collation()) == records
 
 
 def _has_gaps(lines: Sequence[tuple[list[Record], Store]], key: SortKey) -> bool:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import base64
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Request
+from pytest_envfidelity.simulator.dialect.parameters import Name, role_of
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.values import is_key, text, whole
@@ -31,8 +34,10 @@ class Page:
     first_page: int = 1
     asked: dict[str, Json] = field(default_factory=dict)
     """The value of each paging role that the request used."""
+    role: Callable[[Name, Json], str | None] = lambda name, value: role_of(name)
+    """What a parameter does on this route."""
 
-    @property
+    @cached_property
     def shown(self) -> list[Record]:
         return self.matched[self.offset : self.end]
 

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.parameters import Name, parameters, role_of
 from pytest_envfidelity.simulator.lists.conditions import Condition, joined
-from pytest_envfidelity.simulator.lists.filters import Filters, with_options
+from pytest_envfidelity.simulator.lists.filters import Filters, lists_keys, with_options
 from pytest_envfidelity.simulator.lists.order import (
     Collation,
     DefaultOrder,
     SortKey,
-    is_descending,
+    directions_in,
     sort_key,
     sort_records,
     sort_terms,
@@ -23,12 +23,16 @@ from pytest_envfidelity.simulator.lists.paging import Page, offset_of
 from pytest_envfidelity.simulator.lists.search import Search
 from pytest_envfidelity.simulator.state.schema import RETIRED, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import is_blank, text, whole
+from pytest_envfidelity.simulator.values import as_list, is_blank, is_date, text, whole
+from pytest_envfidelity.simulator.words import words
 
 Reader: TypeAlias = Callable[[Json], Condition | None]
 """Turns a parameter's value into a condition."""
 
-PAGING = ("limit", "offset", "page", "end", "cursor")
+PAGING = ("limit", "offset", "page", "end", "cursor", "last")
+SORTING = frozenset({"sort", "sort down", "direction"})
+_ALSO_FIELDS = ("search", "end", "detail", "last", "logic")
+"""The roles whose usual names give way to a field of the same name."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class QueryModel:
     roles: dict[Name, str] = field(default_factory=dict)
     sorts: dict[str, SortKey] = field(default_factory=dict)
     checked: frozenset[Name] = frozenset()
+    idle: frozenset[Name] = frozenset()
+    """The parameters that some list takes without a change to what it holds."""
     unstated: Condition | None = None
     order: DefaultOrder = field(default_factory=DefaultOrder)
     collation: Collation = field(default_factory=Collation)
@@ -48,21 +54,28 @@ class QueryModel:
     numbered_page_size: int | None = None
     """The size of a page that is asked for by number alone."""
     first_page: int = 1
+    first_offset: int = 0
     zero_means_all: bool = False
     descends: bool = False
     """Whether a sort without a direction goes down."""
+
+    def filtering(self, filters: Filters) -> QueryModel:
+        return replace(self, filters=filters, search=replace(self.search, filters=filters))
 
     def role(self, name: Name, value: Json) -> str:
         if name in self.readers:
             return "filter"
         role = self.roles.get(name) or role_of(name)
-        if role == "sort" and is_descending(value) is not None:
-            return "direction"
-        if role is None or (
-            name not in self.roles and role in ("search", "end", "detail") and self.filters.split(name)
-        ):
+        if role in ("sort", "direction"):
+            return "direction" if directions_in(value) else "sort" if role == "sort" else "sort down"
+        if role is None or (role == "expand" and lists_keys(value)):
             return "filter"
-        return "filter" if role == "search" and not isinstance(value, str) else role
+        if name not in self.roles and role in _ALSO_FIELDS and self.filters.split(name):
+            return "filter"
+        if role in PAGING and is_date(value):
+            return "filter"
+        is_text = all(isinstance(each, str) for each in as_list(value))
+        return "filter" if role == "search" and (not is_text or self.filters.read(name, value)) else role
 
     def condition(self, name: Name, value: Json) -> Condition | None:
         if name in self.readers:
@@ -76,7 +89,9 @@ class QueryModel:
             role = self.role(name, value)
             if name not in self.checked and role not in ("fields", "expand", "detail"):
                 turn.doubt(f"the capture does not show what `{'.'.join(name)}` does on this route", unfamiliar=True)
-            if role not in ("filter", "search"):
+            if role == "direction" and words(name[-1])[-1:] in (("asc",), ("ascending",)):
+                asked[role] = not directions_in(value)[0]
+            elif role not in ("filter", "search"):
                 asked[role] = value
             elif not is_blank(value) and (condition := self.condition(name, value)):
                 conditions.append(condition)
@@ -90,9 +105,11 @@ class QueryModel:
         return self._page(turn, pool, self._sorted(turn, matched, asked), asked)
 
     def _sorted(self, turn: Turn, records: list[Record], asked: dict[str, Json]) -> list[Record]:
-        kind, direction = self.filters.kind, is_descending(asked.get("direction"))
-        keys = []
-        for name, descending in sort_terms(asked.get("sort")):
+        kind, keys = self.filters.kind, []
+        directions = [True] if "sort down" in asked else directions_in(asked.get("direction"))
+        direction = directions[0] if directions else None
+        for index, (name, descending) in enumerate(sort_terms(asked.get("sort down", asked.get("sort")))):
+            direction = directions[index] if index < len(directions) else direction
             key = self.sorts.get(name) or sort_key(self.filters, name)
             if key is None and any(name in record for record in records):
                 key = SortKey((name,))
@@ -103,15 +120,21 @@ class QueryModel:
             keys.append(SortKey(key.path, key.descending != way))
         if not keys and direction is not None:
             keys = [SortKey(key.path, direction) for key in self.order.keys]
+            if direction != self.order.newest_first:
+                records = self.order.arrange(records, kind, turn.store, self.collation)[::-1]
+                return sort_records(records, keys, kind, turn.store, self.collation)
         if not (keys and self.collation.ties_as_stored):
             records = self.order.arrange(records, kind, turn.store, self.collation)
         return sort_records(records, keys, kind, turn.store, self.collation)
 
     def _page(self, turn: Turn, pool: list[Record], matched: list[Record], asked: dict[str, Json]) -> Page:
         limit, offset, number, end = (whole(asked.get(role)) for role in PAGING[:4])
-        if limit is None:
+        offset = offset and offset - self.first_offset
+        if (last := whole(asked.get("last"))) is not None:
+            limit, offset = last, len(matched) - last
+        if limit is None and asked.get("limit") != "all":
             limit = self.page_size or (self.numbered_page_size if number is not None else None)
-        elif limit < 0 or (limit == 0 and self.zero_means_all):
+        elif limit is None or limit < 0 or (limit == 0 and self.zero_means_all):
             limit = None
         if number is not None:
             offset = max(number - self.first_page, 0) * (limit or len(matched))
@@ -122,4 +145,5 @@ class QueryModel:
                 offset = limit
         offset = max(offset or 0, 0)
         limit = limit if end is None else max(end - offset, 0)
-        return Page(turn.request, turn.store, self.filters.kind, pool, matched, offset, limit, self.first_page, asked)
+        kind = self.filters.kind
+        return Page(turn.request, turn.store, kind, pool, matched, offset, limit, self.first_page, asked, self.role)

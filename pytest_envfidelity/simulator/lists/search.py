@@ -10,18 +10,20 @@ from pytest_envfidelity.simulator.lists.conditions import Condition, comparison,
 from pytest_envfidelity.simulator.lists.expressions import read_expression
 from pytest_envfidelity.simulator.lists.fields import FieldPath, plain_paths, resolve
 from pytest_envfidelity.simulator.lists.filters import Filters
-from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType
 from pytest_envfidelity.simulator.values import is_date, is_token, is_url, leaves, text
 
-_TERM = re.compile(r"""([-!]?)(?:([\w.]+):)?("[^"]*"|'[^']*'|\[[^\]]*\]|[^\s+]+)""")
+_TERM = re.compile(r"""([-!]?)(?:([\w.]+):\s?|(\#))?([<>=~!-]*)("[^"]*"|'[^']*'|\[[^\]]*\]|[^\s+]+)""")
+_RANGE = re.compile(r"\.\.| TO ")
 
 
 def text_paths(kind: EntityType) -> tuple[FieldPath, ...]:
-    """The fields that hold words."""
+    """The fields that hold words, other than the same in every entity."""
     return tuple(
         path
         for path in plain_paths(kind)
         if path[0] not in kind.links
+        and (len(kind.examples[path[0]]) > 1 or len(kind.examples.get(KEY, ())) < 2)
         and any(
             isinstance(value, str) and not (is_url(value) or is_date(value) or is_token(value) or value.isdigit())
             for _, value in leaves(kind.example(path[0]))
@@ -35,25 +37,40 @@ class Search:
     paths: tuple[FieldPath, ...]
     term_operator: str = "contains"
     """What `field:text` does."""
+    word_operator: str = "contains"
 
     def __call__(self, value: Json) -> Condition:
+        if isinstance(value, list):
+            return joined(map(self, value))
         source = text(value)
-        return read_expression(self.filters, source) or joined(map(self._term, _TERM.finditer(source)))
+        if "||$" in source and (condition := self.filters.read(("filter",), source.split("||"))):
+            return condition
+        return read_expression(self.filters, source) or joined(map(self._terms, source.split(" OR ")), any)
+
+    def _terms(self, source: str) -> Condition:
+        return joined(self._term(found) for found in _TERM.finditer(source) if found[0] not in ("AND", "&&"))
 
     def _term(self, found: re.Match[str]) -> Condition:
-        negative, name, value = found[1], found[2], found[3].strip("\"'[]")
+        negative, name, value = found[1], found[2] or (found[3] and "tag"), found[4] + found[5].strip("\"'[]")
         condition = self._flag(value) if name in ("is", "has") else self._field(name, value) if name else None
         if condition is None:
-            phrase = f"{name}:{value}" if name else value
-            condition = joined((comparison(self.filters.kind, path, "contains", phrase) for path in self.paths), any)
-            condition = Condition(condition.holds)
+            phrase = f"{name}:{value}" if found[2] else value
+            phrase = phrase.strip("*%")
+            places = (comparison(self.filters.kind, path, self.word_operator, phrase) for path in self.paths)
+            condition = Condition(joined(places, any).holds)
         return negated(condition) if negative else condition
 
     def _field(self, name: str, value: str) -> Condition | None:
         found = self.filters.split((name,))
         if not found:
             return None
-        operator = None if value[:1] in "<>~" or "," in value else self.term_operator
+        if len(ends := _RANGE.split(value)) == 2:
+            bounds = zip(("ge", "le"), ends, strict=True)
+            return joined(comparison(self.filters.kind, found[0], how, end) for how, end in bounds if end != "*")
+        example = self.filters.kind.example(found[0][0])
+        is_exact = value[:1] in "<>~!" or "," in value or isinstance(example, int | float)
+        operator = "eq" if value[:1] == "=" else None if is_exact else self.term_operator
+        value = value.removeprefix("=")
         condition = self.filters.compare(found[0], operator, value.removeprefix("-"))
         return negated(condition) if value.startswith("-") else condition
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
-from pytest_envfidelity.simulator.dialect.parameters import Name, parameters
+from pytest_envfidelity.simulator.dialect.parameters import parameters
 from pytest_envfidelity.simulator.discovery.bags import Bag, route_noun
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.discovery.history import History
@@ -16,6 +16,7 @@ from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.lists.envelope import Family, Sample, envelope_leaves
 from pytest_envfidelity.simulator.lists.filters import Filters
 from pytest_envfidelity.simulator.lists.fitting import Line, fit
+from pytest_envfidelity.simulator.lists.habits import Habits
 from pytest_envfidelity.simulator.lists.query import QueryModel
 from pytest_envfidelity.simulator.lists.search import Search, text_paths
 from pytest_envfidelity.simulator.operations.base import Operation
@@ -36,6 +37,7 @@ class ReadLearner:
     def __init__(self, catalog: Catalog, relations: dict[Route, Relation], history: History, studio: Studio) -> None:
         self._catalog, self._relations, self._history, self._studio = catalog, relations, history, studio
         self._queries: dict[Route, QueryModel] = {}
+        self._lines: dict[Route, list[Line]] = {}
         self._samples: dict[Route, list[Sample]] = {}
 
     def learn(self, marks: dict[Route, Record]) -> dict[Route, Operation]:
@@ -44,6 +46,10 @@ class ReadLearner:
         for route, bags in sorted(lists.items(), key=lambda item: -sum(len(bag.events) for bag in item[1])):
             with contained(route):
                 self._fit(route, bags)
+        habits = Habits(list(self._queries.values()))
+        for route in self._lines:
+            with contained(route):
+                self._settle(route, lists[route], habits)
         operations: dict[Route, Operation] = {}
         for family in grouped(self._samples, lambda route: _family_of(lists[route][0])).values():
             with contained(family[0]):
@@ -71,34 +77,20 @@ class ReadLearner:
             except Fault:
                 continue
             lines.append(Line(event, turn.store, pool, [row.key for row in rows.get(event, ()) if row.key is not None]))
-        query = self._queries[route] = fit(self._starting_model(kind), lines, set(self._history.at(0).table(kind)))
+        lines = [line for line in lines if line.is_keyed(bags[0].subject.at)]
+        filters = Filters(kind, others=tuple(self._catalog.kinds[:50]))
+        start = Habits(list(self._queries.values())).given_to(
+            QueryModel(filters, Search(filters, text_paths(kind))), lines
+        )
+        self._queries[route] = fit(start, lines, set(self._history.at(0).table(kind)))
+        self._lines[route] = lines
+
+    def _settle(self, route: Route, bags: list[Bag], habits: Habits) -> None:
+        lines = self._lines[route]
+        query = self._queries[route] = habits.given_to(self._queries[route], lines, is_fitted=True)
         fitting = [line for line in lines if line.fits(query, in_order=False)] or lines
         at = bags[0].subject.at
         self._samples[route] = [(line.page(query), envelope_leaves(line.event.reply, at)) for line in fitting]
-
-    def _starting_model(self, kind: EntityType) -> QueryModel:
-        """Convention, and what other lists of the type and of the application have shown."""
-        others = list(islice(self._queries.values(), 50))
-        contains = any(query.filters.text_operator == "contains" for query in others)
-        filters = Filters(kind, "contains" if contains else "eq")
-        model = QueryModel(filters, Search(filters, text_paths(kind)))
-        roles: dict[Name, str] = {name: role for query in others for name, role in query.roles.items()}
-        for query in others[:1]:
-            model = replace(
-                query,
-                filters=filters,
-                search=model.search,
-                readers={},
-                unstated=None,
-                page_size=None,
-                order=model.order,
-            )
-        same = next((query for query in others if query.filters.kind is kind), None)
-        return (
-            replace(model, roles=roles, search=same.search, readers=same.readers, order=same.order)
-            if same
-            else replace(model, roles=roles)
-        )
 
     def _list(self, route: Route, bags: list[Bag], family: Family) -> ListRead | None:
         view, samples = self._studio.view(bags), self._samples[route]
@@ -112,7 +104,7 @@ class ReadLearner:
             view=view,
             relation=self._relations.get(route),
             always_sent=tuple(name for name in sent[0] if all(name in each for each in sent)),
-            query=self._with_habits(self._queries[route]),
+            query=self._queries[route],
             envelope=replace(family.envelope(bags[0].events[0].reply.status, samples), omits_empty=self._omits_empty),
         )
 
@@ -127,13 +119,6 @@ class ReadLearner:
             return False
         shapes = self._studio.gallery.shapes.values()
         return sum(isinstance(slot.filler, list) and not slot.required for shape in shapes for slot in shape.slots) > 2
-
-    def _with_habits(self, query: QueryModel) -> QueryModel:
-        others = list(islice(self._queries.values(), 50))
-        if any(other.filters.text_operator == "contains" for other in others):
-            query = replace(query, filters=replace(query.filters, text_operator="contains"))
-        sizes = (other.numbered_page_size for other in others if other.numbered_page_size)
-        return replace(query, numbered_page_size=query.numbered_page_size or next(sizes, None))
 
     def _item(self, route: Route, bags: list[Bag]) -> ItemRead | None:
         view, steps = self._studio.view(bags), self._catalog.steps.of(route)

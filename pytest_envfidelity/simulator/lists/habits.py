@@ -1,0 +1,113 @@
+"""What one list has shown about its parameters is taken to hold for the application's other lists."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pytest_envfidelity.simulator.lists.conditions import Meaning
+from pytest_envfidelity.simulator.lists.fitting import Line
+from pytest_envfidelity.simulator.lists.order import DefaultOrder
+from pytest_envfidelity.simulator.lists.query import QueryModel
+from pytest_envfidelity.simulator.lists.search import text_paths
+
+_MOST_LISTS = 50
+_SETTINGS = ("collation", "page_size", "numbered_page_size", "first_page", "first_offset", "zero_means_all", "descends")
+
+
+class Habits:
+    def __init__(self, models: Sequence[QueryModel]) -> None:
+        self._models = models[:_MOST_LISTS]
+
+    def given_to(self, model: QueryModel, lines: Sequence[Line], *, is_fitted: bool = False) -> QueryModel:
+        """The model with each habit that it lacks, unless one of its own recorded lists then goes wrong."""
+        kind = model.filters.kind
+        model = replace(model, idle=model.idle.union(*(other.idle for other in self._models)))
+        has_order = is_fitted and any(len(line.keys) > 1 for line in lines)
+        fitting: list[Line] | None = None
+        tried: list[dict[str, Any]] = []
+        for other in sorted(self._models, key=lambda other: other.filters.kind is not kind):
+            for lend in (_settings, _names, _spellings, _search, partial(_order, has_order=has_order)):
+                for change in lend(model, other):
+                    if change in tried:
+                        continue
+                    tried.append(change)
+                    changed = _changed(model, change)
+                    if fitting is None:
+                        fitting = [line for line in lines if line.fits(model)]
+                    if all(line.fits(changed) for line in fitting if _may_touch(change, line)):
+                        model = changed
+        return model
+
+
+def _changed(model: QueryModel, change: dict[str, Any]) -> QueryModel:
+    if "filters" in change:
+        return model.filtering(replace(model.filters, **change["filters"]))
+    if "search" in change:
+        return replace(model, search=replace(model.search, **change["search"]))
+    if change.keys() & {"roles", "readers", "sorts"}:
+        change = {name: getattr(model, name) | added for name, added in change.items()}
+    return replace(model, **change)
+
+
+def _may_touch(change: dict[str, Any], line: Line) -> bool:
+    if names := change.get("roles") or change.get("readers"):
+        return not line.sent.keys().isdisjoint(names)
+    return bool(line.sent) or not change.keys().isdisjoint(("page_size", "order", "collation"))
+
+
+def _settings(model: QueryModel, other: QueryModel) -> Iterator[dict[str, Any]]:
+    usual = QueryModel(model.filters, model.search)
+    for name in _SETTINGS:
+        if getattr(model, name) == getattr(usual, name) != getattr(other, name):
+            yield {name: getattr(other, name)}
+
+
+def _names(model: QueryModel, other: QueryModel) -> Iterator[dict[str, Any]]:
+    kind, is_same = model.filters.kind, other.filters.kind is model.filters.kind
+    taken = {*model.roles, *model.readers}
+    for name, role in other.roles.items():
+        if name not in taken and (is_same or not model.filters.split(name)):
+            yield {"roles": {name: role}}
+    for name, reader in other.readers.items():
+        if name not in taken and is_same:
+            yield {"readers": {name: reader}}
+        elif name not in taken and isinstance(reader, Meaning) and reader.path[0] in kind.examples:
+            yield {"readers": {name: replace(reader, kind=kind)}}
+    for term, key in other.sorts.items():
+        if term not in model.sorts and key.path[0] in kind.examples:
+            yield {"sorts": {term: key}}
+
+
+def _spellings(model: QueryModel, other: QueryModel) -> Iterator[dict[str, Any]]:
+    ours, theirs = model.filters, other.filters
+    if ours.text_operator == "eq" != theirs.text_operator:
+        yield {"filters": {"text_operator": theirs.text_operator}}
+    if theirs.operators.keys() - ours.operators.keys():
+        yield {"filters": {"operators": theirs.operators | ours.operators}}
+    if theirs.clock and not ours.clock and theirs.clock[0] in ours.kind.examples:
+        yield {"filters": {"clock": theirs.clock}}
+
+
+def _search(model: QueryModel, other: QueryModel) -> Iterator[dict[str, Any]]:
+    ours, theirs, kind = model.search, other.search, model.filters.kind
+    for name in ("term_operator", "word_operator"):
+        if getattr(ours, name) == "contains" != getattr(theirs, name):
+            yield {"search": {name: getattr(theirs, name)}}
+    if theirs.paths != text_paths(other.filters.kind) and ours.paths == text_paths(kind):
+        labels = tuple(path for path in ours.paths if path[0] in kind.labels or path in theirs.paths)
+        if other.filters.kind is kind:
+            yield {"search": {"paths": theirs.paths}}
+        elif labels and all(path[0] in other.filters.kind.labels for path in theirs.paths):
+            yield {"search": {"paths": labels}}
+
+
+def _order(model: QueryModel, other: QueryModel, *, has_order: bool) -> Iterator[dict[str, Any]]:
+    if has_order or model.order != DefaultOrder():
+        return
+    if other.filters.kind is model.filters.kind:
+        yield {"order": other.order}
+    elif other.order.keys and all(key.path[0] in model.filters.kind.examples for key in other.order.keys):
+        yield {"order": replace(other.order, listed={})}
