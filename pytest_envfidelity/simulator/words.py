@@ -6,11 +6,15 @@ import re
 from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W\d_]+")
+_GLUED_ID = re.compile(r"(?!invalid|hybrid|android|liquid|pyramid|forbid)([a-z]{3,}[b-np-tv-ze])(ids?)")
+"""`hostid`, but not `unpaid`."""
 
 
 @lru_cache(maxsize=8192)
 def words(name: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in _WORD.findall(name))
+    parts = tuple(word.lower() for word in _WORD.findall(name))
+    glued = _GLUED_ID.fullmatch(parts[-1]) if parts else None
+    return (*parts[:-1], *glued.groups()) if glued else parts
 
 
 @lru_cache(maxsize=8192)

@@ -8,16 +8,29 @@ from dataclasses import dataclass
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.habits.anonymous import learn_anonymous
-from pytest_envfidelity.simulator.dialect.habits.frames import learn_frames
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
+from pytest_envfidelity.simulator.dialect.habits.boxes import learn_boxes
+from pytest_envfidelity.simulator.dialect.habits.columns import learn_columns
 from pytest_envfidelity.simulator.dialect.habits.forms import learn_forms
+from pytest_envfidelity.simulator.dialect.habits.frames import learn_frames
+from pytest_envfidelity.simulator.dialect.habits.resource_names import learn_resource_names
 from pytest_envfidelity.simulator.dialect.habits.slashes import learn_slashed_keys
+from pytest_envfidelity.simulator.dialect.habits.verdicts import learn_verdicts
 from pytest_envfidelity.simulator.dialect.http import Http
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
 from pytest_envfidelity.simulator.dialect.protocols import open_call
 from pytest_envfidelity.simulator.values import Place
 
-_LEARNERS: tuple[Callable[[Sequence[Event]], Habit | None], ...] = (learn_slashed_keys, learn_forms, learn_anonymous, learn_frames,)
+_LEARNERS: tuple[Callable[[Sequence[Event]], Habit | None], ...] = (
+    learn_verdicts,
+    learn_boxes,
+    learn_columns,
+    learn_resource_names,
+    learn_slashed_keys,
+    learn_forms,
+    learn_anonymous,
+    learn_frames,
+)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_blank, le
 
 _DOCUMENT = re.compile(r"\s*(?:#[^\n]*\n\s*)*(?:\{|(?:query|mutation|fragment)\b[^{]*\{)")
 _ERROR_MEMBERS = ("errors", "userErrors")
+_FLAGS = ("ok", "success", "succeeded", "successful")
 _DEEPEST = 20
 
 
@@ -83,7 +84,7 @@ class GraphQl(Http):
             value = dig(whole.body, _place(chain))
             if whole.failed or value is None or value is ABSENT:
                 replies.append(replace(whole, failed=True))
-            elif _is_error(value):
+            elif _is_error(value) or (self.requests[0].method == "POST" and _says_no(value)):
                 replies.append(replace(whole, body={"data": {chain[-1].name: value}}, failed=True))
             else:
                 replies.append(replace(whole, body=_unaliased(value, chain[-1]), frame=frame))
@@ -213,6 +214,13 @@ def _is_error(value: Json) -> bool:
         return False
     named = str(value.get("__typename", "")).endswith(("Error", "Failure")) or value.keys() >= {"errorCode", "message"}
     return named or any(not is_blank(value.get(name)) for name in _ERROR_MEMBERS)
+
+
+def _says_no(payload: Json) -> bool:
+    """Whether a mutation's payload, or a result object in it, has a flag of success that is off."""
+    holders = [payload, *payload.values()] if isinstance(payload, dict) and "id" not in payload else []
+    flags = (each.get(name) for each in holders if isinstance(each, dict) and "id" not in each for name in _FLAGS)
+    return any(flag is False for flag in flags)
 
 
 def _unaliased(value: Json, field: _Field) -> Json:

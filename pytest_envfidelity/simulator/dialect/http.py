@@ -95,4 +95,6 @@ def _admits_failure(body: Json) -> bool:
         return False
     if body.get("ok") is False or body.get("success") is False or body.get("status") in ("error", "fail"):
         return True
-    return bool(body.get("error")) and len(body) <= 3 and is_blank(body.get("data", body.get("result")))
+    if not is_blank(body.get("data", body.get("result"))) or len(body) > 4:
+        return False
+    return any(body.get(name) for name in ("error", "exception")) or (len(body) == 1 and bool(body.get("errors")))

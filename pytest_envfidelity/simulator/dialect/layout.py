@@ -17,6 +17,7 @@ HIDDEN = "^"
 """Marks a field that we keep and no answer shows."""
 LINKED_ID = "^id"
 """The id of an entity that shows it only at the end of a link to itself."""
+_PAYLOADS = ("payload", "result")
 _SIZES = ("totalcount", "totalitems")
 
 
@@ -53,7 +54,7 @@ class Layout:
     def id_name(self, members: dict[str, Json]) -> str | None:
         """The member that is plainly the object's own id."""
         names = [name for name in members if squash(name) in self._rank and is_key(members[name])]
-        return min(names, key=lambda name: self._rank[squash(name)], default=None)
+        return min(names, key=lambda name: (is_url(members[name]), self._rank[squash(name)]), default=None)
 
     def is_named(self, members: dict[str, Json]) -> bool:
         """Whether any member might identify the object."""
@@ -64,9 +65,10 @@ class Layout:
             if not name.startswith(OUTER)
         )
 
-    def flatten(self, members: dict[str, Json]) -> Flat:
+    def flatten(self, members: dict[str, Json], wrapper: str = "") -> Flat:
+        """`wrapper` is a member that is known to hold the entity."""
         flat = Flat()
-        self._lift(members, (), flat)
+        self._lift(members, (), flat, wrapper)
         if not self.id_name(flat.fields):
             links = (dig(members, place) for place in conventions.SELF_LINKS)
             last = next((link.rstrip("/").rpartition("/")[2] for link in links if is_url(link)), "")
@@ -74,9 +76,9 @@ class Layout:
                 flat.fields[LINKED_ID] = last
         return flat
 
-    def _lift(self, members: dict[str, Json], at: Place, flat: Flat) -> None:
+    def _lift(self, members: dict[str, Json], at: Place, flat: Flat, wrapper: str = "") -> None:
         objects = {name: value for name, value in members.items() if isinstance(value, dict)}
-        wrappers = self._wrappers(members, objects) if objects and not at else []
+        wrappers = [wrapper] if wrapper in objects else self._wrappers(members, objects) if objects and not at else []
         groups = wrappers or (self._groups(members, objects) if objects else [])
         for name in wrappers:
             self._lift(members[name], (*at, name), flat)
@@ -105,6 +107,10 @@ class Layout:
     def _groups(self, members: dict[str, Json], objects: dict[str, Json]) -> list[str]:
         """The members that hold the entity's fields, beside its id."""
         own = self.id_name(members)
+        beside = sum(is_scalar(value) and value is not None for value in members.values())
+        for name in filter(objects.__contains__, _PAYLOADS) if own and beside <= 3 else ():
+            if len(objects[name]) > beside and str(objects[name].get(own, members[own])) == str(members[own]):
+                return [name]
         bare = own is not None and all(
             name == own or not is_scalar(value) or is_url(value) or squash(name) in conventions.TYPE_MEMBERS
             for name, value in members.items()

@@ -12,6 +12,7 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.simulator.dialect.rison import from_rison
 from pytest_envfidelity.simulator.values import ABSENT, as_list, frozen
 from pytest_envfidelity.simulator.words import words
 
@@ -26,6 +27,7 @@ Frame: TypeAlias = tuple[tuple[str, Json], ...]
 
 _BRACKETED = re.compile(r"[^\[\]]+")
 _DEEPEST_NAME = 8
+_VERBS_BEFORE_IDS = ("get", "show", "edit", "update", "delete", "remove", "destroy")
 
 
 class Route(NamedTuple):
@@ -47,7 +49,9 @@ class Route(NamedTuple):
 
     @property
     def last_words(self) -> tuple[str, ...]:
-        """The words of the last segment, which is where a verb would be."""
+        """The words of the last segment, which is where a verb would be, unless it comes before an id."""
+        if self.ends_in_value and self.template[-2:-1] and self.template[-2] in _VERBS_BEFORE_IDS:
+            return words(self.template[-2] or "")
         return words(self.template[-1] or "") if self.template else ()
 
 
@@ -129,6 +133,8 @@ def _opened(raw: str) -> Json:
             return jsonvalue.loads(raw)
         except ValueError:
             pass
+    if raw[:1] == "(" and raw[-1:] == ")" and ":" in raw:
+        return from_rison(raw) or raw
     return raw
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.simulator.dialect.dispatch import Dispatch, Procedures, RouteInQuery
 from pytest_envfidelity.simulator.dialect.graphql import GraphQl
 from pytest_envfidelity.simulator.dialect.http import Http
-from pytest_envfidelity.simulator.dialect.rpc import Dispatch, JsonRpc
+from pytest_envfidelity.simulator.dialect.rpc import JsonRpc
 
-_TUNNELS = (GraphQl, JsonRpc, Dispatch)
+_TUNNELS = (GraphQl, JsonRpc, Procedures, RouteInQuery, Dispatch)
 
 
 def open_call(call: Call) -> Http:

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.simulator.conventions import READ_VERBS, VERBS
-from pytest_envfidelity.simulator.dialect.http import Http, body_of, frame_of, segments_of, whole_answer, whole_reply
+from pytest_envfidelity.simulator.conventions import DETACH_VERBS
+from pytest_envfidelity.simulator.dialect.http import Http, frame_of, segments_of, whole_answer, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request
 from pytest_envfidelity.simulator.dialect.positions import changes_state, in_order, named
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_scalar
-from pytest_envfidelity.simulator.words import words
 
 _FRAME = frozenset({"jsonrpc", "method", "params", "id", "version", "auth"})
-_SELECTORS = ("action", "op", "operation", "cmd", "command", "method")
-_ENDPOINT = re.compile(r"(?:\.php|\.cgi|/api|rpc|^)/?$")
 _SENT_FRAME = ("jsonrpc", "id")
 
 
@@ -25,7 +21,8 @@ class JsonRpc(Http):
     def __init__(self, call: Call) -> None:
         self.call, self._sent = call, call.body.value
         name, params = _unwrapped(self._sent["method"], self._sent.get("params", {}))
-        segments = (*segments_of(call), *name.split("."))
+        *owner, verb = name.split(".")
+        segments = (*segments_of(call), *owner, "delete" if verb in DETACH_VERBS else verb)
         self._writes = changes_state(segments[-1])
         bodies, self._is_split = named(params, segments[-1])
         self.requests = [Request(call, "POST", segments, body, call.query) for body in bodies]
@@ -90,24 +87,3 @@ def _unwrapped(name: str, params: Json) -> tuple[str, Json]:
     if params["method"].endswith("_kw") and rest and isinstance(rest[0], list):
         rest = [*rest[0], *rest[1:]]
     return (".".join(names), rest) if params["method"].startswith("execute") else (params["method"], arguments)
-
-
-class Dispatch(Http):
-    """One script for everything, with the operation in a parameter: `/api.php?action=listNotes`."""
-
-    def __init__(self, call: Call) -> None:
-        body = body_of(call)
-        name, operation = next(_selectors(call))
-        query = tuple(pair for pair in call.query if pair[0] != name)
-        body = {key: value for key, value in body.items() if key != name} if isinstance(body, dict) else body
-        self.call, self.requests = call, [Request(call, "POST", (*segments_of(call), operation), body or ABSENT, query)]
-
-    @staticmethod
-    def speaks(call: Call) -> bool:
-        return bool(_ENDPOINT.search(call.path)) and any(_selectors(call))
-
-
-def _selectors(call: Call) -> Iterator[tuple[str, str]]:
-    body = body_of(call)
-    sent = (*call.query, *(body.items() if isinstance(body, dict) else ()))
-    return ((name, value) for name, value in sent if name.lower() in _SELECTORS and value and isinstance(value, str))

@@ -10,11 +10,13 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Flat, Layout
 from pytest_envfidelity.simulator.dialect.messages import Event
-from pytest_envfidelity.simulator.values import Place, as_list, dig, is_key, is_token, spread, text
+from pytest_envfidelity.simulator.values import Place, as_list, dig, is_key, is_token, is_url, spread, text
 from pytest_envfidelity.simulator.words import noun, squash
 
 _DEEPEST = 4
 _ASIDE = conventions.NEVER_GROUPS | {conventions.SIDE_LOADS, "pagination", "pageInfo", "errors", "warnings"}
+
+_ABOUT_THE_CALL = frozenset({"code", "requestid", "traceid", "correlationid", "logid", "path", "title"})
 
 
 class Subject(NamedTuple):
@@ -22,6 +24,8 @@ class Subject(NamedTuple):
     many: bool
     keyed: bool = False
     """Whether the list is an object whose member names are the entities' keys."""
+    wrapper: str = ""
+    """The member of each item of the list that holds the entity."""
 
     def entities(self, body: Json, layout: Layout) -> list[Flat]:
         """The entities of an answer. What surrounds a single one counts among its fields."""
@@ -33,7 +37,7 @@ class Subject(NamedTuple):
                     flat.fields[LINKED_ID] = key
             return list(flats.values())
         if self.many:
-            return [layout.flatten(item) for item in as_list(found) if isinstance(item, dict)]
+            return [layout.flatten(item, self.wrapper) for item in as_list(found) if isinstance(item, dict)]
         if not isinstance(found, dict):
             return []
         flat = layout.flatten({k: v for k, v in found.items() if self.at or k != conventions.SIDE_LOADS})
@@ -58,7 +62,18 @@ def find_subject(events: Sequence[Event], layout: Layout) -> Subject | None:
     subject = votes.most_common(1)[0][0]
     if subject.many and not subject.keyed and all(_echoes_alone(event, subject, layout) for event in events):
         return Subject((*subject.at, 0), many=False)
-    return subject
+    return subject._replace(wrapper=_wrapper(events, subject, layout)) if subject.many else subject
+
+
+def _wrapper(events: Sequence[Event], subject: Subject, layout: Layout) -> str:
+    """`[{"book": {...}}]`: the only member of a nameless item, or the one that is called what the route is."""
+    items = (dig(event.reply.body, (*subject.at, 0)) for event in events)
+    item = next((each for each in items if isinstance(each, dict)), {})
+    if layout.is_named(layout.flatten(item).fields):
+        return ""
+    nouns = {noun(segment) for segment in events[0].route.template[-2:] if segment}
+    names = [name for name, member in item.items() if isinstance(member, dict) and layout.is_named(member)]
+    return next((name for name in names if len(item) == 1 or noun(name) in nouns), "")
 
 
 def _echoes_alone(event: Event, subject: Subject, layout: Layout) -> bool:
@@ -83,7 +98,6 @@ class _Search:
         self._layout = layout
         self._asked = event.request.segments[-1] if event.route.ends_in_value else None
         self._nouns = {word for segment in event.route.template[-2:] if segment for word in noun(segment)}
-        self._reads = event.route.method == "GET"
 
     def within(self, node: Json, at: Place) -> tuple[int, Subject] | None:
         """The likeliest subject at or below `node`, and how likely it is."""
@@ -96,15 +110,21 @@ class _Search:
         if _is_keyed(node):
             return 8, Subject(at, many=True, keyed=True)
         fields = {k: v for k, v in self._layout.flatten(node).fields.items() if not k.startswith(OUTER)}
-        if self._layout.id_name(fields) or any(
-            is_key(value) and text(value) == self._asked for value in fields.values()
-        ):
+        own = self._layout.id_name(fields)
+        if own and is_url(fields[own]) and any(self._lists(name, member) for name, member in node.items()):
+            own = None  # a collection that gives its own address
+        if own or any(is_key(value) and text(value) == self._asked for value in fields.values()):
             return 7, Subject(at, many=False)
         inner = [self.within(member, (*at, name)) for name, member in node.items() if name not in _ASIDE]
         best = max(filter(None, inner), key=lambda found: found[0], default=None)
+        if best and best[0] > 5:
+            fields = {name: value for name, value in fields.items() if squash(name) not in _ABOUT_THE_CALL}
         if self._layout.is_named(fields) and not (best and best[0] > 4 and best[1].many and not self._asked):
             return 6, Subject(at, many=False)
         return best
+
+    def _lists(self, name: str, member: Json) -> bool:
+        return not self._asked and isinstance(member, list) and squash(name) in conventions.LIST_MEMBERS
 
     def _names_list(self, name: str) -> bool:
         return squash(name) in conventions.LIST_MEMBERS or bool(self._nouns.intersection(noun(name)[-1:]))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.contained import contained
@@ -19,6 +21,8 @@ from pytest_envfidelity.simulator.words import noun, squash, words
 
 _DEEPEST = 3
 _FILLERS = conventions.VERBS | {"by", "id", "pk", "many", "one", "single", "api"}
+_CONTENTS = ("records", "rows", "documents", "docs", "data")
+_BASE = re.compile(r"api|rest|v?[\d.]+\w*")
 
 
 @dataclass(eq=False)
@@ -75,8 +79,10 @@ class Bag:
 
 def route_noun(route: Route) -> tuple[str, ...]:
     """What a route is about, going by its last segment that is more than a verb."""
-    for segment in reversed(route.template):
+    for before, segment in reversed(list(pairwise((None, *route.template)))):
         parts = words(segment or "")
+        if segment in _CONTENTS and before and not _BASE.fullmatch(before):
+            continue  # `/tables/books/records` is about books
         if (len(parts) == 1 and parts[0] in ("post", "link")) or (parts[-1:] == ("post",) and parts[0] in _FILLERS):
             return parts[-1:]
         kept = [word for word in parts if word not in _FILLERS]

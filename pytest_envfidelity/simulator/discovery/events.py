@@ -82,6 +82,8 @@ def verb_of(route: Route) -> str:
     if len(parts) == 1 and parts[0] == "post":
         return ""
     ends = [word for word in (*parts[:1], *parts[-1:]) if word in conventions.VERBS]
+    if route.method == "POST" and not ends:  # after a prefix, as in `core_get_items`
+        ends = [word for word in parts if word in ("get", "list", "create", "update", "delete")]
     return next((word for word in ends if word in _WRITE_VERBS and word != "post"), ends[0] if ends else "")
 
 
