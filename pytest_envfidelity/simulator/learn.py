@@ -36,8 +36,9 @@ from pytest_envfidelity.simulator.state.turn import NO_TIME
 from pytest_envfidelity.simulator.values import grouped, spread
 from pytest_envfidelity.simulator.views.gallery import Gallery
 from pytest_envfidelity.simulator.views.view import Studio
-from pytest_envfidelity.simulator.writes.blueprint import Blueprint, share_habits
+from pytest_envfidelity.simulator.writes.blueprint import Blueprint
 from pytest_envfidelity.simulator.writes.consequences import Ripples
+from pytest_envfidelity.simulator.writes.habits import share_habits
 from pytest_envfidelity.simulator.writes.members import Intake
 from pytest_envfidelity.simulator.writes.offspring import learn_offspring
 from pytest_envfidelity.simulator.writes.relations import learn_ripples
@@ -85,8 +86,8 @@ def _prepare(capture: Recording, catalog: Catalog) -> Rehearsal:
     for kind in catalog.kinds:
         with contained(kind):
             writers[kind] = learn_writer(kind, acts_on.get(kind, ()), history)
-    with contained("what the types' creates have in common"):
-        share_habits([writer.blueprint for writer in writers.values()])
+    with contained("what the types' writes have in common"):
+        share_habits(writers.values())
     with contained("entities made on the side"):
         learn_offspring(spawns, causes, writers)
     start = history.at(0)

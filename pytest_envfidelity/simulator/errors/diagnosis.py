@@ -8,7 +8,7 @@ from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.errors.wording import Wording
 from pytest_envfidelity.simulator.state.turn import Fault
 from pytest_envfidelity.simulator.values import is_key, leaves, name_at, text
-from pytest_envfidelity.simulator.writes.effects import is_state
+from pytest_envfidelity.simulator.writes.dependents import is_state
 
 UNKNOWN = "unknown unexpected unrecogni not.found not.exist no.such no.matching invalid not.valid not.a.valid"
 REQUIRED = "requir missing blank must.(provide|specify) not.set not.provided empty null mandatory"

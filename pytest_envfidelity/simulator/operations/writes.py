@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request
 from pytest_envfidelity.simulator.dialect.parameters import role_of
 from pytest_envfidelity.simulator.errors import suspects
@@ -13,19 +12,29 @@ from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ListRead, pool_of
 from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import parent_fields, walk
-from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import ABSENT, as_list, dig, planted
+from pytest_envfidelity.simulator.values import ABSENT, Place, dig, planted, text
 from pytest_envfidelity.simulator.views.view import View
 from pytest_envfidelity.simulator.writes.codecs import Sent, added, conformed, removed
 from pytest_envfidelity.simulator.writes.consequences import Edit, recomputed
 from pytest_envfidelity.simulator.writes.members import Member, payload
+from pytest_envfidelity.simulator.writes.patches import edits_in
 from pytest_envfidelity.simulator.writes.receipts import Outcome, Receipt
 from pytest_envfidelity.simulator.writes.writer import Writer
 
+_OFF = (None, False, "false", "0")
 
-def asks_for_entity(request: Request) -> bool:
-    return "representation" in (request.call.header("prefer") or "")
+
+def asks_for_entity(request: Request, by: str = "") -> bool:
+    """By a `Prefer` header, or by the argument `by`."""
+    return "representation" in (request.call.header("prefer") or "") or bool(request.arguments.get(by))
+
+
+def named_by(members: list[Member], kind: EntityType, fixed: Record, turn: Turn) -> Record | None:
+    """The entity whose key is among the members."""
+    key = kind.key_of({member.field or "": member.value for member in members} | fixed) if kind.key else None
+    return None if key is None else turn.store.table(kind).get(key)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +46,10 @@ class Write(Operation):
     """Set if the answer shows the entity."""
     brief: Receipt | None = None
     """Set if the entity is shown only to a call that asks for it."""
+    asked_by: str = ""
+    """The argument that asks for it, if a header does not."""
+    several: tuple[Receipt, Place | None] | None = None
+    """Set if a batch is answered in another form: that answer, and where it has the entities."""
     address: Address | None = None
     listing: ListRead | None = None
     """The list at the same path, whose filters choose the entities if nothing else does."""
@@ -46,9 +59,9 @@ class Write(Operation):
     writes = True
 
     def members(self, turn: Turn) -> list[Member]:
-        return self.writer.intake.members(
-            payload(turn.request) if turn.request.body is not ABSENT or not self.listing else {}, self.address
-        )
+        if turn.request.body is ABSENT and self.listing:
+            return []
+        return self.writer.intake.sent_by(turn.request, self.address)
 
     def targets(self, turn: Turn) -> list[Record]:
         named = self.address and any(dig(turn.request.arguments, place) for place, _ in self.address.arguments)
@@ -73,16 +86,27 @@ class Write(Operation):
 
     def answer(self, turn: Turn, members: list[Member], before: Record, records: list[Record]) -> Reply:
         outcome = Outcome(turn, self.kind, members, before, records)
-        if self.brief and not asks_for_entity(turn.request):
+        if self.brief and not asks_for_entity(turn.request, self.asked_by):
             return self.brief(outcome)
-        reply = self.receipt(outcome)
+        receipt, at = self.receipt, self.view.subject.at if self.view and self.view.subject.many else None
+        is_batch = len(records) != 1 or (isinstance(turn.request.body, list) and not edits_in(turn.request.body))
+        if is_batch and self.several:
+            receipt, at = self.several
+        reply = receipt(outcome)
         if self.view is None:
             return reply
-        if not self.view.subject.many:
-            return replace(reply, body=self.view.show(records[0], turn)) if records else reply
-        shape = self.view.shape_for(turn)
-        turn.subject_at = self.view.subject.at
-        return replace(reply, body=planted(reply.body, turn.subject_at, [shape.render(each, turn) for each in records]))
+        if self.view.subject.many and at is not None:
+            shape, turn.subject_at = self.view.shape_for(turn), at
+            return replace(reply, body=planted(reply.body, at, [shape.render(each, turn) for each in records]))
+        if not records or (is_batch and self.several and at is None):
+            return reply
+        bodies = [self.view.show(record, turn) for record in records[: None if is_batch else 1]]
+        if not is_batch or (at is None and len(records) == 1 and self.effect != "create"):
+            return replace(reply, body=bodies[0])
+        root, turn.field_places = turn.subject_at, {}
+        turn.subject_at = root if at is None else at
+        entities = [dig(body, root) for body in bodies]
+        return replace(reply, body=planted(bodies[0] if at is None else reply.body, turn.subject_at, entities))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,32 +114,44 @@ class Create(Write):
     existing: Receipt | None = None
     """Set if a create of what exists is answered with that entity."""
 
+    as_text: frozenset[str] = frozenset()
+    """The fields that take a path's value as the text that it is."""
+
     effect = "create"
 
     def _fixed(self, turn: Turn) -> Record:
         """The fields that the path gives."""
         if not self.route.ends_in_value or self.steps[-1].kind is not self.kind:
-            return parent_fields(self.kind, walk(turn, self.steps, to_parent=True))
+            fields = parent_fields(self.kind, walk(turn, self.steps, to_parent=True))
+            return {name: text(value) if name in self.as_text else value for name, value in fields.items()}
         above = walk(turn, self.steps[:-1], to_parent=True)
         return {**parent_fields(self.kind, above), self.steps[-1].fields[0]: turn.request.segments[-1]}
 
     def _batch(self, turn: Turn) -> list[list[Member]]:
-        """The members of each new entity. There are several where the answer is a list."""
-        sent: Json = payload(turn.request)
-        first = self.writer.intake.members(sent)
-        place = first[0].place if first else ()
-        if 0 not in place or not (isinstance(sent, list) or (self.view and self.view.subject.many)):
-            return [first]
-        at = place[: place.index(0)]
-        return [self.writer.intake.members(planted(sent, at, [item])) for item in as_list(dig(sent, at))]
+        return self.writer.intake.batch(payload(turn.request))
 
     def suspects(self, turn: Turn) -> Iterator[Fault]:
         fixed = self._fixed(turn)
         for members in self._batch(turn):
+            if self._merges(turn) and (held := named_by(members, self.kind, fixed, turn)):
+                yield from suspects.in_members(self.writer, turn, members, held)
+                continue
+            if self.route.ends_in_value and (other := named_by([], self.kind, fixed, turn)) and RETIRED not in other:
+                name = self.kind.key[-1]
+                yield Fault("duplicate", self.kind, name, other[name], other=other, other_kind=self.kind)
             yield from suspects.absent(self.writer, members, fixed)
             for fault in suspects.in_members(self.writer, turn, members, fixed):
                 if not (fault.cause == "duplicate" and self._returns_existing(turn)):
                     yield fault
+
+    def _merges(self, turn: Turn) -> bool:
+        """Whether the call says that an entity which exists is to be updated."""
+        return "upsert" in self.route.last_words or "merge-duplicates" in (turn.request.call.header("prefer") or "")
+
+    def _written(self, turn: Turn, members: list[Member], fixed: Record) -> Record:
+        if self._merges(turn) and (held := named_by(members, self.kind, fixed, turn)):
+            return self.writer.update(turn, self.route, members, held)
+        return self.writer.create(turn, self.route, members, fixed)
 
     def _returns_existing(self, turn: Turn) -> bool:
         return self.existing is not None and not turn.request.call.header("if-none-match")
@@ -126,7 +162,7 @@ class Create(Write):
             for fault in suspects.in_members(self.writer, turn, batch[0], fixed):
                 if fault.other and fault.name in (*self.kind.key, *self.kind.aliases) and fault.shared >= fixed.keys():
                     return replace(self, receipt=self.existing).answer(turn, batch[0], {}, [fault.other])
-        records = [self.writer.create(turn, self.route, members, fixed) for members in batch]
+        records = [self._written(turn, members, fixed) for members in batch]
         return self.answer(turn, batch[0], {}, records)
 
 
@@ -139,6 +175,17 @@ class Update(Write):
 
     effect = "update"
 
+    def _each_its_own(self, turn: Turn) -> list[tuple[Record, list[Member]]]:
+        """For a list of objects that each name an entity: those entities, and what is sent for each."""
+        batch = self.writer.intake.batch(payload(turn.request)) if not self.route.ends_in_value else []
+        if not batch or not all(
+            any(each.field in self.kind.key and 0 in each.place for each in item) for item in batch
+        ):
+            return []
+        fixed = parent_fields(self.kind, walk(turn, self.steps, to_parent=True))
+        found = [(named_by(members, self.kind, fixed, turn), members) for members in batch]
+        return [(record, members) for record, members in found if record]
+
     def _is_new(self, turn: Turn) -> bool:
         try:
             return self.creating is not None and not self.targets(turn)
@@ -148,6 +195,10 @@ class Update(Write):
     def suspects(self, turn: Turn) -> Iterator[Fault]:
         if self.creating and self._is_new(turn):
             yield from self.creating.suspects(turn)
+            return
+        if changes := self._each_its_own(turn):
+            for record, members in changes:
+                yield from suspects.in_members(self.writer, turn, members, record)
             return
         targets, members = self.targets(turn), self.members(turn)
         if self.guarded:
@@ -160,6 +211,9 @@ class Update(Write):
     def run(self, turn: Turn) -> Reply:
         if self.creating and self._is_new(turn):
             return self.creating.run(turn)
+        if changes := self._each_its_own(turn):
+            records = [self.writer.update(turn, self.route, members, record) for record, members in changes]
+            return self.answer(turn, changes[0][1], changes[0][0], records)
         targets, members = self.targets(turn), self.members(turn)
         records = [self.writer.update(turn, self.route, members, record) for record in targets]
         return self.answer(turn, members, next(iter(targets), {}), records)
@@ -167,6 +221,10 @@ class Update(Write):
 
 @dataclass(frozen=True, kw_only=True)
 class Delete(Write):
+    softly: Update | None = None
+    """Set if the entity only gets a mark, unless the call sends one of `forced_by`."""
+    forced_by: frozenset[str] = frozenset()
+
     effect = "delete"
 
     def suspects(self, turn: Turn) -> Iterator[Fault]:
@@ -177,6 +235,8 @@ class Delete(Write):
             yield from suspects.dependants(self.writer, turn, record)
 
     def run(self, turn: Turn) -> Reply:
+        if self.softly and not any(turn.request.arguments.get(name) not in _OFF for name in self.forced_by):
+            return self.softly.run(turn)
         targets = self.targets(turn)
         reply = self.answer(turn, [], next(iter(targets), {}), targets)
         for record in targets:
@@ -205,6 +265,9 @@ class Relink(Write):
         many = link.many if link else isinstance(self.kind.example(self.link), list)
         if many and not link and isinstance(mentions, dict):
             mentions = next(iter(mentions.values()), [])
+        elif not link and isinstance(mentions, dict) and len(mentions) == 1:
+            is_bare = isinstance(self.kind.example(self.link), dict) and self.link not in mentions
+            mentions = mentions if is_bare else next(iter(mentions.values()))
         adds = many and (method == "POST" or by_path)
         codec = removed if method == "DELETE" else added if adds else conformed
         value = codec(Sent(self.kind, self.link, mentions, before.get(self.link), turn.store))

@@ -31,7 +31,7 @@ from pytest_envfidelity.simulator.words import words
 from pytest_envfidelity.simulator.writes.defaults import Default, by_analogy
 from pytest_envfidelity.simulator.writes.generators import Clock, Generator, Token, clock_of, has_token
 from pytest_envfidelity.simulator.writes.inclusions import Inclusion
-from pytest_envfidelity.simulator.writes.serials import Serial, fitted, key_serial, plain_serial
+from pytest_envfidelity.simulator.writes.serials import fitted, key_serial, plain_serial
 from pytest_envfidelity.simulator.writes.templates import Tracer
 
 Birth = tuple[Act, set[str]]
@@ -62,6 +62,11 @@ class Blueprint:
         for index, case in enumerate(cases):
             rest = [each for each in as_list(case.value) if each != inclusion.element(case.record)]
             cases[index] = Default(case.record, case.sent, rest)
+
+    def varies(self, name: str) -> bool:
+        """Whether recorded creates got different defaults."""
+        cases = self.defaults.get(name, [])
+        return any(case.value != cases[0].value for case in cases)
 
     def default(self, name: str, record: Record, turn: Turn) -> Json:
         if link := self.shared_by.get(name):
@@ -142,24 +147,6 @@ def _default(name: str, act: Act, sent: set[str], tracer: Tracer, peers: list[Re
         elif is_own and has_token(leaf) and place and others and not (template and template.fills(place)):
             fresh.append((place, Token(kind, f"{name}.{name_at(place)}", leaf)))
     return Default(record, sent, value, template, tuple(fresh))
-
-
-def share_habits(blueprints: Sequence[Blueprint]) -> None:
-    """Settles which types are schemaless and which reuse ids. One that shows nothing goes with the others."""
-    pooled = [value for blueprint in blueprints for value in blueprint.left_out]
-    serials = [each for blueprint in blueprints for each in blueprint.generators.values() if isinstance(each, Serial)]
-    reuses = {each.reuses for each in serials if each.name in each.kind.key} - {None} == {True}
-    for blueprint in blueprints:
-        for name, generator in blueprint.generators.items():
-            if isinstance(generator, Serial) and generator.reuses is None:
-                blueprint.generators[name] = replace(generator, reuses=reuses)
-        shown = blueprint.left_out or pooled
-        blueprint.schemaless = bool(shown) and shown.count(ABSENT) > 0.6 * len(shown)
-        if blueprint.schemaless:
-            blueprint.kind.optional = frozenset(blueprint.writable - {*blueprint.generators, *blueprint.kind.formulas})
-            blueprint.guesses = {
-                name: value for name, value in blueprint.guesses.items() if name not in blueprint.writable
-            }
 
 
 def _shared_by(kind: EntityType, name: str, peers: list[Record]) -> str | None:

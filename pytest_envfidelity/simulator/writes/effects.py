@@ -70,8 +70,8 @@ class Effects:
     always: dict[str, Generator] = field(default_factory=dict)
     appends: dict[str, dict[str, Json]] = field(default_factory=dict)
     """Arrays that gain an object made of the sent members, with the recorded object for what is not sent."""
-    replaces: bool = False
-    """Whether fields that are not sent go back to their defaults."""
+    replaces: bool | None = None
+    """Whether fields that are not sent go back to their defaults. None if the capture does not show it."""
 
     def apply(self, kind: EntityType, record: Record, members: list[Member], turn: Turn) -> None:
         sent = {member.name: member.value for member in members}

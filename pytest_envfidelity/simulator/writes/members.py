@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -12,8 +12,9 @@ from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.values import ABSENT, Place, is_key, leaves, name_at, text
+from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_key, leaves, name_at, planted, text
 from pytest_envfidelity.simulator.words import noun, squash
+from pytest_envfidelity.simulator.writes.patches import Patch, edits_in, parts, whole_fields
 
 _WRAPPERS = conventions.ENTITY_WRAPPERS | {"input", "$set", "_set", "patch", "object", "values", "params"}
 
@@ -24,6 +25,8 @@ class Member(NamedTuple):
     field: str | None = None
     inside: Place = ()
     """Where in the field's value the member goes, if it is only a part of it."""
+    patch: Patch | None = None
+    """Set if the member is an edit to the field's value."""
 
     @property
     def name(self) -> str:
@@ -33,12 +36,8 @@ class Member(NamedTuple):
 def payload(request: Request) -> Json:
     """What a write sends: its body, or else its query. A JSON Patch counts as the members that it sets."""
     body = request.body
-    if (
-        isinstance(body, list)
-        and body
-        and all(isinstance(item, dict) and {"op", "path"} <= item.keys() for item in body)
-    ):
-        return {text(item["path"]).rpartition("/")[2]: item.get("value") for item in body}
+    if edits := edits_in(body):
+        return whole_fields(edits)
     if isinstance(body, list) and not all(isinstance(item, dict) for item in body):
         return request.arguments
     return request.options if body is ABSENT else body
@@ -51,6 +50,35 @@ class Intake:
     aliases: dict[str, tuple[str | None, Place]] = field(default_factory=dict)
     """Members that are not named after the field that they go to."""
 
+    spreads: dict[str, str] = field(default_factory=dict)
+    """Members that list one value for each of several new entities, and the field that takes it."""
+
+    def sent_by(self, request: Request, address: Address | None = None) -> list[Member]:
+        """The members for the one entity that a request writes, or for the first of several."""
+        found = self.batch(payload(request), address)[0]
+        for patch in parts(edits_in(request.body)):
+            start = next((at for at, step in enumerate(patch.steps) if self.kind.field_named(step)), 0)
+            name, inner = patch.steps[start], replace(patch, steps=patch.steps[start + 1 :])
+            known = self.kind.field_named(name)
+            if inner.steps or inner.verb == "remove":
+                found.append(Member((name,), self.kind.example(known or name), known, patch=inner))
+            else:
+                found.append(Member((name,), patch.value, known))
+        return found
+
+    def batch(self, sent: Json, address: Address | None = None) -> list[list[Member]]:
+        """The members of each entity in what was sent."""
+        first = self.members(sent, address)
+        for member in first:
+            if member.name in self.spreads and member.value and isinstance(member.value, list):
+                rest = [each for each in first if each is not member]
+                return [[Member(member.place, item, self.spreads[member.name]), *rest] for item in member.value]
+        places = [member.place for member in first if member.field] or [member.place for member in first]
+        if not places or any(0 not in place for place in places):
+            return [first]
+        at = places[0][: places[0].index(0)]
+        return [self.members(planted(sent, at, [item]), address) for item in dig(sent, at)]
+
     def members(self, sent: Json, address: Address | None = None) -> list[Member]:
         naming = {place for place, _ in address.arguments} if address else set()
         return [member for member in self._within(sent, ()) if member.place not in naming]
@@ -61,10 +89,14 @@ class Intake:
         for name, value in holder.items() if isinstance(holder, dict) else ():
             known = self.kind.field_named(name)
             wraps = name in self.wrappers or (not known and (name in _WRAPPERS or noun(name) == self.kind.noun))
-            if wraps and _is_object(value):
+            if _is_object(value) and (wraps or (not known and not at and self._lists_entities(name, value))):
                 yield from self._within(value, (*at, name))
             else:
                 yield Member((*at, name), value, *self.aliases.get(name, (known, ())))
+
+    def _lists_entities(self, name: str, value: Json) -> bool:
+        is_generic = isinstance(value, list) and squash(name) in conventions.LIST_MEMBERS
+        return is_generic and any(map(self.kind.field_named, value[0]))
 
 
 def _is_object(value: Json) -> bool:
@@ -76,8 +108,19 @@ def learn_intake(kind: EntityType, acts: Sequence[Act]) -> Intake:
     for act in acts:
         for after in act.after[:1]:
             _find_wrappers(intake, payload(act.event.request), after)
+        for member in intake.members(payload(act.event.request)) if act.effect == "create" else ():
+            if (
+                act.after
+                and isinstance(member.value, list)
+                and not isinstance(act.after[0].get(member.field or ""), list)
+            ):
+                taking = (
+                    name for name in (*kind.key, *kind.labels) if [each.get(name) for each in act.after] == member.value
+                )
+                if name := next(taking, None):
+                    intake.spreads[member.name] = name
     for act in acts:
-        members = intake.members(payload(act.event.request), act.address)
+        members = intake.sent_by(act.event.request, act.address)
         taken = {member.field for member in members}
         for before, after in zip(act.before[:1], act.after, strict=False):
             changed = {name: value for name, value in after.items() if before.get(name) != value and name not in taken}

@@ -18,6 +18,7 @@ from pytest_envfidelity.simulator.values import (
     commonest,
     dig,
     is_key,
+    is_token,
     leaves,
     name_at,
     substitute,
@@ -43,9 +44,14 @@ class Outcome:
         return self.records[0] if self.records else {}
 
     @property
+    def each(self) -> list[Outcome]:
+        """The write as it went for each of its entities."""
+        return [replace(self, records=[record]) for record in self.records] or [self]
+
+    @property
     def names(self) -> dict[object, str]:
         """The values that may turn up inside text."""
-        own = {name: self.record.get(name) for name in (*self.kind.key, *self.kind.labels[:2])}
+        own = {name: self.record.get(name) for name in (*self.kind.labels[:4], *self.kind.key)}
         path = dict(enumerate(self.turn.request.segments))
         return {role: text(value) for role, value in (*path.items(), *own.items()) if is_key(value)}
 
@@ -99,22 +105,31 @@ def _induce(cases: Sequence[_Case], place: Place) -> Node:
             return node
     if all(isinstance(value, dict) for value in values):
         return _object(cases, place)
+    if all(isinstance(value, list) and len(value) == len(outcome.each) for outcome, value in cases):
+        item = _induce(
+            [pair for outcome, value in cases for pair in zip(outcome.each, value, strict=True)], (*place, 0)
+        )
+        return lambda outcome: [item(each) for each in outcome.each]
     if all(isinstance(value, list) and len(value) == 1 for value in values):
-        item = _induce([(outcome, value[0]) for outcome, value in cases], (*place, 0))
-        return lambda outcome: [item(replace(outcome, records=[record])) for record in outcome.records or [{}]]
+        only = _induce([(outcome, value[0]) for outcome, value in cases], (*place, 0))
+        return lambda outcome: [only(outcome)]
     outcome, value = cases[0]
     if is_now(value, outcome.turn.now):
         return lambda each: spell(each.turn.now, value)
-    if has_token(value) and len(set(map(text, values))) > 1:
+    if has_token(value) and (len(set(map(text, values))) > 1 or (len(values) == 1 and is_token(value))):
         return lambda each: Token(each.kind, name_at(place), value)(each.turn, {})
     return partial(_constant, commonest(values))
 
 
 def _simple(cases: Sequence[_Case], place: Place) -> Iterator[Node]:
     outcome, value = cases[0]
-    if isinstance(value, dict):
-        return
     name = outcome.kind.field_named(name_at(place))
+    if isinstance(value, dict):
+        if value and place:
+            yield from (partial(_field, each, value) for each, held in outcome.record.items() if held == value)
+        if value and value == outcome.turn.request.body and not all(map(outcome.kind.field_named, value)):
+            yield lambda each: each.turn.request.body
+        return
     is_telling = is_key(value) and (len(text(value)) > 2 or len({text(each) for _, each in cases}) > 1)
     if name and (name in outcome.kind.key or not isinstance(value, str) or not is_now(value, outcome.turn.now)):
         yield partial(_field, name, value)
@@ -129,6 +144,7 @@ def _simple(cases: Sequence[_Case], place: Place) -> Iterator[Node]:
             or not outcome.before
             or (each == name and outcome.before.get(each) != value)
         )
+        yield from (partial(_field_as_text, each, value) for each in outcome.kind.key if isinstance(value, str))
         yield partial(_key, isinstance(value, int))
     if is_telling or isinstance(value, list):
         sent = outcome.turn.request.arguments
@@ -181,6 +197,10 @@ def _constant(value: Json, outcome: Outcome) -> Json:
 
 def _field(name: str, otherwise: Json, outcome: Outcome) -> Json:
     return outcome.record.get(name, otherwise)
+
+
+def _field_as_text(name: str, otherwise: Json, outcome: Outcome) -> Json:
+    return text(outcome.record.get(name, otherwise))
 
 
 def _key(as_number: bool, outcome: Outcome) -> Json:

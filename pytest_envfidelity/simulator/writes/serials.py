@@ -116,7 +116,7 @@ def _readings(plain: Serial, numbers: list[int], history: History) -> Iterator[S
     kind, name = plain.kind, plain.name
     is_key = name in kind.key
     singles = (each for each, link in kind.links.items() if not link.many)
-    for within in (plain.within,) if is_key else dict.fromkeys((*kind.parents.values(), None, *singles)):
+    for within in dict.fromkeys((plain.within, None) if is_key else (*kind.parents.values(), None, *singles)):
         if is_key or max(numbers) > 1:
             yield replace(plain, within=within)
     if plain.within or max(numbers) == 1:

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 from urllib.parse import quote
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.values import (
     ABSENT,
@@ -160,7 +160,11 @@ class TemplateFinder:
                 elif is_key(value) and not is_url(value):
                     spelled.update(_spellings_of(path, value))
             found.append(spelled)
-        return found
+        # A field that is the same in every entity explains nothing that fixed text does not.
+        own = [each for each in found[0] if len(each.path) == 1] if len({r[KEY] for r, _ in self._samples}) > 3 else []
+        links = {*kind.links, *kind.parents.values()}
+        idle = {each for each in own if each.path[0] not in links and len({one.get(each) for one in found}) == 1}
+        return [{source: spelled for source, spelled in one.items() if source not in idle} for one in found]
 
     def find(self, name: str, samples: Sequence[Sample], barred: Collection[str]) -> Template | None:
         """A template that spells the field for most of these samples, from fields that are not `barred`."""

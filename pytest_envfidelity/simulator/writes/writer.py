@@ -12,7 +12,7 @@ from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, grouped, is_key, planted, spread
+from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, grouped, is_blank, is_key, planted, spread
 from pytest_envfidelity.simulator.words import stem
 from pytest_envfidelity.simulator.writes.blueprint import Blueprint, learn_blueprint
 from pytest_envfidelity.simulator.writes.codecs import Codec, Sent, added, conformed, learn_codec, operated, removed
@@ -21,8 +21,10 @@ from pytest_envfidelity.simulator.writes.dependents import Triggers, learn_depen
 from pytest_envfidelity.simulator.writes.effects import Change, Effects, learn_effects
 from pytest_envfidelity.simulator.writes.formulas import learn_formulas
 from pytest_envfidelity.simulator.writes.inclusions import Inclusion, learn_inclusions
-from pytest_envfidelity.simulator.writes.members import Intake, Member, learn_intake, payload
+from pytest_envfidelity.simulator.writes.members import Intake, Member, learn_intake
 from pytest_envfidelity.simulator.writes.offspring import Offspring
+from pytest_envfidelity.simulator.writes.patches import Patch
+from pytest_envfidelity.simulator.writes.references import references
 from pytest_envfidelity.simulator.writes.serials import Serial
 
 _MODES = {"add": added, "remove": removed}
@@ -45,6 +47,8 @@ class Writer:
     """Where recorded creates put each member."""
     births: list[set[str]] = field(default_factory=list)
     """What each recorded create sent."""
+    is_sparse: bool = False
+    """Whether a write gave an entity a field that none had at the start, so that there may be more such."""
 
     def create(
         self, turn: Turn, route: Route | None, members: list[Member], fixed: Record, *, bears: bool = True
@@ -63,6 +67,10 @@ class Writer:
             if name not in sent:
                 record[name] = self.blueprint.default(name, record, turn)
         self._trigger(turn, {}, record, sent)
+        for name, state in self.triggers:
+            for other, generator in self.triggers[name, state].items() if state is None and name not in sent else ():
+                if other not in sent and is_blank(record.get(name)) and self.blueprint.varies(other):
+                    record[other] = generator(turn, record)
         for name, formula in [*self.kind.formulas.items()] * 2:
             if (
                 name not in sent
@@ -83,7 +91,7 @@ class Writer:
         sent = {member.field or member.name for member in members}
         if effects.replaces:
             for name in before:
-                if name not in sent and self._is_replaced(name):
+                if name not in sent and self.is_replaced(name):
                     record[name] = self.blueprint.default(name, record, turn)
         self._take(turn, route, members, record)
         effects.apply(self.kind, record, members, turn)
@@ -106,7 +114,7 @@ class Writer:
             )
         return key
 
-    def _is_replaced(self, name: str) -> bool:
+    def is_replaced(self, name: str) -> bool:
         kept = (
             name[0] in "^~" or name in self.kind.key or name in self.blueprint.generators or name in self.kind.formulas
         )
@@ -115,6 +123,7 @@ class Writer:
             and name not in self.accepted
         )
         kept = kept or (name in self.kind.links and name not in self.accepted)
+        kept = kept or not is_blank(self.blueprint.guesses.get(name) or None)
         return not kept and (not made if self.blueprint.schemaless else name in self.accepted)
 
     def _take(self, turn: Turn, route: Route | None, members: list[Member], record: Record) -> None:
@@ -123,7 +132,10 @@ class Writer:
             name = member.field or member.name
             if name not in self.accepted:
                 turn.doubt(f"no recorded write sends `{member.name}`", unfamiliar=True)
-            if member.field is None and (not self.blueprint.schemaless or name in self.accepted or name[:1] == HIDDEN):
+            if member.field is None and not self._keeps(name):
+                continue
+            if member.patch:
+                record[name] = self._patched(turn, name, member.patch, record)
                 continue
             if member.inside:
                 known = (each for each in self.kind.examples[name] if dig(each, member.inside) == member.value)
@@ -141,6 +153,17 @@ class Writer:
                 )
                 value = (mode or self.codecs.get((route, name)) or self.codecs.get((None, name), plain))(sent)
             record[name] = value
+
+    def _keeps(self, name: str) -> bool:
+        """Whether a member that is no known field becomes one."""
+        is_open = self.blueprint.schemaless or (self.is_sparse and "password" not in name.lower())
+        return is_open and name not in self.accepted and name[:1] != HIDDEN
+
+    def _patched(self, turn: Turn, name: str, patch: Patch, record: Record) -> Json:
+        value = patch(record.get(name, ABSENT))
+        if value is ABSENT:
+            return self.blueprint.default(name, record, turn)
+        return references(value, self.kind.links[name], turn.store) if name in self.kind.links else value
 
     def _trigger(self, turn: Turn, before: Record, record: Record, sent: set[str]) -> None:
         for name in (
@@ -173,7 +196,7 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
     by_route = grouped((act for act in recorded if act.effect in ("create", "update")), lambda act: act.event.route)
     acts = [act for same in by_route.values() for act in spread(same, 12)]
     intake = learn_intake(kind, acts)
-    members = {act: intake.members(payload(act.event.request), act.address) for act in acts}
+    members = {act: intake.sent_by(act.event.request, act.address) for act in acts}
     sent = {act: {member.field or member.name for member in members[act]} for act in acts}
     writable = {name for names in sent.values() for name in names}
     births = [
@@ -186,6 +209,13 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
     writer.triggers = learn_dependents(kind, records, [act.after[0] for act, _ in births], writable)
     for inclusion in writer.inclusions:
         writer.blueprint.forget(inclusion)
+    at_start = [record for epoch, record in history.versions(kind)[:200] if not epoch]
+    writer.is_sparse = any(
+        name in act.after[0] and name not in act.before[0] and not any(name in record for record in at_start)
+        for act in acts
+        if act.effect == "update" and act.after and len(at_start) > 2
+        for name in sent[act]
+    )
     samples: dict[tuple[Route | None, str], list[tuple[Sent, Json]]] = {}
     for act in acts:
         for member in members[act]:
@@ -195,7 +225,7 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
                 writer.accepted[name].add(type_name(member.value))
             if act.effect == "create":
                 writer.places.setdefault(name, member.place)
-            if member.field and not member.inside and act.after and name in act.after[0]:
+            if member.field and not member.inside and not member.patch and act.after and name in act.after[0]:
                 value = Sent(
                     kind,
                     name,
@@ -216,7 +246,24 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
         writer.effects[route] = learn_effects(
             kind, [each for each in changes if each.before][:24], writable, writer.triggers, history
         )
+        if route.method == "PUT" and route.ends_in_value:
+            writer.effects[route].replaces = writer.effects[route].replaces or _replaces(writer, changes)
     return writer
+
+
+def _replaces(writer: Writer, changes: Sequence[Change]) -> bool | None:
+    """Whether fields that were not sent lost their values. None if no recorded call left out one that had any."""
+    kept = [
+        not change.moved(name)
+        for change in changes
+        for name, value in change.before.items()
+        if value
+        and name not in change.sent
+        and name in writer.accepted
+        and writer.is_replaced(name)
+        and all(case.value != value for case in writer.blueprint.defaults.get(name, ()))
+    ]
+    return 2 * sum(kept) < len(kept) if kept else None
 
 
 def _from_path(act: Act) -> set[str]:
