@@ -119,7 +119,7 @@ class Columns:
         in_step = offset in self._ledger.offsets or offset in self._offsets
         if number.style == "prose":
             return self._is_id_in_prose(number, known=known, in_step=in_step, adjacent=adjacent, nearby=nearby)
-        if self._contradicted(number, column, nearby=nearby):
+        if self._contradicted(number, column):
             return False
         if column.addressed and (known or in_step or not column.equal):
             return True
@@ -172,14 +172,16 @@ class Columns:
             for name in others
         )
 
-    def _contradicted(self, number: Number, column: Column, *, nearby: bool) -> bool:
+    def _contradicted(self, number: Number, column: Column) -> bool:
         if number.field.any_kind:
             return False
         if column.forward.get((number.scope, number.live), number.env) != number.env:
             return True
         if column.backward.get((number.scope, number.env), number.live) != number.live:
             return True
-        if nearby or (number.style == "url" and len(self._showing.get(number.pair, ())) > 1):
+        # A link may name an entity by its number, which is not its id.
+        serials = (name for name in self._showing.get(number.pair, ()) if name[0] == "field" and name[2])
+        if number.style == "url" and any(serials):
             return False
         return self._ledger.partner(number.live, number.kinds) not in (None, number.env)
 

@@ -12,7 +12,7 @@ from pytest_envfidelity.compare.inferred.columns import Number
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.entities import segment_kind
 from pytest_envfidelity.compare.inferred.ledger import Sighting
-from pytest_envfidelity.compare.inferred.names import Field, field_named, is_unit, kind_named, without_operators
+from pytest_envfidelity.compare.inferred.names import Field, field_named, is_unit, without_operators
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
 from pytest_envfidelity.compare.inferred.tokens import are_other_uuids, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
@@ -30,6 +30,8 @@ _SHORTEST_CLOCK, _LONGEST_SEQUENCE, _LONGEST_AMOUNT, _LONGEST_NUMBER = 8, 10, 15
 """In digits."""
 _SEQUENCES_END = 10**_LONGEST_SEQUENCE
 _LONGEST_ID = 2000
+_ANSWERS = ("", "result", "data", "response")
+"""Where an answer that is no more than the new id has it."""
 _SURELY_RANDOM = 16
 """Of shorter ids, some pairs look random and some do not, and their kind must see them all."""
 _UUID_LENGTH = 36
@@ -87,7 +89,8 @@ def _numbers(context: Context, place: Place, live: str, env: str) -> list[Claim]
         return [context.sighting(place, field, live, env)]
     entity = context.entity_of(place)
     created = context.is_created(entity, live)
-    if created and context.creates and not entity.has_id and not kind_named(place.name):
+    is_bare = place.name in _ANSWERS and not entity.has_id and (context.is_rpc or live not in context.requested)
+    if is_bare and created and context.creates:
         return [Sighting(live, env, entity.kind, context.scene.ordinal, created=True)]
     style: Literal["key", "field"] = "key" if type(place) is KeyPlace else "field"
     scope = None if field.person else (entity.kind, context.route.parents if field.role == "serial" else None)

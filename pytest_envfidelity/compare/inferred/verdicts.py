@@ -193,7 +193,7 @@ _MOST_MEMBERS_SEARCHED = 100
 def is_plausible(name: Name, context: Context) -> bool:
     """Whether two unequal strings can be the ids of one entity, rather than an id and a slip in it."""
     live, env = name.seen.pair
-    if name.doubtful and live in context.requested and not context.route.values:
+    if name.doubtful and name.seen.created and live in context.requested:
         return False
     if name.parts is not None and not any(type(part) is Scrap for part in name.parts):
         return True

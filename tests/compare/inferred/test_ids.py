@@ -128,6 +128,19 @@ def test_a_later_request_is_the_witness_for_a_number_of_any_name():
     assert (first.equal, second.call.path) == (True, "/tickets/9")
 
 
+def test_a_create_may_answer_with_only_the_new_id_but_what_was_sent_is_none():
+    assert verdicts(Pair("POST /notes", {"result": 5}, {"result": 6}, status=201)) == [[]]
+    for field, live, env in (("data", 5, 6), ("reference", "L-120", "L-220")):
+        create = Pair("POST /notes", {field: live}, {field: env}, sent={field: live}, status=201)
+        assert verdicts(create) == [[f"value /{field}"]]
+
+
+def test_a_new_entitys_id_must_agree_with_its_link():
+    user = Pair("GET /users/5", {"id": 5, "url": "/users/5"}, {"id": 9, "url": "/users/9"})
+    tag = Pair("POST /tags", {"id": 5, "url": "/tags/5"}, {"id": 10, "url": "/tags/9"}, status=201)
+    assert verdicts(user, tag) == [[], ["value /url"]]
+
+
 def test_a_later_answer_is_a_witness_too():
     assert verdicts(Pair("GET /notes", {"venue": 5}, {"venue": 9}), USERS) == [[], []]
 

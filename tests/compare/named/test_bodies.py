@@ -30,6 +30,7 @@ def shown(live, env):
         ({"n": 1}, {"n": 1.0}, []),
         ({"n": 1}, {"n": True}, ["value /n"]),
         ({"n": [0]}, {"n": [False]}, ["value /n/0"]),
+        ({"n": [1, True]}, {"n": [True, 1]}, ["order /n"]),
         ({"n": 1}, {"n": "1"}, ["value /n"]),
         ({"n": 2**64}, {"n": 2**64 + 1}, ["value /n"]),
         ({"n": float("nan")}, {"n": float("nan")}, []),

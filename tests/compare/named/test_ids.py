@@ -223,3 +223,43 @@ def test_mapped_keys_apply_only_to_an_object_that_is_keyed_by_ids():
         "missing-field /101",
         "extra-field /2",
     ]
+
+
+def test_keys_that_are_uuids_may_overlap():
+    one, two, three = (f"{digit * 8}-aaaa-4bbb-8ccc-{digit * 12}" for digit in "123")
+    assert compare(keyed(one, two), keyed(two, three)) == []
+
+
+def test_objects_with_the_same_keys_compare_field_by_field():
+    assert compare(keyed("1", "2"), keyed("2", "1")) == ["value /1/name", "value /2/name"]
+
+
+def test_a_value_that_is_no_id_reserves_nothing():
+    (_, result) = run(
+        Pair("GET /a", {"a_id": 5, "b_id": None}, {"a_id": None, "b_id": 1}), Pair("GET /b", {"id": 5}, {"id": 1})
+    )
+    assert (result.equal, result.ids_mapped, result.id_conflicts) == (True, 1, 0)
+
+
+def test_an_equal_own_identity_reserves_nothing_outside_its_collection():
+    assert compare({"note_id": 101}, {"note_id": 1}, before=[Pair("GET /tags", {"id": 101}, {"id": 101}), NOTE]) == []
+
+
+def test_a_collection_is_one_to_one_and_keeps_its_pairs():
+    other = Pair("GET /notes", {"id": 102}, {"id": 1})
+    _, second, third = run(NOTE, other, Pair("GET /notes", {"id": 101}, {"id": 101}))
+    assert (found(second), found(third), third.id_conflicts, third.ids_mapped) == (["value /id"], ["value /id"], 2, 1)
+
+
+def test_an_equal_pair_disables_only_the_pair_that_it_contests():
+    steps = (Pair("GET /a", {"a_id": live}, {"a_id": env}) for live, env in ((5, 1), (7, 7), (5, 7), (1, 1), (1, 1)))
+    assert [result.ids_mapped for result in run(*steps)] == [1, 1, 1, 0, 0]
+
+
+def test_an_id_list_is_in_order_if_any_best_pairing_is():
+    assert compare({"ids": [101, 101, 3]}, {"ids": [101, 1, 3]}, before=[NOTE]) == []
+
+
+def test_a_list_of_references_that_the_state_holds_pairs_by_the_map():
+    held = Pair("GET /a", {"owners": ["x", "y"]}, {"owners": ["p", "q"]}, facts={"held_ids": {"p", "q"}})
+    assert compare({"owners": ["x", "y"]}, {"owners": ["q", "p"]}, before=[held]) == ["order /owners"]
