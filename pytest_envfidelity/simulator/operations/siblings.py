@@ -8,13 +8,15 @@ from dataclasses import replace
 from pytest_envfidelity.simulator.dialect.messages import Route, Template
 from pytest_envfidelity.simulator.discovery.events import verb_of
 from pytest_envfidelity.simulator.discovery.links import Relation
+from pytest_envfidelity.simulator.operations.analogies import analogies
+from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead
 from pytest_envfidelity.simulator.operations.writes import Create, Delete, Relink, Update, Write
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.views.view import Studio, View
-from pytest_envfidelity.simulator.words import noun
+from pytest_envfidelity.simulator.words import noun, squash, stem, words
 from pytest_envfidelity.simulator.writes.effects import Effects, usual_stamps
 from pytest_envfidelity.simulator.writes.writer import Writer
 
@@ -39,7 +41,7 @@ def with_siblings(
             *_related_to(item, items, lists, known, writers[item.kind]),
         ):
             operations.setdefault(operation.route, operation)
-    for operation in _beside_lists(known):
+    for operation in (*_beside_lists(known), *analogies(known, writers), *_creates_under(operations), *_nodes(known)):
         operations.setdefault(operation.route, operation)
     return operations
 
@@ -120,6 +122,13 @@ def _related_to(
         isinstance(each, ItemRead | ListRead) and each.relation and each.relation.on_parent for each in known.values()
     )
     relink = next((each for each in known.values() if isinstance(each, Relink) and not each.route.ends_in_value), None)
+    nests = shows_links or any(each.relation for each in lists)
+    for name, link in item.kind.links.items() if nests else ():
+        donor = next((each for each in items if each.kind is link.target and len(each.steps) == 1), None)
+        if donor and not link.many and words(name)[-1:] == ("id",) and len(words(name)) > 1:
+            route = Route("GET", (*item.route.template, name[:-2].rstrip("_")))
+            relation = Relation(step, name, on_parent=True)
+            yield replace(donor, route=route, steps=item.steps, relation=relation, borrowed=True)
     for name, link in item.kind.links.items() if shows_links else ():
         route, relation = Route("GET", (*item.route.template, name)), Relation(step, name, on_parent=True)
         donor = next((each for each in (lists if link.many else items) if each.kind is link.target), None)
@@ -151,3 +160,24 @@ def _beside_lists(known: Mapping[Route, Operation]) -> Iterator[Operation]:
             base = listing.route.template[: -1 if verb_of(listing.route) else None]
             route = Route(summary.route.method, (*base, "count"))
             yield replace(listing, route=route, view=None, envelope=summary.envelope, borrowed=True)
+
+
+def _creates_under(known: Mapping[Route, Operation]) -> list[Operation]:
+    """`POST /users/1/posts`, where posts are listed there and made elsewhere."""
+    creates = {each.kind: each for each in known.values() if isinstance(each, Create) and not each.steps}
+    return [
+        replace(creates[each.kind], route=Route("POST", each.route.template), steps=each.steps, borrowed=True)
+        for each in known.values()
+        if isinstance(each, ListRead) and each.kind in creates and each.route.method == "GET"
+        if each.view and each.relation and each.kind.parents.get(each.relation.step.slot) == each.relation.name
+    ]
+
+
+def _nodes(known: Mapping[Route, Operation]) -> Iterator[Operation]:
+    """Relay's `node`, which finds an entity of any type by its global id."""
+    for item in known.values():
+        if isinstance(item, ItemRead) and item.address and any(item.view.recorded) and not item.view.base.root:
+            name = next((name for name in item.kind.examples if squash(name) == "nodeid"), item.kind.key[0])
+            route = Route("GET", (*item.route.template[:-1], "node", "".join(map(str.capitalize, item.kind.noun))))
+            address = Address(item.kind, ((("id",), name), (("nodeId",), name)))
+            yield replace(item, route=route, address=address, borrowed=True)
