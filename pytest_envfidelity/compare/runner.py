@@ -15,7 +15,7 @@ from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference, Step, StepResult
 from pytest_envfidelity.compare.steps import is_sent, outline
 from pytest_envfidelity.core.body import Body
-from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_unknown_bodies
+from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_unknown_bodies, pass_over
 from pytest_envfidelity.core.errors import EnvFidelityError, InputError, NotServed, Refused
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Span
@@ -117,6 +117,7 @@ class ProbeRun:
         """Gets the answer, or the difference that stands for none."""
         tools, tool, attempt.call = self._tools, attempt.tool, call
         if tools is not None and tool is None:
+            pass_over(self._environment, call)
             attempt.differences = (unanswered("no-tool"),)
             return
         try:
@@ -127,7 +128,10 @@ class ProbeRun:
             if tools is not None and tool:
                 attempt.call, attempt.ignored_query = admit(tool, call)
             attempt.answer = _checked(self._environment.answer(attempt.call))
+            if attempt.ignored_query:
+                attempt.answer = _as_guess(attempt.answer, "the tool does not take all of the query")
         except (NotServed, Refused) as refusal:
+            pass_over(self._environment, call)
             attempt.differences = (
                 unanswered("refused" if isinstance(refusal, Refused) else "not-served", str(refusal)),
             )
@@ -208,6 +212,12 @@ def _reading(options: CompareOptions) -> Reading:
     if options.exact:
         return ExactReading(options.clock_window)
     return InferredReading() if options.ids == "inferred" else NamedReading()
+
+
+def _as_guess(answer: Answer, reason: str) -> Answer:
+    if answer.facts.source != "confirmed":
+        return answer
+    return replace(answer, facts=replace(answer.facts, source="guessed", reason=reason))
 
 
 def _checked(answer: object) -> Answer:

@@ -32,3 +32,9 @@ class ToolSet(Environment, Protocol):
 def accepts_unknown_bodies(environment: Environment) -> bool:
     """Whether it can answer a write whose body was not recorded. It says so with an attribute of this name."""
     return getattr(environment, "accepts_unknown_bodies", False) is True
+
+
+def pass_over(environment: Environment, call: Call) -> None:
+    """Tells an environment with a method `passed_over` of a call that the application answered and it did not."""
+    if hear := getattr(environment, "passed_over", None):
+        hear(call)

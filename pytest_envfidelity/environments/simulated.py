@@ -13,7 +13,7 @@ from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.simulator.document import StateDocuments
 from pytest_envfidelity.simulator.learn import learn
 from pytest_envfidelity.simulator.replay import Replay
-from pytest_envfidelity.simulator.simulation import draft
+from pytest_envfidelity.simulator.simulation import draft, reach_of
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.tools import standings
 
@@ -40,12 +40,15 @@ class PredictingEnvironment:
         try:
             drafted = draft(self._model, self._store, call)
         except NotServed as error:
-            if call.method not in _SAFE:
-                self._store.doubted = frozenset(self._model.kinds)  # the application may have carried it out
+            self.passed_over(call)
             answer = self._replayed(call, error)
             return answer if answer.facts.this_call else replace(answer, facts=replace(answer.facts, source="guessed"))
         self._store = drafted.store
         return drafted.answer
+
+    def passed_over(self, call: Call, /) -> None:
+        """The application got this call and we did not carry it out, so what it may have changed is in doubt."""
+        self._store.doubted |= reach_of(self._model, self._store, call)
 
     def _replayed(self, call: Call, otherwise: Exception) -> Answer:
         answer = self._replay.answer(call)
@@ -78,13 +81,14 @@ class ConfirmedEnvironment(PredictingEnvironment):
             drafted = draft(self._model, self._store, call)
         except NotServed as error:
             if call.method not in _SAFE:
+                self.passed_over(call)
                 raise
             return self._replayed(call, error)
         if drafted.doubts and not drafted.is_borne_out:
             reasons = "; ".join(drafted.doubts)
             if drafted.is_read:
                 return self._replayed(call, Refused(reasons))
-            self._store.doubted = drafted.store.doubted  # the application may have carried it out
+            self.passed_over(call)
             raise Refused(reasons) if drafted.route_is_confirmed else NotServed(f"this write is withheld: {reasons}")
         self._store = drafted.store
         return drafted.answer

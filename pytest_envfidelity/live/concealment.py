@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
-from pytest_envfidelity.core.environment import Environment, ToolSet
+from pytest_envfidelity.core.environment import Environment, ToolSet, pass_over
 from pytest_envfidelity.core.errors import EnvironmentFailure, Refused
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.secrets import REDACTED
@@ -111,6 +111,9 @@ class Concealed:
 class _ConcealedTools(Concealed):
     def offers(self, tool: str, /) -> bool:
         return isinstance(self._environment, ToolSet) and self._environment.offers(tool)
+
+    def passed_over(self, call: Call, /) -> None:
+        pass_over(self._environment, call)
 
 
 def concealed(environment: Environment, concealer: Concealer) -> Concealed:

@@ -14,6 +14,7 @@ from pytest_envfidelity.simulator.errors.book import RuleBook
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Table
+from pytest_envfidelity.simulator.trust import Trust
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Model:
     clock: datetime
     """The time of a call that has none."""
     verdicts: Mapping[Route, Verdict] = field(default_factory=dict)
+    trust: Trust = field(default_factory=Trust)
 
     def verdict(self, route: Route) -> Verdict:
         return self.verdicts.get(route) or Verdict.untried()

@@ -16,6 +16,7 @@ from pytest_envfidelity.simulator.model import Model, Verdict
 from pytest_envfidelity.simulator.operations.recorded import Recorded
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.trust import Trust
 from pytest_envfidelity.simulator.values import grouped, spread
 
 _READS_PER_ROUTE = 8
@@ -61,13 +62,22 @@ class Rehearsal:
                 verdicts[route] = self._judge_write(spread(events, _WRITES_PER_ROUTE), reads)
             else:
                 verdicts[route] = self._judge_read(spread(events, _READS_PER_ROUTE))
-        return replace(self.model, verdicts=verdicts)
+        return replace(self.model, verdicts=verdicts, trust=self._trust(verdicts))
+
+    def _trust(self, verdicts: Mapping[Route, Verdict]) -> Trust:
+        missed = [self.model.operations[route] for route, verdict in verdicts.items() if verdict.ordinal is not None]
+        return Trust(
+            missed=frozenset(each.route for each in missed),
+            mysterious=frozenset(event.route for event in self.model.unexplained.values()),
+            misread=frozenset(each.kind for each in missed if each.kind and not each.writes),
+            miswritten=frozenset(each.kind for each in missed if each.kind and each.writes),
+        )
 
     def _judge_read(self, events: Sequence[Event]) -> Verdict:
         wrong = [event for event in events if not self.play(event, self.history.at(event.epoch))[0]]
         if len(wrong) * 4 > len(events):
             return Verdict(False, "the state does not rebuild its recorded answers", wrong[0].ordinal)
-        return Verdict(True)
+        return Verdict(True, ordinal=wrong[0].ordinal if wrong else None)
 
     def _judge_write(self, events: Sequence[Event], reads: Mapping[int, list[Event]]) -> Verdict:
         confirmed = False

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from pytest_envfidelity.core import pointer
-from pytest_envfidelity.core.errors import NotServed
+from pytest_envfidelity.core.errors import NotServed, Refused
 from pytest_envfidelity.core.messages import Answer, Call, Facts, Generated, Source
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.engine import perform
@@ -37,6 +38,7 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
     opened = model.dialect.open(call)
     replies: list[Reply] = []
     turns: list[Turn] = []
+    reservations: list[str] = []
     generated: tuple[Generated, ...] = ()
     is_read, is_confirmed, inherited = True, True, False
     for request in opened.requests:
@@ -46,6 +48,9 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
         operation = model.operations[route]
         turn = Turn(request, store.fork(), call.started or model.clock)
         reply = _reply(model, operation, turn)
+        reservations += model.trust.reservations(operation, turn, reply)
+        if reply.failed and not model.verdict(route).confirmed:
+            reservations.append(model.verdict(route).reason)
         is_read = is_read and route in model.reads
         is_confirmed = is_confirmed and model.verdict(route).confirmed
         inherited = inherited or operation.kind in store.doubted
@@ -58,7 +63,7 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
         replies.append(reply)
         turns.append(turn)
     first, doubts = turns[0], tuple(doubt for turn in turns for doubt in turn.doubts)
-    source, reason = _label(first, doubts, inherited)
+    source, reason = _label(first, doubts, inherited, reservations)
     facts = Facts(
         this_call=first.replayed != "nearest",
         entities_at=pointer.join(opened.place(first.subject_at)),
@@ -90,6 +95,22 @@ def _reply(model: Model, operation: Operation, turn: Turn) -> Reply:
     return reply
 
 
+def reach_of(model: Model, store: Store, call: Call) -> frozenset[EntityType]:
+    """The types that a call may change."""
+    reach: frozenset[EntityType] = frozenset()
+    for request in model.dialect.open(call).requests:
+        route = model.router.match(request.method, request.segments)
+        if route is None:
+            reach |= frozenset(() if request.method in ("GET", "HEAD", "OPTIONS") else model.kinds)
+        elif route not in model.reads:
+            operation, turn = model.operations[route], Turn(request, store.fork(), call.started or model.clock)
+            with suppress(Refused):
+                perform(model, operation, turn)
+            reach |= turn.store.touched | _near(model, operation)
+            reach |= {link.target for link in operation.kind.links.values()} if operation.kind else set()
+    return reach
+
+
 def _near(model: Model, operation: Operation) -> frozenset[EntityType]:
     """The types whose answers a write of this kind may show in. For an unexplained write, all."""
     if operation.kind is None:
@@ -98,13 +119,15 @@ def _near(model: Model, operation: Operation) -> frozenset[EntityType]:
     return frozenset({operation.kind, *embedding})
 
 
-def _label(turn: Turn, doubts: tuple[str, ...], inherited: bool) -> tuple[Source, str]:
+def _label(turn: Turn, doubts: tuple[str, ...], inherited: bool, reservations: list[str]) -> tuple[Source, str]:
     if turn.replayed == "exact" and not doubts and not inherited:
         return "recorded", "the capture has this very call, and nothing has changed since"
     if doubts:
         return "guessed", "; ".join(doubts[:3])
     if inherited:
         return "guessed", "an earlier write to this type was a guess"
+    if reservations:
+        return "guessed", reservations[0]
     return "confirmed", "the capture bears out every rule that this answer uses"
 
 

@@ -54,11 +54,17 @@ class RuleBook:
                 )
         lessons = self._evidence.lessons.get(operation.route, ())
         taught = list(filter(None, (lesson(operation, turn) for lesson in lessons)))
+        if any(each.cause == "choice" and not self._lists_choices(each) for each in faults):
+            turn.doubt("the recorded error does not say which values are valid")
         if taught:
             turn.doubt("the reason for this error is inferred from one recorded call")
         ranked = sorted((*taught, *faults), key=self._rank)
         # That one member is required is a fair guess. That a second is, beside a known fault, is not.
         return ranked[:1] + [each for each in ranked[1:] if not self._rank(each)[1] or each.name in self._required]
+
+    def _lists_choices(self, fault: Fault) -> bool:
+        recorded = self._exact.get(("choice", fault.kind, fault.name))
+        return bool(recorded and fault.kind and recorded.wording.lists(fault.kind.example(fault.name)))
 
     def _rank(self, fault: Fault) -> tuple[bool, bool, bool]:
         is_guess = (fault.cause, fault.kind, fault.name) not in self._exact and fault.cause in (
@@ -77,6 +83,8 @@ class RuleBook:
             return is_state(fault.kind, fault.name, fault.value)
         if fault.cause == "range":
             return (number(fault.value) or 0) <= 0 or ("range", fault.kind, fault.name) in self._exact
+        if fault.cause == "length":
+            return len({len(text(each)) for each in fault.kind.examples.get(fault.name, ()) if each}) == 1
         if self._evidence.tolerations(fault):
             return False
         if fault.cause == "duplicate":

@@ -1,0 +1,35 @@
+"""Why an answer that comes from the state may still not be called confirmed. None of this stops it being served."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_envfidelity.simulator.dialect.messages import Reply, Route
+from pytest_envfidelity.simulator.operations.base import Operation
+from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.turn import Turn
+
+
+@dataclass(frozen=True)
+class Trust:
+    missed: frozenset[Route] = frozenset()
+    """The routes of which the model gets a recorded answer wrong."""
+    mysterious: frozenset[Route] = frozenset()
+    """The routes with a recorded error that has no known cause."""
+    misread: frozenset[EntityType] = frozenset()
+    """The types of which it gets a recorded read wrong."""
+    miswritten: frozenset[EntityType] = frozenset()
+
+    def reservations(self, operation: Operation, turn: Turn, reply: Reply) -> Iterator[str]:
+        route = operation.route
+        if route in self.missed:
+            yield "the model misses a recorded answer of this route"
+        if route in self.mysterious:
+            yield "the capture shows this route failing for no reason that we found"
+        if reply.failed:
+            return
+        if operation.kind in self.misread:
+            yield "the model misses a recorded read of this type"
+        if operation.kind in self.miswritten and operation.kind in turn.store.written:
+            yield "the model misses a recorded write to this type"
