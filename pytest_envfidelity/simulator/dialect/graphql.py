@@ -256,6 +256,8 @@ def _projected(value: Json, field: _Field) -> Json:
         held = value.get(child.name, ABSENT)
         if child.is_nodes and isinstance(value.get("edges"), list):
             held = [dig(edge, ("node",)) for edge in value["edges"]]
+        if held is ABSENT and child.name == "totalCount" and isinstance(value.get("edges"), list):
+            held = len(value["edges"])
         if held is not ABSENT or not child.conditional:
             member = _projected(held, child)
             shown[child.alias] = _merged(shown[child.alias], member) if child.alias in shown else member

@@ -170,6 +170,7 @@ class _Finder:
 
     def _vote(self, event: Event, kind: EntityType, votes: Counter[tuple[EntityType, Place, str]]) -> None:
         spoken = {singular(word) for segment in event.route.template[-2:] for word in words(segment or "")}
+        spoken.update(route_noun(event.route))
         replied, listed = self._replied(event), self._read_at.get(event.route.template)
         about = 4 * (bool(kind.noun) and spoken.issuperset(kind.noun)) + len(spoken.intersection(kind.noun))
         about += 6 * bool(replied and replied.kind is kind) + 4 * bool(listed and listed.kind is kind)

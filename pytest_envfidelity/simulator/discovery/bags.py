@@ -21,7 +21,7 @@ from pytest_envfidelity.simulator.words import noun, squash, words
 
 _DEEPEST = 3
 _FILLERS = conventions.VERBS | {"by", "id", "pk", "many", "one", "single", "api"}
-_CONTENTS = ("records", "rows", "documents", "docs", "data")
+_CONTENTS = ("records", "rows", "documents", "docs", "data", "index")
 _BASE = re.compile(r"api|rest|v?[\d.]+\w*")
 
 

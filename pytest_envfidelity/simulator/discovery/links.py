@@ -157,7 +157,7 @@ def _relate(catalog: Catalog, bags: list[Bag], rows: list[Row], step: Step, is_l
 
 
 def _visible_link(catalog: Catalog, kind: EntityType, rows: list[Row], step: Step) -> str | None:
-    for name, link in sorted(kind.links.items(), key=lambda item: item[1].via is not None):
+    for name, link in sorted(kind.links.items(), key=lambda item: (item[1].via is not None, item[1].embedded)):
         if link.target is step.kind and not link.many:
             parents = catalog.entities[link.target]
             values = [row.record.get(name, catalog.entities[kind][row.key or ""].merged.get(name)) for row in rows]

@@ -11,8 +11,10 @@ from pytest_envfidelity.simulator.dialect.layout import OUTER
 from pytest_envfidelity.simulator.dialect.messages import Selection
 from pytest_envfidelity.simulator.dialect.parameters import names_in, parameters, role_of
 from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.values import Place, grouped
 from pytest_envfidelity.simulator.views.gallery import Gallery
+from pytest_envfidelity.simulator.views.relatives import relative_named
 from pytest_envfidelity.simulator.views.shape import Shape, Slot
 from pytest_envfidelity.simulator.words import noun
 
@@ -74,17 +76,36 @@ class Selector:
             slots += [slot, *(each for each in shape.slots if each.name.startswith(f"{slot.name}."))]
         return replace(shape, slots=tuple({slot.place: slot for slot in slots}.values()), open=everything)
 
-    def covering(self, shape: Shape, selection: Selection) -> Shape:
+    def covering(self, shape: Shape, selection: Selection, turn: Turn) -> Shape:
         """A shape with a slot for each member of a GraphQL selection that the capture shows anywhere."""
         slots = []
         for name in shape.kind.examples:
             slot = self._gallery.slot(name, shape)
             below = selection_at(selection, slot.place) if slot else None
             if slot and below is not None:
-                slots.append(replace(slot, inner=self.covering(slot.inner, below)) if slot.inner else slot)
-        unknown = (name for name, _ in selection_at(selection, shape.home) or () if name not in shape.kind.examples)
-        extra = [Slot(name, (*shape.home, name), required=False) for name in unknown]
+                slots.append(replace(slot, inner=self.covering(slot.inner, below, turn)) if slot.inner else slot)
+        asked = selection_at(selection, shape.home) or ()
+        covered = {step for slot in slots for step in slot.place if "." not in slot.name}
+        extra = [self._unknown(shape, name, below, turn) for name, below in asked if name not in covered]
         return replace(shape, slots=(*extra, *slots), open=False)
+
+    def _unknown(self, shape: Shape, name: str, below: Selection, turn: Turn) -> Slot:
+        place = (*shape.home, name)
+        relative = relative_named(name, shape.kind, self._gallery.bags_of) if below else None
+        inner = self._gallery.standalone(relative.kind) if relative else None
+        if relative is None or inner is None:
+            if not any(field.startswith(f"{name}.") for field in shape.kind.examples):
+                turn.doubt(f"the capture never shows `{name}`")
+            return Slot(name, place, required=False)
+        if relative.is_backward and {"edges", "totalCount"}.intersection(each for each, _ in below):
+            place, below = (*place, "edges"), selection_at(below, ("edges",)) or ()
+            inner = replace(inner, slots=tuple(replace(slot, place=("node", *slot.place)) for slot in inner.slots))
+        if not any(field.startswith(f"{name}.") for field in shape.kind.examples) or below:
+            turn.doubt(f"the capture never shows `{name}`, so it is taken for a link")
+        inner = self.covering(inner, below, turn)
+        if relative.is_backward:
+            return Slot(name, place, inner=inner, backlink=relative.link)
+        return Slot(relative.link, place, inner=inner)
 
 
 def selection_at(selection: Selection, place: Place) -> Selection | None:

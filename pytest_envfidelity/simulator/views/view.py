@@ -52,7 +52,7 @@ class View:
         selector, expander = self.studio.selector, self.studio.expander
         if selection := turn.request.selection:
             below = selection_at(selection, self.subject.at) if self.subject.many else selection
-            return selector.covering(self.base, below or ())
+            return selector.covering(self.base, below or (), turn)
         turn.doubt("the capture has no answer in this form", unfamiliar=True)
         sent = parameters(turn.request)
         named = sorted(sent)

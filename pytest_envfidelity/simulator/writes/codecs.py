@@ -22,6 +22,7 @@ from pytest_envfidelity.simulator.values import (
     number,
     substitute,
     text,
+    whole,
 )
 from pytest_envfidelity.simulator.words import last_word, slug, squash
 from pytest_envfidelity.simulator.writes.references import references
@@ -47,7 +48,8 @@ def conformed(sent: Sent) -> Json:
     """The value, in the form that the field's other values have."""
     link, value, example = sent.kind.links.get(sent.name), sent.value, sent.kind.example(sent.name)
     if link:
-        return references(value, link, sent.store)
+        found = references(value, link, sent.store)
+        return whole(found) if type(example) is int and whole(found) is not None else found  # a form sends text
     if is_blank(value) or example is None:
         return value
     if isinstance(example, dict) and is_scalar(value):
