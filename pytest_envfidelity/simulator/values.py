@@ -87,6 +87,11 @@ def as_list(value: Json) -> list[Json]:
     return value if isinstance(value, list) else [] if value is None or value is ABSENT else [value]
 
 
+def has_array(value: Json) -> bool:
+    """Whether a value is an array, or an object with one as a member."""
+    return isinstance(value, list) or (isinstance(value, dict) and any(isinstance(v, list) for v in value.values()))
+
+
 def frozen(value: Json) -> Hashable:
     """A hashable twin that keeps true apart from 1."""
     if isinstance(value, dict):

@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
+from pytest_envfidelity.simulator.discovery.absences import find_absences
 from pytest_envfidelity.simulator.discovery.bags import route_noun
 from pytest_envfidelity.simulator.discovery.births import Births
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.discovery.events import removes, verb_of
 from pytest_envfidelity.simulator.discovery.links import Relation
+from pytest_envfidelity.simulator.discovery.saves import saved_over
 from pytest_envfidelity.simulator.state.address import Address, key_arguments
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.values import Place, grouped, is_key, is_token, leaves, name_at, spread, text
@@ -73,12 +76,28 @@ class _Finder:
         """Ask about deletes first, and about writes on an item last: each depends on what the earlier ones did."""
         readings = (self._relinks, self._on_item, self._creates, self._by_arguments, self._on_path)
         acts = next(filter(None, (reading(route, events) for reading in readings)), [])
+        if self._make_vanish(route, acts):
+            for act in acts:
+                act.effect = "delete"
         for act in acts:
             if act.effect == "delete":
                 self._births.note_delete(act.event, act.entities)
             elif act.effect == "create" and not route.ends_in_value:
                 self._creatable.add(act.kind)
         return acts
+
+    def _make_vanish(self, route: Route, acts: list[Act]) -> bool:
+        """Whatever its verb, a route deletes if reads lack what it names and none shows that again."""
+        if route.method == "PATCH" or route.ends_in_value or any(act.effect != "update" for act in acts):
+            return False
+        named = [(act.event, entity) for act in acts for entity in act.entities]
+        if any(row.event.index > event.index for event, each in named for _, row in each.sightings[-1:]):
+            return False
+        return any(entity in self._gone and self._gone[entity].epoch == event.epoch + 1 for event, entity in named)
+
+    @cached_property
+    def _gone(self) -> dict[Entity, Event]:
+        return find_absences(self._catalog).after
 
     def _replied(self, event: Event) -> Entity | None:
         return next(iter(self._catalog.replied.get(event, ())), None)
@@ -147,6 +166,8 @@ class _Finder:
             replied = self._replied(event)
             if found and found[0].entity.kind is kind:
                 acts.append(Act(event, "create", kind, self._births.claim(found)))
+            elif saved := saved_over(self._catalog, event, kind):
+                acts.append(Act(event, "update", kind, [saved[0]], saved[1]))
             elif replied and replied.kind is kind:
                 acts.append(Act(event, "existing", kind, [replied]))
         return acts

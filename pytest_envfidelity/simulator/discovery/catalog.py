@@ -15,6 +15,7 @@ from pytest_envfidelity.simulator.discovery.types import assign_types
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
 from pytest_envfidelity.simulator.values import frozen, grouped, is_blank, is_key, is_scalar, is_token, is_url, text
+from pytest_envfidelity.simulator.words import last_word, stem
 
 _EXAMPLES = 40
 
@@ -36,7 +37,7 @@ class Entity:
 class Catalog:
     def __init__(self, timeline: Timeline, bags: list[Bag]) -> None:
         self.timeline, self.bags = timeline, bags
-        self.kinds = assign_types(self.bags, timeline.layout)
+        self.kinds = assign_types(self.bags, timeline)
         self.steps = Steps(timeline, self.bags)
         self.entities: dict[EntityType, dict[str, Entity]] = {kind: {} for kind in self.kinds}
         self._named: dict[tuple[EntityType, str, str], dict[Entity, None]] = {}
@@ -44,6 +45,7 @@ class Catalog:
         self.bags_of = grouped(typed, lambda bag: bag.kind)
         self.bags_at = grouped(typed, lambda bag: bag.route)
         self.read_at = {bag.route.template: bag for bag in typed if bag.is_read}
+        self._nouns = {"".join(kind.noun) for kind in self.kinds}
         self.writes_at = grouped(timeline.writes, lambda event: event.route.template)
         for kind in (kind for kind in self.kinds if kind in self.bags_of):
             with contained(kind):
@@ -95,10 +97,15 @@ class Catalog:
         return above
 
     def _find_scope(self, kind: EntityType, bags: list[Bag]) -> None:
-        """Keys that the client chose, or that recur, are unique only under their parent."""
+        """Keys that the client chose, that recur, or that are another type's, are unique only under their parent."""
         lasts = [self.steps.above(bag)[-1:] for bag in bags]
         if not all(lasts) or len({step.slot for (step,) in lasts}) > 1:
             return
+        foreign = (
+            last_word(kind.key[0]) == "id" and stem(kind.key[0]) in self._nouns - {"".join(kind.noun)}
+            if len(kind.key) == 1
+            else False
+        )
         places: dict[object, dict[object, object]] = {}
         for bag, (step,) in zip(bags, lasts, strict=True):
             for row in bag.rows if bag is bags[0] or not bag.variant else ():
@@ -110,7 +117,7 @@ class Catalog:
                     places.setdefault(key, {}).setdefault(
                         row.event.request.segments[step.position], frozen(row.flat.fields)
                     )
-        if any(len(set(contents.values())) > 1 for contents in places.values()):
+        if foreign or any(len(set(contents.values())) > 1 for contents in places.values()):
             (step,) = lasts[0]
             kind.scope = kind.parents[step.slot] = HIDDEN + step.slot
             if step.kind:

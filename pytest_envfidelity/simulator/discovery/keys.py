@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pytest_envfidelity.simulator.conventions import NATURAL_KEYS
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Layout
+from pytest_envfidelity.simulator.dialect.messages import Template
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
+from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.values import grouped, is_date, is_key, is_token, leaves, spread, text
 from pytest_envfidelity.simulator.words import last_word, squash, stem
 
@@ -42,17 +44,26 @@ def own_id(bag: Bag, layout: Layout) -> tuple[str, ...] | None:
     return (name,) if name else None
 
 
-def choose_key(bag: Bag, layout: Layout, items: Sequence[Bag]) -> tuple[str, ...] | None:
+def values_below(timeline: Timeline) -> dict[Template, set[str]]:
+    """For each path, the values that successful calls put after it."""
+    asked: dict[Template, set[str]] = {}
+    for route, events in timeline.successes.items():
+        if route.ends_in_value:
+            asked.setdefault(route.template[:-1], set()).update(event.request.segments[-1] for event in events)
+    return asked
+
+
+def choose_key(bag: Bag, layout: Layout, items: Sequence[Bag], asked: Collection[str]) -> tuple[str, ...] | None:
     """The likeliest key that tells the rows of every answer apart."""
     answers = spread(list(grouped(bag.rows, lambda row: row.event.index).values()), 30)
-    for key in _candidates(bag, layout, items):
+    for key in _candidates(bag, layout, items, asked):
         showing = [rows for rows in answers if any(key[0] in row.flat.fields for row in rows)]  # not sums or excerpts
         if 2 * len(showing) >= len(answers) and all(_tells_apart(key, rows) for rows in showing):
             return key
     return None
 
 
-def _candidates(bag: Bag, layout: Layout, items: Sequence[Bag]) -> Iterator[tuple[str, ...]]:
+def _candidates(bag: Bag, layout: Layout, items: Sequence[Bag], asked: Collection[str]) -> Iterator[tuple[str, ...]]:
     alike = [item for item in items if len(item.own_fields & bag.own_fields) >= 0.7 * len(bag.own_fields)][:8]
     if plain := own_id(bag, layout):
         yield from ((name,) for item in alike if (name := _steadier(item, plain[0])))
@@ -64,9 +75,18 @@ def _candidates(bag: Bag, layout: Layout, items: Sequence[Bag]) -> Iterator[tupl
         if len(echoed) > 1:
             yield echoed
     if bag.subject.many:
+        rows, ids = spread(bag.rows, 200), [name for name in names if last_word(name) == "id"]
+        named = (name for name in ids if asked and any(text(row.flat.fields.get(name)) in asked for row in rows))
+        yield from ((name,) for name in named if stem(name) not in _parent_nouns(bag))
         yield from ((name,) for natural in NATURAL_KEYS for name in names if squash(name) == natural)
+        if len(ids) == 2:
+            yield tuple(ids)  # a row that joins two others
         first = bag.rows[0].flat.fields
         yield from ((name,) for name in names if isinstance(first[name], str) and not is_date(first[name]))
+
+
+def _parent_nouns(bag: Bag) -> set[str]:
+    return {stem(segment) for segment in bag.route.template[:-1] if segment}
 
 
 def _steadier(item: Bag, own: str) -> str | None:

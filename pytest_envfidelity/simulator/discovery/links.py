@@ -24,6 +24,7 @@ def find_plain_links(catalog: Catalog) -> None:
     for kind in catalog.kinds:
         with contained(kind):
             _link_fields(kind, holders)
+            _link_by_timing(catalog, kind)
 
 
 def _link_fields(kind: EntityType, holders: dict[str, list[_Holder]]) -> None:
@@ -43,6 +44,35 @@ def _link_fields(kind: EntityType, holders: dict[str, list[_Holder]]) -> None:
             if score:
                 many = any(isinstance(example, list) for example in examples)
                 kind.links[name] = Link(target, many, via=None if target.key == (via,) and not target.scope else via)
+
+
+def _link_by_timing(catalog: Catalog, kind: EntityType) -> None:
+    """An id under an unfamiliar name belongs to the type whose newest ids it takes, and never before they exist."""
+    for name in kind.examples:
+        if last_word(name) != "id" or name in (*kind.links, *kind.key) or type(kind.example(name)) is not int:
+            continue
+        entities = spread(list(catalog.entities[kind].values()), 60)
+        uses = [
+            (text(row.record[name]), row.event.index)
+            for each in entities
+            for _, row in each.sightings[:1]
+            if row.record.get(name)
+        ]
+        values = {value for value, _ in uses}
+        if not 3 <= len(values) < len(uses):
+            continue
+        fitting = [
+            target
+            for target, table in list(catalog.entities.items())[:100]
+            if target is not kind
+            and all(
+                value in table and (not table[value].first_seen.epoch or table[value].first_seen.index < at)
+                for value, at in uses
+            )
+            and any(table[value].first_seen.epoch for value in values)
+        ]
+        if len(fitting) == 1:
+            kind.links[name] = Link(fitting[0])
 
 
 def _identifying_values(catalog: Catalog) -> dict[str, list[_Holder]]:
@@ -100,7 +130,8 @@ def find_relations(catalog: Catalog) -> dict[Route, Relation]:
     for side in attempt("memberships", lambda: find_memberships(catalog, _unexplained_lists(catalog)), list[Side]()):
         joined[side.bag.route.template] = Relation(catalog.steps.of(side.bag.route)[-1], side.name, on_parent=True)
     for route, bags in sorted(
-        catalog.bags_at.items(), key=lambda item: (not item[1][0].is_read, item[0].ends_in_value)
+        catalog.bags_at.items(),
+        key=lambda item: (not item[1][0].is_read, item[0].ends_in_value, item[1][0].subject.many),
     ):
         if relation := joined.get(route.template[: len(route.template) - route.ends_in_value]):
             relations[route] = relation
@@ -145,12 +176,13 @@ def _relate(catalog: Catalog, bags: list[Bag], rows: list[Row], step: Step, is_l
             return None
         _hold_on_parent(catalog, bags, step, HIDDEN + literals[-1])
         return Relation(step, HIDDEN + literals[-1], on_parent=True)
-    name = name or _repeating_field(kind, rows, step) or HIDDEN + step.slot
+    name = name or _hidden_link(kind, step) or _repeating_field(kind, rows, step) or HIDDEN + step.slot
     kind.parents[step.slot] = name
     if name.startswith(HIDDEN):
         if step.kind:
             kind.links[name] = Link(step.kind)
         for row in rows:
+            kind.examples.setdefault(name, [row.parents[step.slot]])
             row.record.setdefault(name, row.parents[step.slot])
             catalog.entities[kind][row.key or ""].merged.setdefault(name, row.parents[step.slot])
     return Relation(step, name)
@@ -169,6 +201,12 @@ def _visible_link(catalog: Catalog, kind: EntityType, rows: list[Row], step: Ste
     return None
 
 
+def _hidden_link(kind: EntityType, step: Step) -> str | None:
+    """`/books/1/author` and `/authors/2/books` show the same link."""
+    hidden = (name for name, link in kind.links.items() if link.target is step.kind and not link.many)
+    return next((name for name in hidden if noun(name) == kind.links[name].target.noun and name[0] == HIDDEN), None)
+
+
 def _repeating_field(kind: EntityType, rows: list[Row], step: Step) -> str | None:
     """The plain field that repeats a path value which names no known entity."""
     sample = spread(rows, 40)
@@ -184,6 +222,7 @@ def _hold_on_parent(catalog: Catalog, bags: list[Bag], step: Step, name: str) ->
     assert step.kind is not None
     assert kind is not None
     step.kind.links[name] = Link(kind)
+    step.kind.examples.setdefault(name, [row.key for row in bag.rows[:40]])
     rows = grouped(bag.rows, lambda row: row.event)
     for event in bag.events:
         parent = catalog.entities[step.kind].get(catalog.parents_in(event, catalog.steps.above(bag))[step.slot])

@@ -16,7 +16,7 @@ from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.discovery.events import removes
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
-from pytest_envfidelity.simulator.values import as_list, grouped, is_key, leaves, name_at, spread, text
+from pytest_envfidelity.simulator.values import as_list, grouped, has_array, is_key, leaves, name_at, spread, text
 from pytest_envfidelity.simulator.words import stem
 
 
@@ -63,7 +63,7 @@ class Side:
         for event in (*self.catalog.writes_at.get(template, ()), *self.catalog.writes_at.get((*template, None), ())):
             named = [each for each in self._mentioned(event) if each.first_seen.index < event.index]
             if named and (owner := self._owner(event)):
-                replaces = event.route.method == "PUT" and not event.route.ends_in_value
+                replaces = event.route.method == "PUT" and has_array(event.request.body)
                 edits.append(
                     Fact(event, owner, named, "remove" if removes(event.route) else "are" if replaces else "add")
                 )

@@ -8,7 +8,7 @@ from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.dialect.subjects import Subject
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row, route_noun
 from pytest_envfidelity.simulator.discovery.events import Timeline
-from pytest_envfidelity.simulator.discovery.keys import echoed_fields
+from pytest_envfidelity.simulator.discovery.keys import echoed_fields, values_below
 from pytest_envfidelity.simulator.values import Place, as_list, dig, grouped, is_key, leaves, spread, text
 from pytest_envfidelity.simulator.words import noun
 
@@ -16,10 +16,7 @@ from pytest_envfidelity.simulator.words import noun
 def with_rosters(timeline: Timeline, bags: list[Bag]) -> list[Bag]:
     """Each such list becomes a bag whose rows have only their key."""
     at = grouped(bags, lambda bag: bag.route.template)
-    asked: dict[object, set[str]] = {}
-    for route, events in timeline.successes.items():
-        if route.ends_in_value:
-            asked.setdefault(route.template[:-1], set()).update(event.request.segments[-1] for event in events)
+    asked = values_below(timeline)
     labels = {noun(name) for bag in bags if bag.subject.many for name in bag.fields}
     rosters: dict[Route, Bag] = {}
     for route, events in timeline.successes.items():
@@ -37,7 +34,7 @@ def _place_of_names(events: list[Event], asked: set[str]) -> Place | None:
     for event in spread(events, 8):
         for place, value in leaves(event.reply.body):
             is_outermost = bool(place) and [step for step in place if isinstance(step, int)] == [place[-1]]
-            if is_outermost and len(place) <= 3 and text(value) in asked:
+            if is_outermost and len(place) <= 4 and text(value) in asked:
                 return place[:-1]
     return None
 

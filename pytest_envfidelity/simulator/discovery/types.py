@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.conventions import TYPE_MEMBERS
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, Layout
 from pytest_envfidelity.simulator.dialect.messages import Route, Template
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
-from pytest_envfidelity.simulator.discovery.keys import choose_key, own_id
+from pytest_envfidelity.simulator.discovery.events import Timeline
+from pytest_envfidelity.simulator.discovery.keys import choose_key, own_id, values_below
+from pytest_envfidelity.simulator.discovery.respelling import key_by_label, rename_field
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
 from pytest_envfidelity.simulator.values import is_date, is_key, is_token, leaves, spread, text
-from pytest_envfidelity.simulator.words import squash
+from pytest_envfidelity.simulator.words import last_word, squash, stem
 
 _RECENT_TYPES = 200
 
@@ -26,6 +29,7 @@ class _Cluster:
     collections: set[Template] = field(default_factory=set)
     known: dict[str, dict[str, set[str]]] = field(default_factory=dict)
     """The texts that each field of each entity has shown."""
+    keys: dict[str, Json] = field(default_factory=dict)
     holders: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def absorb(self, bag: Bag) -> None:
@@ -34,7 +38,9 @@ class _Cluster:
         if not bag.holder:
             self.collections.add(_collection(bag.route))
         for row in bag.rows:
-            known = self.known.setdefault(self._key(row), {})
+            key = self._key(row)
+            known = self.known.setdefault(key, {})
+            self.keys[key] = row.flat.fields.get(self.kind.key[0]) if self.kind.key else None
             for name, value in row.flat.fields.items():
                 if value and type(value) is str and value not in known.setdefault(name, set()):
                     known[name].add(value)
@@ -62,6 +68,10 @@ class _Cluster:
             return 0.5
         return agree if agree >= 2 * differ else 0
 
+    def is_borne_out_by(self, bag: Bag) -> bool:
+        _, agree, differ = self._compare(bag)
+        return agree > 2 * differ
+
     def _compare(self, bag: Bag) -> tuple[int, float, float]:
         met, agree, differ = 0, 0.0, 0.0
         for key, row in {self._key(row): row for row in spread(bag.rows, 24)}.items():
@@ -84,9 +94,10 @@ def _collection(route: Route) -> Template:
     return route.template[:-1] if route.ends_in_value else route.template
 
 
-def assign_types(bags: Sequence[Bag], layout: Layout) -> list[EntityType]:
+def assign_types(bags: Sequence[Bag], timeline: Timeline) -> list[EntityType]:
     """Give each bag its type, where it has one, and each type its links to the entities that it embeds."""
-    joiner = _Joiner(layout, [bag for bag in bags if bag.is_read and bag.rows and not bag.subject.many])
+    items = [bag for bag in bags if bag.is_read and bag.rows and not bag.subject.many]
+    joiner = _Joiner(timeline.layout, items, values_below(timeline))
     filled = [bag for bag in bags if bag.rows]
     level = sorted(
         filled, key=lambda bag: (not bag.is_read, not bag.subject.many, len(bag.route.template), bool(bag.variant))
@@ -107,7 +118,8 @@ def assign_types(bags: Sequence[Bag], layout: Layout) -> list[EntityType]:
 
 
 class _Joiner:
-    def __init__(self, layout: Layout, items: list[Bag]) -> None:
+    def __init__(self, layout: Layout, items: list[Bag], asked: Mapping[Template, Collection[str]]) -> None:
+        self._asked = asked
         self._layout, self._items = layout, items[:_RECENT_TYPES]
         self.clusters: dict[str, _Cluster] = {}
         self.by_route: dict[Route, _Cluster] = {}
@@ -122,12 +134,14 @@ class _Joiner:
         return same[0].kind if len(same) == 1 else None
 
     def place(self, bag: Bag) -> None:
-        cluster = self.by_route.get(bag.route) or self._nearest(bag)
+        cluster = self.by_route.get(bag.route) or self._nearest(bag) or self._respelled(bag)
         home = self.at(_collection(bag.route)) if cluster is None and bag.route.ends_in_value else None
         if home and home.kind.key == (LINKED_ID,) and bag.is_read and not bag.subject.many and _key_from_path(bag):
             cluster = home
         if cluster is None:
-            key = choose_key(bag, self._layout, self._items if bag.subject.many else [bag])
+            key = choose_key(
+                bag, self._layout, self._items if bag.subject.many else [bag], self._asked.get(bag.route.template, ())
+            )
             if key is None and bag.is_read and not bag.subject.many:
                 key = _key_from_path(bag)
             if key is None or not (bag.is_read or self._is_unread_entity(bag)):
@@ -158,7 +172,12 @@ class _Joiner:
         assert bag.holder.kind is not None
         holder = bag.holder.kind
         link = holder.links.get(bag.name)
-        cluster = self.clusters[link.target.name] if link else self._nearest(bag)
+        cluster = self.clusters[link.target.name] if link else self._nearest(bag) or self._respelled(bag)
+        if cluster and cluster.kind.key[0] not in bag.fields and not self._gains_key(bag, cluster):
+            return
+        if cluster is None and not own_id(bag, self._layout):
+            named = (each for each in self._keyed[-_RECENT_TYPES:] if each.kind.noun == bag.noun)
+            cluster = next((each for each in named if self._gains_key(bag, each)), None)
         if cluster is None and (key := own_id(bag, self._layout)):
             cluster = self._found(f"{holder.name}#{bag.name}", bag, key)
         if cluster and all(name in bag.fields for name in cluster.kind.key):
@@ -171,6 +190,26 @@ class _Joiner:
         scored = [(cluster.affinity(bag, has_own_id), cluster) for cluster in self._keyed[-_RECENT_TYPES:]]
         score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
         return best if score > 0 else None
+
+    def _respelled(self, bag: Bag) -> _Cluster | None:
+        """The type that a bag holds if its id goes by another name here, as `id` for `task_id`."""
+        first = bag.rows[0].flat.fields
+        ids = [name for name in first if is_key(first[name]) and (stem(name) in ("id", "".join(bag.noun)))]
+        for cluster in self._keyed[-_RECENT_TYPES:] if bag.is_read else ():
+            key = cluster.kind.key[0]
+            for name in ids if len(cluster.kind.key) == 1 and key not in bag.fields and key != LINKED_ID else ():
+                if last_word(name) == "id" and name not in cluster.fields and text(first[name]) in cluster.known:
+                    rename_field(bag, name, key)
+                    if cluster.is_borne_out_by(bag):
+                        return cluster
+                    rename_field(bag, key, name)
+        return None
+
+    def _gains_key(self, bag: Bag, cluster: _Cluster) -> bool:
+        key = cluster.kind.key
+        return self._respelled(bag) is cluster or (
+            len(key) == 1 and key_by_label(bag, key[0], cluster.known, cluster.keys)
+        )
 
     def _found(self, name: str, bag: Bag, key: tuple[str, ...]) -> _Cluster:
         if name in self.clusters:

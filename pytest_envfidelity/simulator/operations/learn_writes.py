@@ -87,8 +87,11 @@ class WriteLearner:
         common["listing"] = listing if listing and listing.kind is kind else None
         if "delete" in receipts:
             return Delete(**common, receipt=receipts["delete"])
-        if create and (not route.ends_in_value or (route.method == "POST" and "update" not in receipts)):
+        if create and "update" not in receipts and (route.method == "POST" or not route.ends_in_value):
             return create
+        if create and not route.ends_in_value:
+            common |= {"address": by_effect["update"][0].address, "listing": None}
+            create = replace(create, address=None)
         update = Update(**common, receipt=receipts.get("update") or receipts["create"], creating=create)
         return replace(update, whole=route.method == "PUT" and self._sends_all(update, by_effect.get("update", [])))
 

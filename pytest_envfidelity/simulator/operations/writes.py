@@ -14,7 +14,7 @@ from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import parent_fields, walk
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import ABSENT, Place, dig, planted, text
+from pytest_envfidelity.simulator.values import ABSENT, Place, dig, has_array, planted, text
 from pytest_envfidelity.simulator.views.view import View
 from pytest_envfidelity.simulator.writes.codecs import Sent, added, conformed, removed
 from pytest_envfidelity.simulator.writes.consequences import Edit, recomputed
@@ -190,7 +190,12 @@ class Update(Write):
         try:
             return self.creating is not None and not self.targets(turn)
         except Fault as fault:
-            return fault.cause == "missing"
+            return fault.cause == "required" or (fault.cause == "missing" and self._caller_names_it)
+
+    @property
+    def _caller_names_it(self) -> bool:
+        """Whether creates say what the entity is to be called. If not, to name a missing one is an error."""
+        return not self.address or any(self.address.arguments[0][1] in sent for sent in self.writer.births)
 
     def suspects(self, turn: Turn) -> Iterator[Fault]:
         if self.creating and self._is_new(turn):
@@ -268,7 +273,7 @@ class Relink(Write):
         elif not link and isinstance(mentions, dict) and len(mentions) == 1:
             is_bare = isinstance(self.kind.example(self.link), dict) and self.link not in mentions
             mentions = mentions if is_bare else next(iter(mentions.values()))
-        adds = many and (method == "POST" or by_path)
+        adds = many and (method == "POST" or by_path or not has_array(turn.request.body))
         codec = removed if method == "DELETE" else added if adds else conformed
         value = codec(Sent(self.kind, self.link, mentions, before.get(self.link), turn.store))
         value = self.writer.codecs.get((None, self.link), conformed)(Sent(self.kind, self.link, value, [], turn.store))

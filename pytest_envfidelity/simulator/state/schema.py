@@ -88,7 +88,19 @@ class EntityType:
             plain = [known for known in self.examples if known[:1] not in "^~"]
             self._by_name = {"~" + stem(known): known for known in reversed(plain)}
             self._by_name.update((squash(known), known) for known in reversed(plain))
-        return self._by_name.get(squash(name)) or self._by_name.get("~" + stem(name))
+        return self._by_name.get(squash(name)) or self._by_name.get("~" + stem(name)) or self._link_to(stem(name))
+
+    def _link_to(self, about: str) -> str | None:
+        """A link that answers show under another name, or not at all."""
+        found = [
+            name
+            for name, link in self.links.items()
+            if not link.many
+            and (link.via or name[0] == "^")
+            and "".join(link.target.noun) == about
+            and name in self.examples
+        ]
+        return found[0] if len(found) == 1 and found[0] != self.scope else None
 
     def example(self, name: str) -> Json:
         """A value of the field that is not blank, if it ever had one."""

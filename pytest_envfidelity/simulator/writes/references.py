@@ -19,7 +19,7 @@ def named_in(value: Json, link: Link) -> list[Json]:
 def find_target(mention: Json, link: Link, store: Store) -> Record | None:
     """By key, label or URL, or by an object that holds one of these."""
     kind = link.target
-    names = [link.via] if link.via else [*kind.key[:1], *kind.labels]
+    names = [link.via, *kind.key[:1]] if link.via else [*kind.key[:1], *kind.labels]
     if isinstance(mention, dict):
         sent = {kind.field_named(name): value for name, value in mention.items()}
         tries = [(name, sent[name]) for name in names if name in sent and (name in kind.key or len(sent) <= 2)]
