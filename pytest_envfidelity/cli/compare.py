@@ -12,6 +12,7 @@ from pytest_envfidelity.run.settings import OPTIONS, add_options, settings_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("probes", nargs="*", metavar="PROBE", help="The same as --probe.")
     add_options(parser, *OPTIONS)
     parser.add_argument("--html", type=Path, metavar="PATH", help="Write the report as one HTML page.")
     parser.add_argument("--json", action="store_true", help="Print the report as JSON, and nothing else.")
@@ -19,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    arguments.env_probes = [*(arguments.env_probes or ()), *arguments.probes]
     conclusion, _ = run_all(
         settings_from(arguments),
         html=arguments.html,

@@ -11,7 +11,7 @@ import pytest
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.run.settings import OPTIONS, Option, Settings, given_options, parse_settings
 
-_RECORDING_SUFFIXES = (".har", ".json", ".gz", ".zip")
+RECORDING_SUFFIXES = (".har", ".json", ".gz", ".zip")
 SELECT = "--env-select"
 """Holds a test id in place of an argument, where pytest must not see it when it chooses rootdir."""
 
@@ -51,11 +51,21 @@ def read_settings(config: pytest.Config, arguments: argparse.Namespace) -> Setti
     values |= typed
     if "probes" not in values:  # as in `pytest --env-evidence=c.har p.har`
         files = (str(word).partition("::")[0] for word in (*(arguments.file_or_dir or ()), *arguments.env_select))
-        values["probes"] = tuple(here / file for file in files if file.lower().endswith(_RECORDING_SUFFIXES))
+        values["probes"] = tuple(here / file for file in files if file.lower().endswith(RECORDING_SUFFIXES))
     return Settings(**values)
 
 
 _ENVIRONMENTS = {"mode", "recording", "url", "http", "app", "baseline_ref"}
+
+
+def restored_defaults(config: pytest.Config, settings: Settings) -> tuple[str, ...]:
+    """The options that set a value of the ini file back to its default. A command that repeats the run needs them."""
+    return tuple(
+        f"{option.flag}={getattr(settings, name)}"
+        for name, option in OPTIONS.items()
+        if getattr(config.option, option.key) and _ini(config, option)
+        if getattr(settings, name) == Settings._field_defaults[name]
+    )
 
 
 def _ini(config: pytest.Config, option: Option) -> Any:

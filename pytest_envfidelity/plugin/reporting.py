@@ -13,6 +13,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.plugin.distribution import is_worker
 from pytest_envfidelity.plugin.nodes import StepItem, wants_html
+from pytest_envfidelity.plugin.options import restored_defaults
 from pytest_envfidelity.report.junit import properties
 from pytest_envfidelity.report.terminal import summary_lines
 from pytest_envfidelity.run.conclusion import Conclusion
@@ -96,7 +97,7 @@ class Reporting:
         return self._conclusion().records
 
     def arguments(self) -> tuple[str, ...]:
-        return self._conclusion().arguments
+        return (*self._conclusion().arguments, *restored_defaults(self._config, self._run.settings))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # outermost, to have the last line
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:

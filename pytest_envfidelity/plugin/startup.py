@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.plugin.options import SELECT, read_settings
+from pytest_envfidelity.plugin.options import RECORDING_SUFFIXES, SELECT, read_settings
 from pytest_envfidelity.run.inputs import probe_paths
 from pytest_envfidelity.run.settings import OPTIONS
 
@@ -25,11 +25,22 @@ def restart_if_misled(config: pytest.Config) -> int | None:
     if hasattr(config, "workerinput"):
         return None
     joined, spaced = _join_values([str(word) for word in config.invocation_params.args])
-    selections = _misleading_selections(config).intersection(joined)
-    if not (selections or _may_have_misled(config, spaced)):
+    selections = _misleading_selections(config)
+    safe = [f"{SELECT}={word}" if word in selections else word for word in _spread_probes(joined)]
+    if safe == joined and not _may_have_misled(config, spaced):
         return None
-    safe = [f"{SELECT}={word}" if word in selections else word for word in joined]
     return int(pytest.main(safe, plugins=config.invocation_params.plugins))
+
+
+def _spread_probes(words: list[str]) -> list[str]:
+    """A shell makes `--probe a.har b.har` of `--probe *.har`, and all of them are meant as probes."""
+    spread: list[str] = []
+    for word in words:
+        last = spread[-1] if spread else ""
+        follows_a_file = last.startswith("--probe=") and last.lower().endswith(RECORDING_SUFFIXES)
+        is_another = word.lower().endswith(RECORDING_SUFFIXES) and f"--probe={word}" not in words
+        spread.append(f"--probe={word}" if follows_a_file and is_another and not word.startswith("-") else word)
+    return spread
 
 
 def _misleading_selections(config: pytest.Config) -> set[str]:

@@ -29,6 +29,10 @@ def merge_reports(paths: Sequence[Path]) -> Json:
     if not paths:
         raise InputError("merge", "there is no report to merge", "Name the files that --env-report wrote.")
     shards = [_Shard(path, read_report(path)) for path in paths]
+    baseline = next(filter(None, (shard.report["baseline"] for shard in shards)), None)
+    for _, report in shards:
+        if not report["environment"]["description"]:  # it selected nothing, and so never met its baseline
+            report["baseline"] = baseline
     for shard in shards[1:]:
         _check_same_run(shards[0], shard)
     _unify_paths(shards)
@@ -109,6 +113,7 @@ def _probes(shards: Sequence[_Shard]) -> list[ProbeInfo]:
 def _run_info(shards: Sequence[_Shard], probes: Sequence[ProbeInfo]) -> RunInfo:
     first = shards[0].report
     environment = first["environment"]
+    answering = {name for shard in shards for name in shard.report["environment"]["description"].split("; ")}
     tools = {
         tool["name"]: ToolInfo(tool["name"], tool["method"], tool["path_template"])
         for shard in shards
@@ -116,7 +121,7 @@ def _run_info(shards: Sequence[_Shard], probes: Sequence[ProbeInfo]) -> RunInfo:
     }
     return RunInfo(
         name=environment["name"],
-        description=environment["description"],
+        description="; ".join(sorted(answering - {""})),
         manifest_evidence_id=environment["manifest_evidence_id"],
         evidence_id=environment["evidence_id"],
         state=environment["state"],

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from pytest_envfidelity.cli.main import main
 from tests.plugin.fakes import BROKEN
 from tests.support import har_entry, read_json, write_har
 
@@ -214,3 +215,19 @@ def test_a_file_name_with_markup_and_undecodable_bytes_stays_text_in_the_page(pr
     (project.path / "probes/har.json").rename(project.path / name)
     run(f"--probe={name}", "--html=r.html", "--self-contained-html").assert_outcomes(passed=6, failed=3, skipped=2)
     assert not re.search("<img src=x|\x1b", (project.path / "r.html").read_text(encoding="utf-8"))
+
+
+def test_a_shell_pattern_after_probe_names_them_all(run, capsys):
+    expanded = ["--probe", "probes/browser.json", "probes/har.json"]
+    run(*expanded).assert_outcomes(passed=12, failed=4, skipped=4)
+    run(*expanded[:2], "--probe", "probes/har.json", "probes/browser.json").assert_outcomes(
+        passed=6, failed=1, skipped=2
+    )
+    capsys.readouterr()
+    main(["compare", "--env-evidence=c.json", *expanded])
+    assert "12 of 16 steps" in capsys.readouterr().out
+
+
+def test_the_next_command_keeps_an_option_that_overrode_the_ini_file(project, run):
+    project.makeini("[pytest]\nenv_ids = inferred")
+    run("--probe=probes", "--env-ids=named").stdout.fnmatch_lines(["  pytest * --env-ids=named *"])

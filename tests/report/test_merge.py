@@ -99,3 +99,11 @@ def test_a_probe_is_recognised_in_a_shard_that_ran_in_another_folder(shard, tmp_
     check("../probes/a.har", recording=".", report="2.json")
     assert main(["merge", "../1.json", "2.json"]) == 4
     assert "overlaps" in capsys.readouterr().err
+
+
+def test_a_shard_that_selected_nothing_changes_nothing(pytester):
+    options = write_twins(pytester.path, PROBES)
+    for name, selection in (("none", "no_such_step"), ("all", "")):
+        pytester.runpytest_inprocess(*options, f"--env-report={name}.json", "-k", selection)
+    whole = pytester.path / "all.json"
+    assert merge_reports([pytester.path / "none.json", whole]) == read_json(whole)
