@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import islice
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import SIDE_LOADS
 from pytest_envfidelity.simulator.dialect.messages import Reply
-from pytest_envfidelity.simulator.lists.page_formulas import GUARDS, Cursor, Formula, constant, formulas, guards
-from pytest_envfidelity.simulator.lists.paging import Page
+from pytest_envfidelity.simulator.lists.guards import Guard, always, guards
+from pytest_envfidelity.simulator.lists.page_formulas import Formula, constant, formulas
+from pytest_envfidelity.simulator.lists.paging import Cursor, Page
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
     commonest,
+    dig,
     planted,
     text,
     whole,
@@ -28,6 +30,9 @@ Sample: TypeAlias = tuple[Page, dict[Place, Json]]
 """A page, and the leaves of the envelope that it came in."""
 
 _HEADER = "\0header"
+_STATUS: Place = (_HEADER, "\0status")
+_BY_RELATION = "\0rel"
+"""Stands for an array of links, whose items are then placed by their `rel`."""
 _PAGING_HEADERS = frozenset(
     {"total", "count", "page", "pages", "range", "next", "prev", "more", "pagination", "cursor"}
 )
@@ -37,7 +42,7 @@ _LINK = re.compile(r'<([^>]*)>\s*;\s*rel="?(\w+)')
 @dataclass(frozen=True)
 class _Part:
     formula: Formula
-    guard: Formula = GUARDS[0]
+    guard: Guard = always
     otherwise: Json = ABSENT
     is_exact: bool = True
 
@@ -47,10 +52,9 @@ class _Part:
 
 @dataclass(frozen=True)
 class Envelope:
-    status: int
     parts: dict[Place, _Part]
-    omits_empty: bool = False
-    """Whether an empty list is left out, as in JSON that is made from protocol buffers."""
+    empty: Json = field(default_factory=list)
+    """What stands for a list without entities. JSON that is made from protocol buffers leaves it out."""
 
     @property
     def is_exact(self) -> bool:
@@ -59,31 +63,37 @@ class Envelope:
     @property
     def is_computed(self) -> bool:
         """Whether any part of the body depends on the list."""
-        used = (part.formula for place, part in self.parts.items() if place[:1] != (_HEADER,))
-        return any(getattr(formula, "func", None) is not constant for formula in used)
+        return any(_varies(part) for place, part in self.parts.items() if place[:1] != (_HEADER,))
+
+    @cached_property
+    def _link_arrays(self) -> list[Place]:
+        return list(dict.fromkeys(at[: at.index(_BY_RELATION)] for at in self.parts if _BY_RELATION in at))
 
     def around(self, page: Page, at: Place | None, items: Json) -> Reply:
         body: Json = ABSENT
         headers: dict[str, list[str]] = {}
         for place, part in self.parts.items():
-            value = part(page)
+            value = ABSENT if place == _STATUS else part(page)
             value = str(value) if isinstance(value, Cursor) else value
             if value is not ABSENT and place[:1] == (_HEADER,):
                 spelled = f'<{value}>; rel="{place[2]}"' if len(place) > 2 else text(value)
                 headers.setdefault(str(place[1]), []).append(spelled)
             elif value is not ABSENT:
                 body = planted(body, place, value)
-        if at is not None and (items or not self.omits_empty or not at):
-            body = planted(body, at, items)
+        for holder in self._link_arrays:
+            if links := dig(body, (*holder, _BY_RELATION)):
+                body = planted(body, holder, list(links.values()))
+        if at is not None and (items or self.empty is not ABSENT or not at):
+            body = planted(body, at, None if not items and self.empty is None else items)
         return Reply(
-            self.status,
+            self.parts[_STATUS](page),
             {} if body is ABSENT else body,
             tuple((name, ", ".join(values)) for name, values in headers.items()),
         )
 
 
 def envelope_leaves(reply: Reply, at: Place | None) -> dict[Place, Json]:
-    found = dict(_leaves(reply.body, (), at))
+    found = {**dict(_leaves(reply.body, (), at)), _STATUS: reply.status}
     for name, value in reply.headers:
         if name.lower() == "link":
             found |= {(_HEADER, name, relation): url for url, relation in _LINK.findall(value)}
@@ -99,6 +109,8 @@ def _leaves(value: Json, place: Place, at: Place | None) -> Iterator[tuple[Place
     if value and isinstance(value, dict):
         for name, member in value.items():
             yield from _leaves(member, (*place, name), at)
+    elif isinstance(value, list) and value and all(isinstance(dig(each, ("rel",)), str) for each in value):
+        yield from _leaves({each["rel"]: each for each in value}, (*place, _BY_RELATION), at)
     elif isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
         yield from _leaves(value[0], (*place, 0), at)
     else:
@@ -106,17 +118,24 @@ def _leaves(value: Json, place: Place, at: Place | None) -> Iterator[tuple[Place
 
 
 class Family:
-    """Routes with the same kind of envelope. What holds on all of them is learned from all of them."""
+    """Routes with the same kind of envelope. A rule for all of them serves each route that does not contradict it."""
 
     def __init__(self, samples: Sequence[Sample]) -> None:
         places = dict.fromkeys(place for _, leaves in samples for place in leaves)
-        parts = {place: _fit(place, samples) for place in list(places)[:80]}
-        self._shared = {place: part for place, part in parts.items() if part.is_exact}
+        self._shared = {place: _fit(place, samples) for place in list(places)[:80]}
 
-    def envelope(self, status: int, samples: Sequence[Sample]) -> Envelope:
+    def envelope(self, samples: Sequence[Sample]) -> Envelope:
         places = dict.fromkeys(place for _, leaves in samples for place in leaves)
-        shared = {place: part for place, part in self._shared.items() if _holds(part, place, samples)}
-        return Envelope(status, {place: shared.get(place) or _fit(place, samples) for place in (*places, *shared)})
+        shared = {
+            place: replace(part, is_exact=True)
+            for place, part in self._shared.items()
+            if _holds(part, place, samples) and (part.is_exact or part.guard is not always or _varies(part))
+        }
+        return Envelope({place: shared.get(place) or _fit(place, samples) for place in (*places, *shared)})
+
+
+def _varies(part: _Part) -> bool:
+    return getattr(part.formula, "func", None) is not constant
 
 
 def _holds(part: _Part, place: Place, samples: Sequence[Sample]) -> bool:
@@ -132,17 +151,28 @@ def _agree(made: Json, recorded: Json) -> bool:
 def _fit(place: Place, samples: Sequence[Sample]) -> _Part:
     pairs = [(page, leaves.get(place, ABSENT)) for page, leaves in samples]
     hints = {word for step in place[-3:] for word in words(str(step))}
-    if place[:1] == (_HEADER,) and len(place) == 2 and not hints & _PAGING_HEADERS:
-        return _Part(partial(constant, commonest(value for _, value in pairs)))
-    for guard in guards(pairs):
+    usual = commonest(value for _, value in pairs)
+    if place[:1] == (_HEADER,) and len(place) == 2 and not hints & _PAGING_HEADERS and place != _STATUS:
+        return _Part(partial(constant, usual))
+    neighbours = [other for _, leaves in samples[:20] for other in leaves if other[:-1] == place[:-1]]
+    gaps = [value is ABSENT or value in (None, "") or (place == _STATUS and value == usual) for _, value in pairs]
+    having, lacking = (
+        [page for (page, _), gap in zip(pairs, gaps, strict=True) if gap is side] for side in (False, True)
+    )
+    candidates = list(guards(having, lacking, hints))
+    for guard in candidates:
         inside = [(page, value) for page, value in pairs if guard(page)]
         outside = [value for page, value in pairs if not guard(page)]
         if inside and all(value == outside[0] for value in outside) and all(value is not ABSENT for _, value in inside):
-            for formula in formulas(inside, place, hints):
+            for formula in formulas(inside, place, hints, neighbours):
                 if all(_agree(formula(page), value) for page, value in inside):
                     return _Part(formula, guard, outside[0] if outside else ABSENT)
-    present = [(page, value) for page, value in pairs if value is not ABSENT] or pairs
-    usual: Formula = partial(constant, commonest(value for _, value in pairs))
-    options = [usual, *islice(formulas(present, place, hints), 80)]
+    guard = max(candidates, key=lambda guard: sum(map(guard, having)) - sum(map(guard, lacking)))
+    present = [pair for pair, gap in zip(pairs, gaps, strict=True) if not gap] or pairs
+    options: list[Formula] = [partial(constant, commonest(value for _, value in present))]
+    options += islice(formulas(present, place, hints, neighbours), 80)
     nearest = max(options, key=lambda formula: sum(_agree(formula(page), value) for page, value in present))
-    return _Part(nearest if 2 * len(present) >= len(pairs) else usual, is_exact=False)
+    if sum(map(guard, lacking)) > sum(map(guard, having)):
+        return _Part(partial(constant, usual), is_exact=False)
+    otherwise = commonest((value for (_, value), gap in zip(pairs, gaps, strict=True) if gap), ABSENT)
+    return _Part(nearest, guard, otherwise, is_exact=False)

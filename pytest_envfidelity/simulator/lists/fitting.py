@@ -24,8 +24,6 @@ from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, 
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Turn
 from pytest_envfidelity.simulator.values import (
-    Place,
-    dig,
     frozen,
     is_date,
     is_scalar,
@@ -70,11 +68,6 @@ class Line:
         held = {record[KEY]: record for record in self.pool}
         return [held[key] for key in self.keys if key in held]
 
-    def is_keyed(self, at: Place) -> bool:
-        """False if the answer is of another form, or leaves the entities' keys out."""
-        body = self.event.reply.body
-        return bool(self.keys) or not (dig(body, at) or (at and isinstance(body, list) and body))
-
     def roles(self, model: QueryModel) -> set[str]:
         return {model.role(name, value) for name, value in self.sent.items()}
 
@@ -112,7 +105,7 @@ def _fit_bare_lines(model: QueryModel, lines: Sequence[Line]) -> QueryModel:
     for line in lines:
         stated = (whole(value) for place, value in leaves(_envelope(line)) if role_of((name_at(place),)) == "limit")
         size = next(stated, None) if "limit" not in line.roles(model) else None
-        if size and size in conventions.PAGE_SIZES and size >= len(line.keys):
+        if size and size >= len(line.keys) + (size not in conventions.PAGE_SIZES):
             model = replace(model, page_size=size)
     bare = [
         line for line in lines if not line.roles(model) & {"filter", "search", *PAGING} or _asks_for_all(model, line)
@@ -120,9 +113,18 @@ def _fit_bare_lines(model: QueryModel, lines: Sequence[Line]) -> QueryModel:
     short = [line for line in bare if len(line.keys) < sum(RETIRED not in record for record in line.pool)]
     if not short:
         return model
-    if len(short[0].keys) == (model.page_size or len(short[0].keys)) in conventions.PAGE_SIZES:
-        paged = replace(model, page_size=len(short[0].keys))
-        if all(line.fits(paged, in_order=False) for line in short) and not _unstated(model, bare):
+    size = len(short[0].keys)
+    paged = replace(model, page_size=size)
+    if size and all(len(line.keys) == size for line in short):
+        told = (value for _, value in leaves(_envelope(short[0])))
+        headers = (whole(value) for _, value in short[0].event.reply.headers)
+        turned = (line for line in lines if line.roles(model) in ({"page"}, {"offset"}, {"cursor"}))
+        if len(short[0].pool) in (*told, *headers) or any(
+            set(line.keys) - set(short[0].keys) for line in turned if line.event.epoch == short[0].event.epoch
+        ):
+            return paged
+        is_usual = size in conventions.PAGE_SIZES and all(line.fits(paged, in_order=False) for line in short)
+        if is_usual and not _unstated(model, bare):
             return paged
     return replace(model, unstated=_unstated(model, bare) or _never_listed(bare))
 

@@ -21,6 +21,12 @@ EDGE_CURSOR = "~cursor"
 _OWN_CURSOR = re.compile(r"offset\D{0,4}(\d{1,9})|^\D*:(\d{1,9})$")
 
 
+class Cursor(str):
+    """A cursor of ours, or a link with one. It stands for any of the application's."""
+
+    __slots__ = ()
+
+
 @dataclass
 class Page:
     request: Request
@@ -77,7 +83,8 @@ def decoded(cursor: str) -> str:
 def cursor_like(sample: str, sample_offset: int, offset: int) -> str:
     """A cursor for an offset. Where the application's holds the offset, ours is the same to the byte."""
     inside = decoded(sample)
-    if found := _OWN_CURSOR.search(inside):
+    found = _OWN_CURSOR.search(inside)
+    if found and (not found[1] or int(found[1]) == sample_offset):
         group = 1 if found[1] else 2
         inside = (
             f"{inside[: found.start(group)]}{offset + int(found[group]) - sample_offset}{inside[found.end(group) :]}"

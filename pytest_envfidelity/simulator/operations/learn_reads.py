@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.dialect.parameters import parameters
@@ -16,6 +18,7 @@ from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.lists.envelope import Family, Sample, envelope_leaves
 from pytest_envfidelity.simulator.lists.filters import Filters
 from pytest_envfidelity.simulator.lists.fitting import Line, fit
+from pytest_envfidelity.simulator.lists.forms import Form, Oddity, learn_forms
 from pytest_envfidelity.simulator.lists.habits import Habits
 from pytest_envfidelity.simulator.lists.query import QueryModel
 from pytest_envfidelity.simulator.lists.search import Search, text_paths
@@ -24,7 +27,19 @@ from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead, po
 from pytest_envfidelity.simulator.state.address import Address, key_arguments
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
-from pytest_envfidelity.simulator.values import Place, dig, grouped, is_key, name_at, spread, text
+from pytest_envfidelity.simulator.values import (
+    ABSENT,
+    Place,
+    commonest,
+    dig,
+    grouped,
+    is_key,
+    leaves,
+    name_at,
+    number,
+    spread,
+    text,
+)
 from pytest_envfidelity.simulator.views.view import Studio
 from pytest_envfidelity.simulator.words import squash
 
@@ -71,19 +86,25 @@ class ReadLearner:
         count = max(min(_LINES, _ENTITIES_PER_ROUTE // (len(self._catalog.entities[kind]) + 1)), 4)
         lines = []
         for event in spread(events, count):
-            turn = Turn(event.request, self._history.at(event.epoch), NO_TIME)
-            try:
-                pool = pool_of(turn, kind, self._catalog.steps.of(route), self._relations.get(route))
-            except Fault:
-                continue
-            lines.append(Line(event, turn.store, pool, [row.key for row in rows.get(event, ()) if row.key is not None]))
-        lines = [line for line in lines if line.is_keyed(bags[0].subject.at)]
+            keys = [row.key for row in rows.get(event, ()) if row.key is not None]
+            is_told = keys or not (dig(event.reply.body, bags[0].subject.at) or _is_odd(event, bags[0]))
+            if is_told and (line := self._line(route, event, keys)):
+                lines.append(line)
         filters = Filters(kind, others=tuple(self._catalog.kinds[:50]))
         start = Habits(list(self._queries.values())).given_to(
             QueryModel(filters, Search(filters, text_paths(kind))), lines
         )
         self._queries[route] = fit(start, lines, set(self._history.at(0).table(kind)))
         self._lines[route] = lines
+
+    def _line(self, route: Route, event: Event, keys: list[str]) -> Line | None:
+        kind, turn = self._catalog.bags_at[route][0].kind, Turn(event.request, self._history.at(event.epoch), NO_TIME)
+        assert kind is not None
+        try:
+            pool = pool_of(turn, kind, self._catalog.steps.of(route), self._relations.get(route))
+        except Fault:
+            return None
+        return Line(event, turn.store, pool, keys)
 
     def _settle(self, route: Route, bags: list[Bag], habits: Habits) -> None:
         lines = self._lines[route]
@@ -105,8 +126,40 @@ class ReadLearner:
             relation=self._relations.get(route),
             always_sent=tuple(name for name in sent[0] if all(name in each for each in sent)),
             query=self._queries[route],
-            envelope=replace(family.envelope(bags[0].events[0].reply.status, samples), omits_empty=self._omits_empty),
+            envelope=replace(family.envelope(samples), empty=self._empty_of([route], self._usual_empty)),
+            forms=tuple(
+                form for form in self._forms if not any(form.trigger.is_in(line.sent) for line in self._lines[route])
+            ),
         )
+
+    @cached_property
+    def _forms(self) -> list[Form]:
+        oddities, usual = [], []
+        for route, events in self._catalog.timeline.successes.items():
+            name, _, value = (route.template[-1] or "").partition("=") if route.template else ("", "", "")
+            home = Route(route.method, route.template[:-1]) if name[:1] == "?" else route
+            bags = self._catalog.bags_at[home] if home in self._queries else []
+            for event in spread(events, _LINES) if bags else ():
+                sent = ({} if home == route else {(name[1:],): value}) | parameters(event.request)
+                is_odd = home != route or _is_odd(event, bags[0])
+                if is_odd and (line := self._line(home, event, [])):
+                    oddities.append(Oddity(line.page(self._queries[home]), event.reply, sent))
+                    usual += [page for page, _ in self._samples.get(home, ())]
+        return list(learn_forms(oddities[:_LINES], usual))
+
+    def _empty_of(self, routes: Iterable[Route], default: Json) -> Json:
+        """How the routes spell a list without entities."""
+        found = (
+            dig(event.reply.body, self._catalog.bags_at[route][0].subject.at)
+            for route in routes
+            for event in spread(self._catalog.timeline.successes[route], _LINES)
+            if event.reply.body is not ABSENT and not _is_odd(event, self._catalog.bags_at[route][0])
+        )
+        return commonest((each for each in found if not each), default)
+
+    @cached_property
+    def _usual_empty(self) -> Json:
+        return self._empty_of(self._queries, ABSENT if self._omits_empty else [])
 
     @cached_property
     def _omits_empty(self) -> bool:
@@ -154,11 +207,26 @@ class ReadLearner:
                 except Fault:
                     continue
                 samples.append((page, envelope_leaves(event.reply, None)))
-            envelope = Family([]).envelope(events[0].reply.status, samples) if samples else None
+            envelope = Family([]).envelope(samples) if samples else None
             related = listing.kind.noun == route_noun(route) or listing.kind.field_named("_".join(route_noun(route)))
             if envelope and related and envelope.is_computed and best is None:
                 best = replace(listing, route=route, view=None, envelope=envelope, always_sent=())
         return best
+
+
+def _is_odd(event: Event, bag: Bag) -> bool:
+    """Whether an answer has something else than entities, or than nothing, where the route's list goes."""
+    body, at = event.reply.body, bag.subject.at
+    found = dig(body, at)
+    if isinstance(found, list) and found and isinstance(found[0], dict):
+        return bag.kind is not None and len(found) == len(found[0]) == 1 and _is_figure(found[0], bag.kind)
+    if found is ABSENT:
+        return not isinstance(body, dict) or any(isinstance(each, list) and each for each in body.values())
+    return found is not None and not isinstance(found, dict if bag.subject.keyed else list)
+
+
+def _is_figure(row: dict[str, Json], kind: EntityType) -> bool:
+    return all(number(value) is not None for _, value in leaves(row)) and not row.keys() & set(kind.key)
 
 
 def _family_of(bag: Bag) -> object:

@@ -10,6 +10,7 @@ from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.dialect.parameters import Name, parameters
 from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.lists.envelope import Envelope
+from pytest_envfidelity.simulator.lists.forms import Form
 from pytest_envfidelity.simulator.lists.paging import EDGE_CURSOR
 from pytest_envfidelity.simulator.lists.query import QueryModel
 from pytest_envfidelity.simulator.operations.base import Operation
@@ -84,6 +85,7 @@ class ListRead(Operation):
     relation: Relation | None
     query: QueryModel
     envelope: Envelope
+    forms: tuple[Form, ...] = ()
     always_sent: tuple[Name, ...] = ()
     """The parameters that every recorded call had."""
 
@@ -101,14 +103,19 @@ class ListRead(Operation):
             turn.doubt("a member around the list follows no rule that we know")
         if not page.shown and (page.offset or parameters(turn.request)):
             turn.doubt("nothing is found, which some applications answer with an error")
-        if self.view is None:
-            return self.envelope.around(page, None, None)
-        shape, at = self.view.shape_for(turn), self.view.subject.at
+        envelope, at = self.envelope, self.view.subject.at if self.view else None
+        if form := next(
+            (each for each in self.forms if self.view and each.trigger.is_in(parameters(turn.request))), None
+        ):
+            envelope, at = form.envelope, form.at
+        if self.view is None or at is None:
+            return envelope.around(page, None, None)
+        shape = self.view.shape_for(turn)
         items: Json = [shape.render(record, turn) for record in page.shown]
         if edge := shape.by_name.get(EDGE_CURSOR):
             items = [planted(item, edge.place, page.cursor_of(index, edge.filler)) for index, item in enumerate(items)]
         if self.view.subject.keyed:
             items = {text(record[self.kind.key[-1]]): item for record, item in zip(page.shown, items, strict=True)}
-        reply = self.envelope.around(page, at, items)
+        reply = envelope.around(page, at, items)
         turn.subject_at = at
         return replace(reply, body=self.view.with_side_loads(reply.body, page.shown, turn))
