@@ -9,7 +9,9 @@ EnvFidelityError
 
 from __future__ import annotations
 
+import traceback
 from os import PathLike
+from pathlib import Path
 
 
 class EnvFidelityError(Exception):
@@ -37,3 +39,18 @@ class NotServed(EnvFidelityError):
 
 class EnvironmentFailure(EnvFidelityError):
     """The environment could not be reached or reset, so no verdict is possible."""
+
+
+def described(error: Exception) -> str:
+    """One line on why an environment broke, with the last place outside this package that the error came through."""
+    if isinstance(error, EnvFidelityError):
+        return str(error)
+    package = Path(__file__).parent.parent
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [
+        f" ({Path(frame.filename).name}:{frame.lineno}, in {frame.name})"
+        for frame in frames
+        if not (Path(frame.filename).is_relative_to(package) or frame.filename.startswith("<"))
+    ]
+    first_line = str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}{''.join(places[-1:])}"

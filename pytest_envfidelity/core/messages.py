@@ -102,6 +102,10 @@ class Answer:
     headers: Pairs = ()
     facts: Facts = Facts()
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.status, int):
+            raise TypeError(f"an Answer's status is a number such as 200, not {type(self.status).__name__}")
+
     @classmethod
     def json(cls, status: int, value: Json, headers: Iterable[tuple[str, str]] = ()) -> Answer:
         """An answer with `value` as its JSON body. The value is copied, so the caller may go on changing it."""

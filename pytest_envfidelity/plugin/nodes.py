@@ -27,7 +27,7 @@ class ProbeFile(pytest.Module):
         self.run, self.probe = run, probe
         self.obj = ModuleType(self.nodeid)
         vars(self.obj).update(fixtures or {})
-        self._tested: list[Tested] | str | None = None
+        self._tested: list[Tested] | BaseException | None = None
         self.unusable: str | None = None
         """The message, if the replay met unusable input."""
 
@@ -42,16 +42,22 @@ class ProbeFile(pytest.Module):
     def tested(self, request: pytest.FixtureRequest) -> list[Tested]:
         """The first step to run replays the whole probe, so a verdict never depends on which steps were selected."""
         if self._tested is None:
-            self._tested = self._replay(request.getfixturevalue("environment"))
-        if isinstance(self._tested, str):
-            pytest.fail(self._tested, pytrace=False)
+            environment = request.getfixturevalue("environment")
+            try:
+                self._tested = self._replay(environment)
+            except (Exception, SystemExit, pytest.fail.Exception, pytest.skip.Exception) as error:
+                self._tested = error  # or every step would replay the probe again
+                raise
+        if isinstance(self._tested, BaseException):
+            raise self._tested.with_traceback(None)
         return self._tested
 
-    def _replay(self, environment: object) -> list[Tested] | str:
+    def _replay(self, environment: object) -> list[Tested]:
         if not isinstance(environment, Environment) or isinstance(environment, type):
-            return (
+            pytest.fail(
                 f"The `environment` fixture gave a {printable(type(environment).__name__)}. "
-                "Return an object with the methods reset(probe) and answer(call)."
+                "Return an object with the methods reset(probe) and answer(call).",
+                pytrace=False,
             )
         try:
             return self.run.replay(self.probe, environment, detail=wants_html(self.config))
@@ -59,7 +65,7 @@ class ProbeFile(pytest.Module):
             self.unusable = message = printable(str(error))
         if not is_worker(self.config):
             pytest.exit(message, pytest.ExitCode.USAGE_ERROR)
-        return message
+        pytest.fail(message, pytrace=False)
 
 
 class StepItem(pytest.Function):

@@ -1,4 +1,5 @@
 import math
+import re
 
 import pytest
 from hypothesis import given
@@ -7,7 +8,9 @@ from hypothesis import strategies as st
 from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.clocks import parse_iso
+from pytest_envfidelity.core.errors import described
 from pytest_envfidelity.core.forms import form_fields, with_form_values
+from pytest_envfidelity.core.messages import Answer
 from pytest_envfidelity.core.secrets import is_secret_name, mask
 from pytest_envfidelity.core.text import cut, printable
 from pytest_envfidelity.core.urls import decode_segment, encode_segment, origin_of, parse_query
@@ -90,3 +93,11 @@ def test_secrets():
     assert all(map(is_secret_name, ["Authorization", "X-Api-Key", "accessToken", "Set-Cookie", "client_secret"]))
     assert not any(map(is_secret_name, ["author", "key", "next_page_token", "Idempotency-Key", "max_tokens"]))
     assert mask({"token": {"a": [1], "b": None}, "n": 1}) == {"token": {"a": ["REDACTED"], "b": None}, "n": 1}
+
+
+def test_a_crash_is_described_with_its_place():
+    with pytest.raises(TypeError) as caught:
+        Answer("200")
+    assert re.fullmatch(
+        r"TypeError: .*status is a number.* \(test_values.py:\d+, in test_\w+\)", described(caught.value)
+    )

@@ -124,3 +124,10 @@ def test_outside_probes_see_the_fixtures_of_the_working_folder(project, outside,
     project.makepyfile(**{"tests/conftest": FIXTURE})
     monkeypatch.chdir("tests")
     project.runpytest("--probe", outside / "har.json").assert_outcomes(failed=9, skipped=2)
+
+
+@pytest.mark.parametrize(("leave", "outcome"), [("pytest.skip()", "skipped"), ("pytest.fail()", "errors")])
+def test_a_replay_that_the_environment_leaves_is_not_repeated(project, run, leave, outcome):
+    project.makeconftest(FIXTURE.replace("return Answer(418)", leave))
+    run("--probe=probes/har.json").assert_outcomes(**{outcome: 11})
+    assert (project.path / "resets.txt").read_text(encoding="utf-8") == "har.json\n"
