@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_envfidelity.core.errors import Refused
-from pytest_envfidelity.simulator.dialect.messages import Event
+from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.discovery.history import History

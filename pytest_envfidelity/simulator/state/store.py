@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
 from pytest_envfidelity.simulator.values import as_list, is_key, text, whole
 
@@ -23,6 +24,8 @@ class Store:
         self.highest: dict[tuple[EntityType, str, str], int] = {}
         """The last number of each sequence, so that none is given twice."""
         self.last_removed: tuple[tuple[EntityType, str], ...] = ()
+        self.last_asked: tuple[Request, ...] = ()
+        """The latest writes that succeeded, modelled or not."""
         self.writes = 0
         self.doubted: frozenset[EntityType] = frozenset()
         """The types that a guessed write has touched."""
@@ -31,6 +34,7 @@ class Store:
         fork = Store(self._tables, loaded=self.loaded)
         fork.written, fork.highest = dict(self.written), dict(self.highest)
         fork.writes, fork.doubted, fork.last_removed = self.writes, self.doubted, self.last_removed
+        fork.last_asked = self.last_asked
         return fork
 
     def table(self, kind: EntityType) -> Table:
