@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -68,7 +68,8 @@ class Blueprint:
         cases = self.defaults.get(name, [])
         return any(case.value != cases[0].value for case in cases)
 
-    def default(self, name: str, record: Record, turn: Turn) -> Json:
+    def default(self, name: str, record: Record, turn: Turn, sent: Collection[str] = ()) -> Json:
+        """`sent` names the call's members, which need not be fields."""
         if link := self.shared_by.get(name):
             siblings = turn.store.find(self.kind, link, record.get(link))
             if sibling := next((each for each in siblings if name in each), None):
@@ -85,7 +86,7 @@ class Blueprint:
             table = islice(turn.store.table(self.kind).values(), 500)
             peers = [peer for peer in table if all(peer.get(each) == record.get(each) for each in parents)]
             return _guess(self.kind, name, peers, self.left_out) if any(name in peer for peer in peers) else ABSENT
-        return by_analogy(self.kind, name, near or cases, record, turn)
+        return by_analogy(self.kind, name, near or cases, record, turn, sent)
 
 
 def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History) -> Blueprint:
@@ -133,14 +134,14 @@ def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History)
 def _default(name: str, act: Act, sent: set[str], tracer: Tracer, peers: list[Record], history: History) -> Default:
     kind, record = act.kind, act.after[0]
     value = record.get(name, ABSENT)
-    if not value or name in kind.links:
+    if not value:
         return Default(record, sent, value)
     others = [peer for peer in peers[:30] if peer[KEY] != record[KEY]]
     template, store = tracer.trace(name, (name,)), history.at(act.event.epoch + 1)
     if template and any(peer.get(name) == value != template(peer, store) for peer in others):
         template = None  # others have the value too, with no such reason
     fresh: list[tuple[Place, Generator]] = []
-    for place, leaf in leaves(value):
+    for place, leaf in leaves(value) if name not in kind.links else ():
         is_own = (instant(leaf) or has_token(leaf)) and all(dig(peer.get(name), place) != leaf for peer in others)
         if is_now(leaf, act.event.request.call.started) and (is_own or place):
             fresh.append((place, Clock(name, leaf)))

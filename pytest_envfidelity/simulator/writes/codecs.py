@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.clocks import instant, respell
+from pytest_envfidelity.simulator.clocks import instant, respell, spell
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.state.turn import NO_TIME
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     as_list,
+    frozen,
     is_blank,
     is_date,
     is_scalar,
@@ -39,6 +42,7 @@ class Sent:
     value: Json
     held: Json
     store: Store
+    now: datetime = NO_TIME
 
 
 Codec: TypeAlias = Callable[[Sent], Json]
@@ -54,6 +58,8 @@ def conformed(sent: Sent) -> Json:
         return value
     if isinstance(example, dict) and is_scalar(value):
         return _choice(sent) or _in_kind(sent) or value
+    if isinstance(value, bool) and instant(example):  # `archived` for `archived_at`
+        return spell(sent.now, example) if value else None
     if is_date(example) and is_date(value):
         return respell(value, example)
     if len({type(each) for each in sent.kind.examples[sent.name] if each is not None} - {float}) > 1:
@@ -91,11 +97,15 @@ def _in_text(change: Callable[[str], str], sent: Sent) -> Json:
 
 
 def added(sent: Sent) -> Json:
+    if type(sent.held) in (int, float):
+        return sent.held + (number(sent.value) or 0)
     held = as_list(sent.held)
     return [*held, *(item for item in as_list(conformed(sent)) if item not in held)]
 
 
 def removed(sent: Sent) -> Json:
+    if type(sent.held) in (int, float):
+        return sent.held - (number(sent.value) or 0)
     gone = as_list(conformed(sent))
     return [item for item in as_list(sent.held) if item not in gone]
 
@@ -123,6 +133,17 @@ def _in_order(codec: Codec, by_label: bool, sent: Sent) -> Json:
         return number(item) or 0, text(item)
 
     return sorted(value, key=rank) if isinstance(value, list) else value
+
+
+def usual_order(kind: EntityType, name: str, store: Store) -> Codec | None:
+    """Sorts a link's array, if several entities have theirs sorted and none has not."""
+    arrays = [each for each in kind.examples.get(name, ()) if isinstance(each, list) and len(each) > 1]
+    for by_label in (False, True) if name in kind.links and len(set(map(frozen, arrays))) > 1 else ():
+        if all(
+            _in_order(lambda sent: sent.value, by_label, Sent(kind, name, each, [], store)) == each for each in arrays
+        ):
+            return partial(_in_order, conformed, by_label)
+    return None
 
 
 def _renamed(names: dict[str, str], sent: Sent) -> Json:
@@ -161,6 +182,8 @@ def _framed(recorded: str, frame: dict[str, Json], sent: Sent) -> Json:
 
 
 def _candidates(sent: Sent, stored: Json) -> Iterator[Codec]:
+    if order := usual_order(sent.kind, sent.name, sent.store):
+        yield order
     yield from (conformed, lambda each: each.value, _merged, added, removed, upserted)
     for codec in (conformed, added):
         yield from (partial(_in_order, codec, by_label) for by_label in (False, True))
@@ -191,14 +214,26 @@ def _candidates(sent: Sent, stored: Json) -> Iterator[Codec]:
     yield lambda each: each.held
 
 
+def _translated(pairs: dict[Hashable, Json], sent: Sent) -> Json:
+    return pairs[frozen(sent.value)] if frozen(sent.value) in pairs else conformed(sent)
+
+
 def learn_codec(samples: Sequence[tuple[Sent, Json]]) -> Codec | None:
     """`samples` pairs what was sent with what was then stored."""
-    samples = [(sent, stored) for sent, stored in samples if operated(sent) is NotImplemented]
+    samples = [
+        (sent, stored)
+        for sent, stored in samples
+        if operated(sent) is NotImplemented
+        and not (isinstance(sent.value, bool) and instant(sent.kind.example(sent.name)))
+    ]
     if not samples:
         return None
     telling = next((pair for pair in samples if pair[0].value != pair[1]), samples[0])
     fits = (codec for codec in _candidates(*telling) if all(codec(sent) == stored for sent, stored in samples))
-    return next(fits, None) or next((each for each in _candidates(*telling) if _nearly_fits(each, samples)), None)
+    nearly = (each for each in _candidates(*telling) if _nearly_fits(each, samples))
+    pairs = {frozen(sent.value): stored for sent, stored in samples if is_scalar(sent.value)}
+    is_table = all(pairs.get(frozen(sent.value), ABSENT) == stored for sent, stored in samples)
+    return next(fits, None) or next(nearly, None) or (partial(_translated, pairs) if is_table else None)
 
 
 def _nearly_fits(codec: Codec, samples: Sequence[tuple[Sent, Json]]) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Link, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import ABSENT, as_list, number, text
+from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, number, planted, text
 
 _MOST_ROUNDS = 6
 
@@ -164,7 +164,7 @@ class Tally:
     """The target of the link `name` counts, or adds up, the entities that link to it."""
 
     name: str
-    total: str
+    total: Place
     only: tuple[str, Json] | None = None
     amount: str | None = None
 
@@ -180,6 +180,7 @@ class Tally:
             for target in store.follow(link, side.get(self.name)):
                 deltas[target[KEY]] = deltas.get(target[KEY], 0) + sign * self.share(side)
         for key, delta in deltas.items():
-            held = number(store.table(link.target)[key].get(self.total))
+            target = store.table(link.target)[key]
+            held, name = number(dig(target, self.total)), str(self.total[0])
             if delta and held is not None:
-                yield link.target, key, {self.total: held + delta}
+                yield link.target, key, {name: planted(target[name], self.total[1:], round(held + delta, 6))}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -44,18 +44,20 @@ class Default:
         return value
 
 
-def by_analogy(kind: EntityType, name: str, cases: Sequence[Default], record: Record, turn: Turn) -> Json:
+def by_analogy(
+    kind: EntityType, name: str, cases: Sequence[Default], record: Record, turn: Turn, sent: Collection[str]
+) -> Json:
     """Each sent field that tells the recorded outcomes apart votes for one. Without a vote, the commonest wins."""
     alike = list(grouped(cases, lambda case: case.pattern).values()) if len(cases) > 1 else [list(cases)]
     votes = Counter({index: len(same) for index, same in enumerate(alike)})
     for other in sorted({each for case in cases for each in case.sent}) if len(alike) > 1 else ():
         outcomes = {
-            (condition(kind, other, case.record.get(other) if other in case.sent else None), index)
+            (condition(kind, other, case.record.get(other, 1) if other in case.sent else None), index)
             for index, same in enumerate(alike)
             for case in same
         }
         if len(dict(outcomes)) == len(outcomes):
-            index = dict(outcomes).get(condition(kind, other, record.get(other)))
+            index = dict(outcomes).get(condition(kind, other, record.get(other, 1 if other in sent else None)))
             if index is not None:
                 votes[index] += 1000 if set(words(name)) & set(words(other)) else 100
     for index, _ in votes.most_common():

@@ -78,8 +78,9 @@ def _outcome(value: Json) -> Hashable:
 
 
 def _is_moment(value: Json) -> bool:
-    """A clock, and not a bare day, which people choose."""
-    return bool(instant(value)) and not (is_date(value) and len(value) == 10)
+    """A clock, and neither a bare day, which people choose, nor the zero time that stands for none."""
+    moment = instant(value)
+    return bool(moment and moment.year > 1970) and not (is_date(value) and len(value) == 10)
 
 
 def _are_akin(name: str, other: str) -> bool:

@@ -19,7 +19,6 @@ from pytest_envfidelity.simulator.values import (
     as_list,
     dig,
     frozen,
-    is_blank,
     is_scalar,
     leaves,
     name_at,
@@ -41,6 +40,8 @@ from pytest_envfidelity.simulator.writes.generators import (
 )
 from pytest_envfidelity.simulator.writes.members import Member
 from pytest_envfidelity.simulator.writes.serials import fitted, plain_serial
+
+_COMMANDS = frozenset(("action", "event", "command", "transition", "operation"))
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,10 @@ class Effects:
     always: dict[str, Generator] = field(default_factory=dict)
     appends: dict[str, dict[str, Json]] = field(default_factory=dict)
     """Arrays that gain an object made of the sent members, with the recorded object for what is not sent."""
+    commands: Triggers = field(default_factory=dict)
+    """What is set when a member that is no field has some value, as `closed` is by `{"action": "close"}`."""
+    resets: dict[str, bool] = field(default_factory=dict)
+    """The fields that recorded calls left out, and whether they then went back to their defaults."""
     replaces: bool | None = None
     """Whether fields that are not sent go back to their defaults. None if the capture does not show it."""
 
@@ -78,6 +83,9 @@ class Effects:
         for name, like in self.appends.items():
             item = {key: sent.get(key, value) for key, value in like.items()}
             record[name] = upserted(Sent(kind, name, [item], record.get(name), turn.store))
+        for member in members if self.commands else ():
+            for name, generator in self.commands.get((member.name, frozen(member.value)), {}).items():
+                record[name] = generator(turn, record)
         for name, generator in self.always.items():
             record[name] = (
                 turn.given[name]
@@ -87,10 +95,15 @@ class Effects:
 
 
 def learn_effects(
-    kind: EntityType, changes: Sequence[Change], writable: set[str], triggers: Triggers, history: History
+    kind: EntityType,
+    changes: Sequence[Change],
+    writable: set[str],
+    resets: dict[str, bool],
+    triggers: Triggers,
+    history: History,
 ) -> Effects:
     """Also adds to the type's `triggers`."""
-    effects = Effects()
+    effects = Effects(resets=resets)
     moved = dict.fromkeys(name for each in changes for name in (*each.after, *each.before) if each.moved(name))
     for name in moved:
         unsent = [each for each in changes if name not in each.sent]
@@ -103,13 +116,11 @@ def learn_effects(
             continue
         elif item := _appended(name, movers[0]):
             effects.appends[name] = item
-        elif (
-            movers[0].act.event.route.method == "PUT"
-            and name in writable
-            and is_blank(movers[0].after.get(name) or None)
-            and movers[0].sent
-        ):
-            effects.replaces = True
+        elif resets.get(name):
+            continue
+        elif commands := [(each, word) for each in movers if (word := _command(each, changes))]:
+            for change, word in commands:
+                effects.commands.setdefault((word.name, word.value), {})[name] = _setter(name, change)
         elif not _triggered(kind, name, movers, triggers):
             values = {frozen(each.after.get(name, ABSENT)) for each in unsent}
             if len(values) == 1 and (len(movers) > 1 or not movers[0].sent):
@@ -165,6 +176,17 @@ def _renewal(
 
 def _says_updated(name: str) -> bool:
     return not conventions.UPDATED.isdisjoint(words(name))
+
+
+def _command(change: Change, changes: Sequence[Change]) -> Member | None:
+    """The member that says what is to be done, on a route whose calls do different things."""
+    for member in change.members:
+        is_word = isinstance(member.value, bool) or (isinstance(member.value, str) and member.value.isidentifier())
+        if member.field is None and is_word and member.value not in change.after.values():
+            says_so = not _COMMANDS.isdisjoint(words(member.name))
+            if says_so or (len(change.members) == 1 and any(member not in each.members for each in changes)):
+                return member
+    return None
 
 
 def _appended(name: str, change: Change) -> dict[str, Json] | None:

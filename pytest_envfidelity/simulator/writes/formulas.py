@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, permutations, product
+from operator import add, mul, sub
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant
@@ -24,6 +25,7 @@ from pytest_envfidelity.simulator.values import (
     leaves,
     number,
     spread,
+    text,
 )
 from pytest_envfidelity.simulator.words import stem, words
 from pytest_envfidelity.simulator.writes.blueprint import Birth
@@ -31,6 +33,11 @@ from pytest_envfidelity.simulator.writes.consequences import Once
 from pytest_envfidelity.simulator.writes.templates import Sample, Source, TemplateFinder, Tracer
 
 _SAMPLES = 14
+_MEASURES: tuple[Callable[[Json], Json], ...] = (
+    lambda value: len(text(value or "")),
+    lambda value: len(text(value or "").encode(errors="replace")),
+    lambda value: len(text(value or "").split()),
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,26 @@ class Mapped:
     def __call__(self, record: Record, store: Store) -> Json:
         value = self.source.value(self.kind, record, store)
         return ABSENT if value is ABSENT else self.function(value)
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    kind: EntityType
+    left: Source
+    right: Source
+    operator: Callable[[float, float], float]
+    like: Json
+
+    @property
+    def sources(self) -> frozenset[str]:
+        return frozenset((self.left.path[0], self.right.path[0]))
+
+    def __call__(self, record: Record, store: Store) -> Json:
+        left, right = (number(each.value(self.kind, record, store)) for each in (self.left, self.right))
+        if left is None or right is None:
+            return ABSENT
+        value = round(self.operator(left, right), 6)
+        return f"{value:.{len(self.like.partition('.')[2])}f}" if isinstance(self.like, str) else value
 
 
 def learn_formulas(kind: EntityType, history: History, sent: set[str], births: Sequence[Birth]) -> None:
@@ -77,7 +104,7 @@ def learn_formulas(kind: EntityType, history: History, sent: set[str], births: S
         if not found and len(fresh) < len(cases) and isinstance(kind.example(name), dict):
             found = _find(kind, name, cases, sent, finder, barred)
         if not found and name not in sent and len({record[KEY] for record, _ in cases if record[name]}) == 1:
-            traced = (Tracer(kind, case, {*sent, *kind.key}).trace(name, barred) for case in cases[-3:])
+            traced = (Tracer(kind, case, {*sent, *kind.key}).trace(name, barred) for case in cases[:-4:-1])
             found = next(filter(None, traced), None) if all(record[name] for record, _ in cases) else None
         if not found:
             continue
@@ -129,7 +156,13 @@ def _find(
     is_spelled = (
         isinstance(example, str | dict) or _has_url(example) or (name not in sent and isinstance(example, list))
     )
-    if not is_spelled or name in kind.links or instant(example) or is_token(example) or name in kind.labels[:1]:
+    if (
+        not is_spelled
+        or name in kind.links
+        or instant(example)
+        or is_token(example)
+        or (name in kind.labels[:1] and (name in sent or not sent))
+    ):
         return found
     template = finder.find(name, cases, barred)
     return template if template and (not found or hits(template) > hits(found)) else found
@@ -139,7 +172,7 @@ def _has_url(value: Json) -> bool:
     return any(is_url(leaf) for _, leaf in leaves(value))
 
 
-def _mappings(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[str]) -> Iterator[Mapped]:
+def _mappings(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[str]) -> Iterator[Formula]:
     record = next((record for record, _ in reversed(cases) if record[name]), cases[0][0])
     value = record[name]
     for other in sorted(record, key=lambda other: (other not in kind.key, other not in sent)):
@@ -158,6 +191,10 @@ def _mappings(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[st
             type(value) in (int, float) and type(held) in (int, float) and held and other in sent and not instant(value)
         ):
             yield Mapped(kind, source, _scaled(round(value / held, 3), isinstance(value, int)))
+        if isinstance(held, str) and other in sent and type(value) is int:
+            yield from (Mapped(kind, source, measure) for measure in _MEASURES if measure(held) == value)
+    if name not in sent and name not in kind.links and number(value) and not instant(value):
+        yield from _sums_and_products(kind, name, record, sent)
     for link_name, link in kind.links.items():
         if not link.many and link_name != name and (name in link.target.examples or name in kind.links):
             inherited = (
@@ -173,6 +210,21 @@ def _mappings(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[st
         if not link.many and link_name != name and name in kind.links and kind.links[name].target is link.target:
             via = kind.links[name].via
             yield Mapped(kind, Source((link_name, via) if via else (link_name,)))
+
+
+def _sums_and_products(kind: EntityType, name: str, record: Record, sent: set[str]) -> Iterator[Formula]:
+    """Of two of the entity's numbers, or of one and a number of an entity that it links to."""
+    own = [Source((each,)) for each in _amounts(kind) if each != name][:8]
+    singles = [(each, link.target) for each, link in kind.links.items() if not link.many and each[0] != HIDDEN]
+    linked = [Source((each, amount)) for each, target in singles[:4] for amount in _amounts(target)[:3]]
+    for left, right in (*permutations(own, 2), *product(own, linked)):
+        if left.path[0] in sent:
+            yield from (Arithmetic(kind, left, right, each, record[name]) for each in (mul, add, sub))
+
+
+def _amounts(kind: EntityType) -> list[str]:
+    names = (name for name in kind.examples if name not in kind.key and name not in kind.links and name[0] != HIDDEN)
+    return [name for name in names if number(kind.example(name)) is not None and not instant(kind.example(name))]
 
 
 def _scaled(factor: float, is_whole: bool) -> Callable[[Json], Json]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -12,11 +13,14 @@ from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_key, leaves, name_at, planted, text
-from pytest_envfidelity.simulator.words import noun, squash
+from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_key, is_url, leaves, name_at, planted, text
+from pytest_envfidelity.simulator.words import noun, squash, words
 from pytest_envfidelity.simulator.writes.patches import Patch, edits_in, parts, whole_fields
 
 _WRAPPERS = conventions.ENTITY_WRAPPERS | {"input", "$set", "_set", "patch", "object", "values", "params"}
+_EDITS = {"add": "add", "append": "add", "remove": "remove", "delete": "remove"}
+_URL = re.compile(r"(?P<scheme>\w+)://(?P<host>[^/:?]+)(?::(?P<port>[0-9]{1,5}))?(?P<path>/[^?]*)?")
+_SIGNS = {"+": "add", "-": "remove"}
 
 
 class Member(NamedTuple):
@@ -31,6 +35,14 @@ class Member(NamedTuple):
     @property
     def name(self) -> str:
         return name_at(self.place)
+
+    @property
+    def edit(self) -> str | None:
+        """`add` or `remove`, if the name says that the value is only a change: `tags+`, `remove_labels`."""
+        if self.name == self.field or not self.field:
+            return None
+        spoken = (_EDITS[word] for word in words(self.name) if word in _EDITS and word not in words(self.field))
+        return _SIGNS.get(self.name[-1:]) or _SIGNS.get(self.name[:1]) or next(spoken, None)
 
 
 def payload(request: Request) -> Json:
@@ -52,6 +64,9 @@ class Intake:
 
     spreads: dict[str, str] = field(default_factory=dict)
     """Members that list one value for each of several new entities, and the field that takes it."""
+
+    url_parts: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Members whose URL is taken apart, and the field that takes each part."""
 
     def sent_by(self, request: Request, address: Address | None = None) -> list[Member]:
         """The members for the one entity that a request writes, or for the first of several."""
@@ -92,7 +107,16 @@ class Intake:
             if _is_object(value) and (wraps or (not known and not at and self._lists_entities(name, value))):
                 yield from self._within(value, (*at, name))
             else:
-                yield Member((*at, name), value, *self.aliases.get(name, (known, ())))
+                yield Member((*at, name), value, *self.aliases.get(name, (known or self._edited_by(name), ())))
+                for part, taker in self.url_parts.get(name, {}).items() if is_url(value) else ():
+                    yield Member((*at, taker), _url_parts(value).get(part), taker)
+
+    def _edited_by(self, name: str) -> str | None:
+        """The array that a member such as `add_labels` adds to or takes from."""
+        rest = [word for word in words(name) if word not in _EDITS and word != "to"]
+        known = self.kind.field_named("_".join(rest)) if rest and len(rest) < len(words(name)) else None
+        is_array = known and any(isinstance(each, list) for each in self.kind.examples[known])
+        return known if is_array else None
 
     def _lists_entities(self, name: str, value: Json) -> bool:
         is_generic = isinstance(value, list) and squash(name) in conventions.LIST_MEMBERS
@@ -131,10 +155,28 @@ def learn_intake(kind: EntityType, acts: Sequence[Act]) -> Intake:
                 if _is_elsewhere(kind, member, after):
                     intake.aliases.setdefault(member.name, _turns_up(member, changed, act.effect) or (None, ()))
                     continue
+                if member.field is None and is_url(member.value) and member.value not in after.values():
+                    pieces = _url_parts(member.value).items()
+                    takers = {
+                        part: name
+                        for part, piece in pieces
+                        for name, held in after.items()
+                        if held == piece and name not in taken
+                    }
+                    if "host" in takers:
+                        intake.url_parts[member.name] = takers | intake.url_parts.get(member.name, {})
                 found = None if member.field else _turns_up(member, changed, act.effect)
                 if found and not (found[1] and _is_element(members, changed[found[0]])):
                     intake.aliases.setdefault(member.name, found)
     return intake
+
+
+def _url_parts(url: str) -> dict[str, Json]:
+    found = _URL.match(url)
+    if not found:
+        return {}
+    port = int(found["port"] or (443 if found["scheme"] == "https" else 80))
+    return {name: value for name, value in (found.groupdict() | {"port": port}).items() if value}
 
 
 def _is_elsewhere(kind: EntityType, member: Member, after: Record) -> bool:

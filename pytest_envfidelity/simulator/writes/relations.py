@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import as_list, frozen, grouped, is_blank, number, text
-from pytest_envfidelity.simulator.words import singular, words
-from pytest_envfidelity.simulator.writes.consequences import Inverse, Referrers, Ripples, Tally, referrers
+from pytest_envfidelity.simulator.values import Place, as_list, grouped, is_blank, text
+from pytest_envfidelity.simulator.writes.consequences import Inverse, Referrers, Ripples, referrers
+from pytest_envfidelity.simulator.writes.tallies import find_tallies
 
 _Children = dict[str, list[Record]]
 
@@ -18,7 +18,7 @@ def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -
     """Also fills in, in `start`, the mirrored links that the capture shows from one side only."""
     ripples = Ripples()
     recorded = history.at(0)
-    tallied: set[tuple[EntityType, str]] = set()
+    tallied: set[tuple[EntityType, Place]] = set()
     for kind in kinds:
         for name, link in kind.links.items():
             ripples.referrers.setdefault(link.target, []).append((kind, name))
@@ -35,12 +35,10 @@ def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -
                 else []
             )
             children = {key: [each for _, each in same] for key, same in grouped(pairs, lambda pair: pair[0]).items()}
-            if not children:
-                continue
-            for back in () if link.back else _mirrors(kind, name, children, recorded):
+            for back in () if link.back or not children else _mirrors(kind, name, children, recorded):
                 ripples.add(kind, Inverse(name, back))
                 _fill(kind, name, back, children, recorded, start)
-            for tally in _tallies(kind, name, children, start):
+            for tally in find_tallies(kind, name, children, start, history):
                 if (link.target, tally.total) not in tallied:
                     tallied.add((link.target, tally.total))
                     ripples.add(kind, tally)
@@ -87,37 +85,3 @@ def _fill(kind: EntityType, name: str, back: str, children: _Children, recorded:
         if back not in recorded.table(target)[key] and (found or target.links[back].many):
             found = list(dict.fromkeys((*as_list(record.get(back)), *found)))
             store.put(target, record | {back: found if target.links[back].many else found[0]})
-
-
-def _tallies(kind: EntityType, name: str, children: _Children, store: Store) -> Iterator[Tally]:
-    target = kind.links[name].target
-    states = [
-        (field, value)
-        for field, examples in kind.examples.items()
-        if isinstance(kind.example(field), str | bool) and len(set(map(frozen, examples))) <= 3
-        for value in dict.fromkeys(each for each in examples if isinstance(each, str | bool))
-    ]
-    amounts = [field for field in kind.examples if type(kind.example(field)) is float and field not in kind.links]
-    for total, examples in target.examples.items():
-        if total in (*target.key, *target.links, *target.formulas) or not all(
-            type(each) in (int, float) for each in examples
-        ):
-            continue
-        parents = [record for record in list(store.table(target).values())[:100] if total in record]
-        spoken = {singular(word) for word in words(total)}
-        named = bool(kind.noun) and kind.noun[-1] in spoken
-        options = [
-            Tally(name, total, only)
-            for only in sorted([None, *states[:20]], key=lambda o: not (o and text(o[1]) in spoken))
-        ]
-        for tally in (*options, *(Tally(name, total, amount=amount) for amount in amounts)):
-            sums = (sum(map(tally.share, children.get(parent[KEY], ()))) for parent in parents)
-            if parents and all(number(parent[total]) == found for parent, found in zip(parents, sums, strict=True)):
-                distinct = len({parent[total] for parent in parents})
-                if (
-                    distinct > 2
-                    or (named and (any(parent[total] for parent in parents)))
-                    or (distinct > 1 and (tally.amount or "count" in spoken))
-                ):
-                    yield tally
-                    break

@@ -91,8 +91,8 @@ class Template:
 
     def fills(self, place: Place) -> bool:
         """Whether a part of the value comes from a hole."""
-        part = dig(self.forms[0], place)
-        return part is ABSENT or bool(_holes(part))
+        parts = (dig(self.forms[0], place[:depth]) for depth in range(len(place) + 1))
+        return any(isinstance(part, Source | _Text) and _holes(part) for part in parts)
 
     def spelled_from(self, fields: Mapping[str, str]) -> tuple[str, ...]:
         """Literal text and entries of `fields`, in turns. Empty unless the text holds just those, unchanged."""
@@ -150,7 +150,7 @@ class TemplateFinder:
     def _spelled(self) -> list[dict[Source, str]]:
         """For each sample, the text that each source gives."""
         kind, found = self._kind, []
-        paths = list(_paths(kind, depth=2))
+        paths = sorted(_paths(kind, depth=2), key=len)
         for record, store in self._samples:
             spelled = {}
             for path in paths:
@@ -234,9 +234,26 @@ class Tracer:
         ordered = sorted(found, key=lambda each: (len(each[0].path), each[0].spelling != "plain"))
         return [(spelled, source) for source, spelled in ordered]
 
+    def _twin(self, name: str, barred: Collection[str]) -> str | None:
+        """The entity's own id or a link's, where the field repeats it."""
+        kind, record = self._kind, self._sample[0]
+        for other in (*kind.key, *kind.links):
+            if other in self._names and other not in barred and record.get(other) == record[name]:
+                target = kind.links[other].target if other in kind.links else kind
+                is_named = target.noun[-1:] and target.noun[-1] in words(name)
+                if (
+                    is_token(record[name])
+                    or is_named
+                    or (name in kind.links and kind.links[name].target is target is not kind)
+                ):
+                    return other
+        return None
+
     def trace(self, name: str, barred: Collection[str]) -> Template | None:
         kind, record = self._kind, self._sample[0]
         value = record.get(name)
+        if is_key(value) and (twin := self._twin(name, barred)):
+            return Template(kind, (Source((twin,)),))
         if not value or not isinstance(value, str | list | dict) or name in kind.links:
             return None
         spoken = repr(value)

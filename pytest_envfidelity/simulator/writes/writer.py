@@ -62,10 +62,10 @@ class Writer:
             if isinstance(generator, Serial):
                 generator.note(turn.store, record)
         record[KEY] = self._key(turn, record, None)
-        sent = set(record)
+        sent, spoken = set(record), {member.name for member in members}
         for name in (*self.blueprint.defaults, *self.blueprint.guesses):
             if name not in sent:
-                record[name] = self.blueprint.default(name, record, turn)
+                record[name] = self.blueprint.default(name, record, turn, spoken)
         self._trigger(turn, {}, record, sent)
         for name, state in self.triggers:
             for other, generator in self.triggers[name, state].items() if state is None and name not in sent else ():
@@ -89,10 +89,9 @@ class Writer:
     def update(self, turn: Turn, route: Route, members: list[Member], before: Record) -> Record:
         record, effects = dict(before), self.effects.get(route) or Effects()
         sent = {member.field or member.name for member in members}
-        if effects.replaces:
-            for name in before:
-                if name not in sent and self.is_replaced(name):
-                    record[name] = self.blueprint.default(name, record, turn)
+        for name in before if effects.replaces or effects.resets else ():
+            if name not in sent and effects.resets.get(name, effects.replaces) and self.is_replaced(name):
+                record[name] = self.blueprint.default(name, record, turn)
         self._take(turn, route, members, record)
         effects.apply(self.kind, record, members, turn)
         self._trigger(turn, before, record, sent)
@@ -143,7 +142,7 @@ class Writer:
                 record[name] = planted(like or record.get(name) or self.kind.example(name), member.inside, member.value)
                 continue
             value = self.offspring.mention(turn, self.kind.links.get(name), member.value) if route else member.value
-            sent = Sent(self.kind, name, value, record.get(name, ABSENT), turn.store)
+            sent = Sent(self.kind, name, value, record.get(name, ABSENT), turn.store, turn.now)
             value = operated(sent)
             if value is NotImplemented:
                 plain: Codec = (
@@ -151,7 +150,12 @@ class Writer:
                     if self.blueprint.schemaless and name not in self.kind.links
                     else conformed
                 )
-                value = (mode or self.codecs.get((route, name)) or self.codecs.get((None, name), plain))(sent)
+                value = (
+                    _MODES.get(member.edit or "")
+                    or mode
+                    or self.codecs.get((route, name))
+                    or self.codecs.get((None, name), plain)
+                )(sent)
             record[name] = value
 
     def _keeps(self, name: str) -> bool:
@@ -225,7 +229,13 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
                 writer.accepted[name].add(type_name(member.value))
             if act.effect == "create":
                 writer.places.setdefault(name, member.place)
-            if member.field and not member.inside and not member.patch and act.after and name in act.after[0]:
+            if (
+                member.field
+                and not member.inside
+                and not (member.patch or member.edit)
+                and act.after
+                and name in act.after[0]
+            ):
                 value = Sent(
                     kind,
                     name,
@@ -243,27 +253,27 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
         changes = [
             Change(act, members[act], *pair) for act in updates for pair in zip(act.before, act.after, strict=True)
         ]
-        writer.effects[route] = learn_effects(
-            kind, [each for each in changes if each.before][:24], writable, writer.triggers, history
-        )
-        if route.method == "PUT" and route.ends_in_value:
-            writer.effects[route].replaces = writer.effects[route].replaces or _replaces(writer, changes)
+        changes = [each for each in changes if each.before][:24]
+        resets = _resets(writer, changes)
+        effects = writer.effects[route] = learn_effects(kind, changes, writable, resets, writer.triggers, history)
+        if resets and (route.method == "PUT" or len(resets) > 1):
+            effects.replaces = 2 * sum(resets.values()) > len(resets)
     return writer
 
 
-def _replaces(writer: Writer, changes: Sequence[Change]) -> bool | None:
-    """Whether fields that were not sent lost their values. None if no recorded call left out one that had any."""
-    kept = [
-        not change.moved(name)
-        for change in changes
-        for name, value in change.before.items()
-        if value
-        and name not in change.sent
-        and name in writer.accepted
-        and writer.is_replaced(name)
-        and all(case.value != value for case in writer.blueprint.defaults.get(name, ()))
-    ]
-    return 2 * sum(kept) < len(kept) if kept else None
+def _resets(writer: Writer, changes: Sequence[Change]) -> dict[str, bool]:
+    """For each field that a call left out while it had a value of its own: whether it lost that."""
+    lost: dict[str, bool] = {}
+    for change in (each for each in changes if each.sent):
+        for name, value in change.before.items():
+            if value and name not in change.sent and name in writer.accepted and writer.is_replaced(name):
+                defaults = [case.value for case in writer.blueprint.defaults.get(name, ())]
+                after = change.after.get(name, ABSENT)
+                if value not in defaults:
+                    is_lost = change.moved(name) and (not after or after in defaults)
+                    lost[name] = lost.get(name, True) and is_lost
+    is_put = bool(changes) and changes[0].act.event.route.method == "PUT"
+    return lost if is_put or sum(lost.values()) != 1 else {}
 
 
 def _from_path(act: Act) -> set[str]:
