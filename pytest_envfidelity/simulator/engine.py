@@ -10,6 +10,7 @@ from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 from pytest_envfidelity.simulator.values import text
 
+_REMEMBERED = 50
 _BARE_STATUS = {"missing": 404, "no-parent": 404, "duplicate": 409, "in-use": 409, "precondition": 412}
 
 
@@ -31,6 +32,8 @@ def _perform(model: Model, operation: Operation, turn: Turn) -> Reply:
         if not faults:
             reply = operation.run(turn)
             turn.store.writes += operation.writes
+            if operation.route not in model.reads and not reply.failed:
+                turn.store.last_asked = (*turn.store.last_asked[-_REMEMBERED:], turn.request)
             return reply
     except Fault as fault:
         fault.was_deleted = (fault.kind, text(fault.value)) in turn.store.last_removed

@@ -32,6 +32,7 @@ class RuleBook:
         self._by_cause = grouped(precedents, lambda each: each.fault.cause)
         self._exact = {(each.fault.cause, each.fault.kind, each.fault.name): each for each in precedents}
         self._required = {each.fault.name for each in self._by_cause.get("required", ())}
+        self._causes = {*self._by_cause, *self.voice.stock.topics}
         self._validates = any(cause in self._by_cause for cause in VALIDATION)
         self._unique_within = {
             (each.fault.kind, each.fault.name): _scope_of(each, start)
@@ -45,7 +46,7 @@ class RuleBook:
     def upheld(self, operation: Operation, turn: Turn) -> list[Fault]:
         """The faults for which the call is refused, those with a precedent first. Others may cast doubt on it."""
         faults = []
-        for fault in suspects_of(operation, turn, self._by_cause):
+        for fault in suspects_of(operation, turn, self._causes):
             if self._enforces(fault, turn.request):
                 faults.append(fault)
             elif self._is_risky(fault):
@@ -107,6 +108,8 @@ class RuleBook:
                 return recorded is not None or self._seems_required(kind, name)
             case "blank":
                 return recorded is not None or self._enforces(Fault("required", kind, name), request)
+            case "type" if type(fault.value) in (int, float) and isinstance(kind.example(name), str):
+                return self._validates and (recorded is not None or not self.voice.stock.coerces)
             case "type" | "format" | "pattern":
                 return self._validates
             case "duplicate":
@@ -123,7 +126,8 @@ class RuleBook:
                 return (recorded is not None and is_refused_too(recorded, fault)) or self._is_absurd(fault, kind)
             case "unknown-member":
                 is_open = self._writers[kind].blueprint.schemaless and bool(kind.parents)
-                return cause in self._by_cause or (not is_open and self.voice.stock.phrase_for(fault) is not None)
+                is_strict = self.knows("unknown-parameter") or not (is_open or self.voice.stock.is_open)
+                return cause in self._by_cause or (is_strict and self.voice.stock.phrase_for(fault) is not None)
             case "in-use":
                 return any(each.fault.kind is kind for each in self._by_cause.get(cause, ())) and not any(
                     each.other_kind is fault.other_kind for each, _ in self._evidence.tolerations(fault)
@@ -138,7 +142,7 @@ class RuleBook:
         match fault.cause:
             case "bad-size":
                 return any(is_refused_too(each, fault) for each in same)
-            case "bad-parameter":
+            case "bad-parameter" | "bad-page" | "unknown-target":
                 return bool(same) or self.voice.stock.phrase_for(fault) is not None
             case "unknown-field":
                 return any(each.fault.name == fault.name for each in same)
@@ -189,6 +193,8 @@ class RuleBook:
             return False
         if any(map(is_blank, kind.examples.get(name, ()))):
             return False
+        if name in self._required and len(kind.examples.get(name, ())) > 2 and not kind.parents:
+            return True
         has_minimal = len({frozenset(sent) for sent in writer.births}) > 1
         if name in kind.links:
             return (

@@ -34,6 +34,8 @@ _SIGNS = {
     "no-parameter": (0, REQUIRED),
     "bad-parameter": (6, ""),
     "bad-sort": (5, "sort order"),
+    "bad-operator": (5, ""),
+    "unknown-target": (2, f"{UNKNOWN} no. choice"),
     "bad-syntax": (6, ""),
     "bad-size": (1, "limit size between less greater positive max min"),
     "bad-page": (3, "page range"),

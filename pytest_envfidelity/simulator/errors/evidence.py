@@ -10,7 +10,7 @@ from pytest_envfidelity.simulator.dialect.messages import Event, Request, Route
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.errors import parameters
 from pytest_envfidelity.simulator.errors.diagnosis import diagnose, is_about_absence
-from pytest_envfidelity.simulator.errors.lessons import Case, Lesson, Vocabulary, draw_lesson
+from pytest_envfidelity.simulator.errors.lessons import Case, Lesson, Vocabulary, draw_lesson, reaches
 from pytest_envfidelity.simulator.errors.precedents import Precedent
 from pytest_envfidelity.simulator.errors.revisions import draw_revision, revisions_in
 from pytest_envfidelity.simulator.errors.wording import Wording
@@ -21,6 +21,7 @@ from pytest_envfidelity.simulator.values import spread, text
 
 _ERRORS_PER_ROUTE = 30
 _SUCCESSES_PER_ROUTE = 12
+_LESSONS_PER_ROUTE = 8
 _BY_VALUE = ("range", "length", "choice", *parameters.CAUSES)
 
 
@@ -108,19 +109,21 @@ class _Inquiry:
         case = Case(operation, self._turn(event), Wording(event), status, successes, self._vocabulary)
         drawn: tuple[Lesson, Fault] | None
         if operation.writes and (drawn := draw_revision(case, self._known_revisions(), self._history.at(0))):
-            routes = [route for route in self._operations if self._bears(drawn[0], route)]
+            routes = [route for route, other in self._operations.items() if other.writes]
         elif drawn := draw_lesson(case):
-            routes = [event.route]
+            routes = [route for route, other in self._operations.items() if reaches(drawn[0], operation, other)]
         else:
             return []
         for route in routes:
-            self.evidence.lessons.setdefault(route, []).append(drawn[0])
+            known = self.evidence.lessons.setdefault(route, [])
+            if len(known) < _LESSONS_PER_ROUTE and drawn[0] not in known and self._bears(drawn[0], route):
+                known.append(drawn[0])
         return [drawn[1]]
 
     def _bears(self, lesson: Lesson, route: Route) -> bool:
-        """Whether a write route's successes, if it has any, keep to a rule."""
+        """Whether a route's successes, if it has any, keep to a rule."""
         operation, successes = self._operations[route], self._successes(route) if route in self._events else []
-        return operation.writes and not any(lesson(operation, self._turn(each)) for each in successes)
+        return not any(lesson(operation, self._turn(each)) for each in successes)
 
     def _known_revisions(self) -> list[tuple[str, str]]:
         if self._revisions is None:

@@ -12,6 +12,11 @@ from collections.abc import Mapping
 THOROUGH = ("pydantic", "pydantic 1", "django rest framework", "django", "marshmallow", "cerberus", "rails", "ozzo")
 """The frameworks that do not stop at the first fault."""
 
+COERCING = ("pydantic 1", "django rest framework", "django", "rails", "grape", "ozzo", "sql")
+"""Those that take a number for a text."""
+OPEN = ("jsonschema",)
+"""Those that let an unknown member pass unless they are told otherwise."""
+
 FRAMEWORKS: Mapping[str, str] = {
     "pydantic": """
         required | Field required | missing
@@ -51,10 +56,13 @@ YYYY-MM-DDThh:mm[:ss[.uuuuuu]][+HH:MM|-HH:MM|Z]. | invalid
         identifier | Enter a valid "slug" consisting of letters, numbers, underscores or hyphens. | invalid
         negative | Ensure this value is greater than or equal to 0. | min_value
         choice | "{value}" is not a valid choice. | invalid_choice
-        broken | Invalid pk "{value}" - object does not exist. | does_not_exist""",
+        broken | Invalid pk "{value}" - object does not exist. | does_not_exist
+        unknown-target | Select a valid choice. {value} is not one of the available choices. | invalid_choice
+        bad-page | Invalid page. | not_found""",
     "django": """
         required | This field cannot be blank. | blank
         null | This field cannot be null. | null
+        valueless | This field cannot be null. | null
         integer | “{value}” value must be an integer. | invalid
         email | Enter a valid email address. | invalid
         url | Enter a valid URL. | invalid

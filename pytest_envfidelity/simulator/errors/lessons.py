@@ -41,10 +41,20 @@ class Vocabulary:
         tags = {value.removeprefix("W/").strip('"') for event in good for _, value in event.reply.headers}
         return tags | {text(each) for tree in trees for place, value in leaves(tree) for each in (value, *place[-1:])}
 
+    @cached_property
+    def addresses(self) -> set[str]:
+        return {segment for event in self._events if not event.reply.failed for segment in event.request.segments}
+
     def has(self, value: str, turn: Turn) -> bool:
         if all(piece in self._texts for piece in value.split(",")) or value in self._texts:
             return True
+        if any(value in _spoken(request) for request in turn.store.last_asked):
+            return True
         return any(value in record.values() for table in turn.store.written.values() for record in table.values())
+
+
+def _spoken(request: Request) -> list[Json]:
+    return [*request.segments, *(value for _, value in leaves(request.arguments))]
 
 
 class Case(NamedTuple):
@@ -119,8 +129,39 @@ class StrangeWord:
         wording = case.wording
         for place, value in _words(case.turn.request):
             lists_others = wording.names(name_at(place)) and wording.says(CHOICE)
-            if lists_others or (wording.shows(value) and wording.says(f"{CHOICE} {UNKNOWN} recogni")):
+            is_blamed = lists_others or (wording.shows(value) and wording.says(f"{CHOICE} {UNKNOWN} recogni"))
+            if is_blamed and (case.operation.route.method == "GET" or _is_closed(case, _unindexed(place))):
                 yield cls(_unindexed(place), wording, value, case.vocabulary)
+
+
+def _is_closed(case: Case, name: tuple[str, ...]) -> bool:
+    """Whether the valid words are listed in the error or name entities. Else a new word may well be valid."""
+    valid = {value for turn in case.successes for place, value in _words(turn.request) if _unindexed(place) == name}
+    return any(case.wording.lists(value) or value in case.vocabulary.addresses for value in valid)
+
+
+@dataclass(frozen=True)
+class Nowhere:
+    """A path value that names no known type of entity was never met, or was last met in its own delete."""
+
+    position: int
+    vocabulary: Vocabulary
+
+    def __call__(self, operation: Operation, turn: Turn) -> Fault | None:
+        path = turn.request.segments[: self.position + 1]
+        is_last = path == turn.request.segments
+        if is_last and turn.request.method in ("PUT", "POST"):
+            return None
+        latest = next((each for each in reversed(turn.store.last_asked) if path[-1] in _spoken(each)), None)
+        is_gone = latest is not None and latest.method == "DELETE" and latest.segments == path
+        if is_gone or not self.vocabulary.has(path[-1], turn):
+            return Fault("nowhere", None, str(self.position), path[-1], was_deleted=is_gone)
+        return None
+
+    @classmethod
+    def propose(cls, case: Case) -> Iterator[Lesson]:
+        if case.status == 404:
+            yield from (cls(step.position, case.vocabulary) for step in case.operation.steps if step.kind is None)
 
 
 def _words(request: Request) -> Iterator[tuple[Place, str]]:
@@ -190,7 +231,24 @@ def _propose_exists(case: Case) -> Iterator[Lesson]:
         yield exists
 
 
-_PROPOSERS = (Omission.propose, ReadOnly.propose, _propose_exists, WrongState.propose, StrangeWord.propose)
+_PROPOSERS = (
+    Nowhere.propose,
+    Omission.propose,
+    ReadOnly.propose,
+    _propose_exists,
+    WrongState.propose,
+    StrangeWord.propose,
+)
+
+
+def reaches(lesson: Lesson, origin: Operation, other: Operation) -> bool:
+    """Whether a lesson may hold on another route, if that route's successes agree."""
+    if isinstance(lesson, Nowhere):
+        prefix = origin.route.template[: lesson.position + 1]
+        return other.route.template[: lesson.position + 1] == prefix
+    if isinstance(lesson, Omission) and origin.route.method == other.route.method == "DELETE":
+        return not other.borrowed
+    return other is origin or (isinstance(lesson, ReadOnly) and other.writes and other.kind is origin.kind)
 
 
 def draw_lesson(case: Case) -> tuple[Lesson, Fault] | None:

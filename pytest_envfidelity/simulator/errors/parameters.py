@@ -7,19 +7,32 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.conventions import FILTER_NOISE, OPERATOR_OF
+from pytest_envfidelity.simulator.conventions import EVERYTHING, FILTER_NOISE, OPERATOR_OF
 from pytest_envfidelity.simulator.dialect.parameters import Name, names_in, parameters, role_of
 from pytest_envfidelity.simulator.lists.order import sort_key, sort_terms
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ListRead, pool_of
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import whole
+from pytest_envfidelity.simulator.values import is_key, text, whole
 from pytest_envfidelity.simulator.words import squash
+from pytest_envfidelity.simulator.writes.references import find_target
 
-CAUSES = ("bad-parameter", "bad-size", "bad-page", "bad-sort", "bad-syntax", "unknown-field", "unknown-parameter")
+CAUSES = (
+    "bad-parameter",
+    "bad-size",
+    "bad-page",
+    "bad-sort",
+    "bad-syntax",
+    "bad-operator",
+    "unknown-field",
+    "unknown-parameter",
+    "unknown-target",
+)
 
 _COMPARED = re.compile(r"(?:^|\(| and | or )([a-z_]\w*)(?:\s*[=<>!~]| (?:eq|ne|gt|ge|lt|le|like|in) )", re.IGNORECASE)
+_PLAIN_VALUE = re.compile(r"[\w -]+")
+_WILDCARDS = EVERYTHING | {"none", "null", "me", "0", "-1", "open", "closed", "true", "false"}
 _PLAIN_NAME = re.compile(r"[A-Za-z_]\w*")
 
 
@@ -40,10 +53,10 @@ def in_parameters(operation: Operation, turn: Turn, causes: Container[str]) -> I
         elif role in ("fields", "expand") and kind:
             yield from (Fault("unknown-field", kind, name[-1], each, name) for each in _strange(kind, names_in(value)))
         elif listing:
-            yield from _in_query(listing, role, name, value)
+            yield from _in_query(listing, turn, role, name, value)
 
 
-def _in_query(listing: ListRead, role: str | None, name: Name, value: Json) -> Iterator[Fault]:
+def _in_query(listing: ListRead, turn: Turn, role: str | None, name: Name, value: Json) -> Iterator[Fault]:
     kind, query = listing.kind, listing.query
     if role == "sort":
         for term, _ in sort_terms(value):
@@ -54,7 +67,12 @@ def _in_query(listing: ListRead, role: str | None, name: Name, value: Json) -> I
         yield from (Fault("unknown-field", kind, name[-1], each, name) for each in _strange(kind, compared))
     elif role == "filter" and name not in query.checked and not query.condition(name, value):
         said = [each for each in name if squash(each) not in FILTER_NOISE and squash(each) not in OPERATOR_OF]
-        yield Fault("unknown-parameter", kind, (said or name)[-1], value, name)
+        is_operator = len(said) > 1 and said[-1][:1] in "$_" and kind.field_named(said[-2])
+        yield Fault("bad-operator" if is_operator else "unknown-parameter", kind, (said or name)[-1], value, name)
+    elif role == "filter" and len(name) == 1 and is_key(value) and _PLAIN_VALUE.fullmatch(text(value)):
+        link = kind.links.get(kind.field_named(name[0]) or "")
+        if link and text(value).lower() not in _WILDCARDS and not find_target(value, link, turn.store):
+            yield Fault("unknown-target", kind, name[0], value, name, other_kind=link.target)
 
 
 def _strange(kind: EntityType, names: list[str]) -> list[str]:

@@ -54,7 +54,10 @@ class Precedent:
 
         named = {old.name: fault.name, name_at(old.member): name_at(fault.member)}
         if old.kind and fault.kind:
-            named = dict(zip(spellings(old.kind.noun), spellings(fault.kind.noun), strict=True)) | named
+            nouns = zip(spellings(old.kind.noun), spellings(fault.kind.noun), strict=True)
+            named = {was: now for was, now in reversed(list(nouns)) if " " not in now} | named
+        if sent.selection:
+            named[sent.segments[-1]] = request.segments[-1]
 
         def rewritten(value: Json) -> Json:
             for recorded, current in trees if value is not ABSENT else ():
@@ -90,6 +93,14 @@ class Precedent:
             swaps[capital] = "".join(word.capitalize() for word in new)
         return swaps
 
+    def _verbs(self, request: Request) -> dict[str, str]:
+        """`Failed to create` becomes `Failed to update`, unless the message names both."""
+        old, new = _verb(self.event.request), _verb(request)
+        if old is None or new is None or self.wording.says(new[:-1]):
+            return {}
+        forms = ((old[:-1] + ending, new[:-1] + ending) for ending in ("e", "ed", "ing"))
+        return {case(was): case(now) for was, now in forms for case in (str.lower, str.capitalize)}
+
     def _swaps(self, fault: Fault, request: Request) -> dict[str, str]:
         old, sent = self.fault, self.event.request
         swaps: dict[str, str] = {}
@@ -110,6 +121,12 @@ class Precedent:
                 swaps |= self._respelled(words(before), words(after))
                 swaps |= self._respelled(without_id(before), without_id(after))
                 swaps[before] = after
+                swaps[f"this {' '.join(words(before))} already"] = f"this {' '.join(words(after))} already"
+        if old.cause == "missing" and old.name and fault.name and "id" not in (old.name.lower(), fault.name.lower()):
+            swaps |= {f"with {old.name}": f"with {fault.name}"}
+        if old.cause == "required" and old.kind and fault.kind and sent.selection:
+            swaps[_in_graphql(old.kind, old.name)] = _in_graphql(fault.kind, fault.name)
+        swaps |= self._verbs(request)
         if old.cause == "broken" and old.other_kind and old.other_kind.noun == without_id(old.name):
             # One word is both the field and the type that it names. After an article it is the type.
             swaps |= {f"{a} {was}": f"{a} {now}" for was, now in nouns.items() for a in ("a", "No", "no", "such")}
@@ -126,7 +143,8 @@ class Precedent:
         }
         for depth in range(len(old.member)):
             holders = dig(sent.arguments, old.member[:depth]), dig(request.arguments, fault.member[:depth])
-            swaps |= dict(zip(*map(_printed, holders), strict=False))
+            forms = list(zip(*map(_printed, holders), strict=False))
+            swaps |= dict(reversed(forms if sent.selection else forms[1:] + forms[:1]))
         if old.other and fault.other and old.other_kind and fault.other_kind:
             names = zip(
                 (*old.other_kind.key, *old.other_kind.labels[:1]),
@@ -152,6 +170,17 @@ def _type_words(old: Json, new: Json, *, as_python: bool) -> dict[str, str]:
         return tuple(spelled for each in forms for spelled in (each, each.capitalize()))
 
     return dict(zip(names(old), names(new), strict=True)) if new is not None and ABSENT not in (old, new) else {}
+
+
+def _verb(request: Request) -> str | None:
+    said = words(request.segments[-1]) if request.method == "POST" and request.segments else ()
+    named = next((verb for verb in ("create", "update", "delete") if verb in said), None)
+    return named or {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}.get(request.method)
+
+
+def _in_graphql(kind: EntityType, name: str) -> str:
+    scalars = {bool: "Boolean!", int: "Int!", float: "Float!"}
+    return scalars.get(type(kind.example(name)), "ID!" if name in kind.links else "String!")
 
 
 def _in_go(value: Json) -> str:

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json, type_name
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request
-from pytest_envfidelity.simulator.errors.frameworks import FRAMEWORKS, THOROUGH
+from pytest_envfidelity.simulator.errors.frameworks import COERCING, FRAMEWORKS, OPEN, THOROUGH
 from pytest_envfidelity.simulator.errors.precedents import Precedent
 from pytest_envfidelity.simulator.state.turn import Fault
-from pytest_envfidelity.simulator.values import ABSENT, is_url, name_at, number, text
+from pytest_envfidelity.simulator.values import ABSENT, is_url, map_scalars, name_at, number, text
 
 _BLANK = re.compile(r"\{(name|value|repr|json|type|given|\*)\}")
 _TYPES = "integer|number|float|boolean|string|array|list|object|dict|str|int"
@@ -70,6 +70,8 @@ def topics(fault: Fault) -> tuple[str, ...]:
                 "number" if number(example) is not None and _expected(fault) == "string" else _expected(fault),
                 "type",
             )
+        case "required" if _expected(fault) != "string" or number(example) is not None:
+            return ("valueless", "required")
         case "blank":
             return ("null" if fault.value is None else "blank", "required")
         case "format":
@@ -102,9 +104,24 @@ class Stock:
                 yield id(precedent), phrase
 
     @property
+    def _framework(self) -> str | None:
+        return self._spoken[0] if self._spoken[1] else None
+
+    @property
     def lists_all(self) -> bool:
-        """Whether the framework reports every faulty member at once."""
-        return bool(self._spoken[1]) and self._spoken[0] in THOROUGH
+        return self._framework in THOROUGH
+
+    @property
+    def coerces(self) -> bool:
+        return self._framework in COERCING
+
+    @property
+    def is_open(self) -> bool:
+        return self._framework in OPEN
+
+    @property
+    def topics(self) -> list[str]:
+        return [each.topic for each in _phrases(self._framework)] if self._framework else []
 
     def phrase_of(self, precedent: Precedent) -> Phrase | None:
         return self._spoken[1].get(id(precedent))
@@ -137,6 +154,11 @@ class Stock:
         if reply.raw is not None and reply.raw.kind == "text":
             return replace(reply, raw=Body(swapped(reply.raw.text), reply.raw.content_type))
         return replace(reply, body=swapped(reply.body))
+
+
+def with_message(reply: Reply, message: str) -> Reply:
+    """An error with another sentence in place of its own."""
+    return replace(reply, body=map_scalars(reply.body, lambda each: message if " " in text(each) else each))
 
 
 def _fits(phrase: Phrase, fault: Fault) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import VERBS
 from pytest_envfidelity.simulator.dialect.messages import Reply, Route
 from pytest_envfidelity.simulator.errors.precedents import Precedent
-from pytest_envfidelity.simulator.errors.stock import Stock, topics
+from pytest_envfidelity.simulator.errors.stock import Stock, topics, with_message
 from pytest_envfidelity.simulator.likeness import alike
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 from pytest_envfidelity.simulator.values import UUID, grouped, number, text
@@ -27,6 +28,8 @@ _STAND_INS = {
     "unknown-parameter": ("unknown-field",),
     "unknown-member": ("unknown-parameter",),
 }
+_PEERS = 5
+_KEY_FORMS = (re.compile(r"\d+"), UUID, re.compile(r"[0-9a-f]{24}"))
 _LEVELS = ("missing", "no-parent")
 
 
@@ -34,6 +37,7 @@ class Voice:
     def __init__(self, precedents: list[Precedent]) -> None:
         self._by_cause = grouped(precedents, lambda each: each.fault.cause)
         self._lists_all = any(each.others for each in precedents)
+        self._typical: dict[int, int] = {}
         self.stock = Stock([each for each in precedents if each.fault.cause not in _LEVELS])
 
     def reply(self, faults: Sequence[Fault], turn: Turn, route: Route) -> Reply | None:
@@ -67,6 +71,9 @@ class Voice:
         """Only where no recorded error of this cause says the same thing."""
         if precedent and topics(precedent.fault) == topics(fault) and fault.cause != "type":
             return None
+        if fault.cause == "bad-page" and not precedent:
+            phrase, missing = self.stock.phrase_for(fault), self._nearest(self._of("missing"), fault, turn, route)
+            return with_message(missing.event.reply, phrase.template) if phrase and missing else None
         if precedent and self.stock.phrase_of(precedent):
             return self.stock.restated(precedent, fault, turn.request)
         if precedent and fault.cause not in ("range", "pattern"):
@@ -104,6 +111,14 @@ class Voice:
             return own.wording.says("updat delet") or own.event.reply.status != peer.event.reply.status
         return not _says_the_same(twin, peer) and _says_the_same(twin, own)
 
+    def _typicality(self, precedent: Precedent) -> int:
+        """For how many other types it gives the recorded words."""
+        if id(precedent) not in self._typical:
+            peers = {each.fault.kind: each for each in reversed(self._of(precedent.fault.cause))}
+            others = [each for kind, each in peers.items() if kind is not precedent.fault.kind][:_PEERS]
+            self._typical[id(precedent)] = sum(_says_the_same(precedent, each) for each in others)
+        return self._typical[id(precedent)]
+
     def _of(self, *causes: str) -> list[Precedent]:
         return [each for cause in causes for each in self._by_cause.get(cause, ())]
 
@@ -116,13 +131,16 @@ class Voice:
                 not precedent.others,
                 conditional[0] == conditional[1],
                 (event.route.method == "GET") == (route.method == "GET") or not event.request.selection,
+                old.cause not in _LEVELS or _is_malformed(old) == _is_malformed(fault),
                 old.kind is fault.kind,
                 old.cause == fault.cause,
                 not event.reply.failed,
-                old.cause not in _LEVELS or _form(old.value) == _form(fault.value),
-                old.cause in _LEVELS or old.name == fault.name,
+                old.cause in _LEVELS or (old.name == fault.name and old.kind is fault.kind),
+                old.cause in _LEVELS or old.name == fault.name or old.cause == "duplicate",
                 event.route == route,
                 old.was_deleted == fault.was_deleted,
+                old.cause != "duplicate" or _is_scoped(old) == _is_scoped(fault),
+                old.kind is fault.kind or self._typicality(precedent),
                 old.name == fault.name,
                 types[0] is types[1],
                 ((number(old.value) or 0) > 0) == ((number(fault.value) or 0) > 0),
@@ -144,9 +162,14 @@ def _says_the_same(left: Precedent, right: Precedent) -> bool:
     return made.status == recorded.status and alike(made.body, recorded.body)
 
 
-def _form(value: Json) -> tuple[bool, bool]:
+def _is_malformed(fault: Fault) -> bool:
     """A malformed id often gets another error than one that is merely unknown."""
-    return text(value).isdigit(), bool(UUID.fullmatch(text(value)))
+    key = text(fault.kind.example(fault.name)) if fault.kind else ""
+    return any(form.fullmatch(key) and not form.fullmatch(text(fault.value)) for form in _KEY_FORMS)
+
+
+def _is_scoped(fault: Fault) -> bool:
+    return bool(fault.kind and fault.kind.parents)
 
 
 def _merged(left: Json, right: Json) -> Json:

@@ -66,8 +66,10 @@ def _texts(value: Json, sent: Json) -> Iterator[str]:
 
 def is_named_after_field(name: str, member: Json) -> bool:
     """Whether a member of an error could be the complaint about the field of that name."""
-    is_complaint = isinstance(member, str) and bool(
-        re.match(rf"(is|must|required|value|unknown|can|{re.escape(name)})\b", member)
+    is_complaint = (
+        isinstance(member, str)
+        and " " in member
+        and bool(re.match(rf"(is|must|required|value|unknown|can|{re.escape(name)})\b", member))
     )
     return (
         name not in FRAME_MEMBERS or not is_scalar(member) or (is_complaint and name not in ("message", "description"))
