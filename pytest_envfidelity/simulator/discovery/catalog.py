@@ -33,6 +33,11 @@ class Entity:
     def first_seen(self) -> Event:
         return self.sightings[0][1].event
 
+    @property
+    def is_late(self) -> bool:
+        """Whether it is first seen in the answer to a write, or after one."""
+        return bool(self.first_seen.epoch) or not self.sightings[0][0].is_read
+
 
 class Catalog:
     def __init__(self, timeline: Timeline, bags: list[Bag]) -> None:

@@ -68,7 +68,8 @@ def _candidates(bag: Bag, layout: Layout, items: Sequence[Bag], asked: Collectio
     if plain := own_id(bag, layout):
         yield from ((name,) for item in alike if (name := _steadier(item, plain[0])))
         yield plain
-    names = [name for name, value in bag.rows[0].flat.fields.items() if is_key(value) and name[:1] != OUTER]
+    first = bag.rows[0].flat.fields
+    names = [name for name, value in first.items() if (is_key(value) or value == "") and name[:1] != OUTER]
     yield from ((name,) for name in names if last_word(name) == "id" and stem(name) == "".join(bag.noun))
     for echoed in sorted(map(echoed_fields, alike), key=len, reverse=True):
         yield from ((name,) for name in echoed)
@@ -81,7 +82,6 @@ def _candidates(bag: Bag, layout: Layout, items: Sequence[Bag], asked: Collectio
         yield from ((name,) for natural in NATURAL_KEYS for name in names if squash(name) == natural)
         if len(ids) == 2:
             yield tuple(ids)  # a row that joins two others
-        first = bag.rows[0].flat.fields
         yield from ((name,) for name in names if isinstance(first[name], str) and not is_date(first[name]))
 
 
@@ -100,5 +100,8 @@ def _steadier(item: Bag, own: str) -> str | None:
 
 
 def _tells_apart(key: tuple[str, ...], rows: list[Row]) -> bool:
+    """Of many rows, one may be the nameless default."""
     values = [tuple(row.flat.fields.get(name) for name in key) for row in rows]
-    return all(is_key(part) for value in values for part in value) and len(set(values)) == len(rows)
+    if len(values) > 3 and ("",) in values:
+        values.remove(("",))
+    return all(is_key(part) for value in values for part in value) and len(set(values)) == len(values)

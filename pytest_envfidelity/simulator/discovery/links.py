@@ -66,10 +66,10 @@ def _link_by_timing(catalog: Catalog, kind: EntityType) -> None:
             for target, table in list(catalog.entities.items())[:100]
             if target is not kind
             and all(
-                value in table and (not table[value].first_seen.epoch or table[value].first_seen.index < at)
+                value in table and (not table[value].is_late or table[value].first_seen.index < at)
                 for value, at in uses
             )
-            and any(table[value].first_seen.epoch for value in values)
+            and any(table[value].is_late for value in values)
         ]
         if len(fitting) == 1:
             kind.links[name] = Link(fitting[0])

@@ -166,7 +166,7 @@ def _at_start(facts: list[tuple[bool, Fact]]) -> _Held:
     for forward, (event, owner, members, verb) in facts:
         is_edit = verb != "are" or event.route.method != "GET"
         for member in members:
-            is_old = not event.epoch or not (owner.first_seen.epoch or member.first_seen.epoch)
+            is_old = not event.epoch or not (owner.is_late or member.is_late)
             is_open = (forward, owner) not in settled and (not forward, member) not in settled
             if is_old and is_open and (owner, member) not in edited and (verb == "remove" or not is_edit):
                 held.setdefault((not forward, member), {})[owner] = None
@@ -195,7 +195,7 @@ def _enter(sides: list[Side], facts: list[tuple[bool, Fact]]) -> None:
     catalog = sides[0].catalog
     for forward, side in by_direction.items():
         for owner in catalog.entities[side.owners].values():
-            if (forward, owner) in held or owner.first_seen.epoch or not owner.sightings[0][0].is_read:
+            if (forward, owner) in held or owner.is_late:
                 note(forward, owner, owner.first_seen, owner.sightings[0][0].is_read)
     for forward, (event, owner, members, verb) in facts:
         old = held.get((forward, owner), {})

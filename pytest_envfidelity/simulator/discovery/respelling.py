@@ -19,6 +19,12 @@ def rename_field(bag: Bag, old: str, new: str) -> None:
     _forget_fields(bag)
 
 
+def copy_field(bag: Bag, shown: str, hidden: str) -> None:
+    for row in bag.rows:
+        row.flat.fields[hidden] = row.flat.fields.get(shown)
+    _forget_fields(bag)
+
+
 def key_by_label(bag: Bag, key: str, known: Mapping[str, Mapping[str, set[str]]], keys: Mapping[str, Json]) -> bool:
     """Gives each row the key of the one entity that has its label, if all have one."""
     for name in (name for name in bag.fields if squash(name) in LABELS):

@@ -14,9 +14,9 @@ from pytest_envfidelity.simulator.dialect.messages import Route, Template
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.discovery.keys import choose_key, own_id, values_below
-from pytest_envfidelity.simulator.discovery.respelling import key_by_label, rename_field
+from pytest_envfidelity.simulator.discovery.respelling import copy_field, key_by_label, rename_field
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
-from pytest_envfidelity.simulator.values import is_date, is_key, is_token, leaves, spread, text
+from pytest_envfidelity.simulator.values import grouped, is_date, is_key, is_token, leaves, spread, text
 from pytest_envfidelity.simulator.words import last_word, squash, stem
 
 _RECENT_TYPES = 200
@@ -51,7 +51,9 @@ class _Cluster:
 
     def affinity(self, bag: Bag, has_own_id: bool) -> float:
         """Above zero if the bag is of this type."""
-        if not self.kind.key or not all(is_key(bag.rows[0].flat.fields.get(name)) for name in self.kind.key):
+        if not self.kind.key or not any(
+            all(is_key(row.flat.fields.get(name)) for name in self.kind.key) for row in bag.rows[:2]
+        ):
             return 0
         shared = len(bag.own_fields & self.fields) / min(len(bag.own_fields), len(self.fields))
         if not bag.holder and _collection(bag.route) in self.collections and shared >= 0.5:
@@ -62,11 +64,26 @@ class _Cluster:
         named_alike = bag.noun == self.kind.noun or (
             bag.name == "parent" and bag.holder and bag.holder.kind is self.kind
         )
-        if named_alike and (met or shared >= 0.8) and agree >= differ:
+        if named_alike and (met or (shared >= 0.8 and not self._is_beside(bag))) and agree >= differ:
             return agree + 1
         if bag.holder and not met and not self.collections and len(self.fields) > 3 and bag.own_fields == self.fields:
             return 0.5
         return agree if agree >= 2 * differ else 0
+
+    def _is_beside(self, bag: Bag) -> bool:
+        """`/a/records` and `/b/records` are two tables, however alike their rows."""
+        own = _collection(bag.route)
+        if bag.holder or None in own:
+            return False
+        return any(len(each) == len(own) and each[-1:] == own[-1:] and None not in each for each in self.collections)
+
+    def is_contradicted_by(self, bag: Bag, key: str) -> bool:
+        pairs = ((row.flat.fields, self.known.get(text(row.flat.fields.get(key)), {})) for row in bag.rows[:4])
+        return any(
+            isinstance(value, str) and value not in known.get(name, {value})
+            for fields, known in pairs
+            for name, value in fields.items()
+        )
 
     def is_borne_out_by(self, bag: Bag) -> bool:
         _, agree, differ = self._compare(bag)
@@ -99,9 +116,16 @@ def assign_types(bags: Sequence[Bag], timeline: Timeline) -> list[EntityType]:
     items = [bag for bag in bags if bag.is_read and bag.rows and not bag.subject.many]
     joiner = _Joiner(timeline.layout, items, values_below(timeline))
     filled = [bag for bag in bags if bag.rows]
-    level = sorted(
-        filled, key=lambda bag: (not bag.is_read, not bag.subject.many, len(bag.route.template), bool(bag.variant))
+    routes = sorted(
+        grouped(filled, lambda bag: bag.route).values(),
+        key=lambda same: (
+            not same[0].is_read,
+            not same[0].subject.many,
+            len(same[0].route.template),
+            all(bag.variant for bag in same),
+        ),
     )
+    level = [bag for same in routes for bag in sorted(same, key=lambda bag: bool(bag.variant))]
     for bag in level:
         with contained(bag.route):
             joiner.place(bag)
@@ -198,7 +222,17 @@ class _Joiner:
         for cluster in self._keyed[-_RECENT_TYPES:] if bag.is_read else ():
             key = cluster.kind.key[0]
             for name in ids if len(cluster.kind.key) == 1 and key not in bag.fields and key != LINKED_ID else ():
-                if last_word(name) == "id" and name not in cluster.fields and text(first[name]) in cluster.known:
+                identity = text(first[name])
+                if last_word(name) != "id" or identity not in cluster.known:
+                    continue
+                if (
+                    cluster.known[identity].get(name) == {identity}
+                    and not identity.isdigit()
+                    and not cluster.is_contradicted_by(bag, name)
+                ):
+                    copy_field(bag, name, key)
+                    return cluster
+                if name not in cluster.fields:
                     rename_field(bag, name, key)
                     if cluster.is_borne_out_by(bag):
                         return cluster
