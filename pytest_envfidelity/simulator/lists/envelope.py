@@ -126,20 +126,25 @@ class Family:
 
     def envelope(self, samples: Sequence[Sample]) -> Envelope:
         places = dict.fromkeys(place for _, leaves in samples for place in leaves)
-        shared = {
-            place: replace(part, is_exact=True)
-            for place, part in self._shared.items()
-            if _holds(part, place, samples) and (part.is_exact or part.guard is not always or _varies(part))
-        }
-        return Envelope({place: shared.get(place) or _fit(place, samples) for place in (*places, *shared)})
+        parts = {place: self._part(place, samples, place in places) for place in (*places, *self._shared)}
+        return Envelope({place: part for place, part in parts.items() if part})
+
+    def _part(self, place: Place, samples: Sequence[Sample], is_shown: bool) -> _Part | None:
+        shared = self._shared.get(place)
+        if shared and not (shared.is_exact or shared.guard is not always or _varies(shared)):
+            shared = None
+        if shared and _hits(shared, place, samples) == len(samples):
+            return replace(shared, is_exact=True)
+        own = _fit(place, samples) if is_shown else None
+        return shared if own and shared and _hits(shared, place, samples) >= _hits(own, place, samples) else own
 
 
 def _varies(part: _Part) -> bool:
     return getattr(part.formula, "func", None) is not constant
 
 
-def _holds(part: _Part, place: Place, samples: Sequence[Sample]) -> bool:
-    return all(_agree(part(page), leaves.get(place, ABSENT)) for page, leaves in samples)
+def _hits(part: _Part, place: Place, samples: Sequence[Sample]) -> int:
+    return sum(_agree(part(page), leaves.get(place, ABSENT)) for page, leaves in samples)
 
 
 def _agree(made: Json, recorded: Json) -> bool:

@@ -72,8 +72,9 @@ class PageLink:
         offset = starts.get(self.target, page.offset if self.target == "self" else 0)
         taken = {"position" if role in _POSITIONS else role if role == "limit" else name for name, role, _ in asked}
         added = [each for each in self.known if _group(each[1]) in self.adds and not {each[0], _group(each[1])} & taken]
+        is_late = self.order == "kept" and asked[-1:] and asked[-1][1] in _POSITIONS
         made = []
-        for name, role, value in (*asked, *added):
+        for name, role, value in (*asked[:-1], *added, asked[-1]) if is_late else (*asked, *added):
             if role in _POSITIONS and not offset and (self.drops_start or role == "cursor"):
                 continue
             if role in _POSITIONS:
@@ -144,12 +145,12 @@ def _split(location: str, path: str) -> tuple[str, str | None]:
 
 def learn_link(samples: Sequence[tuple[Page, str]], hint: str) -> PageLink:
     """The way of writing links that gives most of the samples. `hint` is the name under which they stand."""
-    distinct = {(*dict(page.request.query), page.offset): (page, url) for page, url in samples}
+    distinct = {(*dict(page.request.query), page.offset, page.has_next): (page, url) for page, url in samples}
     samples = sorted(distinct.values(), key=lambda sample: -len(sample[0].request.query))[:24]
     parsed = [(page, list(parse_query(_TEMPLATE.sub("", url).partition("?")[2]))) for page, url in samples]
     link = _outline(samples, parsed)
     targets = [target for target in TARGETS if target in hint] or ("self", "next", "prev", "first", "last")
-    adding = (("position",), ("position", "limit"), ("position", "limit", "other"))
+    adding: tuple[tuple[str, ...], ...] = (("position",), ("position", "limit"), ("position", "limit", "other"))
     if any(role == "offset" for _, role, _ in link.known):
         adding = (*adding[1:], adding[0])
     options = (

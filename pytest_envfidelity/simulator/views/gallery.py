@@ -11,12 +11,14 @@ from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.values import Place, spread
+from pytest_envfidelity.simulator.views.members import learn_members
 from pytest_envfidelity.simulator.views.shape import Shape, Slot, learn_shape
 
 
 class Gallery:
     def __init__(self, catalog: Catalog, history: History) -> None:
         self.shapes = {bag: learn_shape(bag, history) for bag in catalog.bags if bag.kind and bag.rows}
+        self._tell_members_apart()
         self.bags_of: dict[EntityType, list[Bag]] = {}
         self._all: dict[EntityType, list[Shape]] = {}
         for bag in sorted(self.shapes, key=lambda bag: (bool(bag.variant), not bag.is_read, -len(bag.own_fields))):
@@ -26,6 +28,26 @@ class Gallery:
             self._all.setdefault(inner.kind, []).append(inner)
         for bag, shape in list(self.shapes.items()):
             self.shapes[bag] = self._widened(bag, shape, history)
+
+    def _tell_members_apart(self) -> None:
+        unsteady: dict[tuple[EntityType, str], dict[Place, None]] = {}
+        for shape in self.shapes.values():
+            for slot in (slot for slot in shape.slots if slot.unsteady):
+                unsteady.setdefault((shape.kind, slot.name), {}).update(dict.fromkeys(slot.unsteady))
+
+        def told(shape: Shape) -> Shape:
+            slots = []
+            for slot in shape.slots:
+                places = list(unsteady.get((shape.kind, slot.name), ()))[:20] if slot.examples else []
+                if places:
+                    slot = replace(
+                        slot, members=learn_members(shape.kind, slot.name, slot.examples, places), spelling={}
+                    )
+                slots.append(replace(slot, inner=told(slot.inner)) if slot.inner else slot)
+            return replace(shape, slots=tuple(slots))
+
+        if unsteady:
+            self.shapes = {bag: told(shape) for bag, shape in self.shapes.items()}
 
     def _widened(self, bag: Bag, shape: Shape, history: History) -> Shape:
         """Adds the fields that other views show and that none of this view's entities happened to have."""

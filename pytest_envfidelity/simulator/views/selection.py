@@ -2,79 +2,77 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
-from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.layout import OUTER
 from pytest_envfidelity.simulator.dialect.messages import Selection
-from pytest_envfidelity.simulator.dialect.parameters import names_in, parameters, role_of
-from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.dialect.parameters import parameters, role_of
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import Place, grouped
+from pytest_envfidelity.simulator.values import Place
+from pytest_envfidelity.simulator.views.expansion import Expander
 from pytest_envfidelity.simulator.views.gallery import Gallery
 from pytest_envfidelity.simulator.views.relatives import relative_named
 from pytest_envfidelity.simulator.views.shape import Shape, Slot
-from pytest_envfidelity.simulator.words import noun
-
-_PIECE = re.compile(r"[()]|[^(),]+")
-
-
-def selection_in(value: Json, kind: EntityType) -> Selection:
-    """A parameter's value as a tree of names. `fields[books]=...` applies only to its own type."""
-    if isinstance(value, dict) and all(isinstance(each, str) and not each.isdigit() for each in value.values()):
-        value = next((each for name, each in value.items() if noun(name)[-1:] == kind.noun[-1:]), value)
-    paths: list[list[str]] = []
-    outer: list[list[str]] = [[]]
-    for piece in _PIECE.findall(",".join(names_in(value))):
-        if piece == "(":
-            outer.append(paths[-1] if paths else [])
-        elif piece == ")":
-            outer = outer[:-1] or [[]]
-        else:
-            paths.append([*outer[-1], *re.split(r"[./]", piece.strip())][:6])
-    return _tree(paths)
-
-
-def _tree(paths: Iterable[list[str]]) -> Selection:
-    branches = grouped((path for path in paths if path), lambda path: path[0])
-    return tuple((name, _tree(path[1:] for path in same)) for name, same in branches.items())
+from pytest_envfidelity.simulator.views.trees import selection_in
 
 
 class Selector:
-    def __init__(self, gallery: Gallery) -> None:
-        self._gallery = gallery
+    def __init__(self, gallery: Gallery, expander: Expander) -> None:
+        self._gallery, self._expander = gallery, expander
+        self._adds = False
+        """Whether named fields come on top of the usual ones."""
         self._unasked: dict[bool, set[str]] = {}
         """The fields that come whether asked for or not, in lists and in single entities."""
         for bag, shape in gallery.shapes.items():
             for name, value in parameters(bag.events[0].request).items() if bag.variant and bag.is_read else ():
-                if role_of(name) == "fields":
-                    asked = {shape.kind.field_named(each) for each, _ in selection_in(value, shape.kind)}
-                    unasked = {slot.name for slot in shape.slots if slot.name.partition(".")[0] not in asked}
+                names = [each for each, _ in selection_in(value, shape.kind)] if role_of(name) == "fields" else []
+                if names and not any(each[:1] in ("*", "-") for each in names):
+                    asked = {shape.kind.field_named(each.rpartition(":")[2]) for each in names}
+                    asked |= {slot.name for slot in shape.slots if slot.inner and len(bag.variant) > 1}
+                    unasked = {name for name in bag.fields if name.partition(".")[0] not in asked}
+                    usual = {slot.name for slot in gallery.shapes[gallery.bags_of[shape.kind][0]].slots}
+                    self._adds |= len(unasked) > 3 and usual <= bag.fields.keys() and not usual <= asked
                     self._unasked[bag.subject.many] = self._unasked.get(bag.subject.many, unasked) & unasked
 
     @property
     def is_recorded(self) -> bool:
         return bool(self._unasked)
 
-    def narrowed(self, shape: Shape, selection: Selection, many: bool) -> Shape:
-        """The shape with the selected fields only."""
+    def narrowed(self, shape: Shape, selection: Selection, many: bool, expanded: Collection[Place] = ()) -> Shape:
+        """The shape with the selected fields only, and those at the places that were expanded."""
         kept = self._unasked.get(many, self._unasked.get(not many, set()))
-        everything = any(name == "*" for name, _ in selection)
-        slots = [slot for slot in shape.slots if everything or slot.name in kept or slot.name.startswith(OUTER)]
+        unwanted = {shape.kind.field_named(name[1:]) for name, _ in selection if name[:1] == "-"}
+        everything = self._adds or all(name[:1] == "-" for name, _ in selection) or "*" in dict(selection)
+        slots = [
+            slot
+            for slot in shape.slots
+            if slot.name not in unwanted
+            and (everything or slot.name in kept or slot.name.startswith(OUTER) or slot.place in expanded)
+        ]
         for asked, below in selection:
-            name = shape.kind.field_named(asked)
-            slot = self._gallery.slot(name, shape) if name else None
-            if slot is None:
-                slots.append(Slot(asked, (*shape.home, asked), required=False))
-                continue
-            link = shape.kind.links.get(slot.name)
-            inner = self._gallery.standalone(link.target) if link and below else None
-            if inner:
-                slot = replace(slot, inner=self.narrowed(inner, below, many), place=(*slot.place[:-1], asked))
-            slots += [slot, *(each for each in shape.slots if each.name.startswith(f"{slot.name}."))]
+            if asked == "*" and below:
+                slots += [self._slot(shape, name, below, many) for name in shape.by_name if name in shape.kind.links]
+            elif asked[:1] not in ("*", "-", "\0"):
+                slot = self._slot(shape, asked, below, many)
+                slots += [slot, *(each for each in shape.slots if each.name.startswith(f"{slot.name}."))]
         return replace(shape, slots=tuple({slot.place: slot for slot in slots}.values()), open=everything)
+
+    def _slot(self, shape: Shape, asked: str, below: Selection, many: bool) -> Slot:
+        """`asked` may be `alias:name`, and may end in a hint after `!`."""
+        alias, _, asked = asked.partition("::")[0].partition("!")[0].rpartition(":")
+        name = shape.kind.field_named(asked)
+        slot = self._gallery.slot(name, shape) if name else None
+        if below and (slot is None or slot.name in shape.kind.links):
+            slot = self._expander.expansion(shape, asked) or slot
+        if slot is None:
+            slot = Slot(asked, (*shape.home, asked), required=False)
+        elif below and slot.inner:
+            inner = self.narrowed(slot.inner, below, many)
+            slot = replace(slot, inner=inner, place=(*slot.place[:-1], asked) if name != asked else slot.place)
+        elif below:
+            slot = replace(slot, only=below)
+        return replace(slot, place=(*slot.place[:-1], alias)) if alias else slot
 
     def covering(self, shape: Shape, selection: Selection, turn: Turn) -> Shape:
         """A shape with a slot for each member of a GraphQL selection that the capture shows anywhere."""

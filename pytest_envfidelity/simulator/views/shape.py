@@ -11,13 +11,16 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant, respell
 from pytest_envfidelity.simulator.conventions import TYPE_MEMBERS
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
+from pytest_envfidelity.simulator.dialect.messages import Selection
 from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
+from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
+    as_list,
     commonest,
     frozen,
     is_blank,
@@ -26,6 +29,8 @@ from pytest_envfidelity.simulator.values import (
     spread,
     text,
 )
+from pytest_envfidelity.simulator.views.analogy import Analogy, Example
+from pytest_envfidelity.simulator.views.members import Members, selected, unshared
 from pytest_envfidelity.simulator.words import squash
 
 
@@ -49,6 +54,15 @@ class Slot:
     """Whether the view spells a clock as its filler does, unlike the store."""
     backlink: str | None = None
     """Set if this is no field but the inner entities that link to this one, by that field."""
+    examples: tuple[Example, ...] = field(default=(), compare=False)
+    """A few entities, each with what this view showed for it."""
+    analogy: Analogy | None = None
+    """Makes the value for an entity whose own is unknown."""
+    unsteady: tuple[Place, ...] = ()
+    """The members of a plain object that this view and the store disagree on."""
+    members: Members | None = None
+    only: Selection = ()
+    """The members of a plain object that the caller has selected."""
 
 
 @dataclass(frozen=True)
@@ -82,10 +96,14 @@ class Shape:
             value = record.get(slot.name, ABSENT)
             if slot.name in recorded and recorded[slot.name][0] == value:
                 value = recorded[slot.name][1]
-            elif value is ABSENT or slot.spelling or slot.fixed or slot.omitted or slot.clock:
+            elif value is ABSENT or slot.backlink or slot.spelling or slot.fixed or slot.omitted or slot.clock:
                 value = self._spelled(slot, value, record, turn)
             if value is ABSENT:
                 continue
+            if slot.members:
+                value = slot.members(value, record)
+            if slot.only:
+                value = selected(value, slot.only)
             if slot.inner and value is not None:
                 value = _embedded(slot.inner, self.kind.links.get(slot.name), value, turn)
                 if value is None and None in slot.omitted:
@@ -102,8 +120,7 @@ class Shape:
 
     def _spelled(self, slot: Slot, value: Json, record: Record, turn: Turn) -> Json:
         if slot.backlink and slot.inner:
-            found = turn.store.find(slot.inner.kind, slot.backlink, self.kind.reference(record))
-            return [each[KEY] for each in found]
+            return _holders(turn.store, slot.inner.kind, slot.backlink, self.kind.reference(record))
         if slot.fixed:
             return slot.filler
         if value is ABSENT and slot.name not in self.kind.optional:
@@ -112,10 +129,16 @@ class Shape:
             if value is ABSENT and slot.required:
                 if slot.varies or slot.name in self.kind.links:
                     turn.doubt(f"the capture never shows `{slot.name}` of this entity, so it comes from its peers")
-                return slot.filler
+                return slot.analogy(record) if slot.analogy else slot.filler
         if slot.omitted and is_blank(value) and value in slot.omitted:
             return ABSENT
         return respell(value, slot.filler) if slot.clock else slot.spelling.get(frozen(value), value)
+
+
+def _holders(store: Store, kind: EntityType, name: str, reference: Json) -> list[str]:
+    if name in kind.links and kind.links[name].many:
+        return [key for key, each in store.table(kind).items() if reference in as_list(each.get(name))]
+    return [each[KEY] for each in store.find(kind, name, reference)]
 
 
 def _embedded(inner: Shape, link: Link | None, value: Json, turn: Turn) -> Json:
@@ -143,10 +166,19 @@ def learn_shape(bag: Bag, history: History) -> Shape:
         seen = [row.record.get(name, row.flat.fields.get(name, ABSENT)) for row, _ in pairs]
         child = bag.children.get(name)
         inner = learn_shape(child, history) if child and child.kind and name in kind.links else None
-        slots.append(_slot(name, places[name], seen, [record.get(name, ABSENT) for _, record in pairs], inner))
+        slot = _slot(name, places[name], seen, [record.get(name, ABSENT) for _, record in pairs], inner)
+        if not inner and name not in kind.links and (slot.varies or len(rows) < 3 or isinstance(slot.filler, dict)):
+            slot = _with_examples(kind, slot, [(record, value) for (_, record), value in zip(pairs, seen, strict=True)])
+        slots.append(slot)
     if len({row.key for row in rows}) == 1:
         slots = [slot if squash(slot.name) in TYPE_MEMBERS else _from_one_entity(slot) for slot in slots]
     return Shape(kind, tuple(slots), shown)
+
+
+def _with_examples(kind: EntityType, slot: Slot, shown: list[Example]) -> Slot:
+    examples = tuple({record[KEY]: (record, value) for record, value in shown if value is not ABSENT}.values())[:6]
+    unsteady = dict.fromkeys(place for record, value in examples for place in unshared(record.get(slot.name), value))
+    return replace(slot, examples=examples, analogy=Analogy(kind, examples, slot.filler), unsteady=tuple(unsteady))
 
 
 def _from_one_entity(slot: Slot) -> Slot:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import SIDE_LOADS
@@ -12,26 +13,33 @@ from pytest_envfidelity.simulator.dialect.subjects import Subject
 from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.values import frozen
+from pytest_envfidelity.simulator.values import Place, frozen
 from pytest_envfidelity.simulator.views.expansion import Expander
 from pytest_envfidelity.simulator.views.gallery import Gallery
-from pytest_envfidelity.simulator.views.selection import Selector, selection_at, selection_in
+from pytest_envfidelity.simulator.views.selection import Selector, selection_at
 from pytest_envfidelity.simulator.views.shape import Shape
+from pytest_envfidelity.simulator.views.trees import selection_in
 
 
 class Studio:
     """Makes the views of one application."""
 
     def __init__(self, gallery: Gallery) -> None:
-        self.gallery, self.selector, self.expander = gallery, Selector(gallery), Expander(gallery)
+        self.gallery, self.expander = gallery, Expander(gallery)
+        self.selector = Selector(gallery, self.expander)
 
     def view(self, bags: Sequence[Bag]) -> View | None:
         kind = bags[0].kind
         assert kind is not None
         shapes = {bag.variant: self.gallery.shapes[bag] for bag in bags if bag in self.gallery.shapes}
+        shapes = {variant: shape for variant, shape in shapes.items() if shape.slots and not self._is_composed(variant)}
         fullest = max(shapes.values(), key=lambda shape: len(shape.slots), default=None)
         base = shapes.get(()) or fullest or self.gallery.standalone(kind)
         return View(self, bags[0].subject, base, shapes) if base else None
+
+    def _is_composed(self, variant: Variant) -> bool:
+        """Whether a recorded form holds copies that would not follow the store."""
+        return self.expander.has_holder and any(role_of(name) == "expand" for name, _ in variant)
 
 
 @dataclass(frozen=True)
@@ -58,12 +66,20 @@ class View:
         named = sorted(sent)
         detail = tuple((name, frozen(sent[name])) for name in named if role_of(name) == "detail")
         shape = self.recorded.get(detail) or expander.deepened(self.base, detail) if detail else self.base
+        plain = shape.slots
         for name in named:
             if role_of(name) == "expand" and not expander.side_loads:
-                shape = expander.expanded(shape, selection_in(sent[name], self.kind))
-        for name in named:
-            if role_of(name) == "fields":
-                shape = selector.narrowed(shape, selection_in(sent[name], self.kind), self.subject.many)
+                narrow = partial(selector.narrowed, many=self.subject.many)
+                shape = expander.expanded(shape, selection_in(sent[name], self.kind), narrow)
+        expanded = [slot.place for slot in shape.slots if slot.inner and not any(slot is each for each in plain)]
+        return self._narrowed(shape, turn, expanded)
+
+    def _narrowed(self, shape: Shape, turn: Turn, expanded: Sequence[Place] = ()) -> Shape:
+        for name, value in parameters(turn.request).items():
+            if role_of(name) == "fields" and (shape.kind is self.kind or isinstance(value, dict)):
+                shape = self.studio.selector.narrowed(
+                    shape, selection_in(value, shape.kind), self.subject.many, expanded
+                )
         return shape
 
     def show(self, record: Record, turn: Turn) -> Json:
@@ -77,6 +93,8 @@ class View:
         expander = self.studio.expander
         for name, value in parameters(turn.request).items() if expander.side_loads else ():
             if role_of(name) == "expand" and isinstance(body, dict):
-                loaded = expander.side_loaded(self.kind, records, selection_in(value, self.kind), turn)
+                loaded = expander.side_loaded(
+                    self.kind, records, selection_in(value, self.kind), turn, partial(self._narrowed, turn=turn)
+                )
                 return {**body, SIDE_LOADS: loaded} if loaded else body
         return body
