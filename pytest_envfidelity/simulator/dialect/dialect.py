@@ -13,8 +13,10 @@ from pytest_envfidelity.simulator.dialect.habits.boxes import learn_boxes
 from pytest_envfidelity.simulator.dialect.habits.columns import learn_columns
 from pytest_envfidelity.simulator.dialect.habits.forms import learn_forms
 from pytest_envfidelity.simulator.dialect.habits.frames import learn_frames
+from pytest_envfidelity.simulator.dialect.habits.keys import learn_keys_in_queries, learn_keys_with_colons
 from pytest_envfidelity.simulator.dialect.habits.resource_names import learn_resource_names
 from pytest_envfidelity.simulator.dialect.habits.slashes import learn_slashed_keys
+from pytest_envfidelity.simulator.dialect.habits.tenants import learn_tenant
 from pytest_envfidelity.simulator.dialect.habits.verdicts import learn_verdicts
 from pytest_envfidelity.simulator.dialect.http import Http
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
@@ -22,11 +24,14 @@ from pytest_envfidelity.simulator.dialect.protocols import open_call
 from pytest_envfidelity.simulator.values import Place
 
 _LEARNERS: tuple[Callable[[Sequence[Event]], Habit | None], ...] = (
+    learn_tenant,
     learn_verdicts,
     learn_boxes,
     learn_columns,
     learn_resource_names,
+    learn_keys_with_colons,
     learn_slashed_keys,
+    learn_keys_in_queries,
     learn_forms,
     learn_anonymous,
     learn_frames,

@@ -26,7 +26,10 @@ class Dispatch(Http):
         name, operation = next(_selectors(call))
         query = tuple(pair for pair in call.query if pair[0] != name)
         body = {key: value for key, value in body.items() if key != name} if isinstance(body, dict) else body
-        self.call, self.requests = call, [Request(call, "POST", (*segments_of(call), operation), body or ABSENT, query)]
+        self.call, self.requests = (
+            call,
+            [Request(call, "POST", (*segments_of(call), *operation.split(".")), body or ABSENT, query)],
+        )
 
     @staticmethod
     def speaks(call: Call) -> bool:

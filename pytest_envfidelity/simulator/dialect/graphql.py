@@ -18,6 +18,7 @@ from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_blank, le
 _DOCUMENT = re.compile(r"\s*(?:#[^\n]*\n\s*)*(?:\{|(?:query|mutation|fragment)\b[^{]*\{)")
 _ERROR_MEMBERS = ("errors", "userErrors")
 _FLAGS = ("ok", "success", "succeeded", "successful")
+_OPERATIONS = VERBS - {"aggregate"}
 _DEEPEST = 20
 
 
@@ -105,7 +106,8 @@ class GraphQl(Http):
                 body = {name: body.get(name, value) if name != "data" else None for name, value in reply.body.items()}
                 return whole_answer(replace(reply, body=body))
             value = next(iter(data.values()), None)
-            body = planted(body, _place(chain), value if any(v is not None for _, v in leaves(value)) else None)
+            is_void = (len(chain) > 1 or "errors" in reply.body) and all(each is None for _, each in leaves(value))
+            body = planted(body, _place(chain), None if is_void else value)
         return whole_answer(replace(replies[0], body={**body, **dict(replies[0].frame)}))
 
     def place(self, inside: Place) -> Place:
@@ -167,7 +169,7 @@ def _chain(field: _Field) -> tuple[_Field, ...]:
     """`pages { list { id } }` is the operation `list` in the namespace `pages`."""
     if not field.node.arguments and len(field.children) == 1:
         child = field.children[0]
-        if child.children and (child.node.arguments or child.name in VERBS):
+        if child.children and (child.node.arguments or child.name in _OPERATIONS or field.name == "viewer"):
             return (field, *_chain(child))
     return (field,)
 
@@ -212,6 +214,8 @@ def _is_error(value: Json) -> bool:
     """An error given as data: a member of a union, or a payload that lists errors."""
     if not isinstance(value, dict):
         return False
+    if value == {"data": None}:
+        return True
     named = str(value.get("__typename", "")).endswith(("Error", "Failure")) or value.keys() >= {"errorCode", "message"}
     return named or any(not is_blank(value.get(name)) for name in _ERROR_MEMBERS)
 

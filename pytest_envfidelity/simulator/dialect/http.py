@@ -19,8 +19,10 @@ _EXTENSION = re.compile(r"(?<=.)\.json$")
 _COMPOUND = re.compile(
     r"(\w+)\((?:\w+=)?'?([^()']+)'?\)"  # Products(1)
     r"|([A-Za-z_]+=)(.+)"  # name=security
-    r"|([^:]+):([a-z][A-Za-z]+)"  # 12:cancel
 )
+_CUSTOM_METHOD = re.compile(r"([^:]+):([a-z][A-Za-z]+)")  # 12:cancel
+_WRITE_BY_GET = re.compile(r"(?:create|add|update|delete|remove)[A-Z][a-z]\w*(?:\.\w+)?")
+_OVERRIDES = ("PUT", "PATCH", "DELETE")
 _VOLATILE_HEADERS = frozenset(
     {"date", "content-length", "content-encoding", "transfer-encoding", "connection", "keep-alive", "set-cookie"}
 )
@@ -31,7 +33,7 @@ class Http:
 
     def __init__(self, call: Call) -> None:
         self.call = call
-        self.requests = [Request(call, call.method, segments_of(call), body_of(call), call.query)]
+        self.requests = [_as_meant(Request(call, call.method, segments_of(call), body_of(call), call.query))]
 
     def replies(self, answer: Answer) -> list[Reply]:
         """What a recorded answer says to each request."""
@@ -46,7 +48,22 @@ class Http:
         return inside
 
 
-def segments_of(call: Call) -> tuple[str, ...]:
+def _as_meant(request: Request) -> Request:
+    """A POST that names another method has that one, and a GET of `createNote?title=a` is a write."""
+    if request.method == "GET":
+        writes = request.query and request.segments and _WRITE_BY_GET.fullmatch(request.segments[-1])
+        return replace(request, method="POST") if writes else request
+    if request.method != "POST":
+        return request
+    method = str(request.call.header("x-http-method-override") or request.arguments.get("_method")).upper()
+    if method not in _OVERRIDES:
+        return request
+    body = {k: v for k, v in request.body.items() if k != "_method"} if isinstance(request.body, dict) else request.body
+    query = tuple(pair for pair in request.query if pair[0] != "_method")
+    return replace(request, method=method, body=body or ABSENT, query=query)
+
+
+def segments_of(call: Call, *, colons: bool = True) -> tuple[str, ...]:
     """Decoded segments, with compound ones taken apart and without a trailing slash or `.json`."""
     decoded = [decode_segment(segment) for segment in call.segments]
     if decoded and not decoded[-1]:
@@ -57,7 +74,7 @@ def segments_of(call: Call) -> tuple[str, ...]:
         del decoded[-2]  # it only keeps the verb apart from names
     parts: list[str] = []
     for segment in decoded:
-        found = _COMPOUND.fullmatch(segment)
+        found = _COMPOUND.fullmatch(segment) or (colons and _CUSTOM_METHOD.fullmatch(segment))
         parts += filter(None, found.groups()) if found else [segment]
     return tuple(parts)
 

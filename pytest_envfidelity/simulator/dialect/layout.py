@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
-from pytest_envfidelity.simulator.dialect.messages import Event
-from pytest_envfidelity.simulator.values import Place, dig, is_key, is_scalar, is_token, is_url, leaves, text
+from pytest_envfidelity.simulator.dialect.messages import Event, Template
+from pytest_envfidelity.simulator.values import Place, dig, is_date, is_key, is_scalar, is_token, is_url, leaves, text
 from pytest_envfidelity.simulator.words import last_word, squash
 
 OUTER = "~"
@@ -17,7 +17,8 @@ HIDDEN = "^"
 """Marks a field that we keep and no answer shows."""
 LINKED_ID = "^id"
 """The id of an entity that shows it only at the end of a link to itself."""
-_PAYLOADS = ("payload", "result")
+_PAYLOADS = ("payload", "result", "properties")
+_IDENTITIES = ("id", "_id", "sys", "metadata", "meta", "_meta")
 _SIZES = ("totalcount", "totalitems")
 
 
@@ -37,8 +38,11 @@ class Layout:
 
     def __init__(self, events: Iterable[Event]) -> None:
         self._id_names = dict.fromkeys(conventions.ID_NAMES)
+        self.collections: set[Template] = set()
+        """The paths directly below which single entities are read."""
         for event in events:
             if event.route.ends_in_value and event.route.method == "GET" and not event.reply.failed:
+                self.collections.add(event.route.template[:-1])
                 self._learn_id_name(event.request.segments[-1], event.reply.body)
         self._rank = {name: rank for rank, name in enumerate(self._id_names)}
 
@@ -100,16 +104,26 @@ class Layout:
     def _wrappers(self, members: dict[str, Json], objects: dict[str, Json]) -> list[str]:
         """The members that hold the entity, where the object itself has no name."""
         names = [name for name in objects if name in conventions.ENTITY_WRAPPERS]
+        if not self.is_named(members) and names:
+            names[:0] = [name for name in self._identities(objects) if name not in names]
         if not any(self.is_named(objects[name]) for name in names) or self.is_named(members):
             return []
         return sorted(names, key=lambda name: not self.is_named(objects[name]))
 
+    def _identities(self, objects: dict[str, Json]) -> list[str]:
+        """The member that holds the object's id among other data about it."""
+        return [name for name in objects if name in _IDENTITIES and self.id_name(objects[name])][:1]
+
     def _groups(self, members: dict[str, Json], objects: dict[str, Json]) -> list[str]:
         """The members that hold the entity's fields, beside its id."""
         own = self.id_name(members)
-        beside = sum(is_scalar(value) and value is not None for value in members.values())
-        for name in filter(objects.__contains__, _PAYLOADS) if own and beside <= 3 else ():
-            if len(objects[name]) > beside and str(objects[name].get(own, members[own])) == str(members[own]):
+        if own is None and (identities := self._identities(objects)):
+            return identities + [name for name in objects if name in conventions.FIELD_GROUPS]
+        for name in filter(objects.__contains__, _PAYLOADS) if own else ():
+            inner, beside = objects[name], [each for each in members if _says_something(each, members[each])]
+            is_same = str(inner.get(own, members[own])) == str(members[own])
+            is_labelled = any(squash(each) in conventions.NATURAL_KEYS for each in beside)
+            if len(inner) > len(beside) <= 3 and is_same and not is_labelled:
                 return [name]
         bare = own is not None and all(
             name == own or not is_scalar(value) or is_url(value) or squash(name) in conventions.TYPE_MEMBERS
@@ -147,3 +161,9 @@ def _only_counts(name: str, members: dict[str, Json]) -> bool:
     """A connection of which only the size was selected, or a `_count` of related entities."""
     counts = name == "_count" or all(squash(member) in _SIZES for member in members)
     return bool(members) and counts and all(type(value) is int for value in members.values())
+
+
+def _says_something(name: str, value: Json) -> bool:
+    """Whether a member is a plain field, and more than the bookkeeping around an entity."""
+    is_plain = is_scalar(value) and value is not None and not is_date(value)
+    return is_plain and squash(name) not in conventions.TYPE_MEMBERS and name != "class"

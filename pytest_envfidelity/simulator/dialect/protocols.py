@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.simulator.dialect.batches import Batch
 from pytest_envfidelity.simulator.dialect.dispatch import Dispatch, Procedures, RouteInQuery
 from pytest_envfidelity.simulator.dialect.graphql import GraphQl
 from pytest_envfidelity.simulator.dialect.http import Http
 from pytest_envfidelity.simulator.dialect.rpc import JsonRpc
 
-_TUNNELS = (GraphQl, JsonRpc, Procedures, RouteInQuery, Dispatch)
+_TUNNELS = (GraphQl, JsonRpc, Batch, Procedures, RouteInQuery, Dispatch)
 
 
 def open_call(call: Call) -> Http:

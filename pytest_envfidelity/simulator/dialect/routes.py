@@ -13,7 +13,7 @@ from pytest_envfidelity.simulator.dialect.tables import in_tables
 from pytest_envfidelity.simulator.values import UUID, dig, grouped, is_key, spread, text
 from pytest_envfidelity.simulator.words import squash
 
-_ID_LIKE = re.compile(r"\d+|[0-9a-fA-F]{12,}|(?=(?:.*\d){2})(?=.*[A-Za-z])[A-Za-z0-9]{10,}|.*[@ ].*")
+_ID_LIKE = re.compile(r"\d+|[0-9a-fA-F]{12,}|(?=(?:.*\d){2})(?=.*[A-Za-z])[A-Za-z0-9]{10,}|.+@.+|.* .*")
 _DEEPEST_PATH = 24
 
 

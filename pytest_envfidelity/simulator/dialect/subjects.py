@@ -10,12 +10,12 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Flat, Layout
 from pytest_envfidelity.simulator.dialect.messages import Event
-from pytest_envfidelity.simulator.values import Place, as_list, dig, is_key, is_token, is_url, spread, text
-from pytest_envfidelity.simulator.words import noun, squash
+from pytest_envfidelity.simulator.values import Place, as_list, dig, is_key, is_token, is_url, name_at, spread, text
+from pytest_envfidelity.simulator.words import noun, singular, squash, words
 
 _DEEPEST = 4
 _ASIDE = conventions.NEVER_GROUPS | {conventions.SIDE_LOADS, "pagination", "pageInfo", "errors", "warnings"}
-
+_MORE_LISTS = ("entry", "features")
 _ABOUT_THE_CALL = frozenset({"code", "requestid", "traceid", "correlationid", "logid", "path", "title"})
 
 
@@ -73,7 +73,7 @@ def _wrapper(events: Sequence[Event], subject: Subject, layout: Layout) -> str:
         return ""
     nouns = {noun(segment) for segment in events[0].route.template[-2:] if segment}
     names = [name for name, member in item.items() if isinstance(member, dict) and layout.is_named(member)]
-    return next((name for name in names if len(item) == 1 or noun(name) in nouns), "")
+    return next((name for name in names if len(item) == 1 or noun(name) in nouns or name == "document"), "")
 
 
 def _echoes_alone(event: Event, subject: Subject, layout: Layout) -> bool:
@@ -95,13 +95,18 @@ def _is_keyed(node: dict[str, Json]) -> bool:
 
 class _Search:
     def __init__(self, event: Event, layout: Layout) -> None:
-        self._layout = layout
-        self._asked = event.request.segments[-1] if event.route.ends_in_value else None
-        self._nouns = {word for segment in event.route.template[-2:] if segment for word in noun(segment)}
+        route, self._layout = event.route, layout
+        self._asked = event.request.segments[-1] if route.ends_in_value else None
+        self._nouns = {word for segment in route.template[-2:] if segment for word in noun(segment)}
+        spoken = [singular(word) for segment in route.template[-2:] for word in words(segment or "")]
+        self._noun = next((word for word in reversed(spoken) if word not in conventions.VERBS), "")
+        self._is_collection = route.method == "GET" and route.template in layout.collections and not self._asked
 
     def within(self, node: Json, at: Place) -> tuple[int, Subject] | None:
         """The likeliest subject at or below `node`, and how likely it is."""
         if isinstance(node, list):
+            if not at and len(node) == 2 and isinstance(node[0], list) and type(node[1]) is int:
+                return 8, Subject((0,), many=True)  # the items and their total
             if not all(isinstance(item, dict) for item in node[:5]):
                 return None
             return (4 if node else 1) + 4 * (not at or self._names_list(str(at[-1]))), Subject(at, many=True)
@@ -111,20 +116,33 @@ class _Search:
             return 8, Subject(at, many=True, keyed=True)
         fields = {k: v for k, v in self._layout.flatten(node).fields.items() if not k.startswith(OUTER)}
         own = self._layout.id_name(fields)
-        if own and is_url(fields[own]) and any(self._lists(name, member) for name, member in node.items()):
-            own = None  # a collection that gives its own address
-        if own or any(is_key(value) and text(value) == self._asked for value in fields.values()):
+        echoes = any(is_key(value) and text(value) == self._asked for value in fields.values())
+        if echoes or (own and not self._is_envelope(node, own)):
             return 7, Subject(at, many=False)
         inner = [self.within(member, (*at, name)) for name, member in node.items() if name not in _ASIDE]
-        best = max(filter(None, inner), key=lambda found: found[0], default=None)
+        best = max(filter(None, inner), key=lambda found: (found[0], self._is_about(found[1])), default=None)
         if best and best[0] > 5:
             fields = {name: value for name, value in fields.items() if squash(name) not in _ABOUT_THE_CALL}
-        if self._layout.is_named(fields) and not (best and best[0] > 4 and best[1].many and not self._asked):
-            return 6, Subject(at, many=False)
-        return best
+        if best and (own or (best[1].many and not self._asked and (best[0] > 4 or self._is_collection))):
+            return best
+        return (6, Subject(at, many=False)) if self._layout.is_named(fields) else best
 
-    def _lists(self, name: str, member: Json) -> bool:
-        return not self._asked and isinstance(member, list) and squash(name) in conventions.LIST_MEMBERS
+    def _is_about(self, subject: Subject) -> bool:
+        return noun(name_at(subject.at))[-1:] == (self._noun,)
+
+    def _is_envelope(self, node: dict[str, Json], own: str) -> bool:
+        """Whether an object with an id only carries what the call is about."""
+        for name, member in node.items() if own in node else ():
+            if isinstance(member, list) and (self._is_collection or (is_url(node[own]) and not self._asked)):
+                if squash(name) in conventions.LIST_MEMBERS or name in _MORE_LISTS or noun(name)[-1:] == (self._noun,):
+                    return all(isinstance(item, dict) for item in member[:1])
+            elif isinstance(member, dict) and (name in ("data", "result") or noun(name) == (self._noun,)):
+                if self._layout.id_name(member) and len(member) >= len(node):
+                    return True
+                if self._is_collection and any(isinstance(each, list) for each in member.values()):
+                    return True
+        return False
 
     def _names_list(self, name: str) -> bool:
-        return squash(name) in conventions.LIST_MEMBERS or bool(self._nouns.intersection(noun(name)[-1:]))
+        is_usual = squash(name) in conventions.LIST_MEMBERS or name in _MORE_LISTS
+        return is_usual or bool(self._nouns.intersection(noun(name)[-1:]))

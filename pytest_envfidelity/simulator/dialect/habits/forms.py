@@ -29,7 +29,9 @@ class Forms(Habit):
             if (request.segments, name, value) in self.apart:
                 query = tuple(pair for pair in request.query if pair != (name, value))
                 return replace(request, segments=(*request.segments, f"{_KEPT_APART}{name}={value}"), query=query)
-        renamed = tuple((name, f"{name}{ROLE_MARK}{self.roles[name]}") for name in request.options if name in self.roles)
+        renamed = tuple(
+            (name, f"{name}{ROLE_MARK}{self.roles[name]}") for name in request.options if name in self.roles
+        )
         return replace(request, renamed=renamed) if renamed else request
 
 
@@ -60,7 +62,7 @@ def _is_other_thing(body: Json, plain: Json) -> bool:
 
 
 def _roles(sent: dict[str, Json], unknown: list[str], body: Json, plain: list[Json]) -> Iterator[tuple[str, str]]:
-    at = _rows_at(plain[0])
+    at = rows_at(plain[0])
     usual, shown = [row for each in plain for row in _rows(each, at)], _rows(body, at)
     if not usual or not shown:
         return
@@ -80,13 +82,13 @@ def _roles(sent: dict[str, Json], unknown: list[str], body: Json, plain: list[Js
             yield name, "detail"
 
 
-def _rows_at(body: Json, depth: int = 2) -> Place | None:
+def rows_at(body: Json, depth: int = 2) -> Place | None:
     """Where the longest array of objects is, unless the answer is one entity."""
     if isinstance(body, list):
         return ()
     if not isinstance(body, dict) or not depth or "id" in body:
         return None
-    inner = ((name, _rows_at(member, depth - 1)) for name, member in body.items() if name not in NEVER_GROUPS)
+    inner = ((name, rows_at(member, depth - 1)) for name, member in body.items() if name not in NEVER_GROUPS)
     places = [(name, *at) for name, at in inner if at is not None]
     return max(places, key=lambda at: len(_rows(body, at)), default=None)
 
