@@ -35,9 +35,9 @@ def learn_keys_in_queries(events: Sequence[Event]) -> KeysInQueries | None:
     reads = (event for event in events if event.request.method == "GET" and not event.reply.failed)
     for segments, same in grouped(reads, lambda event: event.request.segments).items():
         for name in {name for event in same for name, _ in event.request.query if last_word(name) in ("id", "uuid")}:
-            with_it = grouped(spread(same, 40), lambda event: name in event.request.options)  # noqa: B023
-            lists = [rows_at(event.reply.body) is not None for event in with_it.get(False, ())]
-            if lists and all(lists) and all(_shows_one(event, name) for event in with_it.get(True, ())):
+            keyed = [_shows_one(event, name) for event in spread(same, 40) if name in event.request.options]
+            others = [rows_at(e.reply.body) is not None for e in spread(same, 40) if name not in e.request.options]
+            if keyed and others and all(keyed) and all(others):
                 names[segments] = min(name, names.get(segments, name))
     return KeysInQueries(names) if names else None
 
