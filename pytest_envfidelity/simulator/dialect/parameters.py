@@ -7,11 +7,11 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.conventions import ROLES
+from pytest_envfidelity.simulator.conventions import READ_VERBS, ROLES
 from pytest_envfidelity.simulator.dialect.domains import domain_trees, is_domain
 from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.values import as_list, frozen, text
-from pytest_envfidelity.simulator.words import squash
+from pytest_envfidelity.simulator.words import squash, words
 
 Name: TypeAlias = tuple[str, ...]
 Variant: TypeAlias = tuple[tuple[Name, object], ...]
@@ -55,12 +55,16 @@ def role_of(name: Name) -> str | None:
 
 
 def variant_of(request: Request) -> Variant:
-    shaping = [
-        (name, frozen(value))
-        for name, value in parameters(request).items()
-        if role_of(name) in ("fields", "expand", "detail")
-    ]
+    """In the body of a write, `fields`, `format` or `details` is data."""
+    in_body = request.method == "GET" or (request.method == "POST" and _may_read(request))
+    sent = parameters(request).items() if in_body else flattened(request.options, ())
+    shaping = [(name, frozen(value)) for name, value in sent if role_of(name) in ("fields", "expand", "detail")]
     return (*sorted(shaping, key=lambda pair: pair[0]), *(((name,), below) for name, below in request.selection))
+
+
+def _may_read(request: Request) -> bool:
+    names = words(request.segments[-1]) if request.segments else ()
+    return not READ_VERBS.isdisjoint(names)
 
 
 def names_in(value: Json) -> list[str]:

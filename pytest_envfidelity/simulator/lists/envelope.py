@@ -111,6 +111,9 @@ def _leaves(value: Json, place: Place, at: Place | None) -> Iterator[tuple[Place
             yield from _leaves(member, (*place, name), at)
     elif isinstance(value, list) and value and all(isinstance(dig(each, ("rel",)), str) for each in value):
         yield from _leaves({each["rel"]: each for each in value}, (*place, _BY_RELATION), at)
+    elif isinstance(value, list) and at and at[:-1] == place:
+        for index, item in enumerate(value):
+            yield from _leaves(item, (*place, index), at)
     elif isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
         yield from _leaves(value[0], (*place, 0), at)
     else:
