@@ -90,7 +90,9 @@ class RuleBook:
             return False
         if fault.cause == "duplicate":
             return fault.name in fault.kind.labels or _are_distinct(fault.kind, fault.name)
-        return fault.cause in ("in-use", "broken", "blank")
+        if fault.cause == "in-use" and fault.other_kind:
+            return not fault.other_kind.links[fault.name].many
+        return fault.cause in ("broken", "blank")
 
     def _enforces(self, fault: Fault, request: Request) -> bool:
         kind, name, cause = fault.kind, fault.name, fault.cause
@@ -128,6 +130,8 @@ class RuleBook:
                 is_open = self._writers[kind].blueprint.schemaless and bool(kind.parents)
                 is_strict = self.knows("unknown-parameter") or not (is_open or self.voice.stock.is_open)
                 return cause in self._by_cause or (is_strict and self.voice.stock.phrase_for(fault) is not None)
+            case "in-use" if fault.other_kind and fault.other_kind.links[name].many:
+                return recorded is not None
             case "in-use":
                 return any(each.fault.kind is kind for each in self._by_cause.get(cause, ())) and not any(
                     each.other_kind is fault.other_kind for each, _ in self._evidence.tolerations(fault)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.errors.wording import Wording
 from pytest_envfidelity.simulator.state.turn import Fault
-from pytest_envfidelity.simulator.values import is_key, leaves, name_at, text
+from pytest_envfidelity.simulator.values import is_key, leaves, name_at, number, text
 from pytest_envfidelity.simulator.writes.dependents import is_state
 
 UNKNOWN = "unknown unexpected unrecogni not.found not.exist no.such no.matching invalid not.valid not.a.valid"
@@ -39,11 +39,12 @@ _SIGNS = {
     "bad-syntax": (6, ""),
     "bad-size": (1, "limit size between less greater positive max min"),
     "bad-page": (3, "page range"),
-    "in-use": (3, "depend referenc in.use protect foreign constraint still"),
+    "in-use": (3, "depend referenc in.use protect foreign constraint still child cascade not.empty"),
     "precondition": (-2, "if-match etag precondition"),
 }
 _STATUS = {"duplicate": 409, "in-use": 409, "precondition": 412}
 _CONVINCING = 4
+_TERSE = 60
 
 
 def diagnose(
@@ -67,6 +68,8 @@ def diagnose(
             return 0
         if fault.cause == "required" and fault.name in always_sent:
             return points + 4 * (not blames_sent or (said and named))
+        if fault.cause == "in-use" and fault.other_kind:
+            return points + wording.names("_".join(fault.other_kind.noun)) - fault.other_kind.links[fault.name].many
         if fault.cause == "no-parameter":
             return points + 4 * (not sent)
         if fault.cause == "duplicate" and fault.kind:
@@ -77,10 +80,18 @@ def diagnose(
 
     ranked = sorted(((score(fault), fault) for fault in suspects), key=lambda pair: -pair[0])
     if not ranked or ranked[0][0] < _CONVINCING:
-        return []
+        odd = [each for each in suspects if _is_odd(each) and not tolerated(each)]
+        return odd if len(odd) == 1 and event.reply.status in (400, 422) and len(wording.gist) < _TERSE else []
     first = ranked[0][1]
     also = (each for _, each in ranked[1:] if each.cause == first.cause == "required" and each.name in always_sent)
     return [first, *filter(is_named, also)]
+
+
+def _is_odd(fault: Fault) -> bool:
+    """Whether a value stands out enough to be blamed for an error that says nothing."""
+    if fault.cause == "choice" and fault.kind:
+        return is_state(fault.kind, fault.name, fault.value)
+    return fault.cause == "unknown-member" or (fault.cause == "range" and (number(fault.value) or 0) < 0)
 
 
 def is_about_absence(event: Event, fault: Fault) -> bool:

@@ -245,7 +245,8 @@ def reaches(lesson: Lesson, origin: Operation, other: Operation) -> bool:
     """Whether a lesson may hold on another route, if that route's successes agree."""
     if isinstance(lesson, Nowhere):
         prefix = origin.route.template[: lesson.position + 1]
-        return other.route.template[: lesson.position + 1] == prefix
+        may_be_idempotent = other.route.method == "DELETE" and other.route.template == prefix and other is not origin
+        return other.route.template[: lesson.position + 1] == prefix and not may_be_idempotent
     if isinstance(lesson, Omission) and origin.route.method == other.route.method == "DELETE":
         return not other.borrowed
     return other is origin or (isinstance(lesson, ReadOnly) and other.writes and other.kind is origin.kind)

@@ -10,6 +10,10 @@ from pytest_envfidelity.simulator.state.turn import Fault
 from pytest_envfidelity.simulator.values import number, text
 
 _INTERVAL = re.compile(r"(?:between|from|range|\[)\D{0,3}?(-?\d{1,18})\D{1,18}?(\d{1,18})|(\d{1,9})-(\d{1,9}) char")
+_USUAL_STATES = frozenset(
+    {"open", "closed", "active", "inactive", "draft", "published", "archived", "cancelled", "canceled", "completed"}
+)
+"""Where an error does not list the valid values, these are more likely valid than not."""
 _PUNCTUATION = re.compile(r"[^\w.-]")
 
 
@@ -42,8 +46,12 @@ def is_refused_too(recorded: Precedent, fault: Fault) -> bool:
     if new != old and recorded.wording.lists(new):
         return False
     spelled = [text(each) for each in examples if each]
-    if len(spelled) > 2 and len(set(spelled)) == len(spelled) and not any(map(recorded.wording.lists, spelled)):
+    if new == old or any(map(recorded.wording.lists, spelled)):
+        return True
+    if text(old).isupper() and len(text(old)) == len(text(new)) <= 3:
+        return False  # a country or currency: most codes are valid
+    if len(spelled) > 2 and len(set(spelled)) == len(spelled):
         # No two entities share a value, so there is no set to choose from: the fault was in the spelling.
         odd = set(_PUNCTUATION.findall(text(old))) - set("".join(spelled))
-        return new == old or bool(odd.intersection(text(new)))
-    return True
+        return bool(odd.intersection(text(new)))
+    return text(new).lower() not in _USUAL_STATES

@@ -26,6 +26,7 @@ from pytest_envfidelity.simulator.values import (
 from pytest_envfidelity.simulator.words import spellings, words
 
 _ORIGIN = re.compile(r"(\w+://[^/\s]+)")
+_WITH_VERB = ("to {}e", "not {}e", "cannot {}e", "were {}ed", "be {}ed", "while {}ing", "Error {}ing", "error {}ing")
 _QUOTES = ("'", '"', "`")
 
 
@@ -98,8 +99,7 @@ class Precedent:
         old, new = _verb(self.event.request), _verb(request)
         if old is None or new is None or self.wording.says(new[:-1]):
             return {}
-        forms = ((old[:-1] + ending, new[:-1] + ending) for ending in ("e", "ed", "ing"))
-        return {case(was): case(now) for was, now in forms for case in (str.lower, str.capitalize)}
+        return {phrase.format(old[:-1]): phrase.format(new[:-1]) for phrase in _WITH_VERB}
 
     def _swaps(self, fault: Fault, request: Request) -> dict[str, str]:
         old, sent = self.fault, self.event.request

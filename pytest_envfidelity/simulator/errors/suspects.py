@@ -78,6 +78,9 @@ def _breaks_pattern(value: str, examples: list[Json], is_address: bool) -> bool:
 
 
 def _is_mistyped(value: Json, accepted: set[str], examples: list[Json]) -> bool:
+    amounts = [each for each in examples if each is not None]
+    if isinstance(value, str) and number(value) is None and amounts and all(map(_is_amount, amounts)):
+        return True
     known = (accepted | set(map(type_name, examples))) - {"null"}
     if len(known) != 1 or type_name(value) in known:
         return False
@@ -90,6 +93,11 @@ def _is_mistyped(value: Json, accepted: set[str], examples: list[Json]) -> bool:
     return not (known == {"boolean"} and text(value).lower() in ("true", "false", "0", "1")) and (
         known != {"object"} or bool(accepted)
     )
+
+
+def _is_amount(value: Json) -> bool:
+    """A number, or a decimal in quotes. Whole numbers in quotes may be codes."""
+    return number(value) is not None and (not isinstance(value, str) or "." in value)
 
 
 def _broken(writer: Writer, turn: Turn, member: Member) -> Iterator[Fault]:
@@ -130,7 +138,7 @@ def _clashes(writer: Writer, turn: Turn, members: list[Member], held: Record) ->
 
 def dependants(writer: Writer, turn: Turn, record: Record) -> Iterator[Fault]:
     for kind, name in writer.ripples.referrers.get(writer.kind, ()):
-        found = referrers(turn.store, kind, name, record) if not kind.links[name].many else []
+        found = referrers(turn.store, kind, name, record)
         if found:
             yield Fault("in-use", writer.kind, name, len(found), other=found[0], other_kind=kind)
 

@@ -28,6 +28,7 @@ _STAND_INS = {
     "unknown-parameter": ("unknown-field",),
     "unknown-member": ("unknown-parameter",),
 }
+_VERBS = VERBS | {"write", "save", "upsert"}
 _PEERS = 5
 _KEY_FORMS = (re.compile(r"\d+"), UUID, re.compile(r"[0-9a-f]{24}"))
 _LEVELS = ("missing", "no-parent")
@@ -132,6 +133,7 @@ class Voice:
                 conditional[0] == conditional[1],
                 (event.route.method == "GET") == (route.method == "GET") or not event.request.selection,
                 old.cause not in _LEVELS or _is_malformed(old) == _is_malformed(fault),
+                fault.was_deleted or not _is_tombstone(precedent),
                 old.kind is fault.kind,
                 old.cause == fault.cause,
                 not event.reply.failed,
@@ -154,7 +156,7 @@ class Voice:
 def _manner(route: Route) -> tuple[str, ...]:
     """What a route does, whatever the type."""
     method = "PUT" if route.method == "PATCH" else route.method
-    return (method, *(word for word in route.last_words if word in VERBS and method == "POST"))
+    return (method, *(word for word in route.last_words if word in _VERBS and method == "POST"))
 
 
 def _says_the_same(left: Precedent, right: Precedent) -> bool:
@@ -166,6 +168,14 @@ def _is_malformed(fault: Fault) -> bool:
     """A malformed id often gets another error than one that is merely unknown."""
     key = text(fault.kind.example(fault.name)) if fault.kind else ""
     return any(form.fullmatch(key) and not form.fullmatch(text(fault.value)) for form in _KEY_FORMS)
+
+
+def _is_tombstone(precedent: Precedent) -> bool:
+    """Whether the answer is one that only a deleted entity gets."""
+    fault, reply = precedent.fault, precedent.event.reply
+    if not fault.was_deleted or fault.kind is None:
+        return False
+    return reply.status == 410 or (isinstance(reply.body, dict) and len(reply.body.keys() & fault.kind.examples) > 4)
 
 
 def _is_scoped(fault: Fault) -> bool:
