@@ -16,7 +16,7 @@ from pytest_envfidelity.compare.results import Difference, Step, StepResult
 from pytest_envfidelity.compare.steps import is_sent, outline
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_unknown_bodies, pass_over
-from pytest_envfidelity.core.errors import EnvFidelityError, InputError, NotServed, Refused
+from pytest_envfidelity.core.errors import InputError, NotServed, Refused, described
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Span
 from pytest_envfidelity.core.secrets import without_credentials
@@ -40,7 +40,7 @@ def run_probe(
     except InputError:
         raise
     except Exception as error:
-        run.error = f"reset failed: {_described(error)}"
+        run.error = f"reset failed: {described(error)}"
     return run.reconsidered([run.step(step) for step in steps])
 
 
@@ -118,7 +118,9 @@ class ProbeRun:
         tools, tool, attempt.call = self._tools, attempt.tool, call
         if tools is not None and tool is None:
             pass_over(self._environment, call)
-            attempt.differences = (unanswered("no-tool"),)
+            near = self._manifest.nearest(call) if self._manifest else None
+            hint = f"The nearest is {near.method} {near.path_template}." if near else ""
+            attempt.differences = (unanswered("no-tool", hint),)
             return
         try:
             if tools is not None and tool and not tools.offers(tool.name):
@@ -138,7 +140,7 @@ class ProbeRun:
         except InputError:
             raise
         except Exception as error:
-            self.error = _described(error)
+            self.error = described(error)
 
     def _compare(self, attempt: _Attempt, *, translated: bool) -> None:
         exchange, env = attempt.step.exchange, attempt.answer
@@ -228,7 +230,3 @@ def _checked(answer: object) -> Answer:
     if not isinstance(answer.body, Body):
         raise TypeError(f"an Answer's body is a Body, not {type(answer.body).__name__}; use Answer.json(status, value)")
     return answer
-
-
-def _described(error: Exception) -> str:
-    return str(error) if isinstance(error, EnvFidelityError) else f"{type(error).__name__}: {error}"

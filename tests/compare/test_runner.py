@@ -80,6 +80,7 @@ def test_a_call_without_a_recorded_answer_is_made_but_not_compared():
 def test_a_tool_set_is_not_asked_without_a_tool_or_for_one_that_it_withholds():
     results, calls = run_tools(Pair("GET /notes/x", {}), Pair("DELETE /notes/1"), withheld=["delete_notes_numeric"])
     assert list(map(found, results)) == [["no-tool"], ["not-served"]]
+    assert results[0].differences[0].note.startswith("The nearest is GET /notes/")
     assert [each.tool for each in results] == [None, "delete_notes_numeric"]
     assert calls == []
 
@@ -139,7 +140,9 @@ def test_credentials_do_not_reach_the_environment():
 )
 def test_once_the_environment_breaks_no_step_has_a_verdict(failure, message):
     results = run(LIST, Pair("GET /notes", [], failure), LIST)
-    assert [(each.error, each.equal) for each in results] == [(None, True), (message, False), (message, False)]
+    assert [each.equal for each in results] == [True, False, False]
+    assert results[1].error == results[2].error
+    assert results[1].error.startswith(message)
 
 
 def test_a_failed_reset_is_an_error_on_every_step():
@@ -148,7 +151,7 @@ def test_a_failed_reset_is_an_error_on_every_step():
             raise OSError("no database")
 
     results = run_probe(probe_of(LIST, LIST), Stuck([]), None, OPTIONS)
-    assert {each.error for each in results} == {"reset failed: OSError: no database"}
+    assert all(each.error.startswith("reset failed: OSError: no database (test_runner.py:") for each in results)
 
 
 def test_an_answer_of_the_wrong_type_says_what_to_give():
