@@ -14,6 +14,7 @@ from pytest_envfidelity.simulator.conventions import SIDE_LOADS
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.lists.guards import Guard, always, guards
 from pytest_envfidelity.simulator.lists.page_formulas import Formula, constant, formulas
+from pytest_envfidelity.simulator.lists.page_links import PageLink
 from pytest_envfidelity.simulator.lists.paging import Cursor, Page
 from pytest_envfidelity.simulator.values import (
     ABSENT,
@@ -126,6 +127,16 @@ class Family:
     def __init__(self, samples: Sequence[Sample]) -> None:
         places = dict.fromkeys(place for _, leaves in samples for place in leaves)
         self._shared = {place: _fit(place, samples) for place in list(places)[:80]}
+        links = {place: part.formula for place, part in self._shared.items() if isinstance(part.formula, PageLink)}
+        teachers = [link for link in links.values() if link.target]
+        teacher = max(
+            teachers, key=lambda link: (len(link.sequence) + len(link.dropped), link.target != "self"), default=None
+        )
+        for place, link in links.items():
+            part = self._shared[place]
+            taught = replace(part, formula=link.taught_by(teacher)) if teacher and link is not teacher else part
+            if taught is not part and _hits(taught, place, samples) >= _hits(part, place, samples):
+                self._shared[place] = taught
 
     def envelope(self, samples: Sequence[Sample]) -> Envelope:
         places = dict.fromkeys(place for _, leaves in samples for place in leaves)
@@ -156,6 +167,12 @@ def _agree(made: Json, recorded: Json) -> bool:
     return bool(made == recorded) and isinstance(made, bool) == isinstance(recorded, bool)
 
 
+def _is_filler(values: Sequence[Json], place: Place) -> bool:
+    """Whether one value, met so often, may stand where a rule does not apply."""
+    is_often = len(values) > 2 and not isinstance(values[0], str)
+    return not values or not values[0] or values[0] == -1 or place == _STATUS or is_often
+
+
 def _fit(place: Place, samples: Sequence[Sample]) -> _Part:
     pairs = [(page, leaves.get(place, ABSENT)) for page, leaves in samples]
     hints = {word for step in place[-3:] for word in words(str(step))}
@@ -171,7 +188,8 @@ def _fit(place: Place, samples: Sequence[Sample]) -> _Part:
     for guard in candidates:
         inside = [(page, value) for page, value in pairs if guard(page)]
         outside = [value for page, value in pairs if not guard(page)]
-        if inside and all(value == outside[0] for value in outside) and all(value is not ABSENT for _, value in inside):
+        is_steady = all(value == outside[0] for value in outside) and _is_filler(outside, place)
+        if inside and is_steady and all(value is not ABSENT for _, value in inside):
             for formula in formulas(inside, place, hints, neighbours):
                 if all(_agree(formula(page), value) for page, value in inside):
                     return _Part(formula, guard, outside[0] if outside else ABSENT)
@@ -180,7 +198,7 @@ def _fit(place: Place, samples: Sequence[Sample]) -> _Part:
     options: list[Formula] = [partial(constant, commonest(value for _, value in present))]
     options += islice(formulas(present, place, hints, neighbours), 80)
     nearest = max(options, key=lambda formula: sum(_agree(formula(page), value) for page, value in present))
-    if sum(map(guard, lacking)) > sum(map(guard, having)):
-        return _Part(partial(constant, usual), is_exact=False)
+    if 8 * (sum(map(guard, lacking)) + len(having) - sum(map(guard, having))) > len(pairs):
+        return _Part(nearest if len(having) >= len(lacking) else partial(constant, usual), is_exact=False)
     otherwise = commonest((value for (_, value), gap in zip(pairs, gaps, strict=True) if gap), ABSENT)
     return _Part(nearest, guard, otherwise, is_exact=False)

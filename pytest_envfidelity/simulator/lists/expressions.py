@@ -98,7 +98,7 @@ class _Parser:
     def _compare(self, name: str, spelled: str, value: Json) -> Condition:
         found = self._filters.split((name,))
         operator = SYMBOLS.get(spelled) or self._filters.operator(spelled.strip("=").lower())
-        if not found or not operator:
+        if not found or not operator or name.endswith(":"):
             raise _NoExpression
         if operator == "eq" and isinstance(value, str) and "*" in (value[:1], value[-1:]):
             operator = "contains"

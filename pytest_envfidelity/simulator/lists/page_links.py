@@ -45,6 +45,7 @@ class PageLink:
     keeps_others: bool
     """False if links were seen to leave out all but paging."""
     target: str = "self"
+    """Empty for the bare address of the list."""
     adds: tuple[str, ...] = ()
     """The roles of the known parameters that are added."""
     drops_start: bool = False
@@ -60,7 +61,20 @@ class PageLink:
         is_opaque = not self.cursor_field and any(_role(page, *pair) == "cursor" for pair in pairs)
         return Cursor(link) if is_opaque else link
 
+    def taught_by(self, other: PageLink) -> PageLink:
+        """This link with the habits of one whose recorded pages had more parameters."""
+        return replace(
+            self,
+            sequence=other.sequence if set(self.sequence) <= set(other.sequence) else self.sequence,
+            dropped=self.dropped | other.dropped.difference(self.sequence),
+            keeps_others=self.keeps_others and other.keeps_others,
+            order=other.order,
+            safe=other.safe,
+        )
+
     def pairs(self, page: Page) -> Pairs:
+        if not self.target:
+            return []
         asked = [(name, _role(page, name, value), value) for name, value in page.request.query]
         asked = [
             each for each in asked if each[0] not in self.dropped and (self.keeps_others or _group(each[1]) != "other")
@@ -149,6 +163,8 @@ def learn_link(samples: Sequence[tuple[Page, str]], hint: str) -> PageLink:
     samples = sorted(distinct.values(), key=lambda sample: -len(sample[0].request.query))[:24]
     parsed = [(page, list(parse_query(_TEMPLATE.sub("", url).partition("?")[2]))) for page, url in samples]
     link = _outline(samples, parsed)
+    if not link.sequence and (samples[0][0].request.query or "self" not in hint):
+        return replace(link, target="")
     targets = [target for target in TARGETS if target in hint] or ("self", "next", "prev", "first", "last")
     adding: tuple[tuple[str, ...], ...] = (("position",), ("position", "limit"), ("position", "limit", "other"))
     if any(role == "offset" for _, role, _ in link.known):

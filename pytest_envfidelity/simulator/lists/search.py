@@ -6,12 +6,13 @@ import re
 from dataclasses import dataclass
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.conventions import NEVER_GROUPS
 from pytest_envfidelity.simulator.lists.conditions import Condition, comparison, joined, negated
 from pytest_envfidelity.simulator.lists.expressions import read_expression
 from pytest_envfidelity.simulator.lists.fields import FieldPath, plain_paths, resolve
 from pytest_envfidelity.simulator.lists.filters import Filters
-from pytest_envfidelity.simulator.state.schema import KEY, EntityType
-from pytest_envfidelity.simulator.values import is_date, is_token, is_url, leaves, text
+from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.values import frozen, is_date, is_token, is_url, leaves, text
 
 _TERM = re.compile(r"""([-!]?)(?:([\w.]+):\s?|(\#))?([<>=~!-]*)("[^"]*"|'[^']*'|\[[^\]]*\]|[^\s+]+)""")
 _RANGE = re.compile(r"\.\.| TO ")
@@ -23,7 +24,8 @@ def text_paths(kind: EntityType) -> tuple[FieldPath, ...]:
         path
         for path in plain_paths(kind)
         if path[0] not in kind.links
-        and (len(kind.examples[path[0]]) > 1 or len(kind.examples.get(KEY, ())) < 2)
+        and path[0] not in NEVER_GROUPS
+        and (len(set(map(frozen, kind.examples[path[0]]))) > 1 or len(kind.examples[path[0]]) < 3)
         and any(
             isinstance(value, str) and not (is_url(value) or is_date(value) or is_token(value) or value.isdigit())
             for _, value in leaves(kind.example(path[0]))

@@ -17,7 +17,7 @@ from pytest_envfidelity.simulator.views.gallery import Gallery, rehomed
 from pytest_envfidelity.simulator.views.relatives import relative_named
 from pytest_envfidelity.simulator.views.shape import Shape, Slot
 from pytest_envfidelity.simulator.views.trees import ONLY, selection_in
-from pytest_envfidelity.simulator.words import last_word, noun
+from pytest_envfidelity.simulator.words import last_word, noun, words
 
 
 class Expander:
@@ -143,7 +143,7 @@ class Expander:
             return rehomed(*recorded, shape)
         slot, link = self._gallery.slot(name, shape), kind.links.get(name)
         if slot and link:
-            beside = last_word(name) in ("id", "ids") and name != asked
+            beside = name != asked and (last_word(name) in ("id", "ids") or words(name)[:-1] == words(asked))
             return self._in_full(replace(slot, place=(*slot.place[:-1], asked)) if beside else slot, link.target)
         relative = None if slot else relative_named(asked.replace("_via_", "_by_"), kind, self._gallery.bags_of)
         if relative and relative.is_backward:
