@@ -170,3 +170,157 @@ def test_a_defect_never_costs_the_run(tmp_path, monkeypatch, caplog, defective, 
     assert (api("GET /teams") == [RED]) == keeps_state
     assert any(record.levelno == logging.WARNING for record in caplog.records)
     caplog.clear()
+
+
+def test_a_row_that_joins_two_entities_is_keyed_by_what_paths_use(tmp_path):
+    def member(team, user):
+        return {"teamId": team, "userId": user["id"], "login": user["login"], "level": 0}
+
+    api = Client.of(
+        tmp_path,
+        [
+            *PEOPLE,
+            entry("GET /teams/1/members", [member(1, ANN), member(1, BOB)]),
+            entry("POST /teams/1/members", {"message": "Added"}, sent={"userId": 3}),
+            entry("GET /teams/1/members", [member(1, ANN), member(1, BOB), member(1, CY)]),
+            entry("DELETE /teams/1/members/2", {"message": "Removed"}),
+            entry("GET /teams/1/members", [member(1, ANN), member(1, CY)]),
+        ],
+    )
+    api("POST /teams/2/members", {"userId": 1})
+    api("DELETE /teams/1/members/1")
+    assert api("GET /teams/1/members") == [member(1, BOB)]
+    assert api("GET /teams/2/members") == [member(2, ANN)]
+
+
+def test_a_write_goes_to_the_entity_that_its_path_shows(tmp_path):
+    badge = {"id": 7, "motto": "Onward", "user_id": 2}
+    api = Client.of(
+        tmp_path,
+        [
+            *PEOPLE,
+            entry("GET /account", ANN),
+            entry("GET /users/2/badge", badge),
+            entry("PUT /account", status=204, sent={"login": "anna"}),
+            entry("GET /account", ANN | {"login": "anna"}),
+            entry("PATCH /users/2/badge", status=204, sent={"motto": "Upward"}),
+            entry("GET /users/2/badge", badge | {"motto": "Upward"}),
+        ],
+    )
+    api("PUT /account", {"login": "annie"})
+    api("PATCH /users/2/badge", {"motto": "Sideways"})
+    assert api("GET /users")[0] == ANN | {"login": "annie"}
+    assert api("GET /users/2/badge")["motto"] == "Sideways"
+
+
+def test_a_link_may_hold_a_second_id(tmp_path):
+    folders = [{"id": n, "uid": f"fd{n}a9c7e51b20", "title": title} for n, title in ((1, "Ops"), (2, "Dev"))]
+    boards = [{"id": n, "title": f"Board {n}", "homeUid": folders[n - 1]["uid"]} for n in (1, 2)]
+    entries = [entry("GET /folders", folders), entry("GET /boards", boards), entry("DELETE /folders/1", status=204)]
+    api = Client.of(tmp_path, [*entries, entry("GET /boards", boards[1:])])
+    api("DELETE /folders/2")
+    assert api("GET /boards") == boards[:1]
+
+
+def test_a_list_of_several_types_shows_each_as_it_is(tmp_path):
+    def hit(kind, n, title):
+        return {"id": n, "uid": f"fd{n}a9c7e51b20", "title": title, "type": kind}
+
+    def folder(n, title):
+        return {"id": n, "uid": f"fd{n}a9c7e51b20", "title": title}
+
+    hits = [hit("folder", 1, "Ops"), hit("folder", 2, "Dev"), hit("board", 3, "Load"), hit("board", 4, "Disk")]
+    folders = [folder(1, "Ops"), folder(2, "Dev")]
+    api = Client.of(
+        tmp_path,
+        [
+            entry("GET /api/search", hits),
+            entry("GET /api/folders", folders),
+            entry("POST /api/folders", folder(5, "Lab"), sent={"title": "Lab"}),
+            entry("GET /api/folders", [*folders, folder(5, "Lab")]),
+            entry("GET /api/search", [*hits, hit("folder", 5, "Lab")]),
+            entry("POST /api/boards", {"id": 6, "status": "success"}, sent={"title": "Heat"}),
+            entry("GET /api/search", [*hits, hit("folder", 5, "Lab"), hit("board", 6, "Heat")]),
+        ],
+    )
+    api("POST /api/boards", {"title": "Wind"})
+    api("POST /api/folders", {"title": "Web"})
+    assert [each["title"] for each in api("GET /api/folders")] == ["Ops", "Dev", "Web"]
+    assert [each["type"] for each in api("GET /api/search")[-2:]] == ["board", "folder"]
+
+
+def test_members_are_added_by_an_action(tmp_path):
+    api = Client.of(
+        tmp_path,
+        [
+            *PEOPLE,
+            entry("GET /teams/1/members", [ANN]),
+            entry("POST /teams/1/invite", status=204, sent={"user_id": 3}),
+            entry("GET /teams/1/members", [ANN, CY]),
+            entry("POST /teams/1/kick", status=204, sent={"user_id": 1}),
+            entry("GET /teams/1/members", [CY]),
+        ],
+    )
+    api("POST /teams/1/invite", {"user_id": 2})
+    api("POST /teams/1/kick", {"user_id": 1})
+    assert api("GET /teams/1/members") == [BOB]
+
+
+def test_an_array_link_is_edited_by_an_action(tmp_path):
+    def post(*tags):
+        return {"id": 1, "title": "Moss", "tags": list(tags)}
+
+    api = Client.of(
+        tmp_path,
+        [
+            entry("GET /tags", [RED, BLUE]),
+            entry("GET /posts/1", post(RED)),
+            entry("POST /posts/1/label", status=204, sent={"tag_id": 2}),
+            entry("GET /posts/1", post(RED, BLUE)),
+            entry("POST /posts/1/unlabel", status=204, sent={"tag_id": 2}),
+            entry("GET /posts/1", post(RED)),
+        ],
+    )
+    api("POST /posts/1/label", {"tag_id": 2})
+    api("POST /posts/1/unlabel", {"tag_id": 1})
+    assert api("GET /posts/1") == post(BLUE)
+
+
+def test_an_entity_nests_under_its_own_type(tmp_path):
+    def group(n, name, parent=None):
+        return {"id": n, "name": name, "parentId": parent}
+
+    tops = [group(1, "north"), group(2, "south")]
+    api = Client.of(
+        tmp_path,
+        [
+            entry("GET /groups", tops),
+            entry("GET /groups/1", tops[0]),
+            entry("GET /groups/1/children", [group(3, "hills", 1)]),
+            entry("POST /groups/2/children", group(4, "coast", 2), 201, sent={"name": "coast"}),
+            entry("GET /groups/2/children", [group(4, "coast", 2)]),
+            entry("GET /groups", tops),
+        ],
+    )
+    api("POST /groups/1/children", {"name": "lakes"})
+    assert [each["name"] for each in api("GET /groups/1/children")] == ["hills", "lakes"]
+    assert api("GET /groups") == tops
+
+
+def test_children_are_listed_by_an_argument_that_they_do_not_show(tmp_path):
+    def note(n, body):
+        return {"id": n, "body": body}
+
+    api = Client.of(
+        tmp_path,
+        [
+            *PEOPLE,
+            entry("GET /notes?team_id=1", [note(1, "Hello")]),
+            entry("GET /notes?team_id=2", [note(2, "Hi"), note(3, "Hey")]),
+            entry("POST /notes", note(4, "Ho"), 201, sent={"team_id": 1, "body": "Ho"}),
+            entry("GET /notes?team_id=1", [note(1, "Hello"), note(4, "Ho")]),
+        ],
+    )
+    api("POST /notes", {"team_id": 2, "body": "Yo"})
+    assert [each["body"] for each in api("GET /notes?team_id=2")] == ["Hi", "Hey", "Yo"]
+    assert api("GET /notes?team_id=1") == [note(1, "Hello")]

@@ -13,6 +13,7 @@ from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.values import grouped
 
 _SMALLEST_PAGE = 10
+_KEEP_ALL = {"sort", "direction", "fields", "expand", "detail", "limit"}
 
 
 class Absences(NamedTuple):
@@ -43,24 +44,18 @@ def _not_found(catalog: Catalog) -> Iterator[tuple[Entity, Event]]:
 
 
 def _not_listed(catalog: Catalog, bag: Bag) -> Iterator[tuple[Entity, Event]]:
-    """What one answer lacks and the next to the same request has, or the other way round."""
+    """What one answer lacks and the next to the same request has, or, without a filter, the other way round."""
     if not (bag.kind and bag.is_read and bag.subject.many) or catalog.is_borrowed(bag):
         return
     rows = grouped(bag.rows, lambda row: row.event)
-    plain = (event for event in bag.events if all(map(_keeps_all, parameters(event.request))))
-    for same in grouped(plain, lambda event: event.request.signature).values():
+    for same in grouped(bag.events, lambda event: event.request.signature).values():
+        roles = {role_of(name) for name in parameters(same[0].request)}
+        if roles & {"offset", "page", "cursor"}:
+            continue
+        is_plain = roles <= _KEEP_ALL or len(same) == len(bag.events)
         shown = [(event, dict.fromkeys(row.key for row in rows.get(event, ()))) for event in same]
         for one, other in pairwise(shown):
-            for (event, keys), (_, others) in ((one, other), (other, one)):
-                if len(keys) < max(len(others), _SMALLEST_PAGE) and (
-                    keys.keys() <= others.keys() or not _is_cut(event)
-                ):
+            for (event, keys), (_, others) in ((one, other), (other, one))[: 1 + is_plain]:
+                is_whole = "limit" not in roles or keys.keys() <= others.keys()
+                if is_whole and len(keys) < max(len(others), _SMALLEST_PAGE):
                     yield from ((catalog.entities[bag.kind][key], event) for key in others if key and key not in keys)
-
-
-def _keeps_all(name: tuple[str, ...]) -> bool:
-    return role_of(name) in ("sort", "direction", "fields", "expand", "detail", "limit")
-
-
-def _is_cut(event: Event) -> bool:
-    return any(role_of(name) == "limit" for name in parameters(event.request))

@@ -11,7 +11,7 @@ from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.discovery.absences import find_absences
-from pytest_envfidelity.simulator.discovery.bags import route_noun
+from pytest_envfidelity.simulator.discovery.bags import Bag, route_noun
 from pytest_envfidelity.simulator.discovery.births import Births
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.discovery.events import removes, verb_of
@@ -37,6 +37,8 @@ class Act:
     address: Address | None = None
     link: str = ""
     """For `relink`: the field of the entity that changes."""
+    takes_away: bool = False
+    """For `relink`: whether it removes what it is sent."""
     by_query: bool = False
     successor: Entity | None = None
     """What the entity is known as afterwards, if its key changes."""
@@ -74,7 +76,7 @@ class _Finder:
 
     def acts_of(self, route: Route, events: list[Event]) -> list[Act]:
         """Ask about deletes first, and about writes on an item last: each depends on what the earlier ones did."""
-        readings = (self._relinks, self._on_item, self._creates, self._by_arguments, self._on_path)
+        readings = (self._relinks, self._on_item, self._creates, self._by_arguments, self._on_shown, self._on_path)
         acts = next(filter(None, (reading(route, events) for reading in readings)), [])
         if self._make_vanish(route, acts):
             for act in acts:
@@ -117,10 +119,17 @@ class _Finder:
         if not kind or not below.tail:
             return []
         relation = self._related.get(below.template)
-        name = relation.name if relation else kind.field_named(below.tail[-1]) or ""
+        spelled = below.tail[-2:-1] if verb_of(below) and len(below.last_words) == 1 else ()  # `/tags/remove`
+        name = relation.name if relation else next(filter(None, map(kind.field_named, (below.tail[-1], *spelled))), "")
+        takes_away = (
+            removes(route) or verb_of(route) in conventions.DETACH_VERBS or bool(relation and relation.takes_away)
+        )
         link = kind.links.get(name)
         if name and not link:
-            acts = [Act(event, "relink", kind, self._owners(event, depth), link=name) for event in events]
+            acts = [
+                Act(event, "relink", kind, self._owners(event, depth), link=name, takes_away=takes_away)
+                for event in events
+            ]
             return acts if all(map(_sends_field, acts)) else []
         if not link or not link.many or (not relation and steps[-1].slot in link.target.parents and depth):
             return []
@@ -128,7 +137,9 @@ class _Finder:
         changes_target = depth and isinstance(sent, dict) and any(map(link.target.field_named, sent))
         if (changes_target and route.method != "DELETE") or (not depth and self._births.made_by(events[0])):
             return []
-        return [Act(event, "relink", kind, self._owners(event, depth), link=name) for event in events]
+        return [
+            Act(event, "relink", kind, self._owners(event, depth), link=name, takes_away=takes_away) for event in events
+        ]
 
     def _on_item(self, route: Route, events: list[Event]) -> list[Act]:
         kind = self._catalog.steps.of(route)[-1].kind if route.ends_in_value else None
@@ -219,6 +230,25 @@ class _Finder:
             for entity in self._catalog.named(address.kind, name, text(value))
             if all(text(entity.merged.get(part)) in map(text, arguments.get(at, ())) for at, part in others)
         ]
+
+    def _on_shown(self, route: Route, events: list[Event]) -> list[Act]:
+        """A write on the one entity that a read of the same path shows, as `/account` or `/users/2/badge`."""
+        read = self._read_at.get(route.template)
+        if (
+            not (read and read.kind and read.kind.key)
+            or read.subject.many
+            or (route.template in self._related and not self._is_part(read))
+        ):
+            return []
+        table = self._catalog.entities[read.kind]
+        shown = {row.event.request.segments: [table[row.key]] for row in read.rows if row.key in table}
+        effect = "delete" if removes(route) else "update"
+        acts = [Act(event, effect, read.kind, shown.get(event.request.segments, [])) for event in events]
+        return acts if any(act.entities for act in acts) else []
+
+    def _is_part(self, read: Bag) -> bool:
+        """Whether an entity that its owner links to is found nowhere else, so that a write there changes it."""
+        return all(bag.route.template == read.route.template for bag in self._catalog.bags_of[read.kind])
 
     def _on_path(self, route: Route, events: Sequence[Event]) -> list[Act]:
         """A write on a document, on a filtered list, or an action on the entity above it."""

@@ -50,8 +50,10 @@ class Catalog:
         self.bags_of = grouped(typed, lambda bag: bag.kind)
         self.bags_at = grouped(typed, lambda bag: bag.route)
         self.read_at = {bag.route.template: bag for bag in typed if bag.is_read}
-        self._nouns = {"".join(kind.noun) for kind in self.kinds}
+        self.by_noun = {"".join(kind.noun): kind for kind in reversed(self.kinds) if kind.key and kind.noun}
         self.writes_at = grouped(timeline.writes, lambda event: event.route.template)
+        actions = dict.fromkeys(event.route for event in timeline.writes if event.route.tail)
+        self.writes_below = grouped(actions, lambda route: route.template[: -len(route.tail)])
         for kind in (kind for kind in self.kinds if kind in self.bags_of):
             with contained(kind):
                 self._find_scope(kind, self.bags_of[kind])
@@ -101,16 +103,16 @@ class Catalog:
             above[step.slot] = entity.key if entity else event.request.segments[step.position]
         return above
 
+    def is_keyed_by_link(self, kind: EntityType) -> bool:
+        """Whether the key is the id of another type, as in a row that joins two entities."""
+        name = kind.key[0] if len(kind.key) == 1 else ""
+        return last_word(name) == "id" and self.by_noun.get(stem(name), kind).noun != kind.noun
+
     def _find_scope(self, kind: EntityType, bags: list[Bag]) -> None:
         """Keys that the client chose, that recur, or that are another type's, are unique only under their parent."""
         lasts = [self.steps.above(bag)[-1:] for bag in bags]
         if not all(lasts) or len({step.slot for (step,) in lasts}) > 1:
             return
-        foreign = (
-            last_word(kind.key[0]) == "id" and stem(kind.key[0]) in self._nouns - {"".join(kind.noun)}
-            if len(kind.key) == 1
-            else False
-        )
         places: dict[object, dict[object, object]] = {}
         for bag, (step,) in zip(bags, lasts, strict=True):
             for row in bag.rows if bag is bags[0] or not bag.variant else ():
@@ -122,9 +124,9 @@ class Catalog:
                     places.setdefault(key, {}).setdefault(
                         row.event.request.segments[step.position], frozen(row.flat.fields)
                     )
-        if foreign or any(len(set(contents.values())) > 1 for contents in places.values()):
+        if self.is_keyed_by_link(kind) or any(len(set(contents.values())) > 1 for contents in places.values()):
             (step,) = lasts[0]
-            kind.scope = kind.parents[step.slot] = HIDDEN + step.slot
+            kind.scope = kind.parents[step.slot] = _naming_field(bags, step) or HIDDEN + step.slot
             if step.kind:
                 kind.links[kind.scope] = Link(step.kind)
 
@@ -143,7 +145,7 @@ class Catalog:
                     self._enter(inner, child)
                 references = [link.target.reference(child.record) for child in children if child.key is not None]
                 record[name] = references if isinstance(record[name], list) else next(iter(references), None)
-        if kind.scope:
+        if kind.scope and kind.scope.startswith(HIDDEN):
             record[kind.scope] = row.parents.get(kind.scope.removeprefix(HIDDEN))
         row.key = kind.key_of(record)
         if row.key is None:
@@ -155,6 +157,16 @@ class Catalog:
         for name in (*kind.key, *kind.aliases, "name", "slug"):
             if is_key(value := record.get(name)):
                 self._named.setdefault((kind, name, text(value)), {})[entity] = None
+
+
+def _naming_field(bags: list[Bag], step: Step) -> str | None:
+    """The field that is named after the parent, and repeats its key in every row."""
+    parent = step.kind
+    if not parent or parent.scope or step.fields != parent.key:
+        return None
+    named = (name for name in bags[0].fields if stem(name) == "".join(parent.noun))
+    rows = [(row.flat.fields, row.event.request.segments[step.position]) for bag in bags for row in bag.rows]
+    return next((name for name in named if all(text(fields.get(name)) == key for fields, key in rows)), None)
 
 
 def _merge(entity: Entity) -> None:

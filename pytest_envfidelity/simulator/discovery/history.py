@@ -119,6 +119,7 @@ class History:
                 act.before.append(self.lives[entity.kind][entity.key].at(act.event.epoch) or {})
                 act.after.append(self.lives[entity.kind][(act.successor or entity).key].at(act.event.epoch + 1) or {})
         self.deletes = grouped((act for act in self.acts if act.effect == "delete"), lambda act: act.kind)
+        self.creates = grouped((act for act in self.acts if act.effect == "create"), lambda act: act.kind)
         self._snapshots: dict[int, _Snapshot] = {}
 
     def at(self, epoch: int) -> Store:

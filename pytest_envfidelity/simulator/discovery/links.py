@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_envfidelity.simulator.contained import attempt, contained
-from pytest_envfidelity.simulator.conventions import PEOPLE
+from pytest_envfidelity.simulator.conventions import ID_NAMES, PEOPLE
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN, OUTER
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.discovery.memberships import Side, find_memberships
+from pytest_envfidelity.simulator.discovery.unshown import link_by_arguments
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
 from pytest_envfidelity.simulator.values import as_list, grouped, is_key, is_token, is_url, spread, text
-from pytest_envfidelity.simulator.words import last_word, noun, stem, words
+from pytest_envfidelity.simulator.words import last_word, noun, squash, stem, words
 
 _Holder = tuple[EntityType, str]
 
@@ -23,13 +24,13 @@ def find_plain_links(catalog: Catalog) -> None:
     holders = _identifying_values(catalog)
     for kind in catalog.kinds:
         with contained(kind):
-            _link_fields(kind, holders)
+            _link_fields(kind, holders, catalog.is_keyed_by_link(kind))
             _link_by_timing(catalog, kind)
 
 
-def _link_fields(kind: EntityType, holders: dict[str, list[_Holder]]) -> None:
+def _link_fields(kind: EntityType, holders: dict[str, list[_Holder]], key_too: bool) -> None:
     for name, examples in kind.examples.items():
-        if name in kind.links or (name,) == kind.key or name[:1] in (HIDDEN, OUTER):
+        if name in kind.links or ((name,) == kind.key and not key_too) or name[:1] in (HIDDEN, OUTER):
             continue
         values = [value for example in examples for value in as_list(example) if value not in (0, "")]
         if values and all(map(is_key, values)):
@@ -78,8 +79,9 @@ def _link_by_timing(catalog: Catalog, kind: EntityType) -> None:
 def _identifying_values(catalog: Catalog) -> dict[str, list[_Holder]]:
     holders: dict[str, list[_Holder]] = {}
     for kind, entities in catalog.entities.items():
+        ids = [name for name in kind.examples if squash(name) in ID_NAMES]
         urls = [name for name in kind.examples if is_url(kind.example(name))]
-        for name in dict.fromkeys((*kind.key[: len(kind.key) == 1], *kind.labels, *urls)):
+        for name in dict.fromkeys((*kind.key[: len(kind.key) == 1], *kind.labels, *urls, *ids)):
             values = [text(value) for entity in entities.values() if is_key(value := entity.merged.get(name))]
             if len(set(values)) == len(values):
                 for value in values:
@@ -101,7 +103,7 @@ def _plausibility(kind: EntityType, name: str, values: list[str], target: Entity
         return 0
     if about == "".join(target.noun):
         return 5 + is_own_key
-    if all(is_token(value) for value in values) and is_own_key:
+    if all(is_token(value) for value in values) and (is_own_key or squash(via) in ID_NAMES):
         return 4
     if all(is_url(value) for value in values):
         return 3 * (last_word(name) != last_word(via) or name != via)
@@ -121,19 +123,23 @@ class Relation:
     step: Step
     name: str
     on_parent: bool = False
+    takes_away: bool = False
+    """For an action that edits the relation: whether it removes what it is sent."""
 
 
 def find_relations(catalog: Catalog) -> dict[Route, Relation]:
     """Also gives the entities whatever hidden fields the relations need."""
-    relations = {}
+    relations: dict[Route, Relation] = {}
     joined: dict[object, Relation] = {}
     for side in attempt("memberships", lambda: find_memberships(catalog, _unexplained_lists(catalog)), list[Side]()):
         joined[side.bag.route.template] = Relation(catalog.steps.of(side.bag.route)[-1], side.name, on_parent=True)
+        for route, verb in side.actions.items():
+            relations[route] = replace(joined[side.bag.route.template], takes_away=verb == "remove")
     for route, bags in sorted(
         catalog.bags_at.items(),
         key=lambda item: (not item[1][0].is_read, item[0].ends_in_value, item[1][0].subject.many),
     ):
-        if relation := joined.get(route.template[: len(route.template) - route.ends_in_value]):
+        if relation := relations.get(route) or joined.get(route.template[: len(route.template) - route.ends_in_value]):
             relations[route] = relation
             continue
         rows = [row for bag in bags for row in bag.rows if row.key is not None]
@@ -143,6 +149,9 @@ def find_relations(catalog: Catalog) -> dict[Route, Relation]:
                 relation = _relate(catalog, bags, rows, step, is_last=step is above[-1])
             if relation and step is above[-1]:
                 relations[route] = relation
+    for kind in catalog.kinds:
+        with contained(kind):
+            link_by_arguments(catalog, kind)
     return relations
 
 

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN, Flat
-from pytest_envfidelity.simulator.dialect.messages import Event
+from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.discovery.events import removes
@@ -67,7 +67,31 @@ class Side:
                 edits.append(
                     Fact(event, owner, named, "remove" if removes(event.route) else "are" if replaces else "add")
                 )
+        for route, verb in self.actions.items():
+            for event in self.catalog.timeline.successes[route]:
+                if owner := self._owner(event):
+                    edits.append(Fact(event, owner, list(self._mentioned(event)), verb))
         return edits
+
+    @cached_property
+    def actions(self) -> dict[Route, str]:
+        """Other routes below the owner, if the next listing always has what they were sent, or never."""
+        template = self.bag.route.template
+        base = template[: len(template) - len(self.bag.route.tail)]
+        listed = grouped(self.listings, lambda fact: (fact.owner, fact.event.epoch))
+        actions = {}
+        for route in self.catalog.writes_below.get(base, ()):
+            verbs: set[bool] = set()
+            for event in (
+                self.catalog.timeline.successes[route][:8] if route.template not in self.catalog.read_at else ()
+            ):
+                owner = self._owner(event)
+                for fact in listed.get((owner, event.epoch + 1), [])[:1] if owner else ():
+                    known = (each for each in self._mentioned(event) if each.first_seen.index < event.index)
+                    verbs.update(each in fact.members for each in known)
+            if len(verbs) == 1:
+                actions[route] = "add" if verbs.pop() else "remove"
+        return actions
 
     def _mentioned(self, event: Event) -> Iterator[Entity]:
         kind, request = self.members, event.request

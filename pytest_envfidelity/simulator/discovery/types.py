@@ -36,6 +36,7 @@ class _Cluster:
         bag.kind = self.kind
         self.fields |= bag.own_fields
         if not bag.holder:
+            self.kind.noun = self.kind.noun or bag.noun
             self.collections.add(_collection(bag.route))
         for row in bag.rows:
             key = self._key(row)
@@ -92,18 +93,20 @@ class _Cluster:
     def _compare(self, bag: Bag) -> tuple[int, float, float]:
         met, agree, differ = 0, 0.0, 0.0
         is_part = len(bag.own_fields - self.fields) < 2 or len(self.fields - bag.own_fields) < 2
-        for key, row in {self._key(row): row for row in spread(bag.rows, 24)}.items():
+        for key, rows in grouped(spread(bag.rows, 24), self._key).items():
             known = self.known.get(key)
             if known is None:
                 continue
             met += 1
             agree += 3 * is_token(key)
-            for name, value in row.flat.fields.items():
-                if value and type(value) is str and name in known and name not in self.kind.key:
+            for name, last in rows[-1].flat.fields.items():
+                if last and type(last) is str and name in known and name not in self.kind.key:
+                    first = rows[0].flat.fields.get(name)  # the last may have been written since
+                    value = first if type(first) is str and first in known[name] else last
                     weight = 0.2 if is_date(value) else 1
                     if value not in known[name]:
                         differ += weight
-                    elif self.holders[name, value] == 1 or (squash(name) in TYPE_MEMBERS and is_part):
+                    elif self.holders[name, value] == 1 or squash(name) in TYPE_MEMBERS:
                         agree += weight
         return met, agree if agree >= 1 else 0, differ
 

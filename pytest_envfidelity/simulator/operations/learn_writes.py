@@ -10,8 +10,9 @@ from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.discovery.history import History
+from pytest_envfidelity.simulator.discovery.varieties import variety
 from pytest_envfidelity.simulator.operations.base import Operation
-from pytest_envfidelity.simulator.operations.reads import ListRead
+from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead
 from pytest_envfidelity.simulator.operations.writes import Create, Delete, Relink, Update, Write, asks_for_entity
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Turn
@@ -48,6 +49,7 @@ class WriteLearner:
             "writer": self.writers[kind],
             "view": view,
             "address": acts[0].address,
+            "item": read if isinstance(read, ItemRead) and read.kind is kind and kind.key else None,
             "guarded": all(act.event.request.call.header("if-match") for act in acts),
         }
         shown = {row.event for bag in bags for row in bag.rows}
@@ -69,12 +71,19 @@ class WriteLearner:
             lists = (
                 listing and listing.view and isinstance(dig(acts[0].event.reply.body, listing.view.subject.at), list)
             )
-            return Relink(**common, receipt=receipts["relink"], link=acts[0].link, shows=listing if lists else None)
+            return Relink(
+                **common,
+                receipt=receipts["relink"],
+                link=acts[0].link,
+                takes_away=acts[0].takes_away and route.method != "DELETE",
+                shows=listing if lists else None,
+            )
         create = (
             Create(
                 **common,
                 receipt=receipts["create"],
                 existing=receipts.get("existing"),
+                constants=variety(by_effect["create"], self.history),
                 as_text=_text_fields(by_effect["create"]),
             )
             if "create" in receipts

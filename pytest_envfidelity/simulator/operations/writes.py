@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request
 from pytest_envfidelity.simulator.dialect.parameters import role_of
 from pytest_envfidelity.simulator.errors import suspects
 from pytest_envfidelity.simulator.operations.base import Operation
-from pytest_envfidelity.simulator.operations.reads import ListRead, pool_of
+from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead, pool_of
 from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import parent_fields, walk
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
@@ -53,6 +53,8 @@ class Write(Operation):
     address: Address | None = None
     listing: ListRead | None = None
     """The list at the same path, whose filters choose the entities if nothing else does."""
+    item: ItemRead | None = None
+    """The read at the same path, if only that knows which entity the path stands for."""
     guarded: bool = False
     """Whether every recorded call sent If-Match."""
 
@@ -79,6 +81,8 @@ class Write(Operation):
             walk(turn, self.steps, to_parent=True)
             return self.address.find(turn)
         above = walk(turn, self.steps)
+        if self.item and self.kind.name not in above:
+            return [self.item.find(turn)]
         if self.kind.key:
             return [above[self.kind.name]] if self.kind.name in above else []
         key = self.kind.key_of(parent_fields(self.kind, above)) or ""
@@ -117,13 +121,18 @@ class Create(Write):
     as_text: frozenset[str] = frozenset()
     """The fields that take a path's value as the text that it is."""
 
+    constants: Record = field(default_factory=dict)
+    """What sets this route's entities apart from those that the type's other routes make."""
+
     effect = "create"
 
     def _fixed(self, turn: Turn) -> Record:
         """The fields that the path gives."""
         if not self.route.ends_in_value or self.steps[-1].kind is not self.kind:
             fields = parent_fields(self.kind, walk(turn, self.steps, to_parent=True))
-            return {name: text(value) if name in self.as_text else value for name, value in fields.items()}
+            return self.constants | {
+                name: text(value) if name in self.as_text else value for name, value in fields.items()
+            }
         above = walk(turn, self.steps[:-1], to_parent=True)
         return {**parent_fields(self.kind, above), self.steps[-1].fields[0]: turn.request.segments[-1]}
 
@@ -257,6 +266,9 @@ class Relink(Write):
     shows: ListRead | None = None
     """Set if the answer lists the linked entities."""
 
+    takes_away: bool = False
+    """Set for an action that removes what it is sent."""
+
     effect = "relink"
 
     def run(self, turn: Turn) -> Reply:
@@ -274,7 +286,7 @@ class Relink(Write):
             is_bare = isinstance(self.kind.example(self.link), dict) and self.link not in mentions
             mentions = mentions if is_bare else next(iter(mentions.values()))
         adds = many and (method == "POST" or by_path or not has_array(turn.request.body))
-        codec = removed if method == "DELETE" else added if adds else conformed
+        codec = removed if method == "DELETE" or self.takes_away else added if adds else conformed
         value = codec(Sent(self.kind, self.link, mentions, before.get(self.link), turn.store))
         value = self.writer.codecs.get((None, self.link), conformed)(Sent(self.kind, self.link, value, [], turn.store))
         after = recomputed(self.kind, before, before | {self.link: value}, turn.store, turn.store)
