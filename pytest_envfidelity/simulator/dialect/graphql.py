@@ -19,6 +19,7 @@ _DOCUMENT = re.compile(r"\s*(?:#[^\n]*\n\s*)*(?:\{|(?:query|mutation|fragment)\b
 _ERROR_MEMBERS = ("errors", "userErrors")
 _FLAGS = ("ok", "success", "succeeded", "successful")
 _OPERATIONS = VERBS - {"aggregate"}
+_ERROR_TYPES = ("Error", "Errors", "Failure", "NotFound", "Exception", "OperationInfo")
 _DEEPEST = 20
 
 
@@ -85,7 +86,7 @@ class GraphQl(Http):
             value = dig(whole.body, _place(chain))
             if whole.failed or value is None or value is ABSENT:
                 replies.append(replace(whole, failed=True))
-            elif _is_error(value) or (self.requests[0].method == "POST" and _says_no(value)):
+            elif _is_error(value) or _is_other_case(value, chain[-1]) or (self.requests[0].method == "POST" and _says_no(value)):
                 replies.append(replace(whole, body={"data": {chain[-1].name: value}}, failed=True))
             else:
                 replies.append(replace(whole, body=_unaliased(value, chain[-1]), frame=frame))
@@ -216,8 +217,15 @@ def _is_error(value: Json) -> bool:
         return False
     if value == {"data": None}:
         return True
-    named = str(value.get("__typename", "")).endswith(("Error", "Failure")) or value.keys() >= {"errorCode", "message"}
+    named = str(value.get("__typename", "")).endswith(_ERROR_TYPES) or value.keys() >= {"errorCode", "message"}
     return named or any(not is_blank(value.get(name)) for name in _ERROR_MEMBERS)
+
+
+def _is_other_case(value: Json, field: _Field) -> bool:
+    """Whether a union that may be an entity is, this time, nothing but a message."""
+    cases = {child.name for child in field.children if child.conditional}
+    is_message = isinstance(value, dict) and bool(value.keys() & {"message", "messages"}) and "id" not in value
+    return is_message and "id" in cases and value.keys() <= cases | {"__typename"}
 
 
 def _says_no(payload: Json) -> bool:

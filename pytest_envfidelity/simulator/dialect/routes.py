@@ -10,10 +10,13 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import NEVER_GROUPS, READ_VERBS, TYPE_MEMBERS, VERBS, WILDCARD_SEGMENTS
 from pytest_envfidelity.simulator.dialect.messages import Event, Route, Template
 from pytest_envfidelity.simulator.dialect.tables import in_tables
-from pytest_envfidelity.simulator.values import UUID, dig, grouped, is_key, spread, text
-from pytest_envfidelity.simulator.words import squash
+from pytest_envfidelity.simulator.values import UUID, dig, grouped, is_key, leaves, name_at, spread, text
+from pytest_envfidelity.simulator.words import last_word, singular, squash
 
-_ID_LIKE = re.compile(r"\d+|[0-9a-fA-F]{12,}|(?=(?:.*\d){2})(?=.*[A-Za-z])[A-Za-z0-9]{10,}|.+@.+|.* .*")
+_ID_LIKE = re.compile(r"\d+|[0-9a-fA-F]{12,}|(?=(?:.*\d){2})(?=.*[A-Za-z])[A-Za-z0-9]{10,}|.+@.+|.* .*|[@!#].+:.+")
+_CODE = re.compile(r"(?=.*\d|(?:.*[A-Z]){4})\S{6,}")
+"""What may be an id, such as `cus_Hq-x3` or `TASK-12`, if an answer gives it as one."""
+_ID_WORDS = ("id", "uid", "uuid", "key", "token", "slug", "code", "name")
 _DEEPEST_PATH = 24
 
 
@@ -21,7 +24,9 @@ def assign_routes(events: Sequence[Event]) -> None:
     """Give each event its route. What is a value in one place helps to tell the values in another."""
     tags = _tags(events)
     known = _assign(events, set(), tags)
-    if any(segment in known for event in events for segment in event.route.template):
+    literals = {segment for event in events for segment in event.route.template if segment}
+    known |= _given_as_ids(set(filter(_CODE.fullmatch, literals)) - known, events)
+    if not known.isdisjoint(literals):
         _assign(events, known, tags)
 
 
@@ -54,6 +59,12 @@ def _assign(events: Sequence[Event], known: set[str], tags: set[tuple[str, str]]
     return found - VERBS
 
 
+def _given_as_ids(codes: set[str], events: Sequence[Event]) -> set[str]:
+    answers = (event.reply.body for event in (spread(events, 200) if codes else ()) if not event.reply.failed)
+    found = ((place, value) for body in answers for place, value in leaves(body) if value in codes)
+    return {value for place, value in found if singular(last_word(name_at(place))) in _ID_WORDS}
+
+
 def _tags(events: Sequence[Event]) -> set[tuple[str, str]]:
     """`PUT /images/1/tags/hot`, where some answer has `"tags": ["hot"]`."""
     sent = {event.request.segments[-2:] for event in events if event.request.method in ("PUT", "DELETE")}
@@ -81,12 +92,21 @@ def _values_among(branches: dict[str, list[Event]], group: Sequence[Event], dept
     given = {value for event in spread(_about_collection(group, depth), 200) for value in _held(event)}
     values.update(name for name in undecided if name in given or _echoed(name, branches[name], depth))
     values.update(_alike(branches, undecided, values, depth))
+    made = [name for name in undecided if _is_put_there(branches[name][0], depth)]
+    values.update(made if len(made) > 1 else ())
+    values.update(known.intersection(undecided, filter(_CODE.fullmatch, undecided)))
     refused = {name for name in undecided if name not in VERBS and all(e.reply.failed for e in branches[name])}
     if values or (depth > 1 and known.issuperset(set(undecided) - refused)):
         values.update(known.intersection(undecided))
     if values or given:
         return values | refused
     return {name for name in refused if all(_is_unknown(event, depth) for event in branches[name])}
+
+
+def _is_put_there(first: Event, depth: int) -> bool:
+    """Whether the first call to a name makes something of that name."""
+    request = first.request
+    return request.method == "PUT" and len(request.segments) == depth + 1 and first.reply.status == 201
 
 
 def _is_unknown(event: Event, depth: int) -> bool:

@@ -93,6 +93,14 @@ def _is_keyed(node: dict[str, Json]) -> bool:
     )
 
 
+def _are_alike(node: dict[str, Json]) -> bool:
+    """Whether the members are objects with the same fields."""
+    first = next(iter(node.values()), None)
+    if not isinstance(first, dict) or len(first) < 2 or len(node) < 2:
+        return False
+    return all(isinstance(each, dict) and each.keys() == first.keys() for each in node.values())
+
+
 class _Search:
     def __init__(self, event: Event, layout: Layout) -> None:
         route, self._layout = event.route, layout
@@ -112,7 +120,7 @@ class _Search:
             return (4 if node else 1) + 4 * (not at or self._names_list(str(at[-1]))), Subject(at, many=True)
         if not isinstance(node, dict) or len(at) > _DEEPEST:
             return None
-        if _is_keyed(node):
+        if _is_keyed(node) or (self._is_collection and _are_alike(node)):
             return 8, Subject(at, many=True, keyed=True)
         fields = {k: v for k, v in self._layout.flatten(node).fields.items() if not k.startswith(OUTER)}
         own = self._layout.id_name(fields)
