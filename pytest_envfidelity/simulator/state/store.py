@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Request
@@ -10,6 +10,10 @@ from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Rec
 from pytest_envfidelity.simulator.values import as_list, is_key, text, whole
 
 Table = dict[str, Record]
+_Index = dict[str, set[str]]
+"""For each value of a field, as text: the keys that have had it. Forks share it, so it may name too many."""
+
+_INDEXED_FROM = 50
 
 
 class Store:
@@ -21,6 +25,7 @@ class Store:
         """Whether the tables are a user's, and not the capture's."""
         self.written: dict[EntityType, Table] = {}
         self._owned: set[EntityType] = set()
+        self._indexes: dict[EntityType, dict[str, _Index]] = {}
         self.highest: dict[tuple[EntityType, str, str], int] = {}
         """The last number of each sequence, so that none is given twice."""
         self.last_removed: tuple[tuple[EntityType, str], ...] = ()
@@ -35,6 +40,7 @@ class Store:
         fork.written, fork.highest = dict(self.written), dict(self.highest)
         fork.writes, fork.doubted, fork.last_removed = self.writes, self.doubted, self.last_removed
         fork.last_asked = self.last_asked
+        fork._indexes = dict(self._indexes)
         return fork
 
     def table(self, kind: EntityType) -> Table:
@@ -55,6 +61,8 @@ class Store:
 
     def put(self, kind: EntityType, record: Record) -> None:
         self._own(kind)[record[KEY]] = record
+        for name, index in self._indexes.get(kind, {}).items():
+            _enter(index, name, record)
 
     def remove(self, kind: EntityType, key: str) -> None:
         self._own(kind).pop(key, None)
@@ -64,6 +72,7 @@ class Store:
         """Give an entity another key and keep its place."""
         records = (record if key == old else other for key, other in self._own(kind).items())
         self.written[kind] = {each[KEY]: each for each in records}
+        self.put(kind, record)
 
     def _own(self, kind: EntityType) -> Table:
         if kind not in self._owned:
@@ -77,9 +86,28 @@ class Store:
         if kind.key == (name,) and not kind.scope:
             record = self.table(kind).get(wanted)
             return iter([record] if record else [])
+        return (each for each in self.holding(kind, name, wanted) if is_key(each[name]))
+
+    def holding(self, kind: EntityType, name: str, wanted: str) -> Iterator[Record]:
+        """The entities whose field is this text, or is an array with it, in the table's order."""
+        table = self.table(kind)
+        keys: Iterable[str] = table
+        if len(table) >= _INDEXED_FROM:
+            known = self._index(kind, name).get(wanted, set())
+            keys = filter(known.__contains__, table) if len(known) > 1 else filter(table.__contains__, known)
         spellings = (wanted, wanted if whole(wanted) is None else whole(wanted))
-        candidates = [each for each in self.table(kind).values() if each.get(name) in spellings]
-        return (each for each in candidates if is_key(each[name]) and text(each[name]) == wanted)
+        for record in map(table.__getitem__, keys):
+            held = record.get(name)
+            if wanted in map(text, held) if type(held) is list else held in spellings and text(held) == wanted:
+                yield record
+
+    def _index(self, kind: EntityType, name: str) -> _Index:
+        indexes = self._indexes.get(kind, {})
+        if name not in indexes:
+            indexes = self._indexes[kind] = indexes | {name: {}}
+            for record in self.table(kind).values():
+                _enter(indexes[name], name, record)
+        return indexes[name]
 
     def follow(self, link: Link, value: Json) -> list[Record]:
         """The entities that a link's value names, without those that are gone."""
@@ -89,3 +117,8 @@ class Store:
             table = self.table(link.target)
             found = [table.get(text(each)) for each in as_list(value)]
         return [record for record in found if record]
+
+
+def _enter(index: _Index, name: str, record: Record) -> None:
+    for value in filter(is_key, as_list(record.get(name))):
+        index.setdefault(text(value), set()).add(record[KEY])

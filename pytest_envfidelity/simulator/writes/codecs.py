@@ -17,6 +17,7 @@ from pytest_envfidelity.simulator.state.turn import NO_TIME
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     as_list,
+    commonest,
     frozen,
     is_blank,
     is_date,
@@ -197,6 +198,9 @@ def _candidates(sent: Sent, stored: Json) -> Iterator[Codec]:
     if isinstance(sent.value, list) and isinstance(stored, str):
         yield from (partial(_joined, separator) for separator in (",", ", ", " "))
     if isinstance(left, dict) and isinstance(right, dict):
+        others = [item for each in sent.kind.examples[sent.name] for item in as_list(each) if isinstance(item, dict)]
+        if right.keys() > left.keys() and all(item.keys() >= right.keys() for item in others):
+            yield partial(_completed, {name: commonest(item[name] for item in others) for name in right})
         yield partial(_completed, {name: value for name, value in right.items() if name not in left})
     if left and isinstance(left, str) and isinstance(right, dict) and sent.name not in sent.kind.links:
         yield partial(_framed, left, right)

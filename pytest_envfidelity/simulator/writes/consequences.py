@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Link, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, number, planted, text
+from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, number, planted, text, whole
 
 _MOST_ROUNDS = 6
 
@@ -109,8 +109,7 @@ def _value_for(link: Link, record: Record) -> Json:
 
 
 def referrers(store: Store, kind: EntityType, name: str, target: Record) -> list[Record]:
-    wanted = text(_value_for(kind.links[name], target))
-    return [each for each in store.table(kind).values() if wanted in map(text, as_list(each.get(name)))]
+    return list(store.holding(kind, name, text(_value_for(kind.links[name], target))))
 
 
 @dataclass(frozen=True)
@@ -154,9 +153,16 @@ class Inverse:
         for target in (*old, *new):
             others = [each for each in as_list(target.get(self.back)) if text(each) != text(own)]
             if target in new and target not in old and own not in as_list(target.get(self.back)):
-                yield link.target, target[KEY], {self.back: [*others, own] if many else own}
+                yield link.target, target[KEY], {self.back: _with(others, own, link) if many else own}
             elif target not in new:
                 yield link.target, target[KEY], {self.back: others if many else next(iter(others), None)}
+
+
+def _with(others: list[Json], own: Json, link: Link) -> list[Json]:
+    """A parent lists its children as their table has them, so one that moves in need not come last."""
+    numbers = [whole(each) or 0 for each in others]
+    is_sorted = not link.many and all(numbers) and whole(own) and numbers == sorted(numbers)
+    return sorted([*others, own], key=lambda each: whole(each) or 0) if is_sorted else [*others, own]
 
 
 @dataclass(frozen=True)

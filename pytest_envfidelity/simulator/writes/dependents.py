@@ -33,7 +33,7 @@ def is_state(kind: EntityType, name: str, value: Json) -> bool:
 
 
 def triggered_by(triggers: Triggers, name: str, value: Json) -> dict[str, Generator]:
-    general = triggers.get((name, None if is_blank(value) else _SET), {})
+    general = triggers.get((name, _SET if value else None), {})
     return general | triggers.get((name, frozen(value)), {})
 
 
@@ -68,7 +68,7 @@ def learn_dependents(kind: EntityType, records: Sequence[Record], born: Sequence
 def _readings(kind: EntityType, name: str, records: Sequence[Record]) -> Iterator[list[Hashable]]:
     """A field's condition in each record: whether it is set, and then which of a few values it has."""
     values = [record.get(name, ABSENT) for record in records]
-    yield [None if is_blank(value) else _SET for value in values]
+    yield [_SET if value else None for value in values]
     if all(map(is_scalar, values)) and len(set(values)) <= _FEW and (name not in kind.links or is_state(kind, name, 0)):
         yield [None if is_blank(value) else frozen(value) for value in values]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -54,8 +55,13 @@ class Change:
     after: Record
 
     @property
-    def sent(self) -> set[str]:
+    def named(self) -> set[str]:
         return {member.field for member in self.members if member.field}
+
+    @cached_property
+    def sent(self) -> set[str]:
+        """Without the fields that the call only sent back as they were."""
+        return {each.field for each in self.members if each.field and self.before.get(each.field, ABSENT) != each.value}
 
     def moved(self, name: str) -> bool:
         return bool(self.before.get(name, ABSENT) != self.after.get(name, ABSENT))
@@ -123,11 +129,11 @@ def learn_effects(
                 effects.commands.setdefault((word.name, word.value), {})[name] = _setter(name, change)
         elif not _triggered(kind, name, movers, triggers):
             values = {frozen(each.after.get(name, ABSENT)) for each in unsent}
-            if len(values) == 1 and (len(movers) > 1 or not movers[0].sent):
+            if len(values) == 1 and (len(movers) > 1 or not movers[0].named):
                 effects.always[name] = _setter(name, movers[0])
             elif len(movers) == len(changes) and all(isinstance(each.after.get(name), bool) for each in movers):
                 effects.always[name] = lambda turn, record, name=name: not record.get(name)  # type: ignore[misc]
-            elif not movers[0].sent and movers[0].stamped(name):
+            elif not movers[0].named and movers[0].stamped(name):
                 effects.always[name] = _setter(name, movers[0])
     for name, clock in usual_stamps(kind).items():
         # An update in the same second as the last write leaves a coarse clock as it was.

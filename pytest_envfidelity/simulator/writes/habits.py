@@ -35,7 +35,7 @@ def _settle_reuse(blueprints: list[Blueprint]) -> None:
     reuses = {serial.reuses for _, serial in serials if serial.name in serial.kind.key} - {None} == {True}
     for blueprint, serial in serials:
         if serial.reuses is None:
-            blueprint.generators[serial.name] = replace(serial, reuses=reuses)
+            blueprint.generators[serial.name] = replace(serial, reuses=reuses or serial.name not in serial.kind.key)
 
 
 def _settle_replacing(writers: Collection[Writer]) -> None:

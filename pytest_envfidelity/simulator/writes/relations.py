@@ -19,10 +19,17 @@ def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -
     ripples = Ripples()
     recorded = history.at(0)
     tallied: set[tuple[EntityType, Place]] = set()
+    seen = {
+        (kind, name): _seen_on_delete(kind, name, history)
+        for kind in kinds
+        for name, link in kind.links.items()
+        if not link.many
+    }
     for kind in kinds:
         for name, link in kind.links.items():
             ripples.referrers.setdefault(link.target, []).append((kind, name))
-            ripples.add(link.target, Referrers(kind, name, _on_delete(kind, name, history)))
+            on_delete = seen.get((kind, name)) or _likely_on_delete(kind, name, history, set(seen.values()))
+            ripples.add(link.target, Referrers(kind, name, on_delete))
             if link.back:
                 ripples.add(kind, Inverse(name, link.back))
             pairs = (
@@ -45,18 +52,26 @@ def learn_ripples(kinds: Sequence[EntityType], history: History, start: Store) -
     return ripples
 
 
-def _on_delete(kind: EntityType, name: str, history: History) -> str:
-    link = kind.links[name]
-    for act in history.deletes.get(link.target, ())[:10]:
+def _seen_on_delete(kind: EntityType, name: str, history: History) -> str | None:
+    """What became of a link whose target was deleted, where its holder was seen again."""
+    for act in history.deletes.get(kind.links[name].target, ())[:10]:
         for child in referrers(history.at(act.event.epoch), kind, name, act.before[0])[:5] if act.before else ():
             life = history.lives[kind][child[KEY]]
             if life.last_seen > act.event.epoch and (later := life.at(life.last_seen)):
                 return "clear" if is_blank(later.get(name)) else "keep"
+    return None
+
+
+def _likely_on_delete(kind: EntityType, name: str, history: History, seen: set[str | None]) -> str:
+    """`seen` is what the application's other links show. One that leaves any dangling has no foreign keys."""
     if name in kind.parents.values() or name in kind.key:
         return "cascade"
-    records = history.at(0).table(kind).values()
-    optional = any(is_blank(record.get(name)) for record in records)
-    return "clear" if optional and link.embedded else "keep" if optional else "cascade"
+    link = kind.links[name]
+    if "keep" in seen and "clear" not in seen and not link.embedded:
+        return "keep"
+    if not any(is_blank(record.get(name)) for _, record in history.versions(kind)[:200]):
+        return "cascade"
+    return "keep" if kind.optional and not link.embedded else "clear"
 
 
 def _mirrors(kind: EntityType, name: str, children: _Children, store: Store) -> Iterator[str]:

@@ -266,7 +266,8 @@ class Tracer:
 
         def holed(part: Json) -> Json:
             if isinstance(part, str):
-                return part if is_date(part) else _holed(part, keys | telling if "/" in part else telling)
+                in_path = {each: source for each, source in keys.items() if any(sign + each in part for sign in "/=#(")}
+                return part if is_date(part) else _holed(part, in_path | telling)
             if not isinstance(part, list | dict):
                 return part
             if copied := next((each for each in own if record[each] == part), None):

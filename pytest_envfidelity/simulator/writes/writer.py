@@ -67,9 +67,9 @@ class Writer:
             if name not in sent:
                 record[name] = self.blueprint.default(name, record, turn, spoken)
         self._trigger(turn, {}, record, sent)
-        for name, state in self.triggers:
-            for other, generator in self.triggers[name, state].items() if state is None and name not in sent else ():
-                if other not in sent and is_blank(record.get(name)) and self.blueprint.varies(other):
+        for name in {name: None for name, _ in self.triggers if name not in sent}:
+            for other, generator in triggered_by(self.triggers, name, record.get(name)).items():
+                if other not in sent and self.blueprint.varies(other):
                     record[other] = generator(turn, record)
         for name, formula in [*self.kind.formulas.items()] * 2:
             if (
@@ -94,7 +94,7 @@ class Writer:
                 record[name] = self.blueprint.default(name, record, turn)
         self._take(turn, route, members, record)
         effects.apply(self.kind, record, members, turn)
-        self._trigger(turn, before, record, sent)
+        self._trigger(turn, before, record, {name for name in sent if record.get(name) != before.get(name)})
         record[KEY] = self._key(turn, record, before[KEY])
         return self._commit(turn, before, recomputed(self.kind, before, record, turn.store, turn.store))
 
@@ -140,6 +140,8 @@ class Writer:
                 known = (each for each in self.kind.examples[name] if dig(each, member.inside) == member.value)
                 like = next(known, None) if isinstance(self.kind.example(name), dict) else None
                 record[name] = planted(like or record.get(name) or self.kind.example(name), member.inside, member.value)
+                continue
+            if member.value == record.get(name, ABSENT) and not (mode or member.edit):
                 continue
             value = self.offspring.mention(turn, self.kind.links.get(name), member.value) if route else member.value
             sent = Sent(self.kind, name, value, record.get(name, ABSENT), turn.store, turn.now)
@@ -202,7 +204,13 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
     intake = learn_intake(kind, acts)
     members = {act: intake.sent_by(act.event.request, act.address) for act in acts}
     sent = {act: {member.field or member.name for member in members[act]} for act in acts}
-    writable = {name for names in sent.values() for name in names}
+    # A client that sends back what it has read does not show that those fields can be set.
+    writable = {
+        member.field or member.name
+        for act in acts
+        for member in members[act]
+        if not act.before or act.before[0].get(member.field or "", ABSENT) != member.value
+    }
     births = [
         (act, sent[act] | _from_path(act)) for act in acts if act.effect == "create" and act.after and act.after[0]
     ]
@@ -229,6 +237,8 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
                 writer.accepted[name].add(type_name(member.value))
             if act.effect == "create":
                 writer.places.setdefault(name, member.place)
+            if act.before and act.before[0].get(name, ABSENT) == member.value:
+                continue
             if (
                 member.field
                 and not member.inside
@@ -264,9 +274,9 @@ def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) ->
 def _resets(writer: Writer, changes: Sequence[Change]) -> dict[str, bool]:
     """For each field that a call left out while it had a value of its own: whether it lost that."""
     lost: dict[str, bool] = {}
-    for change in (each for each in changes if each.sent):
+    for change in (each for each in changes if each.named):
         for name, value in change.before.items():
-            if value and name not in change.sent and name in writer.accepted and writer.is_replaced(name):
+            if value and name not in change.named and name in writer.accepted and writer.is_replaced(name):
                 defaults = [case.value for case in writer.blueprint.defaults.get(name, ())]
                 after = change.after.get(name, ABSENT)
                 if value not in defaults:
