@@ -18,7 +18,7 @@ from pytest_envfidelity.simulator.values import ABSENT, Place, is_blank
 _EXTENSION = re.compile(r"(?<=.)\.json$")
 _COMPOUND = re.compile(
     r"(\w+)\((?:\w+=)?'?([^()']+)'?\)"  # Products(1)
-    r"|([A-Za-z_]+=)(.+)"  # name=security
+    r"|([A-Za-z_]+=|id:)(.+)"  # name=security
 )
 _CUSTOM_METHOD = re.compile(r"([^:]+):([a-z][A-Za-z]+)")  # 12:cancel
 _WRITE_BY_GET = re.compile(r"(?:create|add|update|delete|remove)[A-Z][a-z]\w*(?:\.\w+)?")

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from zlib import crc32
 
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.dialect.dialect import Dialect, learn_dialect
 from pytest_envfidelity.simulator.dialect.layout import Layout
-from pytest_envfidelity.simulator.dialect.messages import Event, Route
+from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Route
 from pytest_envfidelity.simulator.dialect.parameters import parameters, role_of
 from pytest_envfidelity.simulator.dialect.protocols import open_call
 from pytest_envfidelity.simulator.dialect.routes import assign_routes
@@ -72,8 +73,22 @@ def _mark_empty_items(events: Sequence[Event]) -> None:
     for same in grouped(items, lambda event: event.route).values():
         if any(event.reply.body and isinstance(event.reply.body, dict) and not event.reply.failed for event in same):
             for event in same:
-                if is_blank(event.reply.body) and (event.reply.raw is None or event.reply.raw.kind == "none"):
+                if _shows_nothing(event.reply) or (_is_message(event.reply.body) and _has_entities(same)):
                     event.reply = replace(event.reply, failed=True)
+
+
+def _shows_nothing(reply: Reply) -> bool:
+    if reply.body == {"data": None}:
+        return True
+    return is_blank(reply.body) and (reply.raw is None or reply.raw.kind == "none")
+
+
+def _is_message(body: Json) -> bool:
+    return isinstance(body, dict) and bool(body) and body.keys() <= {"message", "msg", "detail"}
+
+
+def _has_entities(events: Sequence[Event]) -> bool:
+    return any(not event.reply.failed and not _is_message(event.reply.body) for event in events[:20])
 
 
 def verb_of(route: Route) -> str:
@@ -102,7 +117,10 @@ def _only_reads(route: Route, events: Sequence[Event], layout: Layout) -> bool:
     if verb or conventions.SIGN_IN.intersection(words(route.template[-1] or "") if route.template else ()):
         return True
     subject = find_subject(events, layout)
-    return bool(subject and subject.many) and not route.ends_in_value and all(map(_asks_only, events[:10]))
+    if subject and not subject.many and route.last_words[-1:] in (("info",), ("detail",), ("details",), ("load",)):
+        return all(len(parameters(event.request)) <= 1 for event in events[:10])
+    asking = [_asks_only(event) for event in events[:10]]
+    return bool(subject and subject.many) and not route.ends_in_value and 2 * sum(asking) >= len(asking)
 
 
 def _asks_only(event: Event) -> bool:

@@ -31,8 +31,13 @@ class _Cluster:
     """The texts that each field of each entity has shown."""
     keys: dict[str, Json] = field(default_factory=dict)
     holders: Counter[tuple[str, str]] = field(default_factory=Counter)
+    has_numbers: bool = False
+    """Whether its keys are JSON numbers."""
 
     def absorb(self, bag: Bag) -> None:
+        self.has_numbers |= any(
+            type(row.flat.fields.get(name)) is int for row in bag.rows[:1] for name in self.kind.key
+        )
         bag.kind = self.kind
         self.fields |= bag.own_fields
         if not bag.holder:
@@ -179,6 +184,18 @@ class _Joiner:
             return
         self.by_route[bag.route] = cluster
         cluster.absorb(bag)
+
+    def _name_by_path(self, bag: Bag) -> None:
+        """An answer may leave out the id that its path gives, though the list above it shows ids."""
+        home = self.at(_collection(bag.route)) if bag.route.ends_in_value and not bag.subject.many else None
+        if not home or len(home.kind.key) != 1 or home.kind.key[0] in (LINKED_ID, *bag.fields):
+            return
+        asked = [row.event.request.segments[-1] for row in bag.rows]
+        is_alike = len(bag.own_fields & home.fields) >= 0.7 * (len(home.fields) - 1)
+        if is_alike and 2 * sum(key in home.known for key in asked) >= len(asked):
+            for row, key in zip(bag.rows, asked, strict=True):
+                row.flat.fields[home.kind.key[0]] = int(key) if home.has_numbers and key.isdecimal() else key
+            bag.fields[home.kind.key[0]] = None
 
     def _is_unread_entity(self, bag: Bag) -> bool:
         """Whether a write answers with an entity of a type that no read shows, and not with a receipt."""

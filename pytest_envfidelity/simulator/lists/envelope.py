@@ -71,7 +71,7 @@ class Envelope:
         return list(dict.fromkeys(at[: at.index(_BY_RELATION)] for at in self.parts if _BY_RELATION in at))
 
     def around(self, page: Page, at: Place | None, items: Json) -> Reply:
-        body: Json = ABSENT
+        body: Json = [[]] if at == (0,) else ABSENT
         headers: dict[str, list[str]] = {}
         for place, part in self.parts.items():
             value = ABSENT if place == _STATUS else part(page)
