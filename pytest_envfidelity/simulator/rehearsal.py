@@ -80,18 +80,27 @@ class Rehearsal:
         return Verdict(True, ordinal=wrong[0].ordinal if wrong else None)
 
     def _judge_write(self, events: Sequence[Event], reads: Mapping[int, list[Event]]) -> Verdict:
-        confirmed = False
+        """A side effect on another type that we miss, or one odd answer among right ones, costs only the label."""
+        confirmed, differing, side_effects = False, [], []
         for event in events:
             before = self.history.at(event.epoch)
             is_right, after = self.play(event, before)
             if not is_right:
-                return Verdict(False, "the model's answer differs from the recorded one", event.ordinal)
+                differing.append(event.ordinal)
+                continue
             for read in self._witnesses(event, after, reads):
                 if self.play(read, after)[0]:
                     confirmed = confirmed or not self._shows_no_change(read, before, after)
                 elif self.play(read, self.history.at(read.epoch))[0]:
-                    return Verdict(False, "a later read contradicts the modelled effect", read.ordinal)
-        return Verdict(True) if confirmed else Verdict(False, "no later read shows its effect")
+                    if self.model.operations[read.route].kind is self.model.operations[event.route].kind:
+                        return Verdict(False, "a later read contradicts the modelled effect", read.ordinal)
+                    side_effects.append(read.ordinal)
+        if len(differing) * 2 > len(events) or (differing and not confirmed):
+            return Verdict(False, "the model's answer differs from the recorded one", differing[0])
+        if side_effects and not confirmed:
+            return Verdict(False, "a later read contradicts the modelled effect", side_effects[0])
+        flaw = min((*differing, *side_effects), default=None)
+        return Verdict(True, ordinal=flaw) if confirmed else Verdict(False, "no later read shows its effect")
 
     def _witnesses(self, event: Event, after: Store, reads: Mapping[int, list[Event]]) -> list[Event]:
         """The next reads of what the write touched, up to the next write to the same type."""

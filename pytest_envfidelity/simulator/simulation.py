@@ -56,7 +56,7 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
         inherited = inherited or operation.kind in store.doubted
         written = turn.store.touched
         store = store.fork() if reply.failed else turn.store
-        if route not in model.reads and turn.doubts:
+        if route not in model.reads and (turn.doubts or (route in model.trust.missed and not reply.failed)):
             store.doubted |= written | _near(model, operation)
         if operation.writes and operation.kind and not replies:
             generated = tuple(generated_values(operation.kind, turn, opened.place))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from pytest_envfidelity.simulator.conventions import USUALLY_UNIQUE
+from pytest_envfidelity.simulator.conventions import FILTER_NOISE, USUALLY_UNIQUE
 from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.errors import parameters
 from pytest_envfidelity.simulator.errors.evidence import Evidence, same_collection, suspects_of
@@ -149,9 +149,11 @@ class RuleBook:
             case "bad-parameter" | "bad-page" | "unknown-target":
                 return bool(same) or self.voice.stock.phrase_for(fault) is not None
             case "unknown-field":
-                return any(each.fault.name == fault.name for each in same)
-            case "bad-sort":
-                return bool(same) or self.knows("unknown-field")
+                return any(each.fault.name == fault.name for each in same) or bool(self.voice.on_strange_names)
+            case "unknown-parameter" if _is_option(fault):
+                return any(_is_option(each.fault) for each in same)
+            case "bad-sort" | "unknown-parameter":
+                return bool(same or self.voice.on_strange_names)
         return bool(same)
 
     def _is_absurd(self, fault: Fault, kind: EntityType) -> bool:
@@ -230,6 +232,14 @@ def _scope_of(precedent: Precedent, start: Store) -> frozenset[str]:
         ):
             return within
     return fault.shared
+
+
+def _is_option(fault: Fault) -> bool:
+    """Whether a parameter that we do not know looks more like one of the application's options than like a filter."""
+    outer = text(fault.member[0])
+    if len(fault.member) > 1:
+        return squash(outer) not in FILTER_NOISE
+    return not outer[:1].isalpha() or text(fault.value).lower() in ("", "true", "false", "1", "0")
 
 
 def _are_distinct(kind: EntityType, name: str) -> bool:

@@ -10,9 +10,10 @@ from pytest_envfidelity.simulator.dialect.messages import Event, Request, Route
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.errors import parameters
 from pytest_envfidelity.simulator.errors.diagnosis import diagnose, is_about_absence
-from pytest_envfidelity.simulator.errors.lessons import Case, Lesson, Vocabulary, draw_lesson, reaches
+from pytest_envfidelity.simulator.errors.lessons import Case, Lesson, draw_lesson, reaches
 from pytest_envfidelity.simulator.errors.precedents import Precedent
 from pytest_envfidelity.simulator.errors.revisions import draw_revision, revisions_in
+from pytest_envfidelity.simulator.errors.vocabulary import Vocabulary
 from pytest_envfidelity.simulator.errors.wording import Wording
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.writes import Write

@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.dialect.messages import Event, Request
+from pytest_envfidelity.simulator.dialect.messages import Request, Selection
 from pytest_envfidelity.simulator.errors.diagnosis import CHOICE, REQUIRED, TAKEN, UNKNOWN
+from pytest_envfidelity.simulator.errors.vocabulary import Vocabulary, spoken
 from pytest_envfidelity.simulator.errors.wording import Wording
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.writes import Create, Write
 from pytest_envfidelity.simulator.state.schema import Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import ABSENT, Place, dig, leaves, name_at, text
+from pytest_envfidelity.simulator.values import ABSENT, Place, dig, leaves, name_at
 from pytest_envfidelity.simulator.words import last_word, words
 from pytest_envfidelity.simulator.writes.members import payload
 
@@ -26,35 +26,6 @@ Lesson: TypeAlias = Callable[[Operation, Turn], Fault | None]
 _WORD = re.compile(r"[\w:.,/-]{1,80}")
 _STATES = frozenset({"state", "status", "stage", "phase"})
 _FIXED = "read.?only immutable (cannot|can.t|may.not).be.(changed|modified|updated|set) not.allowed.to.(modify|change)"
-
-
-class Vocabulary:
-    """Every text that a successful call sent or got."""
-
-    def __init__(self, events: Sequence[Event]) -> None:
-        self._events = events
-
-    @cached_property
-    def _texts(self) -> set[str]:
-        good = [event for event in self._events if not event.reply.failed]
-        trees = (tree for e in good for tree in (e.request.arguments, list(e.request.segments), e.reply.body))
-        tags = {value.removeprefix("W/").strip('"') for event in good for _, value in event.reply.headers}
-        return tags | {text(each) for tree in trees for place, value in leaves(tree) for each in (value, *place[-1:])}
-
-    @cached_property
-    def addresses(self) -> set[str]:
-        return {segment for event in self._events if not event.reply.failed for segment in event.request.segments}
-
-    def has(self, value: str, turn: Turn) -> bool:
-        if all(piece in self._texts for piece in value.split(",")) or value in self._texts:
-            return True
-        if any(value in _spoken(request) for request in turn.store.last_asked):
-            return True
-        return any(value in record.values() for table in turn.store.written.values() for record in table.values())
-
-
-def _spoken(request: Request) -> list[Json]:
-    return [*request.segments, *(value for _, value in leaves(request.arguments))]
 
 
 class Case(NamedTuple):
@@ -152,7 +123,7 @@ class Nowhere:
         is_last = path == turn.request.segments
         if is_last and turn.request.method in ("PUT", "POST"):
             return None
-        latest = next((each for each in reversed(turn.store.last_asked) if path[-1] in _spoken(each)), None)
+        latest = next((each for each in reversed(turn.store.last_asked) if path[-1] in spoken(each)), None)
         is_gone = latest is not None and latest.method == "DELETE" and latest.segments == path
         if is_gone or not self.vocabulary.has(path[-1], turn):
             return Fault("nowhere", None, str(self.position), path[-1], was_deleted=is_gone)
@@ -174,6 +145,30 @@ def _words(request: Request) -> Iterator[tuple[Place, str]]:
 
 def _unindexed(place: Place) -> tuple[str, ...]:
     return tuple(step for step in place if isinstance(step, str))
+
+
+@dataclass(frozen=True)
+class StrangeSelection:
+    """A GraphQL document asks for a field that no answer had."""
+
+    vocabulary: Vocabulary
+
+    def __call__(self, operation: Operation, turn: Turn) -> Fault | None:
+        asked = _selected(turn.request.selection)
+        strange = next((name for name in asked if name[0] != "_" and not self.vocabulary.has(name, turn)), None)
+        return Fault("strange-selection", operation.kind, strange) if strange else None
+
+    @classmethod
+    def propose(cls, case: Case) -> Iterator[Lesson]:
+        lesson = cls(case.vocabulary)
+        if (fault := lesson(case.operation, case.turn)) and case.wording.shows(fault.name):
+            yield lesson
+
+
+def _selected(selection: Selection) -> Iterator[str]:
+    """The innermost names only: an object that is always empty shows no member."""
+    for name, below in selection:
+        yield from _selected(below) if below else [name]
 
 
 @dataclass(frozen=True)
@@ -233,6 +228,7 @@ def _propose_exists(case: Case) -> Iterator[Lesson]:
 
 _PROPOSERS = (
     Nowhere.propose,
+    StrangeSelection.propose,
     Omission.propose,
     ReadOnly.propose,
     _propose_exists,
@@ -247,6 +243,8 @@ def reaches(lesson: Lesson, origin: Operation, other: Operation) -> bool:
         prefix = origin.route.template[: lesson.position + 1]
         may_be_idempotent = other.route.method == "DELETE" and other.route.template == prefix and other is not origin
         return other.route.template[: lesson.position + 1] == prefix and not may_be_idempotent
+    if isinstance(lesson, StrangeSelection):
+        return not other.writes
     if isinstance(lesson, Omission) and origin.route.method == other.route.method == "DELETE":
         return not other.borrowed
     return other is origin or (isinstance(lesson, ReadOnly) and other.writes and other.kind is origin.kind)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.errors.lessons import Case, Vocabulary, target_of
+from pytest_envfidelity.simulator.errors.lessons import Case, target_of
+from pytest_envfidelity.simulator.errors.vocabulary import Vocabulary
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.schema import KEY
 from pytest_envfidelity.simulator.state.store import Store

@@ -128,7 +128,7 @@ class Stock:
 
     def phrase_for(self, fault: Fault) -> Phrase | None:
         framework, heard = self._spoken
-        if fault.cause == "bad-parameter" and framework.startswith("pydantic"):
+        if fault.cause == "bad-parameter" and heard and framework.startswith("pydantic"):
             return next(each for each in _phrases(framework) if each.topic == "integer")
         known: Iterable[Phrase] = (*heard.values(), *_phrases(framework)) if heard else ()
         return next((each for topic in topics(fault) for each in known if each.topic == topic), None)

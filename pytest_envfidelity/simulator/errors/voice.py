@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import VERBS
@@ -24,11 +25,10 @@ _STAND_INS = {
     "pattern": ("format", "type"),
     "format": ("type",),
     "duplicate": ("exists",),
-    "bad-sort": ("unknown-field",),
-    "unknown-parameter": ("unknown-field",),
     "unknown-member": ("unknown-parameter",),
 }
 _VERBS = VERBS | {"write", "save", "upsert"}
+_STRANGE_NAMES = ("unknown-parameter", "unknown-field", "bad-sort")
 _PEERS = 5
 _KEY_FORMS = (re.compile(r"\d+"), UUID, re.compile(r"[0-9a-f]{24}"))
 _LEVELS = ("missing", "no-parent")
@@ -40,6 +40,14 @@ class Voice:
         self._lists_all = any(each.others for each in precedents)
         self._typical: dict[int, int] = {}
         self.stock = Stock([each for each in precedents if each.fault.cause not in _LEVELS])
+
+    @cached_property
+    def on_strange_names(self) -> list[Precedent]:
+        """The errors for a field that does not exist which would read the same in a filter, a sort or a selection."""
+        known = self._of(*_STRANGE_NAMES)
+        return [
+            each for each in known if not each.wording.says("sort order filter includ expand embed select param addit")
+        ]
 
     def reply(self, faults: Sequence[Fault], turn: Turn, route: Route) -> Reply | None:
         """The error for the first fault. None if the capture has no error at all that could stand for it."""
@@ -64,6 +72,13 @@ class Voice:
             turn.doubt(f"this error ({fault.cause}) was recorded on another route")
         if stock := self._from_stock(precedent, fault, turn, route):
             return stock
+        if precedent is None and fault.cause == "broken" and fault.other_kind and self._of(*_LEVELS):
+            return self._not_found(
+                Fault("missing", fault.other_kind, fault.other_kind.key[-1], fault.value), turn, route
+            )
+        if fault.cause in _STRANGE_NAMES and not (precedent and _is_alike_parameter(precedent.fault, fault)):
+            precedent = self._nearest(self.on_strange_names, fault, turn, route) or precedent
+            fault = _recast(fault, precedent.fault) if precedent else fault
         for causes in (_STAND_INS.get(fault.cause, ()), VALIDATION):
             precedent = precedent or self._nearest(self._of(*causes), fault, turn, route)
         return precedent.reworded(fault, turn.request) if precedent else None
@@ -162,6 +177,18 @@ def _manner(route: Route) -> tuple[str, ...]:
 def _says_the_same(left: Precedent, right: Precedent) -> bool:
     made, recorded = left.reworded(right.fault, right.event.request), right.event.reply
     return made.status == recorded.status and alike(made.body, recorded.body)
+
+
+def _is_alike_parameter(old: Fault, new: Fault) -> bool:
+    return old.cause != "unknown-field" or old.name == new.name
+
+
+def _recast(fault: Fault, like: Fault) -> Fault:
+    """A filter has the strange name as its own name, and a sort or selection has it as its value."""
+    strange = fault.name if fault.cause == "unknown-parameter" else fault.value
+    if like.cause == "unknown-parameter":
+        return Fault(like.cause, fault.kind, text(strange), like.value, (text(strange),))
+    return Fault(like.cause, fault.kind, like.name, strange, like.member)
 
 
 def _is_malformed(fault: Fault) -> bool:
