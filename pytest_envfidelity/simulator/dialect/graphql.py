@@ -86,7 +86,11 @@ class GraphQl(Http):
             value = dig(whole.body, _place(chain))
             if whole.failed or value is None or value is ABSENT:
                 replies.append(replace(whole, failed=True))
-            elif _is_error(value) or _is_other_case(value, chain[-1]) or (self.requests[0].method == "POST" and _says_no(value)):
+            elif (
+                _is_error(value)
+                or _is_other_case(value, chain[-1])
+                or (self.requests[0].method == "POST" and _says_no(value))
+            ):
                 replies.append(replace(whole, body={"data": {chain[-1].name: value}}, failed=True))
             else:
                 replies.append(replace(whole, body=_unaliased(value, chain[-1]), frame=frame))
@@ -125,8 +129,12 @@ class GraphQl(Http):
             definitions = self._operation.node.variable_definitions or ()
             named = (each for each in definitions if f"${each.variable.name.value}" in str(error.get("message")))
             node = next(named, node)
+        token = node.loc.start_token
+        if unknown := re.match(r"Cannot query field ['\"](\w+)", str(error.get("message"))):
+            while token.next and token.value != unknown[1]:
+                token = token.next
         if error.get("locations"):
-            error["locations"] = [{"line": node.loc.start_token.line, "column": node.loc.start_token.column}]
+            error["locations"] = [{"line": token.line, "column": token.column}]
         return error
 
 
