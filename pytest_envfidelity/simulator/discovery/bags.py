@@ -22,6 +22,7 @@ from pytest_envfidelity.simulator.words import noun, squash, words
 _DEEPEST = 3
 _FILLERS = conventions.VERBS | {"by", "id", "pk", "many", "one", "single", "api"}
 _CONTENTS = ("records", "rows", "documents", "docs", "data", "index")
+_WAYS = ("page", "detail", "info", "save", "upsert")
 _BASE = re.compile(r"api|rest|v?[\d.]+\w*")
 
 
@@ -81,7 +82,11 @@ def route_noun(route: Route) -> tuple[str, ...]:
     """What a route is about, going by its last segment that is more than a verb."""
     for before, segment in reversed(list(pairwise((None, *route.template)))):
         parts = words(segment or "")
-        if segment in _CONTENTS and before and not _BASE.fullmatch(before):
+        if (
+            (segment in _CONTENTS or (route.method == "POST" and segment in _WAYS))
+            and before
+            and not _BASE.fullmatch(before)
+        ):
             continue  # `/tables/books/records` is about books
         if (len(parts) == 1 and parts[0] in ("post", "link")) or (parts[-1:] == ("post",) and parts[0] in _FILLERS):
             return parts[-1:]

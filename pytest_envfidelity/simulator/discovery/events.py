@@ -58,6 +58,7 @@ def read_timeline(capture: Recording) -> Timeline:
     dialect = learn_dialect(events)
     assign_routes(events)
     _mark_empty_items(events)
+    _mark_messages(events)
     layout = Layout(events)
     successes = grouped((event for event in events if not event.reply.failed), lambda event: event.route)
     routes = dict.fromkeys(event.route for event in events)
@@ -73,7 +74,7 @@ def _mark_empty_items(events: Sequence[Event]) -> None:
     for same in grouped(items, lambda event: event.route).values():
         if any(event.reply.body and isinstance(event.reply.body, dict) and not event.reply.failed for event in same):
             for event in same:
-                if _shows_nothing(event.reply) or (_is_message(event.reply.body) and _has_entities(same)):
+                if _shows_nothing(event.reply):
                     event.reply = replace(event.reply, failed=True)
 
 
@@ -87,8 +88,13 @@ def _is_message(body: Json) -> bool:
     return isinstance(body, dict) and bool(body) and body.keys() <= {"message", "msg", "detail"}
 
 
-def _has_entities(events: Sequence[Event]) -> bool:
-    return any(not event.reply.failed and not _is_message(event.reply.body) for event in events[:20])
+def _mark_messages(events: Sequence[Event]) -> None:
+    """Where a route mostly gives entities, a bare message is a refusal, whatever its status."""
+    for same in grouped((event for event in events if not event.reply.failed), lambda event: event.route).values():
+        messages = [event for event in same if _is_message(event.reply.body)]
+        others = [event for event in same if isinstance(event.reply.body, dict) and len(event.reply.body) > 2]
+        for event in messages if 2 * len(others) >= len(same) else ():
+            event.reply = replace(event.reply, failed=True)
 
 
 def verb_of(route: Route) -> str:

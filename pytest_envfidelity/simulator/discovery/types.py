@@ -97,7 +97,6 @@ class _Cluster:
 
     def _compare(self, bag: Bag) -> tuple[int, float, float]:
         met, agree, differ = 0, 0.0, 0.0
-        is_part = len(bag.own_fields - self.fields) < 2 or len(self.fields - bag.own_fields) < 2
         for key, rows in grouped(spread(bag.rows, 24), self._key).items():
             known = self.known.get(key)
             if known is None:
@@ -167,6 +166,7 @@ class _Joiner:
         return same[0].kind if len(same) == 1 else None
 
     def place(self, bag: Bag) -> None:
+        self._name_by_path(bag)
         cluster = self.by_route.get(bag.route) or self._nearest(bag) or self._respelled(bag)
         home = self.at(_collection(bag.route)) if cluster is None and bag.route.ends_in_value else None
         if home and home.kind.key == (LINKED_ID,) and bag.is_read and not bag.subject.many and _key_from_path(bag):
