@@ -324,3 +324,31 @@ def test_children_are_listed_by_an_argument_that_they_do_not_show(tmp_path):
     api("POST /notes", {"team_id": 2, "body": "Yo"})
     assert [each["body"] for each in api("GET /notes?team_id=2")] == ["Hi", "Hey", "Yo"]
     assert api("GET /notes?team_id=1") == [note(1, "Hello")]
+
+
+@pytest.mark.parametrize(
+    "spell", [list, lambda ids: [{"id": n} for n in ids], lambda ids: {"rows": [{"id": n} for n in ids]}]
+)
+def test_several_entities_are_deleted_at_once(tmp_path, spell):
+    api = Client.of(
+        tmp_path,
+        [*PEOPLE, entry("POST /users/bulk-delete", status=204, sent=spell([1, 2])), entry("GET /users", [CY])],
+    )
+    api("POST /users/bulk-delete", spell([3, 1]))
+    assert api("GET /users") == [BOB]
+
+
+def test_a_nested_list_of_keys_is_a_membership(tmp_path):
+    api = Client.of(
+        tmp_path,
+        [
+            *PEOPLE,
+            entry("GET /teams/1/users", {"users": [1]}),
+            entry("PUT /teams/1/users", status=204, sent={"users": [2, 3]}),
+            entry("GET /teams/1/users", {"users": [2, 3]}),
+            entry("DELETE /users/1", status=204),
+        ],
+    )
+    api("PUT /teams/2/users", {"users": [1, 3]})
+    api("DELETE /users/3")
+    assert api("GET /teams/2/users") == {"users": [1]}

@@ -10,7 +10,8 @@ from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.dialect.parameters import parameters, role_of
 from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
-from pytest_envfidelity.simulator.values import grouped
+from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.values import grouped, whole
 
 _SMALLEST_PAGE = 10
 _KEEP_ALL = {"sort", "direction", "fields", "expand", "detail", "limit"}
@@ -26,12 +27,30 @@ class Absences(NamedTuple):
 def find_absences(catalog: Catalog) -> Absences:
     absences = Absences({}, {})
     lacking = [*_not_found(catalog), *(pair for bag in catalog.bags for pair in _not_listed(catalog, bag))]
+    lacking += (pair for kind in catalog.kinds for pair in _numbered_later(catalog, kind))
     for entity, event in sorted(lacking, key=lambda pair: pair[1].index):
         if event.epoch < entity.first_seen.epoch:
             absences.before[entity] = event
         elif event.index > entity.sightings[-1][1].event.index:
             absences.after.setdefault(entity, event)
     return absences
+
+
+def _numbered_later(catalog: Catalog, kind: EntityType) -> Iterator[tuple[Entity, Event]]:
+    """Entities first seen after a write, whose numbers are past all that a short, plain list had before any."""
+    table = catalog.entities[kind]
+    lists = (
+        bag
+        for bag in catalog.bags_of.get(kind, ())
+        if bag.is_read and bag.subject.many and None not in bag.route.template
+    )
+    early = next(
+        (event for bag in lists for event in bag.events[:5] if not (event.epoch or event.request.arguments)), None
+    )
+    old = [whole(key) for key, entity in table.items() if not entity.is_late]
+    if early and len(old) < _SMALLEST_PAGE and None not in old:
+        last = max(filter(None, old), default=0)
+        yield from ((entity, early) for key, entity in table.items() if (whole(key) or 0) > last)
 
 
 def _not_found(catalog: Catalog) -> Iterator[tuple[Entity, Event]]:

@@ -17,9 +17,9 @@ from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.discovery.events import removes, verb_of
 from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.discovery.saves import saved_over
-from pytest_envfidelity.simulator.state.address import Address, key_arguments
+from pytest_envfidelity.simulator.state.address import Address, key_arguments, named_at
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.values import Place, grouped, is_key, is_token, leaves, name_at, spread, text
+from pytest_envfidelity.simulator.values import Place, as_list, grouped, is_key, is_token, leaves, name_at, spread, text
 from pytest_envfidelity.simulator.words import last_word, singular, squash, stem, words
 
 _MOST_TYPES = 100
@@ -185,10 +185,11 @@ class _Finder:
 
     def _by_arguments(self, route: Route, events: list[Event]) -> list[Act]:
         steps = self._catalog.steps.of(route)
+        beside = self._read_at.get(route.template[:-1]) if route.tail[1:] else None
         votes: Counter[tuple[EntityType, Place, str]] = Counter()
         for event in spread(events, 8):
             for kind in self._catalog.kinds[:_MOST_TYPES]:
-                if not (steps and steps[-1].kind and kind.noun != route_noun(route)):
+                if not (steps and steps[-1].kind) or kind.noun == route_noun(route) or (beside and beside.kind is kind):
                     self._vote(event, kind, votes)
         if not votes:
             return []
@@ -204,6 +205,8 @@ class _Finder:
         spoken = {singular(word) for segment in event.route.template[-2:] for word in words(segment or "")}
         spoken.update(route_noun(event.route))
         replied, listed = self._replied(event), self._read_at.get(event.route.template)
+        if listed is None and event.route.tail[1:]:
+            listed = self._read_at.get(event.route.template[:-1])  # `/tasks/bulk-delete`
         about = 4 * (bool(kind.noun) and spoken.issuperset(kind.noun)) + len(spoken.intersection(kind.noun))
         about += 6 * bool(replied and replied.kind is kind) + 4 * bool(listed and listed.kind is kind)
         arguments = dict(key_arguments(event.request.arguments))
@@ -226,7 +229,7 @@ class _Finder:
         (place, name), *others = address.arguments
         return [
             entity
-            for value in arguments.get(place, ())
+            for value in as_list(named_at(event.request, place))
             for entity in self._catalog.named(address.kind, name, text(value))
             if all(text(entity.merged.get(part)) in map(text, arguments.get(at, ())) for at, part in others)
         ]

@@ -16,11 +16,11 @@ from pytest_envfidelity.simulator.dialect.parameters import Variant, variant_of
 from pytest_envfidelity.simulator.dialect.subjects import Subject, find_subject
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.values import as_list, grouped, name_at
+from pytest_envfidelity.simulator.values import as_list, dig, grouped, is_key, name_at
 from pytest_envfidelity.simulator.words import noun, squash, words
 
 _DEEPEST = 3
-_FILLERS = conventions.VERBS | {"by", "id", "pk", "many", "one", "single", "api"}
+_FILLERS = conventions.VERBS | {"by", "id", "pk", "many", "bulk", "batch", "multiple", "one", "single", "api"}
 _CONTENTS = ("records", "rows", "documents", "docs", "data", "index")
 _WAYS = ("page", "detail", "info", "save", "upsert")
 _BASE = re.compile(r"api|rest|v?[\d.]+\w*")
@@ -110,6 +110,12 @@ def _bags_of(route: Route, events: list[Event], is_read: bool, layout: Layout) -
     if not is_read:  # beside single writes, a batch is answered in another form
         events = [event for event in events if not isinstance(event.request.body, list)] or events
     subject = find_subject(events, layout) if events else None
+    if (
+        subject
+        and subject.many
+        and any(is_key(each) for event in events for each in as_list(dig(event.reply.body, subject.at))[:1])
+    ):
+        subject = None  # only its empty answers looked like a list of entities
     if subject is None and is_read and events and all(isinstance(event.reply.body, dict) for event in events):
         subject = Subject((), many=False)
     if subject is None or route.method in ("HEAD", "OPTIONS"):

@@ -9,7 +9,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.absences import find_absences
 from pytest_envfidelity.simulator.discovery.acts import Act
-from pytest_envfidelity.simulator.discovery.bags import Bag
+from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.discovery.events import removes
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
@@ -43,7 +43,8 @@ class Life:
                 continue
             if any(row.event.epoch >= ended and not bag.holder for bag, row in entity.sightings):
                 act.effect = "update"  # it lives on, marked as deleted
-                changes[ended] = changes.get(ended) or {RETIRED: True}
+                if not changes.get(ended) and not any(_lists_plainly(*each, ended) for each in entity.sightings):
+                    changes[ended] = {RETIRED: True}
             else:
                 changes = {epoch: change for epoch, change in changes.items() if epoch < ended} | {ended: {}}
         record: Record = {}
@@ -55,6 +56,16 @@ class Life:
     def at(self, epoch: int) -> Record | None:
         index = bisect_right(self.epochs, epoch)
         return self.records[index - 1] if index else None
+
+
+def _lists_plainly(bag: Bag, row: Row, since: int) -> bool:
+    """Whether a list that was read before the entity's deletion still shows it, unasked."""
+    is_list = bag.is_read and bag.subject.many and not bag.holder and not row.event.request.arguments
+    return (
+        is_list
+        and row.event.epoch >= since
+        and any(each.key == row.key and each.event.epoch < since for each in bag.rows[:500])
+    )
 
 
 def _changes(entity: Entity, born: int, acts: list[Act]) -> dict[int, Record]:

@@ -8,7 +8,7 @@ from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.dialect.subjects import Subject
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row, route_noun
 from pytest_envfidelity.simulator.discovery.events import Timeline
-from pytest_envfidelity.simulator.discovery.keys import echoed_fields, values_below
+from pytest_envfidelity.simulator.discovery.keys import choose_key, echoed_fields, values_below
 from pytest_envfidelity.simulator.values import Place, as_list, dig, grouped, is_key, leaves, spread, text
 from pytest_envfidelity.simulator.words import noun
 
@@ -27,7 +27,22 @@ def with_rosters(timeline: Timeline, bags: list[Bag]) -> list[Bag]:
         place = _place_of_names(events, asked[route.template])
         if place is not None and (items or route_noun(route) not in labels):
             rosters[route] = _roster(route, events, place, _key_name(items))
+    homes = {bag.noun: bag for bag in (*bags, *rosters.values()) if bag.subject.many and None not in bag.route.template}
+    owned = {(bag.noun, noun(name)) for bag in bags for name in bag.fields}
+    for route, events in timeline.successes.items():
+        nested = route.method == "GET" and route.tail and None in route.template and route not in rosters
+        above = route_noun(Route("", route.template[: len(route.template) - len(route.tail)]))
+        if nested and (home := homes.get(route_noun(route))) and (above, home.noun) not in owned:
+            rosters |= _borrowed(route, events, home, timeline)
     return [*(bag for bag in bags if bag.route not in rosters), *rosters.values()]
+
+
+def _borrowed(route: Route, events: list[Event], home: Bag, timeline: Timeline) -> dict[Route, Bag]:
+    """`/users/1/roles` with only the keys of what `/roles` lists."""
+    key = choose_key(home, timeline.layout, (), ()) if home.rows else None
+    known = {text(row.flat.fields.get(key[0])) for row in home.rows} if key else set()
+    place = _place_of_names(events, known)
+    return {route: _roster(route, events, place, key[0])} if key and place is not None else {}
 
 
 def _place_of_names(events: list[Event], asked: set[str]) -> Place | None:

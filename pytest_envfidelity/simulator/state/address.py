@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, is_key, name_at, text
@@ -19,7 +20,7 @@ class Address:
     arguments: tuple[tuple[Place, str], ...]
 
     def find(self, turn: Turn) -> list[Record]:
-        sent = [(place, name, dig(turn.request.arguments, place)) for place, name in self.arguments]
+        sent = [(place, name, named_at(turn.request, place)) for place, name in self.arguments]
         sent = [(place, name, value) for place, name, value in sent if value is not None and value is not ABSENT]
         if not sent:
             place, _ = self.arguments[0]
@@ -37,6 +38,17 @@ class Address:
         return found
 
 
+def named_at(request: Request, place: Place) -> Json:
+    """An argument. Where it stands in the first item of a longer array, that of each item."""
+    if place[:1] == ("0",) and isinstance(request.body, list) and len(request.body) > 1:
+        return [dig(item, place[1:]) for item in request.body]
+    if 0 in place and len(items := as_list(dig(request.arguments, place[: place.index(0)]))) > 1:
+        found = [dig(item, place[place.index(0) + 1 :]) for item in items]
+        if all(map(is_key, found)):
+            return found
+    return dig(request.arguments, place)
+
+
 def key_arguments(value: Json, place: Place = ()) -> Iterator[tuple[Place, list[Json]]]:
     """Each argument that could name entities, with its one or several values."""
     if isinstance(value, dict):
@@ -45,7 +57,7 @@ def key_arguments(value: Json, place: Place = ()) -> Iterator[tuple[Place, list[
     elif isinstance(value, list):
         if value and all(map(is_key, value)):
             yield place, value
-        elif len(value) == 1:
+        elif value:
             yield from key_arguments(value[0], (*place, 0))
     elif is_key(value):
         yield place, [value]
