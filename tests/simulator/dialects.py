@@ -12,6 +12,7 @@ from tests.simulator.tracker import CAPTURE, Problem, Tracker
 from tests.support import ORIGIN, START, har_entry, write_har
 
 STATUS = {"missing": 404, "required": 400, "duplicate": 409}
+CAMEL = (("project", "projectId"), ("created", "createdAt"), ("updated", "updatedAt"))
 
 
 def record(dialect, script, path):
@@ -53,6 +54,10 @@ def _carry_out(tracker, ask):
 
 def spelled(value):
     return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def without_id(fields):
+    return {name: value for name, value in fields.items() if name != "id"}
 
 
 def message(ask, problem):

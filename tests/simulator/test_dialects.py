@@ -11,7 +11,10 @@ from pytest_envfidelity.compare.runner import run_probe
 from pytest_envfidelity.recording.read import read_recording
 from tests.simulator.client import Client
 from tests.simulator.dialects import DIALECTS, record
+from tests.simulator.graphs import GRAPHS
+from tests.simulator.layouts import LAYOUTS
 from tests.simulator.tracker import CAPTURE, PROBE
+from tests.simulator.tunnels import TUNNELS
 from tests.support import read_json
 
 
@@ -28,7 +31,7 @@ def agreement(folder):
     return sum(step.equal_ignoring_order for step in steps) / len(steps)
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", [*DIALECTS, *TUNNELS, *GRAPHS, *LAYOUTS])
 def test_the_tracker_is_reproduced(dialect, tmp_path):
     capture = record(dialect(seed=0), CAPTURE, tmp_path / "capture.har")
     steps = results(capture, [record(dialect(seed=1), PROBE, tmp_path / "probe.har")])

@@ -119,11 +119,8 @@ class Layout:
         own = self.id_name(members)
         if own is None and (identities := self._identities(objects)):
             return identities + [name for name in objects if name in conventions.FIELD_GROUPS]
-        for name in filter(objects.__contains__, _PAYLOADS) if own else ():
-            inner, beside = objects[name], [each for each in members if _says_something(each, members[each])]
-            is_same = str(inner.get(own, members[own])) == str(members[own])
-            is_labelled = any(squash(each) in conventions.NATURAL_KEYS for each in beside)
-            if len(inner) > len(beside) <= 3 and is_same and not is_labelled:
+        for name in _PAYLOADS:
+            if own and name in objects and _holds_the_fields(objects[name], members, own):
                 return [name]
         bare = own is not None and all(
             name == own or not is_scalar(value) or is_url(value) or squash(name) in conventions.TYPE_MEMBERS
@@ -161,6 +158,14 @@ def _only_counts(name: str, members: dict[str, Json]) -> bool:
     """A connection of which only the size was selected, or a `_count` of related entities."""
     counts = name == "_count" or all(squash(member) in _SIZES for member in members)
     return bool(members) and counts and all(type(value) is int for value in members.values())
+
+
+def _holds_the_fields(inner: dict[str, Json], members: dict[str, Json], own: str) -> bool:
+    beside = [name for name, value in members.items() if _says_something(name, value)]
+    is_labelled = any(squash(name) in conventions.NATURAL_KEYS for name in beside)
+    return (
+        len(inner) > len(beside) <= 3 and not is_labelled and text(inner.get(own, members[own])) == text(members[own])
+    )
 
 
 def _says_something(name: str, value: Json) -> bool:

@@ -6,9 +6,9 @@ import re
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import DELETE_VERBS, READ_VERBS, VERBS
-from pytest_envfidelity.simulator.words import words
 from pytest_envfidelity.simulator.dialect.domains import is_domain
 from pytest_envfidelity.simulator.values import ABSENT, dig, is_blank, is_key, is_token
+from pytest_envfidelity.simulator.words import words
 
 _SORT = re.compile(r"[\w.]+ (?:asc|desc)\b.*", re.IGNORECASE)
 _MOST_PARTS = 100
@@ -32,7 +32,11 @@ def named(params: Json, verb: str) -> tuple[list[Json], bool]:
     rest: dict[str, Json] = {}
     for position, value in enumerate(params[1:], 1):
         if isinstance(value, dict) and not (writes and "values" in rest):
-            rest |= {"values": _with_operators(value)} if writes and value else {k: v for k, v in value.items() if k != "context"}
+            rest |= (
+                {"values": _with_operators(value)}
+                if writes and value
+                else {k: v for k, v in value.items() if k != "context"}
+            )
         elif not is_blank(value) and not isinstance(value, dict):
             name, value = _named(position, value, searches=isinstance(first, list) and not writes)
             rest[name] = value

@@ -94,7 +94,7 @@ def _values_among(branches: dict[str, list[Event]], group: Sequence[Event], dept
     values.update(_alike(branches, undecided, values, depth))
     made = [name for name in undecided if _is_put_there(branches[name][0], depth)]
     values.update(made if len(made) > 1 else ())
-    values.update(known.intersection(undecided, filter(_CODE.fullmatch, undecided)))
+    values.update(name for name in undecided if name in known and _CODE.fullmatch(name))
     refused = {name for name in undecided if name not in VERBS and all(e.reply.failed for e in branches[name])}
     if values or (depth > 1 and known.issuperset(set(undecided) - refused)):
         values.update(known.intersection(undecided))

@@ -40,7 +40,12 @@ def in_tables(branches: Mapping[str, list[Event]], depth: int, above: Sequence[E
     for name, branch in branches.items():
         first = branch[0]
         has_rows = any(shown.get(place, {}).get(name) for place in places)
-        if has_rows and first.index <= made.get(name, first.index) and first.request.method == "GET" and _ever_succeeds(branch):
+        if (
+            has_rows
+            and first.index <= made.get(name, first.index)
+            and first.request.method == "GET"
+            and _ever_succeeds(branch)
+        ):
             by_place = grouped(branch, lambda event: _below(event, depth))
             found.update(event for place in places for event in by_place.get(place, ()))
     return found

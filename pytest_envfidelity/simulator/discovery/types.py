@@ -97,6 +97,7 @@ class _Cluster:
 
     def _compare(self, bag: Bag) -> tuple[int, float, float]:
         met, agree, differ = 0, 0.0, 0.0
+        is_part = len(bag.own_fields - self.fields) < 2 or len(self.fields - bag.own_fields) < 2
         for key, rows in grouped(spread(bag.rows, 24), self._key).items():
             known = self.known.get(key)
             if known is None:
@@ -110,7 +111,7 @@ class _Cluster:
                     weight = 0.2 if is_date(value) else 1
                     if value not in known[name]:
                         differ += weight
-                    elif self.holders[name, value] == 1 or squash(name) in TYPE_MEMBERS:
+                    elif self.holders[name, value] == 1 or (squash(name) in TYPE_MEMBERS and is_part):
                         agree += weight
         return met, agree if agree >= 1 else 0, differ
 

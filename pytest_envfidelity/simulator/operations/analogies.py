@@ -27,7 +27,9 @@ _MOST_TYPES = 12
 def analogies(known: Mapping[Route, Operation], writers: Mapping[EntityType, Writer]) -> Iterator[Operation]:
     """For routes without values in their paths."""
     of_kind = grouped((each for each in known.values() if not each.steps), lambda each: each.kind)
-    lists = (next((each for each in same if isinstance(each, ListRead) and each.view), None) for same in of_kind.values())
+    lists = (
+        next((each for each in same if isinstance(each, ListRead) and each.view), None) for same in of_kind.values()
+    )
     taken = set(known)
     for source, target in permutations([each for each in lists if each and len(each.kind.key) == 1][:_MOST_TYPES], 2):
         analogy = _Analogy(source, target)

@@ -9,14 +9,14 @@ from pytest_envfidelity.simulator.dialect.messages import Route, Template
 from pytest_envfidelity.simulator.discovery.events import verb_of
 from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.operations.analogies import analogies
-from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead
 from pytest_envfidelity.simulator.operations.writes import Create, Delete, Relink, Update, Write
+from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.views.view import Studio, View
-from pytest_envfidelity.simulator.words import noun, squash, stem, words
+from pytest_envfidelity.simulator.words import noun, squash, words
 from pytest_envfidelity.simulator.writes.effects import Effects, usual_stamps
 from pytest_envfidelity.simulator.writes.writer import Writer
 
@@ -124,11 +124,11 @@ def _related_to(
     relink = next((each for each in known.values() if isinstance(each, Relink) and not each.route.ends_in_value), None)
     nests = shows_links or any(each.relation for each in lists)
     for name, link in item.kind.links.items() if nests else ():
-        donor = next((each for each in items if each.kind is link.target and len(each.steps) == 1), None)
-        if donor and not link.many and words(name)[-1:] == ("id",) and len(words(name)) > 1:
+        linked = next((each for each in items if each.kind is link.target and len(each.steps) == 1), None)
+        if linked and not link.many and words(name)[-1:] == ("id",) and len(words(name)) > 1:
             route = Route("GET", (*item.route.template, name[:-2].rstrip("_")))
             relation = Relation(step, name, on_parent=True)
-            yield replace(donor, route=route, steps=item.steps, relation=relation, borrowed=True)
+            yield replace(linked, route=route, steps=item.steps, relation=relation, borrowed=True)
     for name, link in item.kind.links.items() if shows_links else ():
         route, relation = Route("GET", (*item.route.template, name)), Relation(step, name, on_parent=True)
         donor = next((each for each in (lists if link.many else items) if each.kind is link.target), None)

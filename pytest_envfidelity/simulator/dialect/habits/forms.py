@@ -39,7 +39,7 @@ def learn_forms(events: Sequence[Event]) -> Forms | None:
     """Compares each read with the plain reads of the same path."""
     reads = (e for e in events if e.request.call.method == "GET" and not e.reply.failed and not e.request.selection)
     roles: dict[str, str] = {}
-    apart = set()
+    apart: set[tuple[tuple[str, ...], str, str]] = set()
     for segments, same in grouped(reads, lambda event: event.request.segments).items():
         plain = [event.reply.body for event in spread([each for each in same if not each.request.query], 3)]
         for event in spread([each for each in same if each.request.query], 30) if plain else ():

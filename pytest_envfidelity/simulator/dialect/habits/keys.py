@@ -31,7 +31,7 @@ class KeysInQueries(Habit):
 
 
 def learn_keys_in_queries(events: Sequence[Event]) -> KeysInQueries | None:
-    names = {}
+    names: dict[tuple[str, ...], str] = {}
     reads = (event for event in events if event.request.method == "GET" and not event.reply.failed)
     for segments, same in grouped(reads, lambda event: event.request.segments).items():
         for name in {name for event in same for name, _ in event.request.query if last_word(name) in ("id", "uuid")}:
