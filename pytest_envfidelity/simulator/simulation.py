@@ -36,6 +36,7 @@ class Draft:
 def draft(model: Model, store: Store, call: Call) -> Draft:
     """Works out the answer to a call and leaves `store` as it is."""
     opened = model.dialect.open(call)
+    before = store
     replies: list[Reply] = []
     turns: list[Turn] = []
     reservations: list[str] = []
@@ -62,6 +63,9 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
             generated = tuple(generated_values(operation.kind, turn, opened.place))
         replies.append(reply)
         turns.append(turn)
+    if opened.protocol.is_atomic and any(reply.failed for reply in replies):
+        doubted, store = store.doubted, before.fork()
+        store.doubted = doubted
     first, doubts = turns[0], tuple(doubt for turn in turns for doubt in turn.doubts)
     source, reason = _label(first, doubts, inherited, reservations)
     facts = Facts(

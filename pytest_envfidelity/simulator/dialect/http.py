@@ -31,6 +31,9 @@ _VOLATILE_HEADERS = frozenset(
 class Http:
     """Also the base of the protocols that tunnel operations through one path."""
 
+    is_atomic = False
+    """Whether the call's operations all fail if one does."""
+
     def __init__(self, call: Call) -> None:
         self.call = call
         self.requests = [_as_meant(Request(call, call.method, segments_of(call), body_of(call), call.query))]

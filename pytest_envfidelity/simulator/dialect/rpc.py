@@ -25,6 +25,7 @@ class JsonRpc(Http):
         segments = (*segments_of(call), *owner, "delete" if verb in DETACH_VERBS else verb)
         self._writes = changes_state(segments[-1])
         bodies, self._is_split = named(params, segments[-1])
+        self.is_atomic = self._is_split
         self.requests = [Request(call, "POST", segments, body, call.query) for body in bodies]
 
     @staticmethod
