@@ -56,7 +56,7 @@ def _place_of_names(events: list[Event], asked: set[str]) -> Place | None:
 
 def _key_name(items: list[Bag]) -> str:
     """What the entity's own answer calls the name."""
-    return next((name for item in items[:1] for name in echoed_fields(item)), LINKED_ID)
+    return next(iter(echoed_fields(items[0])), LINKED_ID) if items else "name"
 
 
 def _roster(route: Route, events: list[Event], place: Place, key: str) -> Bag:

@@ -51,6 +51,8 @@ class Gallery:
 
     def _widened(self, bag: Bag, shape: Shape, history: History) -> Shape:
         """Adds the fields that other views show and that none of this view's entities happened to have."""
+        if any(not slot.place for slot in shape.slots):
+            return shape  # a bare name has no room for more
         lives = history.lives[shape.kind]
         records = [
             lives[row.key].at(row.event.epoch + (not bag.is_read)) or {} for row in spread(bag.rows, 60) if row.key

@@ -13,6 +13,9 @@ def named_in(value: Json, link: Link) -> list[Json]:
     """Each mention of an entity in a sent value, out of any `data` or `connect` around it."""
     while isinstance(value, dict) and len(value) == 1 and not link.target.field_named(next(iter(value))):
         (value,) = value.values()
+    if link.many and isinstance(value, dict) and not any(map(link.target.field_named, value)):
+        arrays = [member for member in value.values() if isinstance(member, list)]
+        value = arrays[0] if len(arrays) == 1 else value
     return [each for each in as_list(value) if not is_blank(each) and each != 0]
 
 
