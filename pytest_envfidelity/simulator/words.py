@@ -8,6 +8,19 @@ from functools import lru_cache
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W\d_]+")
 _GLUED_ID = re.compile(r"(?!invalid|hybrid|android|liquid|pyramid|forbid)([a-z]{3,}[b-np-tv-ze])(ids?)")
 """`hostid`, but not `unpaid`."""
+_IRREGULAR = {
+    **{word + "s": word for word in ("movie", "cookie", "calorie", "smoothie", "cache", "niche", "menu", "sku", "cpu")},
+    **{word + "es": word for word in ("hero", "bus", "campus", "bonus", "virus")},
+    **{word[:-1] + "ves": word for word in ("shelf", "bookshelf", "half")},
+    "people": "person",
+    "children": "child",
+    "indices": "index",
+    "quizzes": "quiz",
+    "analyses": "analysis",
+    "analysis": "analysis",
+    "series": "series",
+    "species": "species",
+}
 
 
 @lru_cache(maxsize=8192)
@@ -29,8 +42,8 @@ def last_word(name: str) -> str:
 
 @lru_cache(maxsize=8192)
 def singular(word: str) -> str:
-    if word == "people":
-        return "person"
+    if word in _IRREGULAR:
+        return _IRREGULAR[word]
     if word.endswith("ies") and len(word) > 4:
         return word[:-3] + "y"
     if word.endswith(("sses", "tuses", "xes", "ches", "shes", "iases")):

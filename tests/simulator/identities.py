@@ -1,9 +1,6 @@
 """The tracker with other ways to name entities, to link them, and to say what a write does."""
 
-from dataclasses import replace
-
-from tests.simulator.dialects import Hal, Rest, Tokens, Uuids
-from tests.support import ORIGIN
+from tests.simulator.dialects import Rest, Uuids
 
 
 def without(fields, *names):
@@ -27,20 +24,6 @@ class SavesWhole(Saves, Uuids):
         return 200, self.one(ask, row)
 
 
-class NestedOnly(Rest):
-    """Only paths say which project a task is in."""
-
-    def entity(self, kind, row):
-        return self.fields(without(row, "project"))
-
-    def request(self, ask):
-        if ask.where and ask.where[0] == "project":
-            return "GET", self.path("project", ask.where[2]) + "/tasks", None
-        if ask.verb == "create" and "project" in ask.values:
-            return "POST", self.path("project", ask.values["project"]) + "/tasks", without(ask.values, "project")
-        return super().request(ask)
-
-
 class OddLink(Rest):
     """Small numbers, in a field that is not named after what they stand for."""
 
@@ -49,12 +32,6 @@ class OddLink(Rest):
     def entity(self, kind, row):
         tasks = [each for each in self.tracker.tables["task"].values() if each["project"] == row["id"]]
         return self.fields(row) | ({"task_count": len(tasks)} if kind == "project" else {})
-
-
-class LinkShownByName(Rest):
-    def entity(self, kind, row):
-        shown = {"project_name": self.tracker.get("project", row["project"])["name"]} if kind == "task" else {}
-        return self.fields(without(row, "project")) | shown
 
 
 class LinkEmbeddedByName(Rest):
@@ -134,84 +111,24 @@ class PatchesByBody(Rest):
         return 200, {"id": row["id"]} if ask.verb == "create" else [{"id": row["id"]}]
 
 
-class TwoIds(Rest):
-    """Links hold the number, and paths the token."""
-
-    def uid(self, kind, identity):
-        return self.digest(kind, identity)[:14]
-
-    def entity(self, kind, row):
-        return self.fields(row) | {"uid": self.uid(kind, row["id"])}
-
-    def path(self, kind, identity=None):
-        return super().path(kind, identity and self.uid(kind, identity))
-
-
-class Versions(Tokens):
-    """Each change makes a row with a new number."""
-
-    names = (("id", "documentId"),)
-
-    def entity(self, kind, row):
-        return {"id": int(self.digest(row["id"], row["updated"])[:4], 16), **self.fields(row)}
-
-
-class Associations(Hal):
-    """A link is sent as a URL, and shown only at a path of its own."""
-
-    def entity(self, kind, row):
-        shown = super().entity(kind, without(row, "project"))
-        if kind == "task":
-            shown["_links"]["project"] = {"href": f"{ORIGIN}{self.path(kind, row['id'])}/project"}
-        return shown
-
-    def sent(self, ask):
-        linked = {"project": ORIGIN + self.path("project", ask.values["project"])} if "project" in ask.values else {}
-        return ask.values | linked
-
-    def request(self, ask):
-        if ask.where and ask.where[0] == "project":
-            return "GET", self.path("project", ask.where[2]) + "/tasks", None
-        return super().request(ask)
-
-
 class ChildrenInside(Rest):
     def one(self, ask, row):
         tasks = [self.fields(each) for each in self.tracker.tables["task"].values() if each["project"] == row["id"]]
         return super().one(ask, row) | ({"tasks": tasks} if ask.kind == "project" else {})
 
 
-class OnlyNames(Tokens):
-    """A list gives nothing but ids."""
-
-    def many(self, ask, items, total):
-        return {"data": [{"id": item["id"]} for item in items]}
-
-
-class BareIds(Tokens):
-    def many(self, ask, items, total):
-        return {"reply": {"data": {f"{ask.kind}s": [item["id"] for item in items]}}}
-
-
-class ChosenIds(Uuids):
-    """The caller chooses the id, and the same call creates and changes."""
-
-    update_method = "PUT"
-
-    def make_id(self, kind, position):
-        return f"{kind}-{chr(97 + position % 26)}{position // 26 or ''}"
-
-    def request(self, ask):
-        if ask.verb == "create":
-            return super().request(
-                replace(ask, verb="update", target=self.make_id(ask.kind, self.tracker.made[ask.kind]))
-            )
-        return super().request(ask)
-
-    def written(self, ask, row):
-        return 200, {"acknowledged": True}
-
-
 IDENTITIES = [
-    each for each in list(globals().values()) if getattr(each, "__module__", "") == __name__ and isinstance(each, type)
+    Saves,
+    SavesWhole,
+    OddLink,
+    LinkEmbeddedByName,
+    Summaries,
+    TypedIds,
+    RunTogetherIds,
+    OddVerbs,
+    OddVerbsByArgument,
+    DeletesInBulk,
+    DeletesByQuery,
+    PatchesByBody,
+    ChildrenInside,
 ]

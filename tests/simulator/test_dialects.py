@@ -12,6 +12,7 @@ from pytest_envfidelity.recording.read import read_recording
 from tests.simulator.client import Client
 from tests.simulator.dialects import DIALECTS, record
 from tests.simulator.graphs import GRAPHS
+from tests.simulator.identities import IDENTITIES
 from tests.simulator.layouts import LAYOUTS
 from tests.simulator.tracker import CAPTURE, PROBE
 from tests.simulator.tunnels import TUNNELS
@@ -31,7 +32,7 @@ def agreement(folder):
     return sum(step.equal_ignoring_order for step in steps) / len(steps)
 
 
-@pytest.mark.parametrize("dialect", [*DIALECTS, *TUNNELS, *GRAPHS, *LAYOUTS])
+@pytest.mark.parametrize("dialect", [*DIALECTS, *IDENTITIES, *TUNNELS, *GRAPHS, *LAYOUTS])
 def test_the_tracker_is_reproduced(dialect, tmp_path):
     capture = record(dialect(seed=0), CAPTURE, tmp_path / "capture.har")
     steps = results(capture, [record(dialect(seed=1), PROBE, tmp_path / "probe.har")])

@@ -111,8 +111,11 @@ def _plausibility(kind: EntityType, name: str, values: list[str], target: Entity
         return 0
     if about.endswith(target.noun[-1]) or "".join(target.noun).endswith(about or "-"):
         return (3 if is_own_key else 2) * (noun(name) != noun(via) or is_own_key)
-    if about in PEOPLE and target.noun[-1] in PEOPLE:
-        return 1 + is_own_key
+    if len(about) > 2 and target.noun[-1].startswith(about) and is_own_key:
+        return 2  # `org_id`
+    is_role = about.endswith(("er", "or", "ee", "by")) and noun(name)[-1:] == ("id",)  # `reviewer_id`
+    if target.noun[-1] in PEOPLE and (about in PEOPLE or (is_role and target.noun[-1] == "user" and is_own_key)):
+        return 1 + (is_own_key and about in PEOPLE)
     return int(is_own_key and name == via and name in kind.key)
 
 
