@@ -61,7 +61,7 @@ def tree(name, value):
         ("since=2021-01-01", [3, 4]),
         ("start_date=2019-01-01&end_date=2020-12-31", [1, 5]),
         ("include=2,4", [2, 4]),
-        ("name_filter=Auk", [4]),
+        ("name_filter=uk", [4]),
         ("filter[name:like]=%25on", [3, 5]),
         ("filters[crew][name][$eq]=Reef", [1, 3]),
         ("filters[$or][0][seats][$lt]=3&filters[$or][1][name][$eq]=Auk", [3, 4]),
@@ -256,3 +256,23 @@ def test_paging_that_one_list_shows(tmp_path, envelope, second, asked):
         {"page_size": 1, **asked},
     ):
         assert api(f"GET /api/crews?{urlencode(query)}") == envelope("crews", query)
+
+
+def test_a_list_hides_by_several_states_and_so_does_its_neighbour(tmp_path):
+    notes = [{"id": n, "status": status} for n, status in enumerate(("new", "seen", "spam", "gone"), 1)]
+    memos = [{"id": 7, "status": "new", "to": "Bo"}, {"id": 8, "status": "seen", "to": "Cy"}]
+    entries = [har_entry("GET /notes", notes[:2]), har_entry("GET /memos", memos), har_entry("GET /memos/7", memos[0])]
+    entries += [har_entry(f"GET /notes/{note['id']}", note) for note in notes]
+    entries += [har_entry("PATCH /memos/7", {**memos[0], "to": "Al"}, sent={"to": "Al"})]
+    api = Client.of(tmp_path, entries)
+    api("PATCH /memos/8", {"status": "spam"})
+    assert ids(api("GET /memos")) == [7]
+
+
+def test_figures_count_entities(tmp_path):
+    entries = [har_entry(f"GET /api/{name}", rows) for name, rows in TABLES.items()]
+    entries += [har_entry("GET /api/overview", {"totalBoats": 5, "crews": 5, "uptime": 5})]
+    entries += [har_entry("GET /api/boats/5", BOATS[4]), har_entry("DELETE /api/boats/5", None, 204)]
+    api = Client.of(tmp_path, [*entries, har_entry("GET /api/boats", BOATS[:4])])
+    api.answer("DELETE /api/boats/2")
+    assert api("GET /api/overview") == {"totalBoats": 4, "crews": 5, "uptime": 5}

@@ -68,6 +68,14 @@ def comparison(kind: EntityType, path: FieldPath, name: str, wanted: Json) -> Co
     return Condition(lambda record, store: test(reach(store, kind, record, path, labels=labels)), frozenset(path[:1]))
 
 
+class Clause(NamedTuple):
+    """A comparison as data, so that it can be tried on another type."""
+
+    path: FieldPath
+    operator: str
+    value: Json
+
+
 @dataclass(frozen=True)
 class Meaning:
     """A parameter that compares one field with its value."""

@@ -21,6 +21,7 @@ from pytest_envfidelity.simulator.values import (
     Place,
     commonest,
     dig,
+    grouped,
     planted,
     text,
     whole,
@@ -127,6 +128,16 @@ class Family:
     def __init__(self, samples: Sequence[Sample]) -> None:
         places = dict.fromkeys(place for _, leaves in samples for place in leaves)
         self._shared = {place: _fit(place, samples) for place in list(places)[:80]}
+        by_route = grouped(
+            samples, lambda sample: (sample[0].kind, sample[0].request.method, len(sample[0].request.segments))
+        )
+        self._optional = {
+            place
+            for same in by_route.values()
+            for place in self._shared
+            if len({place in leaves for _, leaves in same}) > 1
+        }
+        """The members that one route has at times and lacks at others. Only such can turn up on another route."""
         links = {place: part.formula for place, part in self._shared.items() if isinstance(part.formula, PageLink)}
         teachers = [link for link in links.values() if link.target]
         teacher = max(
@@ -145,12 +156,14 @@ class Family:
 
     def _part(self, place: Place, samples: Sequence[Sample], is_shown: bool) -> _Part | None:
         shared = self._shared.get(place)
+        if not is_shown and not (shared and place in self._optional and _hits(shared, place, samples) == len(samples)):
+            return None
         if shared and not (shared.is_exact or shared.guard is not always or _varies(shared)):
             shared = None
         if shared and _hits(shared, place, samples) == len(samples):
             return replace(shared, is_exact=True)
-        own = _fit(place, samples) if is_shown else None
-        return shared if own and shared and _hits(shared, place, samples) >= _hits(own, place, samples) else own
+        own = _fit(place, samples)
+        return shared if shared and _hits(shared, place, samples) >= _hits(own, place, samples) else own
 
 
 def _varies(part: _Part) -> bool:
@@ -195,8 +208,7 @@ def _fit(place: Place, samples: Sequence[Sample]) -> _Part:
                     return _Part(formula, guard, outside[0] if outside else ABSENT)
     guard = max(candidates, key=lambda guard: sum(map(guard, having)) - sum(map(guard, lacking)))
     present = [pair for pair, gap in zip(pairs, gaps, strict=True) if not gap] or pairs
-    options: list[Formula] = [partial(constant, commonest(value for _, value in present))]
-    options += islice(formulas(present, place, hints, neighbours), 80)
+    options = islice(formulas(present, place, hints, neighbours), 200)
     nearest = max(options, key=lambda formula: sum(_agree(formula(page), value) for page, value in present))
     if 8 * (sum(map(guard, lacking)) + len(having) - sum(map(guard, having))) > len(pairs):
         return _Part(nearest if len(having) >= len(lacking) else partial(constant, usual), is_exact=False)

@@ -3,35 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from itertools import islice, product
 from math import inf
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.clocks import instant
-from pytest_envfidelity.simulator.dialect.messages import Event
-from pytest_envfidelity.simulator.dialect.parameters import Name, parameters, role_of
+from pytest_envfidelity.simulator.dialect.parameters import Name, role_of
 from pytest_envfidelity.simulator.lists.conditions import Condition, Meaning, always, comparison, negated
 from pytest_envfidelity.simulator.lists.fields import FieldPath, linked_paths, plain_paths, reach
-from pytest_envfidelity.simulator.lists.filters import Filters, with_options
+from pytest_envfidelity.simulator.lists.filters import Filters
+from pytest_envfidelity.simulator.lists.lines import Line
 from pytest_envfidelity.simulator.lists.names import bound_in
 from pytest_envfidelity.simulator.lists.order import Collation, SortKey, learn_order, sort_terms
-from pytest_envfidelity.simulator.lists.paging import Page
 from pytest_envfidelity.simulator.lists.query import PAGING, SORTING, QueryModel, Reader
-from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
-from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.state.turn import NO_TIME, Turn
+from pytest_envfidelity.simulator.lists.unstated import fit_bare_lines, unstated_filter
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType
 from pytest_envfidelity.simulator.values import (
     frozen,
     is_date,
     is_scalar,
-    leaves,
-    name_at,
     number,
     text,
-    whole,
 )
 from pytest_envfidelity.simulator.words import squash, words
 
@@ -50,42 +45,8 @@ _SEARCH_BUDGET = 60_000
 """How many entities may be looked at while searching for one parameter's meaning."""
 
 
-@dataclass(frozen=True)
-class Line:
-    """One recorded list, with the state as it was then."""
-
-    event: Event
-    store: Store
-    pool: list[Record]
-    keys: list[str]
-
-    @cached_property
-    def sent(self) -> dict[Name, Json]:
-        return with_options(parameters(self.event.request))
-
-    @cached_property
-    def records(self) -> list[Record]:
-        held = {record[KEY]: record for record in self.pool}
-        return [held[key] for key in self.keys if key in held]
-
-    def roles(self, model: QueryModel) -> set[str]:
-        return {model.role(name, value) for name, value in self.sent.items()}
-
-    def page(self, model: QueryModel) -> Page:
-        return model.run(Turn(self.event.request, self.store, NO_TIME), self.pool)
-
-    def fits(self, model: QueryModel, *, in_order: bool = True) -> bool:
-        keys = [record[KEY] for record in self.page(model).shown]
-        return keys == self.keys if in_order else sorted(keys) == sorted(self.keys)
-
-
 def fit(model: QueryModel, lines: Sequence[Line], initial: set[str]) -> QueryModel:
-    kind = model.filters.kind
-    unsorted = [line for line in lines if not line.roles(model) & {*SORTING, "search"}]
-    unsorted = unsorted or [line for line in lines if not line.roles(model) & SORTING]
-    if any(len(line.keys) > 1 for line in unsorted):
-        model = replace(model, order=learn_order(kind, [(line.records[:40], line.store) for line in unsorted], initial))
-    model = _fit_bare_lines(model, lines)
+    model = fit_bare_lines(_fit_order(model, lines, initial), lines)
     names = dict.fromkeys(name for line in sorted(lines, key=lambda line: len(line.sent)) for name in line.sent)
     settled: set[Name] = set()
     for name in islice(names, 60):
@@ -100,68 +61,20 @@ def fit(model: QueryModel, lines: Sequence[Line], initial: set[str]) -> QueryMod
     return replace(model, checked=checked, idle=model.idle | idle)
 
 
-def _fit_bare_lines(model: QueryModel, lines: Sequence[Line]) -> QueryModel:
-    """The page size and the filter that apply when a request says nothing."""
-    for line in lines:
-        stated = (whole(value) for place, value in leaves(_envelope(line)) if role_of((name_at(place),)) == "limit")
-        size = next(stated, None) if "limit" not in line.roles(model) else None
-        if size and size >= len(line.keys) + (size not in conventions.PAGE_SIZES):
-            model = replace(model, page_size=size)
-    bare = [
-        line for line in lines if not line.roles(model) & {"filter", "search", *PAGING} or _asks_for_all(model, line)
-    ]
-    short = [line for line in bare if len(line.keys) < sum(RETIRED not in record for record in line.pool)]
-    if not short:
+def _fit_order(model: QueryModel, lines: Sequence[Line], initial: set[str]) -> QueryModel:
+    """A search for words may rank what it finds, so it counts only where there is nothing else."""
+    unsorted = [line for line in lines if not line.roles(model) & SORTING]
+    unsorted = [line for line in unsorted if not line.searches_words(model)] or unsorted
+    shown = [(line.records[:40], line.store) for line in unsorted if len(line.keys) > 1]
+    if not shown:
         return model
-    size = len(short[0].keys)
-    paged = replace(model, page_size=size)
-    if size and all(len(line.keys) == size for line in short):
-        told = (value for _, value in leaves(_envelope(short[0])))
-        headers = (whole(value) for _, value in short[0].event.reply.headers)
-        turned = (line for line in lines if line.roles(model) in ({"page"}, {"offset"}, {"cursor"}))
-        if len(short[0].pool) in (*told, *headers) or any(
-            set(line.keys) - set(short[0].keys) for line in turned if line.event.epoch == short[0].event.epoch
-        ):
-            return paged
-        is_usual = size in conventions.PAGE_SIZES and all(line.fits(paged, in_order=False) for line in short)
-        if is_usual and not _unstated(model, bare):
-            return paged
-    return replace(model, unstated=_unstated(model, bare) or _never_listed(bare))
-
-
-def _envelope(line: Line) -> Json:
-    body = line.event.reply.body
-    return (
-        {name: value for name, value in body.items() if not isinstance(value, list)} if isinstance(body, dict) else {}
+    order = learn_order(model.filters.kind, shown, initial, model.collation)
+    other = model.collation._replace(
+        ignores_case=not model.collation.ignores_case, nulls_last=not model.collation.nulls_last
     )
-
-
-def _asks_for_all(model: QueryModel, line: Line) -> bool:
-    limits = [whole(value) or 0 for name, value in line.sent.items() if model.role(name, value) == "limit"]
-    return line.roles(model) == {"limit"} and limits[0] > len(line.keys)
-
-
-def _unstated(model: QueryModel, lines: Sequence[Line]) -> Condition | None:
-    """The one value that all listed entities have, or that all those left out have."""
-    kind = model.filters.kind
-    sides = [(record, line.store, record[KEY] in line.keys) for line in lines[:8] for record in line.pool[:200]]
-    sides = [side for side in sides if RETIRED not in side[0]]
-    best: tuple[int, Condition] | None = None
-    for path in (*plain_paths(kind), *linked_paths(kind)):
-        for listed in (True, False):
-            record, store, _ = next((side for side in sides if side[2] is listed), sides[0])
-            value = next(iter(reach(store, kind, record, path)), None)
-            condition = comparison(kind, path, "eq" if listed else "ne", value)
-            if path != kind.key and all(condition.holds(record, store) is shown for record, store, shown in sides):
-                rank = 2 * (not listed and not isinstance(value, bool)) + (value is None)
-                best = (rank, condition) if best is None or rank < best[0] else best
-    return best[1] if best else None
-
-
-def _never_listed(lines: Sequence[Line]) -> Condition:
-    left_out = {record[KEY] for line in lines for record in line.pool} - {key for line in lines for key in line.keys}
-    left_out &= {record[KEY] for record in lines[0].pool}
-    return Condition(lambda record, store: record[KEY] not in left_out, frozenset({KEY}))
+    if not order.keys and (ordered := learn_order(model.filters.kind, shown, initial, other)).keys:
+        return replace(model, order=ordered, collation=other)
+    return replace(model, order=order)
 
 
 def _fit_parameter(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryModel:
@@ -212,8 +125,8 @@ def _alternatives(model: QueryModel, name: Name, role: str, lines: Sequence[Line
             replace(line, pool=line.page(model).matched) for line in lines if not line.roles(model) & set(PAGING)
         ]
         too_wide = len(narrowed) > 1 and all(line.pool and len(line.records) == len(line.keys) for line in narrowed)
-        if too_wide and (unstated := _unstated(model, narrowed)):
-            yield replace(model, unstated=unstated)
+        if too_wide and (clauses := unstated_filter(model.filters.kind, narrowed)):
+            yield model.hiding(clauses)
     if role == "filter":
         yield from (model.filtering(filters) for filters in _other_filters(model.filters, name))
     for reader in _other_readers(model, name, lines) if role not in SORTING else ():

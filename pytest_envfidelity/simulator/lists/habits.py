@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from pytest_envfidelity.simulator.lists.conditions import Meaning
-from pytest_envfidelity.simulator.lists.fitting import Line
+from pytest_envfidelity.simulator.lists.lines import Line
 from pytest_envfidelity.simulator.lists.order import DefaultOrder
 from pytest_envfidelity.simulator.lists.query import QueryModel
 from pytest_envfidelity.simulator.lists.search import text_paths
+
+Lender: TypeAlias = Callable[[QueryModel, QueryModel], Iterator[dict[str, Any]]]
+"""Gives the changes that would make the first model more like the second."""
 
 _MOST_LISTS = 50
 _SETTINGS = ("collation", "page_size", "numbered_page_size", "first_page", "first_offset", "zero_means_all", "descends")
@@ -25,11 +27,13 @@ class Habits:
         """The model with each habit that it lacks, unless one of its own recorded lists then goes wrong."""
         kind = model.filters.kind
         model = replace(model, idle=model.idle.union(*(other.idle for other in self._models)))
-        has_order = is_fitted and any(len(line.keys) > 1 for line in lines)
+        lenders: list[Lender] = [_settings, _names, _spellings, _search]
+        lenders += [_unstated] if is_fitted else []
+        lenders += [] if is_fitted and any(len(line.keys) > 1 for line in lines) else [_order]
         fitting: list[Line] | None = None
         tried: list[dict[str, Any]] = []
         for other in sorted(self._models, key=lambda other: other.filters.kind is not kind):
-            for lend in (_settings, _names, _spellings, _search, partial(_order, has_order=has_order)):
+            for lend in lenders:
                 for change in lend(model, other):
                     if change in tried:
                         continue
@@ -43,6 +47,8 @@ class Habits:
 
 
 def _changed(model: QueryModel, change: dict[str, Any]) -> QueryModel:
+    if "clauses" in change:
+        return model.hiding(change["clauses"])
     if "filters" in change:
         return model.filtering(replace(model.filters, **change["filters"]))
     if "search" in change:
@@ -55,7 +61,7 @@ def _changed(model: QueryModel, change: dict[str, Any]) -> QueryModel:
 def _may_touch(change: dict[str, Any], line: Line) -> bool:
     if names := change.get("roles") or change.get("readers"):
         return not line.sent.keys().isdisjoint(names)
-    return bool(line.sent) or not change.keys().isdisjoint(("page_size", "order", "collation"))
+    return bool(line.sent) or not change.keys().isdisjoint(("page_size", "order", "collation", "clauses"))
 
 
 def _settings(model: QueryModel, other: QueryModel) -> Iterator[dict[str, Any]]:
@@ -104,8 +110,19 @@ def _search(model: QueryModel, other: QueryModel) -> Iterator[dict[str, Any]]:
             yield {"search": {"paths": labels}}
 
 
-def _order(model: QueryModel, other: QueryModel, *, has_order: bool) -> Iterator[dict[str, Any]]:
-    if has_order or model.order != DefaultOrder():
+def _unstated(model: QueryModel, other: QueryModel) -> Iterator[dict[str, Any]]:
+    """Only where the list has had nothing to hide so far: its own lines veto it otherwise."""
+    examples = model.filters.kind.examples
+    is_alike = all(
+        len(path) == 1 and path[0] in examples and (operator == "ne" or value in examples[path[0]])
+        for path, operator, value in other.clauses
+    )
+    if other.clauses and is_alike and not model.unstated:
+        yield {"clauses": other.clauses}
+
+
+def _order(model: QueryModel, other: QueryModel) -> Iterator[dict[str, Any]]:
+    if model.order != DefaultOrder():
         return
     if other.filters.kind is model.filters.kind:
         yield {"order": other.order}

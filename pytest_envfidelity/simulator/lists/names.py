@@ -11,7 +11,7 @@ from pytest_envfidelity.simulator.conventions import OPERATOR_OF
 from pytest_envfidelity.simulator.dialect.parameters import Name
 from pytest_envfidelity.simulator.lists.fields import FieldPath, resolve
 from pytest_envfidelity.simulator.state.schema import EntityType
-from pytest_envfidelity.simulator.words import singular, squash, words
+from pytest_envfidelity.simulator.words import last_word, singular, squash, words
 
 _CUTS = ((0, 0), (0, 1), (0, 2), (0, 3), (0, 4), (0, 5), (1, 0), (2, 0))
 """How many words before and after the field may spell the operator."""
@@ -25,7 +25,11 @@ class Named(NamedTuple):
 
 
 def take_apart(kind: EntityType, name: Name) -> Named | None:
-    return next(filter(None, (_cut(kind, parts) for parts in _readings(kind, name))), None)
+    found = next(filter(None, (_cut(kind, parts) for parts in _readings(kind, name))), None)
+    is_loose = (
+        found and not found.affix and last_word(name[-1]) in ("filter", "query") and not kind.field_named(name[-1])
+    )
+    return Named(found.path, "like") if found and is_loose and len(name) == 1 else found
 
 
 def _readings(kind: EntityType, name: Name) -> Iterator[tuple[str, ...]]:

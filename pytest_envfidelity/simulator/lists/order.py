@@ -29,8 +29,10 @@ class SortKey(NamedTuple):
 
 
 class Collation(NamedTuple):
-    ignores_case: bool = True
-    nulls_last: bool = True
+    """The defaults are SQLite's."""
+
+    ignores_case: bool = False
+    nulls_last: bool = False
     links_by_label: bool = False
     ties_as_stored: bool = False
     """Whether ties fall back on the order of storage, and not on the list's default order."""
@@ -132,7 +134,9 @@ class DefaultOrder:
         return sort_records(records, self.keys, kind, store, collation)
 
 
-def learn_order(kind: EntityType, lines: Sequence[tuple[list[Record], Store]], initial: set[str]) -> DefaultOrder:
+def learn_order(
+    kind: EntityType, lines: Sequence[tuple[list[Record], Store]], initial: set[str], collation: Collation
+) -> DefaultOrder:
     """The likeliest order that all the unsorted lists are in."""
     lines = [(records, store) for records, store in lines if len(records) > 1]
     longest: list[Record] = max((records for records, _ in lines), key=len, default=[])
@@ -154,17 +158,16 @@ def learn_order(kind: EntityType, lines: Sequence[tuple[list[Record], Store]], i
     if kind.key and is_token(kind.example(kind.key[-1])) and all(_is_in(as_made, kind, *line) for line in lines):
         # Such keys grow with time, which ours do not.
         candidates = [key for key in candidates if key.path != kind.key]
-    fitting = [key for key in candidates if _follows(lines, (key,), kind)]
+    ranks = _Ranks(kind, lines, collation)
+    fitting = [key for key in candidates if ranks.follow((key,))]
     for share, key in product((0.999, 0.8), fitting):
-        if _decides(lines, (key,), kind, share) and (
-            share < 0.9 or key is fitting[0] or not _decides(lines, fitting[:1], kind) or _has_gaps(lines, fitting[0])
+        if ranks.decide((key,), share) and (
+            share < 0.9 or key is fitting[0] or not ranks.decide(fitting[:1]) or _has_gaps(lines, fitting[0])
         ):
             return DefaultOrder((key,), key.descending, listed)
-    for first in [key for key in fitting if _decides(lines, (key,), kind, share=0)][:3]:
-        seconds = (key for key in candidates if key.path != first.path)
-        both = ((first, key) for key in seconds if _follows(lines, (first, key), kind))
-        keys = next((keys for keys in both if _decides(lines, keys, kind)), (first,))
-        return DefaultOrder(keys, newest_first, listed)
+    for first in [key for key in fitting if ranks.decide((key,), share=0)][:3]:
+        both = ((first, key) for key in candidates if key.path != first.path and ranks.follow((first, key)))
+        return DefaultOrder(next((keys for keys in both if ranks.decide(keys)), (first,)), newest_first, listed)
     return as_made
 
 
@@ -195,23 +198,30 @@ def _order_candidates(kind: EntityType) -> Iterator[SortKey]:
             yield from (SortKey(path), SortKey(path, descending=True))
 
 
-def _steps(lines: Sequence[tuple[list[Record], Store]], keys: Sequence[SortKey], kind: EntityType) -> Iterator[int]:
-    """For each two neighbours: 1 if the keys put them so, 0 if they tie, and -1 if they are out of order."""
-    for records, store in lines:
-        ranks = ([_rank(record, key.path, kind, store, Collation()) for key in keys] for record in records)
-        for left, right in pairwise(ranks):
-            ways = (
-                (1 if (a > b) == key.descending else -1) for a, b, key in zip(left, right, keys, strict=True) if a != b
+class _Ranks:
+    """How each field orders the neighbours in recorded lists."""
+
+    def __init__(self, kind: EntityType, lines: Sequence[tuple[list[Record], Store]], collation: Collation) -> None:
+        self._kind, self._lines, self._collation = kind, lines, collation
+        self._rises: dict[FieldPath, list[int]] = {}
+
+    def _rises_of(self, path: FieldPath) -> list[int]:
+        if path not in self._rises:
+            ranks = (
+                [_rank(each, path, self._kind, store, self._collation) for each in records]
+                for records, store in self._lines
             )
-            yield next(ways, 0)
+            self._rises[path] = [(a < b) - (a > b) for line in ranks for a, b in pairwise(line)]
+        return self._rises[path]
 
+    def _steps(self, keys: Sequence[SortKey]) -> list[int]:
+        """For each two neighbours: 1 if the keys put them so, 0 if they tie, and -1 if they are out of order."""
+        ways = ([-rise if key.descending else rise for rise in self._rises_of(key.path)] for key in keys)
+        return [next(filter(None, step), 0) for step in zip(*ways, strict=True)]
 
-def _follows(lines: Sequence[tuple[list[Record], Store]], keys: Sequence[SortKey], kind: EntityType) -> bool:
-    return -1 not in _steps(lines, keys, kind)
+    def follow(self, keys: Sequence[SortKey]) -> bool:
+        return -1 not in self._steps(keys)
 
-
-def _decides(
-    lines: Sequence[tuple[list[Record], Store]], keys: Sequence[SortKey], kind: EntityType, share: float = 0.8
-) -> bool:
-    steps = list(_steps(lines, keys, kind))
-    return sum(steps) > share * len(steps)
+    def decide(self, keys: Sequence[SortKey], share: float = 0.8) -> bool:
+        steps = self._steps(keys)
+        return sum(steps) > share * len(steps)

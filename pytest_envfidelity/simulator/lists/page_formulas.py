@@ -105,7 +105,7 @@ def formulas(
         yield lambda each: each.cursor_of(0, value) if each.shown else None
     if is_cursor and cursor_like(value, page.end, page.end) == value:
         yield lambda each: cursor_like(value, page.end, each.end)
-    yield partial(constant, value)
+    yield partial(constant, commonest(each for _, each in pairs))
     yield from (formula for _, formula in _FORMULAS)
     yield from _echoes(page, pairs)
     if is_cursor:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.parameters import Name, parameters, role_of
-from pytest_envfidelity.simulator.lists.conditions import Condition, joined
+from pytest_envfidelity.simulator.lists.conditions import Clause, Condition, comparison, joined
 from pytest_envfidelity.simulator.lists.filters import Filters, lists_keys, with_options
 from pytest_envfidelity.simulator.lists.order import (
     Collation,
@@ -48,6 +48,8 @@ class QueryModel:
     idle: frozenset[Name] = frozenset()
     """The parameters that some list takes without a change to what it holds."""
     unstated: Condition | None = None
+    clauses: tuple[Clause, ...] = ()
+    """What `unstated` is made of, if it goes by fields."""
     order: DefaultOrder = field(default_factory=DefaultOrder)
     collation: Collation = field(default_factory=Collation)
     page_size: int | None = None
@@ -61,6 +63,9 @@ class QueryModel:
 
     def filtering(self, filters: Filters) -> QueryModel:
         return replace(self, filters=filters, search=replace(self.search, filters=filters))
+
+    def hiding(self, clauses: tuple[Clause, ...]) -> QueryModel:
+        return replace(self, unstated=joined(comparison(self.filters.kind, *each) for each in clauses), clauses=clauses)
 
     def role(self, name: Name, value: Json) -> str:
         if name in self.readers:

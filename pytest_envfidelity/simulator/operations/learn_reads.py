@@ -17,13 +17,15 @@ from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.lists.envelope import Family, Sample, envelope_leaves
 from pytest_envfidelity.simulator.lists.filters import Filters
-from pytest_envfidelity.simulator.lists.fitting import Line, fit
+from pytest_envfidelity.simulator.lists.fitting import fit
 from pytest_envfidelity.simulator.lists.forms import Form, Oddity, learn_forms
 from pytest_envfidelity.simulator.lists.habits import Habits
+from pytest_envfidelity.simulator.lists.lines import Line
 from pytest_envfidelity.simulator.lists.query import QueryModel
 from pytest_envfidelity.simulator.lists.search import Search, text_paths
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead, pool_of
+from pytest_envfidelity.simulator.operations.statistics import Statistics, with_counts
 from pytest_envfidelity.simulator.state.address import Address, key_arguments
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
@@ -72,7 +74,8 @@ class ReadLearner:
                 operations |= {route: each for route in family if (each := self._list(route, lists[route], shared))}
         for route, bags in routes.items():
             if route not in lists and (item := self._item(route, bags)):
-                operations[route] = replace(item, marks=marks.get(route, {}))
+                item = replace(item, marks=marks.get(route, {}))
+                operations[route] = with_counts(item, bags[0].events, self._catalog.kinds[:50], self._history)
         for route, events in self._catalog.timeline.successes.items():
             if route in self._catalog.timeline.reads and (summary := self._summary(route, events, operations)):
                 operations[route] = summary
@@ -190,6 +193,8 @@ class ReadLearner:
     def _summary(self, route: Route, events: list[Event], known: dict[Route, Operation]) -> ListRead | None:
         """A route without entities whose answers follow from a list: a count, or the values of a field."""
         existing = known.get(route)
+        if isinstance(existing, Statistics) and len(existing.counts) > 1:
+            return None
         if (existing and (existing.kind is None or existing.kind.key)) or any(e.reply.raw for e in events[:5]):
             return None
         steps, best = self._catalog.steps.of(route), None

@@ -57,6 +57,9 @@ class Analogy:
             linked = [name for name in kind.links if is_key(record.get(name))]
             if not is_alone or is_url(leaf) or "/" in leaf:
                 yield partial(_reworded, leaf, {name: text(record[name]) for name in named})
+            for name in () if is_alone else kind.key[-1:]:
+                before, found, after = leaf.rpartition(text(record.get(name)))
+                yield from [partial(_framed, name, before, after)] if found else ()
             for name in () if is_alone else linked:
                 yield partial(_reworded, leaf, {each: text(record[each]) for each in (name, *named)})
 
@@ -64,6 +67,10 @@ class Analogy:
 def _copied(at: Place, as_text: bool, record: Record) -> Json:
     value = dig(record, at)
     return text(value) if as_text and is_key(value) else value
+
+
+def _framed(name: str, before: str, after: str, record: Record) -> Json:
+    return f"{before}{text(record.get(name))}{after}"
 
 
 def _unframed(at: Place, before: str, after: str, record: Record) -> Json:

@@ -59,10 +59,12 @@ class Expander:
             ):
                 self._holder = slot
                 continue
-            if roles == {"expand"} and slot.inner and slot.inner.kind in self._gallery.bags_of:
+            if roles in ({"expand"}, {"detail"}) and slot.inner and slot.inner.kind in self._gallery.bags_of:
                 alone = self._gallery.standalone(slot.inner.kind)
                 usual = {each.name for each in alone.slots if each.required} if alone else set()
-                if 2 * len(usual & slot.inner.by_name.keys()) > len(usual) and not (before and before.inner):
+                if 2 * len(usual & slot.inner.by_name.keys()) > len(usual) and not (
+                    before and before.inner and len(before.inner.slots) >= len(slot.inner.slots)
+                ):
                     self._lacking |= usual - slot.inner.by_name.keys()
             stub = before.inner.slots if before and before.inner else ()
             if before and not (slot.inner and len(slot.inner.slots) > len(stub)):

@@ -42,6 +42,8 @@ class Selector:
     def narrowed(self, shape: Shape, selection: Selection, many: bool, expanded: Collection[Place] = ()) -> Shape:
         """The shape with the selected fields only, and those at the places that were expanded."""
         kept = self._unasked.get(many, self._unasked.get(not many, set()))
+        if not self._unasked and shape.home != shape.root:
+            kept = {slot.name for slot in shape.slots if slot.place[:-1] == shape.root}
         unwanted = {shape.kind.field_named(name[1:]) for name, _ in selection if name[:1] == "-"}
         everything = self._adds or all(name[:1] == "-" for name, _ in selection) or "*" in dict(selection)
         slots = [
