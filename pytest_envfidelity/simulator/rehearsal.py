@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pytest_envfidelity.core.errors import Refused
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
@@ -30,6 +30,7 @@ class Rehearsal:
     timeline: Timeline
     history: History
     acts: Mapping[Event, Act]
+    _rebuilt: dict[Event, bool] = field(default_factory=dict)
 
     def play(self, event: Event, store: Store) -> tuple[bool, Store]:
         """Whether the model answers as recorded, and the store afterwards. Generated values are the recorded ones."""
@@ -73,8 +74,13 @@ class Rehearsal:
             miswritten=frozenset(each.kind for each in missed if each.kind and each.writes),
         )
 
+    def _is_rebuilt(self, read: Event) -> bool:
+        if read not in self._rebuilt:
+            self._rebuilt[read] = self.play(read, self.history.at(read.epoch))[0]
+        return self._rebuilt[read]
+
     def _judge_read(self, events: Sequence[Event]) -> Verdict:
-        wrong = [event for event in events if not self.play(event, self.history.at(event.epoch))[0]]
+        wrong = [event for event in events if not self._is_rebuilt(event)]
         if len(wrong) * 4 > len(events):
             return Verdict(False, "the state does not rebuild its recorded answers", wrong[0].ordinal)
         return Verdict(True, ordinal=wrong[0].ordinal if wrong else None)
@@ -91,7 +97,7 @@ class Rehearsal:
             for read in self._witnesses(event, after, reads):
                 if self.play(read, after)[0]:
                     confirmed = confirmed or not self._shows_no_change(read, before, after)
-                elif self.play(read, self.history.at(read.epoch))[0]:
+                elif self._is_rebuilt(read):
                     if self.model.operations[read.route].kind is self.model.operations[event.route].kind:
                         return Verdict(False, "a later read contradicts the modelled effect", read.ordinal)
                     side_effects.append(read.ordinal)

@@ -194,13 +194,13 @@ def test_a_graphql_field_that_no_answer_had_is_refused_where_it_stands(tmp_path)
 
 def test_a_path_value_of_no_known_type_is_missing_unless_it_was_met_and_not_deleted(tmp_path):
     entries = [
-        har_entry("GET /flags/dark-mode-1", True),
-        har_entry("GET /flags/beta-2", True),
-        har_entry("GET /flags/nothing-9", {"message": "No flag nothing-9"}, 404),
-        har_entry("PUT /flags/gamma-3", None, 204),
-        har_entry("DELETE /flags/gamma-3", None, 204),
+        har_entry("GET /flags/101", True),
+        har_entry("GET /flags/102", True),
+        har_entry("GET /flags/909", {"message": "No flag 909"}, 404),
+        har_entry("PUT /flags/103", None, 204),
+        har_entry("DELETE /flags/103", None, 204),
     ]
     client = Client.of(tmp_path, entries)
-    assert client("GET /flags/new-4") == {"message": "No flag new-4"}
-    lines = ("PUT /flags/new-4", "GET /flags/new-4", "DELETE /flags/new-4", "GET /flags/new-4")
+    assert client("GET /flags/104") == {"message": "No flag 104"}
+    lines = ("PUT /flags/104", "GET /flags/104", "DELETE /flags/104", "GET /flags/104")
     assert [client.answer(line).status for line in lines] == [204, 200, 204, 404]

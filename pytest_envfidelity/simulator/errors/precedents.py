@@ -212,8 +212,10 @@ def _inspected(value: Json) -> str:
 def _in_sentence(sentence: str, swaps: dict[str, str]) -> str:
     """A word that occurs in quotes is swapped only there: a field called `value` is not the one in "Missing value"."""
     narrowed: dict[str, str] = {}
-    for old, new in swaps.items():
+    for old, new in (pair for pair in swaps.items() if pair[0] in sentence):
         quoted = {f"{mark}{old}{mark}": f"{mark}{new}{mark}" for mark in _QUOTES if f"{mark}{old}{mark}" in sentence}
         narrowed |= quoted if quoted and old.isalpha() and f"{old}_" not in sentence else {old: new}
+    if not narrowed:
+        return sentence
     pieces = _ORIGIN.split(sentence)
     return "".join(piece if index % 2 else substitute(piece, narrowed) for index, piece in enumerate(pieces))

@@ -29,6 +29,8 @@ _STAND_INS = {
 }
 _VERBS = VERBS | {"write", "save", "upsert"}
 _STRANGE_NAMES = ("unknown-parameter", "unknown-field", "bad-sort")
+_DETAILS = 4
+"""How many of the last measures of closeness count for less than being typical."""
 _PEERS = 5
 _KEY_FORMS = (re.compile(r"\d+"), UUID, re.compile(r"[0-9a-f]{24}"))
 _LEVELS = ("missing", "no-parent")
@@ -38,6 +40,8 @@ class Voice:
     def __init__(self, precedents: list[Precedent]) -> None:
         self._by_cause = grouped(precedents, lambda each: each.fault.cause)
         self._lists_all = any(each.others for each in precedents)
+        self._manners = {_manner(each.event.route) for each in self._of(*_LEVELS)}
+        self._chosen: dict[object, Precedent | None] = {}
         self._typical: dict[int, int] = {}
         self.stock = Stock([each for each in precedents if each.fault.cause not in _LEVELS])
 
@@ -100,23 +104,30 @@ class Voice:
         return self.stock.restated(base, fault, turn.request) if base else None
 
     def _not_found(self, fault: Fault, turn: Turn, route: Route) -> Reply | None:
-        known = self._of(*_LEVELS)
-        precedent = self._nearest(known, fault, turn, route)
+        case = (route, fault.cause, fault.kind, fault.name, fault.was_deleted, _is_malformed(fault))
+        if case not in self._chosen:
+            self._chosen[case] = self._choose_not_found(fault, turn, route)
+        precedent = self._chosen[case]
         if precedent is None:
             turn.doubt("the capture lacks the error for a missing entity", unfamiliar=True)
             return None
-        if _manner(precedent.event.route) != _manner(route):
-            peers = [each for each in known if _manner(each.event.route) == _manner(route)]
-            peer = self._nearest(peers, fault, turn, route)
-            if peer and self._goes_by_manner(precedent, peer):
-                precedent = peer
-            elif not peer:
-                turn.doubt("the capture does not show how this kind of call answers for a missing entity")
+        if _manner(route) not in self._manners:
+            turn.doubt("the capture does not show how this kind of call answers for a missing entity")
         if precedent.fault.kind is not fault.kind or precedent.fault.name != fault.name:
             turn.doubt(f"the capture lacks this error ({fault.cause}), so another is reworded", unfamiliar=True)
         elif precedent.event.route != route and "no-parent" in (fault.cause, precedent.fault.cause):
             turn.doubt(f"this error ({fault.cause}) was recorded on another route")
         return precedent.reworded(fault, turn.request)
+
+    def _choose_not_found(self, fault: Fault, turn: Turn, route: Route) -> Precedent | None:
+        known = self._of(*_LEVELS)
+        own = self._nearest(known, fault, turn, route)
+        if own is None or _manner(own.event.route) == _manner(route):
+            return own
+        peer = self._nearest(
+            [each for each in known if _manner(each.event.route) == _manner(route)], fault, turn, route
+        )
+        return peer if peer and self._goes_by_manner(own, peer) else own
 
     def _goes_by_manner(self, own: Precedent, peer: Precedent) -> bool:
         """Whether the words depend on what the call does (as `peer`), more than on the type (as `own`)."""
@@ -157,15 +168,18 @@ class Voice:
                 event.route == route,
                 old.was_deleted == fault.was_deleted,
                 old.cause != "duplicate" or _is_scoped(old) == _is_scoped(fault),
-                old.kind is fault.kind or self._typicality(precedent),
                 old.name == fault.name,
                 types[0] is types[1],
                 ((number(old.value) or 0) > 0) == ((number(fault.value) or 0) > 0),
                 event.route.method == route.method,
             )
 
-        usable = (each for each in known if each.event.reply.failed or each.event.route.method == route.method)
-        return max(usable, key=closeness, default=None)
+        usable = [each for each in known if each.event.reply.failed or each.event.route.method == route.method]
+        best = sorted(usable, key=closeness, reverse=True)[:_PEERS]
+        if len(best) < 2 or best[0].fault.kind is fault.kind:
+            return next(iter(best), None)
+        # Another type's words must do: of those that fit as well, take the ones that most types share.
+        return max(best, key=lambda each: (closeness(each)[:-_DETAILS], self._typicality(each)))
 
 
 def _manner(route: Route) -> tuple[str, ...]:
