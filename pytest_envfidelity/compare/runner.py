@@ -131,7 +131,7 @@ class ProbeRun:
                 attempt.call, attempt.ignored_query = admit(tool, call)
             attempt.answer = _checked(self._environment.answer(attempt.call))
             if attempt.ignored_query:
-                attempt.answer = _as_guess(attempt.answer, "the tool does not take all of the query")
+                attempt.answer = _for_part_of_the_query(attempt.answer)
         except (NotServed, Refused) as refusal:
             pass_over(self._environment, call)
             attempt.differences = (
@@ -216,10 +216,14 @@ def _reading(options: CompareOptions) -> Reading:
     return InferredReading() if options.ids == "inferred" else NamedReading()
 
 
-def _as_guess(answer: Answer, reason: str) -> Answer:
-    if answer.facts.source != "confirmed":
-        return answer
-    return replace(answer, facts=replace(answer.facts, source="guessed", reason=reason))
+def _for_part_of_the_query(answer: Answer) -> Answer:
+    """From a state, such an answer is a guess. With no state behind it, it is the recording of another call."""
+    facts, reason = answer.facts, "the tool does not take all of the query"
+    if facts.source == "confirmed":
+        return replace(answer, facts=replace(facts, source="guessed", reason=reason))
+    if facts.source == "recorded" and facts.this_call and not facts.held_ids:
+        return replace(answer, facts=replace(facts, this_call=False, reason=reason))
+    return answer
 
 
 def _checked(answer: object) -> Answer:

@@ -217,3 +217,18 @@ def test_the_manuals_examples_give_their_categories():
     for category, live, env, at in rows:
         assert verdicts(Pair("GET /notes", Body(live), Body(env))) == [[f"{category} {at}"]]
     assert all(f"\n### {category}\n" in page for category in CATEGORIES)
+
+
+@pytest.mark.parametrize(
+    ("query", "facts", "learned"),
+    [
+        ("tag=a", {"source": "recorded"}, 1),
+        ("lang=en", {"source": "recorded"}, 0),
+        ("lang=en", {"source": "recorded", "held_ids": {"1"}}, 1),
+        ("lang=en", {"source": "confirmed"}, 1),
+    ],
+    ids=["the whole line", "a recording of less", "a recording that the state stands behind", "the state"],
+)
+def test_a_recording_teaches_no_ids_if_part_of_the_query_was_dropped(query, facts, learned):
+    (result,), _ = run_tools(Pair(f"GET /notes?{query}", {"id": 7}, {"id": 1}, facts=facts))
+    assert result.ids_mapped == learned

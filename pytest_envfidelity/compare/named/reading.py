@@ -56,7 +56,7 @@ class NamedReading:
 
     def learn(self, scene: Scene, live: Json, env: Json, watched: Container[str]) -> Walk | None:
         held = scene.env.facts.held_ids
-        walk = self._walk(live, env, Either(held, watched) if watched else held, learning=True)
+        walk = self._walk(scene, live, env, Either(held, watched) if watched else held, learning=True)
         answer = _Judge(self, scene, Tally())
         may_be_any = bool(held) or scene.env.facts.identity_at is not None
         for place in walk.places:
@@ -72,7 +72,7 @@ class NamedReading:
         return None if walk.provisional else walk
 
     def walk(self, scene: Scene, live: Json, env: Json, watched: Container[str]) -> Walk:
-        return self._walk(live, env, watched, learning=False)
+        return self._walk(scene, live, env, watched, learning=False)
 
     def judge(self, scene: Scene, walk: Walk, tally: Tally) -> list[Difference]:
         judge = _Judge(self, scene, tally)
@@ -104,9 +104,13 @@ class NamedReading:
                 return False
         return True
 
-    def _walk(self, live: Json, env: Json, texts: Container[str], *, learning: bool) -> Walk:
+    def _walk(self, scene: Scene, live: Json, env: Json, texts: Container[str], *, learning: bool) -> Walk:
         pairer = NamedPairer(self.ids, self.references, learning)
-        return Walk(pairer, self.identifiers, self.identifiers, texts).over(live, env)
+        fields = self.identifiers
+        if identity_at := scene.env.facts.identity_at:  # a create's bare id counts under any name, also when equal
+            bare = pointer.split(identity_at)[-1:]
+            fields = Memo(lambda name: name in bare or is_identifier(name))
+        return Walk(pairer, fields, fields, texts).over(live, env)
 
 
 class _Judge:

@@ -263,3 +263,8 @@ def test_an_id_list_is_in_order_if_any_best_pairing_is():
 def test_a_list_of_references_that_the_state_holds_pairs_by_the_map():
     held = Pair("GET /a", {"owners": ["x", "y"]}, {"owners": ["p", "q"]}, facts={"held_ids": {"p", "q"}})
     assert compare({"owners": ["x", "y"]}, {"owners": ["q", "p"]}, before=[held]) == ["order /owners"]
+
+
+def test_an_equal_bare_id_stays_in_its_collection():
+    create = Pair("POST /tags", {"result": 101}, {"result": 101}, facts={"identity_at": "/result"})
+    assert path(NOTE, create, Pair("GET /tags/101")) == "/tags/101"
