@@ -58,6 +58,8 @@ class Layout:
     def id_name(self, members: dict[str, Json]) -> str | None:
         """The member that is plainly the object's own id."""
         names = [name for name in members if squash(name) in self._rank and is_key(members[name])]
+        if len(names) == 1:
+            return names[0]
         return min(names, key=lambda name: (is_url(members[name]), self._rank[squash(name)]), default=None)
 
     def is_named(self, members: dict[str, Json]) -> bool:
@@ -83,6 +85,9 @@ class Layout:
     def _lift(self, members: dict[str, Json], at: Place, flat: Flat, wrapper: str = "") -> None:
         objects = {name: value for name, value in members.items() if isinstance(value, dict)}
         wrappers = [wrapper] if wrapper in objects else self._wrappers(members, objects) if objects and not at else []
+        if not objects and not at:
+            flat.fields, flat.places = dict(members), {name: (name,) for name in members}
+            return
         groups = wrappers or (self._groups(members, objects) if objects else [])
         for name in wrappers:
             self._lift(members[name], (*at, name), flat)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import NEVER_GROUPS, READ_VERBS, TYPE_MEMBERS, VERBS, WILDCARD_SEGMENTS
@@ -181,13 +182,16 @@ def _echoed(name: str, branch: list[Event], depth: int) -> bool:
 def _alike(branches: dict[str, list[Event]], undecided: list[str], values: set[str], depth: int) -> set[str]:
     """Siblings that lead to the same kind of answer, and that their answers name or that stand beside known values."""
 
+    @cache
     def kinds(name: str) -> set[tuple[object, ...]]:
         return {
             (event.request.segments[depth + 1 :][:1], _outline(event.reply.body))
-            for event in branches[name][:20]
+            for event in branches[name][:8]
             if event.request.method == "GET" and not event.reply.failed and _names_something(event.reply.body)
         }
 
+    if values.issuperset(undecided):
+        return set()
     known = {kind for name in sorted(values)[:20] for kind in kinds(name)}
     found = {name for name in undecided if name not in values and kinds(name) & known}
     named = [

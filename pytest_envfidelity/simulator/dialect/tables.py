@@ -68,7 +68,7 @@ def _lists(event: Event, depth: int) -> bool:
 def _rows(body: Json, depth: int = 3) -> list[Json]:
     """The objects of a list's answer. An answer with an id of its own is no list."""
     if isinstance(body, list):
-        return body if all(isinstance(item, dict) for item in body[:8]) else []
+        return [item for item in body if isinstance(item, dict)]
     if not isinstance(body, dict) or not depth or any(squash(name) in ("id", "uuid", "name") for name in body):
         return []
     inner = (_rows(member, depth - 1) for name, member in body.items() if name not in NEVER_GROUPS)
