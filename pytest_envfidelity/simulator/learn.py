@@ -39,10 +39,11 @@ from pytest_envfidelity.simulator.views.view import Studio
 from pytest_envfidelity.simulator.writes.blueprint import Blueprint
 from pytest_envfidelity.simulator.writes.consequences import Ripples
 from pytest_envfidelity.simulator.writes.habits import share_habits
+from pytest_envfidelity.simulator.writes.learn_writer import learn_writer
 from pytest_envfidelity.simulator.writes.members import Intake
 from pytest_envfidelity.simulator.writes.offspring import learn_offspring
 from pytest_envfidelity.simulator.writes.relations import learn_ripples
-from pytest_envfidelity.simulator.writes.writer import Writer, learn_writer
+from pytest_envfidelity.simulator.writes.writer import Writer
 
 _RECORDINGS_PER_ROUTE = 200
 

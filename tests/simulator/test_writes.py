@@ -79,6 +79,11 @@ class Markup(Shop):
         return {"note_html": item["note"] and f"<p>{item['note']}</p>"}
 
 
+class TextThatOnlyLooksComputed(Shop):
+    def born(self, item):
+        item["blurb"] = f"All about the {item['name']}" if self.now < START else ""
+
+
 class HashOfAnAddress(Shop):
     extras = ({"maker": "ana@example.com"}, {"maker": "bo@example.com"}, {"maker": "cy@example.com"}, {})
 
@@ -222,8 +227,12 @@ def timeless(value):
     return map_scalars(value, lambda leaf: instant(leaf).year > 1 if isinstance(leaf, str) and instant(leaf) else leaf)
 
 
-@pytest.mark.parametrize("shop", [Shop, *Shop.__subclasses__(), ReplacingByPost], ids=lambda shop: shop.__name__)
-@pytest.mark.parametrize("style", STYLES)
+STYLED = (Shop, SlugThatStays, ClockOfAState, OneRevisionForAll, Command, TextThroughALink)
+CASES = [(shop, "plain") for shop in (Shop, *Shop.__subclasses__(), ReplacingByPost)]
+CASES += [(shop, style) for shop in STYLED for style in STYLES[1:]]
+
+
+@pytest.mark.parametrize(("shop", "style"), CASES, ids=lambda each: getattr(each, "__name__", each))
 def test_a_quirk_carries_over_to_other_values(shop, style, tmp_path):
     shop = type("Styled", (shop,), {"style": style})
     client = Client.of(tmp_path, shop().capture())

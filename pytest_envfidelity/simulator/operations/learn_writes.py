@@ -84,7 +84,6 @@ class WriteLearner:
                 receipt=receipts["create"],
                 existing=receipts.get("existing"),
                 constants=variety(by_effect["create"], self.history),
-                as_text=_text_fields(by_effect["create"]),
             )
             if "create" in receipts
             else None
@@ -144,9 +143,3 @@ def _only_in(these: list[Act], those: list[Act], *, only_flags: bool = False) ->
         and all(name in act.event.request.arguments for act in these)
         and not any(name in act.event.request.arguments for act in those)
     ]
-
-
-def _text_fields(creates: list[Act]) -> frozenset[str]:
-    act = creates[0]
-    held = act.after[0] if act.after else {}
-    return frozenset(name for name in act.kind.parents.values() if name[0] != "^" and isinstance(held.get(name), str))

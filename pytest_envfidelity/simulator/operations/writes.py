@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request
 from pytest_envfidelity.simulator.dialect.parameters import role_of
 from pytest_envfidelity.simulator.errors import suspects
@@ -14,7 +15,7 @@ from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import parent_fields, walk
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import ABSENT, Place, dig, has_array, planted, text
+from pytest_envfidelity.simulator.values import ABSENT, Place, dig, has_array, planted
 from pytest_envfidelity.simulator.views.view import View
 from pytest_envfidelity.simulator.writes.codecs import Sent, added, conformed, removed
 from pytest_envfidelity.simulator.writes.consequences import Edit, recomputed
@@ -118,9 +119,6 @@ class Create(Write):
     existing: Receipt | None = None
     """Set if a create of what exists is answered with that entity."""
 
-    as_text: frozenset[str] = frozenset()
-    """The fields that take a path's value as the text that it is."""
-
     constants: Record = field(default_factory=dict)
     """What sets this route's entities apart from those that the type's other routes make."""
 
@@ -129,10 +127,7 @@ class Create(Write):
     def _fixed(self, turn: Turn) -> Record:
         """The fields that the path gives."""
         if not self.route.ends_in_value or self.steps[-1].kind is not self.kind:
-            fields = parent_fields(self.kind, walk(turn, self.steps, to_parent=True))
-            return self.constants | {
-                name: text(value) if name in self.as_text else value for name, value in fields.items()
-            }
+            return self.constants | parent_fields(self.kind, walk(turn, self.steps, to_parent=True))
         above = walk(turn, self.steps[:-1], to_parent=True)
         return {**parent_fields(self.kind, above), self.steps[-1].fields[0]: turn.request.segments[-1]}
 
@@ -271,6 +266,14 @@ class Relink(Write):
 
     effect = "relink"
 
+    def _unwrapped(self, body: dict[str, Json], many: bool) -> Json:
+        """The member that holds the field's value, unless the body is that value."""
+        if named := next((name for name in body if self.kind.field_named(name) == self.link), None):
+            return body[named]
+        if self.link in self.kind.links or isinstance(self.kind.example(self.link), dict):
+            return body
+        return next(iter(body.values()), []) if many or len(body) == 1 else body
+
     def run(self, turn: Turn) -> Reply:
         by_path = self.route.ends_in_value
         before = walk(turn, self.steps[: len(self.steps) - by_path], to_parent=True)[self.kind.name]
@@ -280,16 +283,16 @@ class Relink(Write):
             mentions = before.get(self.link) if turn.request.call.body.kind == "none" else []
         link = self.kind.links.get(self.link)
         many = link.many if link else isinstance(self.kind.example(self.link), list)
-        if many and not link and isinstance(mentions, dict):
-            mentions = next(iter(mentions.values()), [])
-        elif not link and isinstance(mentions, dict) and len(mentions) == 1:
-            is_bare = isinstance(self.kind.example(self.link), dict) and self.link not in mentions
-            mentions = mentions if is_bare else next(iter(mentions.values()))
+        if isinstance(mentions, dict):
+            mentions = self._unwrapped(mentions, many)
         adds = many and (method == "POST" or by_path or not has_array(turn.request.body))
         codec = removed if method == "DELETE" or self.takes_away else added if adds else conformed
         value = codec(Sent(self.kind, self.link, mentions, before.get(self.link), turn.store))
         value = self.writer.codecs.get((None, self.link), conformed)(Sent(self.kind, self.link, value, [], turn.store))
-        after = recomputed(self.kind, before, before | {self.link: value}, turn.store, turn.store)
+        after = before | {self.link: value}
+        if effects := self.writer.effects.get(self.route):
+            effects.apply(self.kind, after, [], turn)
+        after = recomputed(self.kind, before, after, turn.store, turn.store)
         self.writer.ripples.commit(turn.store, Edit(self.kind, before, after))
         if self.shows:
             return replace(

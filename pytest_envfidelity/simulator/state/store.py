@@ -92,14 +92,19 @@ class Store:
         """The entities whose field is this text, or is an array with it, in the table's order."""
         table = self.table(kind)
         keys: Iterable[str] = table
+        known: set[str] = set()
         if len(table) >= _INDEXED_FROM:
             known = self._index(kind, name).get(wanted, set())
             keys = filter(known.__contains__, table) if len(known) > 1 else filter(table.__contains__, known)
         spellings = (wanted, wanted if whole(wanted) is None else whole(wanted))
+        found = set()
         for record in map(table.__getitem__, keys):
             held = record.get(name)
             if wanted in map(text, held) if type(held) is list else held in spellings and text(held) == wanted:
+                found.add(record[KEY])
                 yield record
+        if len(known) > len(found) + _INDEXED_FROM:  # mostly stale, so this store and its forks part from the others
+            self._indexes[kind] = self._indexes[kind] | {name: self._indexes[kind][name] | {wanted: found}}
 
     def _index(self, kind: EntityType, name: str) -> _Index:
         indexes = self._indexes.get(kind, {})

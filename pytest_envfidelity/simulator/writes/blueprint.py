@@ -32,7 +32,7 @@ from pytest_envfidelity.simulator.writes.defaults import Default, by_analogy
 from pytest_envfidelity.simulator.writes.generators import Clock, Generator, Token, clock_of, has_token
 from pytest_envfidelity.simulator.writes.inclusions import Inclusion
 from pytest_envfidelity.simulator.writes.serials import fitted, key_serial, plain_serial
-from pytest_envfidelity.simulator.writes.templates import Tracer
+from pytest_envfidelity.simulator.writes.tracing import Tracer
 
 Birth = tuple[Act, set[str]]
 """A recorded create, and the fields that it sent."""

@@ -42,6 +42,7 @@ from pytest_envfidelity.simulator.writes.generators import (
 from pytest_envfidelity.simulator.writes.members import Member
 from pytest_envfidelity.simulator.writes.serials import fitted, plain_serial
 
+_VERSIONS = frozenset(("version", "revision", "rev", "generation", "etag", "seq", "sequence", "serial", "v", "lock"))
 _COMMANDS = frozenset(("action", "event", "command", "transition", "operation"))
 
 
@@ -142,6 +143,12 @@ def learn_effects(
     return effects
 
 
+def renewals(kind: EntityType, changes: Sequence[Change], history: History) -> Effects:
+    """Only the clocks, counters and tokens that these changes renew."""
+    found = ((name, _renewal(kind, name, changes, history)) for name in kind.examples if name not in kind.key)
+    return Effects({name: generator for name, generator in found if generator})
+
+
 def usual_stamps(kind: EntityType) -> dict[str, Generator]:
     names = (name for name in kind.examples if _says_updated(name))
     return {name: clock_of(kind, name, [kind.example(name)]) for name in names if instant(kind.example(name))}
@@ -171,7 +178,11 @@ def _renewal(
         return clock_of(kind, name, [new for _, _, new in movers]) if renewed else None
     if not every or name in kind.links or name in kind.formulas:
         return None
-    if all((count := count_in(old)) is not None and count_in(new) == count + 1 for _, old, new in movers):
+    # One step of a number that does not say what it counts may be another write's doing.
+    is_telling = len(movers) > 1 or not movers[0][0].named or not _VERSIONS.isdisjoint(words(name_at((name, *at))))
+    if is_telling and all(
+        (count := count_in(old)) is not None and count_in(new) == count + 1 for _, old, new in movers
+    ):
         return Increment(name)
     serial = None if at or any(name in each.sent for each in changes) else plain_serial(kind, name, [value])
     draws = [(each.act.event.epoch, each.after) for each in changes]

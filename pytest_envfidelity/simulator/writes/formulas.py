@@ -30,7 +30,8 @@ from pytest_envfidelity.simulator.values import (
 from pytest_envfidelity.simulator.words import stem, words
 from pytest_envfidelity.simulator.writes.blueprint import Birth
 from pytest_envfidelity.simulator.writes.consequences import Once
-from pytest_envfidelity.simulator.writes.templates import Sample, Source, TemplateFinder, Tracer
+from pytest_envfidelity.simulator.writes.templates import Sample, Source
+from pytest_envfidelity.simulator.writes.tracing import TemplateFinder, Tracer
 
 _SAMPLES = 14
 _MEASURES: tuple[Callable[[Json], Json], ...] = (
@@ -103,20 +104,38 @@ def learn_formulas(kind: EntityType, history: History, sent: set[str], births: S
         found = _twin(kind, name, cases) or _find(kind, name, fresh, sent, finder, barred)
         if not found and len(fresh) < len(cases) and isinstance(kind.example(name), dict):
             found = _find(kind, name, cases, sent, finder, barred)
-        if not found and name not in sent and len({record[KEY] for record, _ in cases if record[name]}) == 1:
-            traced = (Tracer(kind, case, {*sent, *kind.key}).trace(name, barred) for case in cases[:-4:-1])
-            found = next(filter(None, traced), None) if all(record[name] for record, _ in cases) else None
+        if not found and name not in sent:
+            found = _traced(kind, name, cases, sent, barred)
         if not found:
             continue
-        unsent = [act for act, names in births if name not in names]
-        borne_out = [found(act.after[0], history.at(act.event.epoch + 1)) == act.after[0].get(name) for act in unsent]
-        is_rule = found.sources.isdisjoint(barred - {name}) and (
-            name not in sent or (bool(borne_out) and all(borne_out))
-        )
-        is_rule = is_rule and (name not in sent or found.sources <= {*sent, *kind.links, *kind.key})
+        unsent = [(act.after[0], history.at(act.event.epoch + 1)) for act, names in births if name not in names]
+        is_rule = found.sources.isdisjoint(barred - {name}) and _is_at_work(kind, name, found, unsent, sent)
         if is_rule and _stays(name, found, spread(steps, 30), history):
             found = Once(found)
         (kind.formulas if is_rule else kind.likenesses)[name] = found
+
+
+def _traced(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[str], barred: set[str]) -> Formula | None:
+    """A template from one entity, if no other shows the field, or if it is an object and most others agree."""
+    is_alone = len({record[KEY] for record, _ in cases}) == 1 and all(record[name] for record, _ in cases)
+    varies = isinstance(kind.example(name), dict) and any(record[name] != cases[0][0][name] for record, _ in cases)
+    for case in cases[:-4:-1] if sent and (is_alone or varies) else ():
+        found = Tracer(kind, case, {*sent, *kind.key}).trace(name, barred)
+        if found and (is_alone or 2 * sum(found(*each) == each[0][name] for each in cases) > max(len(cases), 2)):
+            return found
+    return None
+
+
+def _is_at_work(kind: EntityType, name: str, formula: Formula, unsent: Sequence[Sample], sent: set[str]) -> bool:
+    """Whether the application computes the field, and it is not just how people tend to fill it in.
+
+    `unsent` are the new entities whose creates left the field out.
+    """
+    made = [(formula(record, store), record.get(name, ABSENT)) for record, store in unsent]
+    if name in sent:
+        is_borne_out = bool(made) and all(ours == theirs for ours, theirs in made)
+        return is_borne_out and formula.sources <= {*sent, *kind.links, *kind.key}
+    return not made or not all(ours and theirs is not ABSENT and not theirs for ours, theirs in made)
 
 
 def _stays(name: str, formula: Formula, steps: Sequence[tuple[Record, Record, int]], history: History) -> bool:

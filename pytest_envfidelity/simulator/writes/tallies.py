@@ -27,7 +27,10 @@ def find_tallies(
         spoken = {singular(word) for step in total for word in words(text(step))}
         named = bool(kind.noun) and kind.noun[-1] in spoken and name[0] != "~"
         shown = [(number(dig(parent, total)), children.get(parent[KEY], ())) for parent in parents]
-        options, distinct = _options(kind, name, total, spoken), len({count for count, _ in shown})
+        distinct = len({count for count, _ in shown})
+        if distinct < 2 and not named and _COUNTING.isdisjoint(spoken):
+            continue
+        options = _options(kind, name, total, spoken)
         fits = (each for each in options if all(count == sum(map(each.share, held)) for count, held in shown))
         if children and parents and (tally := next(fits, None)):
             is_telling = (named and any(count for count, _ in shown)) or (

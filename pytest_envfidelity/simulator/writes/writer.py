@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from pytest_envfidelity.core.jsonvalue import Json, type_name
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.dialect.messages import Route
-from pytest_envfidelity.simulator.discovery.acts import Act
-from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, grouped, is_blank, is_key, planted, spread
+from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, is_blank, is_key, planted
 from pytest_envfidelity.simulator.words import stem
-from pytest_envfidelity.simulator.writes.blueprint import Blueprint, learn_blueprint
-from pytest_envfidelity.simulator.writes.codecs import Codec, Sent, added, conformed, learn_codec, operated, removed
+from pytest_envfidelity.simulator.writes.blueprint import Blueprint
+from pytest_envfidelity.simulator.writes.codecs import Codec, Sent, added, conformed, operated, removed
 from pytest_envfidelity.simulator.writes.consequences import Edit, Ripples, recomputed
-from pytest_envfidelity.simulator.writes.dependents import Triggers, learn_dependents, triggered_by
-from pytest_envfidelity.simulator.writes.effects import Change, Effects, learn_effects
-from pytest_envfidelity.simulator.writes.formulas import learn_formulas
-from pytest_envfidelity.simulator.writes.inclusions import Inclusion, learn_inclusions
-from pytest_envfidelity.simulator.writes.members import Intake, Member, learn_intake
+from pytest_envfidelity.simulator.writes.dependents import Triggers, triggered_by
+from pytest_envfidelity.simulator.writes.effects import Effects
+from pytest_envfidelity.simulator.writes.inclusions import Inclusion
+from pytest_envfidelity.simulator.writes.members import Intake, Member
 from pytest_envfidelity.simulator.writes.offspring import Offspring
 from pytest_envfidelity.simulator.writes.patches import Patch
 from pytest_envfidelity.simulator.writes.references import references
@@ -196,99 +192,3 @@ class Writer:
                     for parent in turn.store.follow(replace(owner.links[name], target=owner), member.value):
                         grown = [*as_list(parent.get(name)), self.kind.reference(record)]
                         self.ripples.commit(turn.store, Edit(owner, parent, parent | {name: grown}))
-
-
-def learn_writer(kind: EntityType, recorded: Sequence[Act], history: History) -> Writer:
-    by_route = grouped((act for act in recorded if act.effect in ("create", "update")), lambda act: act.event.route)
-    acts = [act for same in by_route.values() for act in spread(same, 12)]
-    intake = learn_intake(kind, acts)
-    members = {act: intake.sent_by(act.event.request, act.address) for act in acts}
-    sent = {act: {member.field or member.name for member in members[act]} for act in acts}
-    # A client that sends back what it has read does not show that those fields can be set.
-    writable = {
-        member.field or member.name
-        for act in acts
-        for member in members[act]
-        if not act.before or act.before[0].get(member.field or "", ABSENT) != member.value
-    }
-    births = [
-        (act, sent[act] | _from_path(act)) for act in acts if act.effect == "create" and act.after and act.after[0]
-    ]
-    learn_formulas(kind, history, writable, births)
-    writer = Writer(kind, intake, learn_blueprint(kind, births, history), births=[names for _, names in births])
-    records = [record for _, record in spread(history.versions(kind), 40)]
-    writer.inclusions = learn_inclusions(kind, records)
-    writer.triggers = learn_dependents(kind, records, [act.after[0] for act, _ in births], writable)
-    for inclusion in writer.inclusions:
-        writer.blueprint.forget(inclusion)
-    at_start = [record for epoch, record in history.versions(kind)[:200] if not epoch]
-    writer.is_sparse = any(
-        name in act.after[0] and name not in act.before[0] and not any(name in record for record in at_start)
-        for act in acts
-        if act.effect == "update" and act.after and len(at_start) > 2
-        for name in sent[act]
-    )
-    samples: dict[tuple[Route | None, str], list[tuple[Sent, Json]]] = {}
-    for act in acts:
-        for member in members[act]:
-            name = member.field or member.name
-            writer.accepted.setdefault(name, set())
-            if not (isinstance(member.value, dict) and "__op" in member.value):
-                writer.accepted[name].add(type_name(member.value))
-            if act.effect == "create":
-                writer.places.setdefault(name, member.place)
-            if act.before and act.before[0].get(name, ABSENT) == member.value:
-                continue
-            if (
-                member.field
-                and not member.inside
-                and not (member.patch or member.edit)
-                and act.after
-                and name in act.after[0]
-            ):
-                value = Sent(
-                    kind,
-                    name,
-                    member.value,
-                    act.before[0].get(name, ABSENT),
-                    history.at(act.event.epoch + (act.effect == "create" or name in kind.links)),
-                )
-                for route in (act.event.route, None) if not any(stem(m.name) == "op" for m in members[act]) else ():
-                    samples.setdefault((route, name), []).append((value, act.after[0][name]))
-    writer.codecs = {key: codec for key in samples if key[0] is None and (codec := learn_codec(samples[key]))}
-    unsettled = (key for key in samples if (None, key[1]) not in writer.codecs)
-    writer.codecs |= {key: codec for key in unsettled if (codec := learn_codec(samples[key]))}
-    for route in by_route:
-        updates = [act for act in acts if act.event.route == route and act.effect == "update"]
-        changes = [
-            Change(act, members[act], *pair) for act in updates for pair in zip(act.before, act.after, strict=True)
-        ]
-        changes = [each for each in changes if each.before][:24]
-        resets = _resets(writer, changes)
-        effects = writer.effects[route] = learn_effects(kind, changes, writable, resets, writer.triggers, history)
-        if resets and (route.method == "PUT" or len(resets) > 1):
-            effects.replaces = 2 * sum(resets.values()) > len(resets)
-    return writer
-
-
-def _resets(writer: Writer, changes: Sequence[Change]) -> dict[str, bool]:
-    """For each field that a call left out while it had a value of its own: whether it lost that."""
-    lost: dict[str, bool] = {}
-    for change in (each for each in changes if each.named):
-        for name, value in change.before.items():
-            if value and name not in change.named and name in writer.accepted and writer.is_replaced(name):
-                defaults = [case.value for case in writer.blueprint.defaults.get(name, ())]
-                after = change.after.get(name, ABSENT)
-                if value not in defaults:
-                    is_lost = change.moved(name) and (not after or after in defaults)
-                    lost[name] = lost.get(name, True) and is_lost
-    is_put = bool(changes) and changes[0].act.event.route.method == "PUT"
-    return lost if is_put or sum(lost.values()) != 1 else {}
-
-
-def _from_path(act: Act) -> set[str]:
-    return {
-        name
-        for slot, name in act.kind.parents.items()
-        if None in act.event.route.template and slot in act.entities[0].parents
-    }
