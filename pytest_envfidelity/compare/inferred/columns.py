@@ -143,6 +143,10 @@ class Columns:
         env = column.forward.get((number.scope, number.live), number.live)
         if env != number.live:
             return env if self.is_id(replace(number, env=env)) else None
+        for own in self.holding(number.live) if number.field.kind not in self._ledger.kinds else ():
+            # Its name is that of an entity which has a number and no id.
+            if own.identifies and own.owner == number.field.kind and own.live not in self.of(own).equal:
+                return own.env if self.is_id(own) else None
         if number.live in self._equal_serials or len(column.equal) > len(column.unequal) + 1:
             return None
         if number.style == "field" and not (self.refers(number) and (column.unequal or not number.field.person)):

@@ -38,6 +38,7 @@ _TIMES = word_set(
     "at on time date timestamp ts created updated modified exp expire expiry expiration until end nbf iat"
 )
 _STOPWATCHES = word_set("duration elapsed took latency runtime time timing")
+_SERVER_WORK = word_set("cpu db elapsed exec execution processing query render request response server sql took")
 _LINKS = word_set("url uri href link self location")
 _ENVELOPES = word_set("""
     argument attribute body collection content d data doc document edge element embedded entity entry field hit hydra
@@ -115,6 +116,11 @@ def field_named(name: str, in_list: bool = False) -> Field:
         link=last in _LINKS,
         stopwatch=not _STOPWATCHES.isdisjoint(words[-2:]) or spelled[-1:] in (["ms"], ["seconds"]),
     )
+
+
+def times_the_server(name: str) -> bool:
+    """For the name of a stopwatch: `query_ms` times the call itself, and `lap_time` may time anything."""
+    return not _SERVER_WORK.isdisjoint(words_of(name))
 
 
 @lru_cache(maxsize=8192)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import combinations, islice
 from typing import Literal
 
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
@@ -12,7 +13,7 @@ from pytest_envfidelity.compare.inferred.columns import Number
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.entities import segment_kind
 from pytest_envfidelity.compare.inferred.ledger import Sighting
-from pytest_envfidelity.compare.inferred.names import Field, field_named, is_unit, without_operators
+from pytest_envfidelity.compare.inferred.names import Field, field_named, is_unit, times_the_server, without_operators
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
 from pytest_envfidelity.compare.inferred.tokens import are_other_uuids, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
@@ -35,6 +36,9 @@ _ANSWERS = ("", "result", "data", "response")
 _SURELY_RANDOM = 16
 """Of shorter ids, some pairs look random and some do not, and their kind must see them all."""
 _UUID_LENGTH = 36
+_MOST_CLOCKS = 10
+_ROUNDING = 0.002
+"""In seconds: clocks and readings may be cut to milliseconds."""
 _LARGEST_NUMBER = 10**_LONGEST_NUMBER
 
 
@@ -47,7 +51,7 @@ def claims_of(context: Context, place: Place) -> list[Claim] | None:
             return _numbers(context, place, live, env)
         if len(live) == _UUID_LENGTH and live != env and are_other_uuids(live, env):
             return [context.token(place, live, env)]
-        if live != env and (claims := _clocks(place.name, live, env) or _stopwatch(place)):
+        if live != env and (claims := _clocks(place.name, live, env) or _stopwatch(context, place)):
             return claims
         return _texts(context, place, live, env)
     if kind is type(env) is int and abs(live) < _LARGEST_NUMBER > abs(env):
@@ -55,7 +59,7 @@ def claims_of(context: Context, place: Place) -> list[Claim] | None:
         if field.role == "id" and live < _SEQUENCES_END and place.key == place.name and not context.is_rpc:
             return [context.sighting(place, field, f"{live}", f"{env}")]  # the usual case, by a short way
         return _numbers(context, place, f"{live}", f"{env}")
-    return [] if jsonvalue.same(live, env) else _clocks(place.name, live, env) or _stopwatch(place)
+    return [] if jsonvalue.same(live, env) else _clocks(place.name, live, env) or _stopwatch(context, place)
 
 
 def _clocks(name: str, live: Json, env: Json) -> list[Claim] | None:
@@ -66,7 +70,8 @@ def _clocks(name: str, live: Json, env: Json) -> list[Claim] | None:
     return [Clocks(ours, theirs, str(live), not (ours.is_epoch and theirs.is_epoch) or field_named(name).time)]
 
 
-def _stopwatch(place: Place) -> list[Claim] | None:
+def _stopwatch(context: Context, place: Place) -> list[Claim] | None:
+    """How long the server worked. Any other duration is data, such as a track's length."""
     field = field_named(place.name)
     if not field.stopwatch or type(place.live) is not type(place.env):
         return None
@@ -74,7 +79,19 @@ def _stopwatch(place: Place) -> list[Claim] | None:
     if not ours or not theirs or ours.group(1, 3) != theirs.group(1, 3):
         return None
     fractions = ours[2].partition(".")[2], theirs[2].partition(".")[2]
-    return [Stopwatch(field)] if sum(map(str.__ne__, *fractions)) > 1 else None
+    if sum(map(str.__ne__, *fractions)) <= 1 or place.parent is None:
+        return None
+    entity = context.entity_of(place)
+    of_the_call = times_the_server(place.name) and not (entity.has_id or entity.listed)
+    of_a_task = _lies_between(place.parent.live, ours[2]) and _lies_between(place.parent.env, theirs[2])
+    return [Stopwatch(field)] if of_the_call or of_a_task else None
+
+
+def _lies_between(holder: Json, seconds: str) -> bool:
+    """Whether two clocks beside a reading are that far apart, as a task's start and end are."""
+    clocks = filter(None, map(read_clock, holder.values() if type(holder) is dict else ()))
+    instants = [instant for clock in islice(clocks, _MOST_CLOCKS) for instant in clock.instants]
+    return any(abs(abs(one - other) - float(seconds)) < _ROUNDING for one, other in combinations(instants, 2))
 
 
 def _numbers(context: Context, place: Place, live: str, env: str) -> list[Claim] | None:

@@ -104,8 +104,28 @@ def test_times_in_relative_words_agree():
 
 
 def test_a_stopwatch_reading_agrees_unless_its_field_also_holds_equal_values():
-    assert compare(1.957059, 2.309284, "query_ms") == compare("PT0.005158S", "PT0.009294S", "duration") == []
+    assert compare(1.957059, 2.309284, "query_ms") == compare("0.005158s", "0.009294s", "took") == []
     assert compare(1.957059, 2.309284, "ratio") == ["value /ratio"]
     assert compare(30, 31, "duration") == ["value /duration"]
-    stored = Pair("GET /a", {"duration": 183.456}, {"duration": 183.456})
-    assert compare(1.957059, 2.309284, "duration", before=[stored]) == ["value /duration"]
+    stored = Pair("GET /a", {"took": 183.456}, {"took": 183.456})
+    assert compare(1.957059, 2.309284, "took", before=[stored]) == ["value /took"]
+
+
+@pytest.mark.parametrize("name", ["duration", "lap_time", "time_limit", "length_seconds", "price", "score", "lat"])
+def test_a_wrong_business_value_is_no_stopwatch_reading(name):
+    assert compare(183.456789, 201.987654, name) == [f"value /{name}"]
+
+
+def test_a_timing_that_an_entity_stores_is_data():
+    assert compare({"id": 1, "elapsed": 61.234}, {"id": 1, "elapsed": 62.567}) == ["value /thing/elapsed"]
+    assert compare([{"response_time": 61.234}], [{"response_time": 62.567}]) == ["value /thing/0/response_time"]
+
+
+def test_a_duration_agrees_if_it_is_the_gap_between_its_clocks():
+    def task(start, seconds, stated):
+        end = start + timedelta(seconds=seconds)
+        return {"id": 1, "started": start.isoformat(), "finished": end.isoformat(), "duration": f"PT{stated}S"}
+
+    live = task(START, 0.005158, 0.005158)
+    assert compare(live, task(LATER, 0.009294, 0.009294)) == []
+    assert compare(live, task(LATER, 0.009294, 4.731882)) == ["value /thing/duration"]

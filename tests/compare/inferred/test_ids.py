@@ -262,3 +262,15 @@ def test_each_sides_own_origin_is_the_same(env, agrees):
 def test_the_recording_of_another_call_teaches_nothing():
     first, second = run(Pair("GET /users", named(5), answer(named(9), this_call=False)), Pair("GET /users/5"))
     assert (pairs.found(first), second.call.path) == (["value /0/id"], "/users/5")
+
+
+@pytest.mark.parametrize("name", ["issue", "issue_number"])
+def test_an_untranslated_reference_to_a_numbered_entity_is_reported(name):
+    def last(reference):
+        created = Pair("POST /issues", {"number": 5}, {"number": 8}, status=201)
+        return verdicts(
+            created, Pair("GET /pin", {name: 5, "stars": 5}, {name: reference, "stars": 5}), ids="inferred"
+        )[1]
+
+    assert last(8) == []
+    assert last(5) == [f"value /{name}"]
