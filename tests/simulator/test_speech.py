@@ -83,6 +83,22 @@ def test_a_selection_may_follow_a_link_that_the_capture_never_followed(tmp_path)
     assert backward["data"]["sites"][0] == {"birds": {"totalCount": 1, "nodes": [{"name": "Kite"}]}}
 
 
+def test_an_object_without_a_selected_id_is_the_one_that_was_asked_for(tmp_path):
+    def asked(root, got):
+        return har_entry("POST /graphql", {"data": {root.split("(")[0].split()[0]: got}}, sent={"query": f"{{{root}}}"})
+
+    api = Client.of(
+        tmp_path,
+        [
+            asked("sites { id title }", [{"id": 1, "title": "Moor"}, {"id": 2, "title": "Fen"}]),
+            asked("site(id: 1) { id title }", {"id": 1, "title": "Moor"}),
+            asked("site(id: 1) { acres }", {"acres": 9}),
+            asked("site(id: 2) { acres }", {"acres": 4}),
+        ],
+    )
+    assert api("POST /graphql", {"query": "{ sites { acres } }"})["data"]["sites"] == [{"acres": 9}, {"acres": 4}]
+
+
 def test_prefix_operators_in_a_filter_of_arrays():
     a, b, c = ({"field": name, "operator": "=", "value": 1} for name in "abc")
     assert domain_trees(["|", ["a", "=", 1], ["b", "=", 1], ["c", "=", 1]]) == [{"or": [b, a]}, c]

@@ -1,4 +1,4 @@
-"""GraphQL objects whose id the caller did not select. Their other fields often tell it."""
+"""GraphQL objects whose id the caller did not select. Their other fields, or the arguments, often tell it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
-from pytest_envfidelity.simulator.values import is_key, is_scalar
+from pytest_envfidelity.simulator.values import dig, is_key, is_scalar
 
 _MOST_NAMESAKES = 20
 
@@ -19,9 +19,16 @@ class Anonymous(Habit):
 
     holders: Mapping[tuple[str, str], Sequence[dict[str, Json]]]
     """The objects with an id that have a certain text in a certain field."""
+    by_id: frozenset[tuple[str, ...]]
+    """The operations that give the object whose id they are sent."""
 
     def neutral(self, request: Request, reply: Reply) -> Reply:
-        return replace(reply, body=self._named(reply.body)) if request.selection and not reply.failed else reply
+        if not request.selection or reply.failed:
+            return reply
+        body = self._named(reply.body)
+        if request.segments in self.by_id and isinstance(body, dict) and "id" not in body and is_key(_asked(request)):
+            body = {"id": _asked(request), **body}
+        return replace(reply, body=body)
 
     def _named(self, value: Json) -> Json:
         if isinstance(value, list):
@@ -47,7 +54,13 @@ def learn_anonymous(events: Sequence[Event]) -> Anonymous | None:
             same = holders.setdefault(pair, [])
             if len(same) < _MOST_NAMESAKES and each not in same:
                 same.append(each)
-    return Anonymous(holders) if holders else None
+    asking = (event for event in events if event.request.selection and is_key(_asked(event.request)))
+    by_id = frozenset(e.request.segments for e in asking if dig(e.reply.body, ("id",)) == _asked(e.request))
+    return Anonymous(holders, by_id) if holders or by_id else None
+
+
+def _asked(request: Request) -> Json:
+    return dig(request.body, ("id",)) or dig(request.body, ("where", "id"))
 
 
 def _texts(members: dict[str, Json]) -> Iterator[tuple[str, str]]:

@@ -47,7 +47,7 @@ def learn_forms(events: Sequence[Event]) -> Forms | None:
             unknown = [name for name in sent if role_of((name,)) is None and not isinstance(sent[name], dict)]
             if _is_other_thing(event.reply.body, plain[0]):
                 strange = [pair for pair in event.request.query if role_of((pair[0],)) in (None, "detail")]
-                apart.update((segments, *pair) for pair in strange[-1:])
+                apart.update((segments, *pair) for pair in strange if len(event.request.query) == 1)
             elif unknown and not any(role_of((name,)) in _SHAPING for name in sent):
                 roles.update(_roles(sent, unknown, event.reply.body, plain))
     return Forms(roles, frozenset(apart)) if roles or apart else None
@@ -72,12 +72,14 @@ def _roles(sent: dict[str, Json], unknown: list[str], body: Json, plain: list[Js
     opened = {name for name in ever if _is_opened(name, usual, shown)}
     for name in unknown if lost or gained or opened else ():
         named = set(names_in(sent[name]))
-        if name in ever | gained and text(shown[0].get(name)) == text(sent[name]):
+        if name in ever - opened or (name in gained and text(shown[0][name]) == text(sent[name])):
             continue  # a filter, which may well find entities that the plain list hides
         if lost and named and named <= shown[0].keys():
             yield name, "fields"
         elif named & (gained | opened):
             yield name, "expand"
+        elif len(sent) == 1 and len(shown) < min(len(_rows(each, at)) for each in plain):
+            continue  # a filter too, whose few entities happen to be alike
         elif len(unknown) == 1 and _share_an_entity(usual, shown):
             yield name, "detail"
 
