@@ -232,3 +232,35 @@ def test_the_manuals_examples_give_their_categories():
 def test_a_recording_teaches_no_ids_if_part_of_the_query_was_dropped(query, facts, learned):
     (result,), _ = run_tools(Pair(f"GET /notes?{query}", {"id": 7}, {"id": 1}, facts=facts))
     assert result.ids_mapped == learned
+
+
+def test_unmapped_id_looks_at_each_path_value_decoded():
+    manifest = manifest_of("GET /folders/{any}/notes/{any}")
+    missing = answer(NOT_FOUND, 404, held_ids={"a b", "7"})
+    pairs = (Pair(f"GET /folders/a%20b/notes/{note}", NOT_FOUND, missing) for note in (7, 8))
+    assert verdicts(*pairs, manifest=manifest) == [["status"], ["unmapped-id", "status"]]
+
+
+def test_a_translated_id_may_fit_another_tool():
+    manifest = manifest_of("GET /notes/{numeric}", "GET /notes/{any}")
+    _, result = run(Pair("GET /notes", {"id": 7}, {"id": "abc"}), Pair("GET /notes/7"), manifest=manifest)
+    assert (result.step.tool, result.tool) == ("get_notes_numeric", "get_notes_any")
+
+
+def test_a_refused_call_without_a_recorded_answer_is_no_difference():
+    write = Pair("POST /notes", env=Refused("no"), sent={})
+    probe = probe_of(replace(exchange(0, write), answer=None), LIST)
+    assert run_probe(probe, scripted(write, LIST), NOTES, OPTIONS)[0].differences == ()
+
+
+@pytest.mark.parametrize("method", ["POST", "PUT", "PATCH"])
+def test_a_write_needs_its_body_even_without_a_tool(method):
+    with pytest.raises(InputError, match=f"{method} calls would be made empty"):
+        outline(probe_of(Pair(f"{method} /elsewhere", {}), request_bodies_selected=False), NOTES)
+
+
+def test_another_method_needs_its_body_only_if_its_tool_takes_one():
+    probe = probe_of(Pair("DELETE /notes/1", {}), request_bodies_selected=False)
+    assert len(outline(probe, NOTES)) == 1
+    with pytest.raises(InputError, match="DELETE calls would be made empty"):
+        outline(probe, replace(NOTES, tools=tuple(replace(tool, takes_body=True) for tool in NOTES.tools)))

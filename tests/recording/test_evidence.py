@@ -170,6 +170,11 @@ def test_a_body_that_redaction_emptied_is_not_recorded(edited):
     assert by_ordinal(edited("probe-browser.json", edit))[1].answer.body.kind == "unknown"
 
 
+def test_a_scenario_says_that_it_left_response_bodies_out(edited):
+    recording = edited("probe-browser.json", lambda r: r["scenario"]["network_content"].update(response_body=False))
+    assert (recording.request_bodies_selected, recording.response_bodies_selected) == (True, False)
+
+
 def test_a_scenario_says_which_bodies_it_left_out(edited):
     def edit(result):
         result["scenario"]["network_content"]["request_body"] = False

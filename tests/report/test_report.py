@@ -178,3 +178,30 @@ def test_a_real_run_fits_the_schema(corpus):
     report = check(corpus / "kinto/probes", evidence=corpus / "kinto/capture.har", mode="replay").report
     assert report["causes"]
     assert_fits_schema(report)
+
+
+def test_each_probe_has_its_own_figures_and_the_summary_adds_them_up(tmp_path):
+    notes = [pair("GET /notes", {"id": 7}, {"id": 1}), pair("GET /tags", {"note_id": 7}, {"note_id": 2})]
+    report = compare(tmp_path, probes={"a.har": notes, "b.har": [pair("GET /notes", {"id": 7})]}).report
+    figures = [(probe["agreement"], probe["ids_mapped"], probe["id_conflicts"]) for probe in report["probes"]]
+    assert figures == [(0.5, 1, 1), (1, 0, 0)]
+    assert (report["summary"]["steps"], report["summary"]["agreement"]) == (3, 0.667)
+
+
+def test_records_left_uncompared_are_listed_with_their_reasons_and_left_out_of_agreement(tmp_path):
+    unanswered, foreign = pair("POST /notes", status=0, env_status=201), pair("GET /font")
+    foreign.entry = har_entry("GET /font", origin="http://fonts.test")
+    report = compare(tmp_path, pair("GET /notes", []), unanswered, foreign).report
+    assert report["probes"][0]["unobserved"] == [
+        {"ordinal": 1, "reason": "no-response"},
+        {"ordinal": 2, "reason": "other-origin"},
+    ]
+    assert [report["summary"][name] for name in ("steps", "agreement", "unobserved")] == [1, 1, 2]
+
+
+def test_results_stand_in_the_order_of_the_calls_and_tools_worst_first(tmp_path):
+    late, early = pair("GET /a", 1), pair("GET /b", 2, 1)
+    late.entry["startedDateTime"] = "2030-01-01T00:00:00Z"
+    comparison = compare(tmp_path, late, early)
+    assert [result["ordinal"] for result in results(comparison)] == [1, 0]
+    assert [tool["tool"] for tool in comparison.report["tools"]] == ["get_b", "get_a"]

@@ -312,3 +312,18 @@ def test_text_that_is_spelled_from_the_id_is_told_to_the_comparer(api):
     (rule,) = api.answer("POST /api/books", {"title": "Deep Snow", "author_id": 3}).facts.generated
     assert (rule.pointer, rule.kind, rule.parts) == ("/url", "composed", (f"{ORIGIN}/api/books/", "/id", ""))
     assert api.answer("GET /api/books/5").facts.generated == ()
+
+
+def test_the_comparer_is_told_where_a_create_gives_its_bare_id(tmp_path):
+    lamps = [{"id": n, "name": name} for n, name in enumerate(("Hall", "Porch", "Attic"), 1)]
+    entries = [
+        har_entry("GET /api/lamps", lamps[:2]),
+        har_entry("POST /api/lamps", {"result": 3}, 201, sent={"name": "Attic"}),
+        har_entry("GET /api/lamps", lamps),
+    ]
+    assert Client.of(tmp_path, entries).answer("POST /api/lamps", {"name": "Shed"}).facts.identity_at == "/result"
+
+
+def test_the_comparer_is_told_when_a_prediction_is_the_recording_of_another_call(tmp_path):
+    api = Client.of(tmp_path, [har_entry(f"GET /api/greeting?lang={lang}", lang) for lang in ("en", "de")])
+    assert [api.answer(f"GET /api/greeting?lang={lang}").facts.this_call for lang in ("de", "fr")] == [True, False]

@@ -91,3 +91,9 @@ def test_the_index_chooses_as_a_plain_search_would(replaying, records, calls):
         same = [[mine == theirs for mine, theirs in zip(call, record, strict=True)] for record in records]
         scores = [(sum(row[:2]), sum(row[2:])) for row in same]
         assert ask(environment, target(*call)) == (scores.index(max(scores)), call in records)
+
+
+def test_a_body_does_not_count_for_a_tool_that_takes_none(tmp_path):
+    capture = read_recording(write_har(tmp_path / "a.har", [har_entry("POST /x", 0, sent={"a": 1})]))
+    manifest = Manifest("", ORIGIN, None, (Tool("t", "POST", "/x", record_ordinals=(0,)),))
+    assert ask(ReplayEnvironment(capture, manifest), "/x") == (0, True)

@@ -187,3 +187,13 @@ def test_only_order_leaves_a_step_equal_ignoring_order():
 def test_a_list_without_a_key_gets_a_hint_at_the_nearest_item():
     (result,) = run(Pair("GET /a", [{"x": 1, "y": 1}, {"x": 2, "y": 2}], [{"x": 2, "y": 2}, {"x": 1, "y": 7}]))
     assert "item 0 is nearest to the environment's item 1" in result.differences[0].note
+
+
+@pytest.mark.parametrize("spoiler", [{"n": 9}, {"name": "a", "n": 9}], ids=["absent from one item", "repeated"])
+def test_a_natural_key_holds_for_every_item_of_both_sides(spoiler):
+    assert "order" not in compare([A, B, spoiler], [B, A, C])
+    assert "order" not in compare([B, A, C], [A, spoiler, B])
+
+
+def test_statuses_of_one_class_still_differ():
+    assert compare({}, answer({}, 201)) == ["status"]

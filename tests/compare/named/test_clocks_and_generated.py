@@ -96,9 +96,10 @@ def test_generated_values_keep_their_aliases_and_distinctions(live, env, expecte
     assert compare(*sides, facts=generated("uuid", "/a", "/b")) == expected
 
 
-def test_a_value_that_takes_part_in_a_mapping_is_not_generated():
+@pytest.mark.parametrize(("live", "env"), [(0, 2), (2, 1)], ids=["the application's", "the environment's"])
+def test_a_value_that_takes_part_in_a_mapping_is_not_generated(live, env):
     known = Pair("GET /a", {"id": UUIDS[0]}, {"id": UUIDS[1]})
-    assert compare({"t": UUIDS[0]}, {"t": UUIDS[2]}, before=[known], facts=generated("uuid", "/t")) == ["value /t"]
+    assert compare({"t": UUIDS[live]}, {"t": UUIDS[env]}, before=[known], facts=generated("uuid", "/t")) == ["value /t"]
 
 
 def test_a_clock_that_is_known_to_drop_zeros_may_have_other_fraction_digits():

@@ -268,3 +268,54 @@ def test_a_list_of_references_that_the_state_holds_pairs_by_the_map():
 def test_an_equal_bare_id_stays_in_its_collection():
     create = Pair("POST /tags", {"result": 101}, {"result": 101}, facts={"identity_at": "/result"})
     assert path(NOTE, create, Pair("GET /tags/101")) == "/tags/101"
+
+
+def test_an_equal_pair_whose_environment_id_is_contested_normalises_nothing():
+    equal, rival = Pair("GET /a", {"a_id": 7}, {"a_id": 7}), Pair("GET /b", {"b_id": 5}, {"b_id": 7})
+    assert compare({"a_id": "7"}, {"a_id": 7}, before=[equal]) == []
+    assert compare({"a_id": "7"}, {"a_id": 7}, before=[equal, rival]) == ["value /a_id"]
+
+
+@pytest.mark.parametrize("name", ["id", "uuid", "guid"])
+def test_an_own_identity_compares_by_its_collection_and_a_reference_by_the_probe(name):
+    assert compare({name: 101, "note_id": 101}, {name: 7, "note_id": 1}, before=[NOTE]) == []
+
+
+def test_entities_beside_the_answers_own_are_references():
+    live, env = {"included": [{"id": 101}], "data": [{"id": 101}]}, {"included": [{"id": 1}], "data": [{"id": 7}]}
+    assert compare(live, env, before=[NOTE], facts={"entities_at": "/data"}) == []
+
+
+def test_a_string_that_the_state_does_not_hold_stays_literal():
+    assert compare({"owner": "x"}, {"owner": "y"}, facts={"held_ids": {"z"}}) == ["value /owner"]
+
+
+def test_overlapping_keys_must_be_ids_on_both_sides():
+    assert run(Pair("GET /a", keyed("1", "2"), keyed("2", "x")))[0].ids_mapped == 0
+    assert run(Pair("GET /a", keyed("2", "x"), keyed("1", "2")))[0].ids_mapped == 0
+
+
+def test_mapped_keys_do_not_apply_where_the_entries_do_not_pair():
+    assert compare(keyed("101", names="a"), keyed("1", names="z"), before=[NOTE]) == [
+        "missing-field /101",
+        "extra-field /1",
+    ]
+
+
+@pytest.mark.parametrize("listed", ["/folders/%61/notes", "/folders/a/notes/"])
+def test_learning_and_translation_name_a_collection_alike(listed):
+    notes = Pair(f"GET {listed}", [{"id": 101}], [{"id": 7}])
+    assert path(NOTE, notes, Pair("GET /folders/a/notes/101")) == "/folders/a/notes/7"
+
+
+def test_a_body_is_translated_at_every_depth():
+    assert sent(NOTE, Pair("POST /a", sent={"a": {"b": [{"c": 101}]}})).body.value == {"a": {"b": [{"c": 1}]}}
+
+
+def test_no_paging_name_is_translated():
+    names = (
+        *("limit", "offset", "page", "size", "start", "_start", "_end"),
+        *("per_page", "perPage", "page_size", "pageSize", "max_results", "maxResults", "maxSize"),
+    )
+    query = "&".join(f"{name}=101" for name in names)
+    assert sent(NOTE, Pair(f"GET /a?{query}")).query_string == query
