@@ -10,11 +10,12 @@ from pytest_envfidelity.simulator.dialect.layout import HIDDEN, OUTER
 from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.events import Timeline
+from pytest_envfidelity.simulator.discovery.scopes import find_scope
 from pytest_envfidelity.simulator.discovery.steps import Steps
 from pytest_envfidelity.simulator.discovery.types import assign_types
 from pytest_envfidelity.simulator.state.paths import Step
-from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
-from pytest_envfidelity.simulator.values import frozen, grouped, is_blank, is_key, is_scalar, is_token, is_url, text
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
+from pytest_envfidelity.simulator.values import grouped, is_blank, is_key, is_scalar, is_url, text
 from pytest_envfidelity.simulator.words import last_word, stem
 
 _EXAMPLES = 40
@@ -56,7 +57,7 @@ class Catalog:
         self.writes_below = grouped(actions, lambda route: route.template[: -len(route.tail)])
         for kind in (kind for kind in self.kinds if kind in self.bags_of):
             with contained(kind):
-                self._find_scope(kind, self.bags_of[kind])
+                find_scope(kind, self.bags_of[kind], self.steps, joins=self.is_keyed_by_link(kind))
         for kind in self.kinds:
             kind.links = {name: link for name, link in kind.links.items() if not (link.embedded and link.target.scope)}
         for bag in sorted(typed, key=lambda bag: len(self.steps.above(bag))):
@@ -108,28 +109,6 @@ class Catalog:
         name = kind.key[0] if len(kind.key) == 1 else ""
         return last_word(name) == "id" and self.by_noun.get(stem(name), kind).noun != kind.noun
 
-    def _find_scope(self, kind: EntityType, bags: list[Bag]) -> None:
-        """Keys that the client chose, that recur, or that are another type's, are unique only under their parent."""
-        lasts = [self.steps.above(bag)[-1:] for bag in bags]
-        if not all(lasts) or len({step.slot for (step,) in lasts}) > 1:
-            return
-        places: dict[object, dict[object, object]] = {}
-        for bag, (step,) in zip(bags, lasts, strict=True):
-            for row in bag.rows if bag is bags[0] or not bag.variant else ():
-                key = tuple(text(row.flat.fields.get(name)) for name in kind.key)
-                if not all(part.isdigit() or is_token(part) for part in key) or not key:
-                    places = {key: {0: 0, 1: 1}}
-                    break
-                if bag is bags[0]:
-                    places.setdefault(key, {}).setdefault(
-                        row.event.request.segments[step.position], frozen(row.flat.fields)
-                    )
-        if self.is_keyed_by_link(kind) or any(len(set(contents.values())) > 1 for contents in places.values()):
-            (step,) = lasts[0]
-            kind.scope = kind.parents[step.slot] = _naming_field(bags, step) or HIDDEN + step.slot
-            if step.kind:
-                kind.links[kind.scope] = Link(step.kind)
-
     def _enter(self, bag: Bag, row: Row) -> None:
         kind = bag.kind
         assert kind is not None
@@ -157,16 +136,6 @@ class Catalog:
         for name in (*kind.key, *kind.aliases, "name", "slug"):
             if is_key(value := record.get(name)):
                 self._named.setdefault((kind, name, text(value)), {})[entity] = None
-
-
-def _naming_field(bags: list[Bag], step: Step) -> str | None:
-    """The field that is named after the parent, and repeats its key in every row."""
-    parent = step.kind
-    if not parent or parent.scope or step.fields != parent.key:
-        return None
-    named = (name for name in bags[0].fields if stem(name) == "".join(parent.noun))
-    rows = [(row.flat.fields, row.event.request.segments[step.position]) for bag in bags for row in bag.rows]
-    return next((name for name in named if all(text(fields.get(name)) == key for fields, key in rows)), None)
 
 
 def _merge(entity: Entity) -> None:
