@@ -92,6 +92,9 @@ class Layout:
         for name in wrappers:
             self._lift(members[name], (*at, name), flat)
         for name, value in members.items():
+            if not (wrappers or name in objects or name in flat.fields):
+                flat.fields[name], flat.places[name] = value, (*at, name)  # most members, so without a call
+                continue
             if name in groups:
                 continue
             carrier = self._carrier(value) if name in objects else None

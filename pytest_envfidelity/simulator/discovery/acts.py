@@ -62,7 +62,7 @@ def _sends_field(act: Act) -> bool:
     example = act.kind.example(act.link)
     if isinstance(example, list) and not any(isinstance(item, dict) for item in example):
         return not isinstance(body, dict) or (event.route.method in ("POST", "DELETE") and len(body) == 1)
-    later = (row.record for each in act.entities for _, row in each.sightings if row.event.index >= event.index)
+    later = (record for each in act.entities for record in each.around(event, 6)[1])
     return not event.route.ends_in_value and any(record.get(act.link) == body for record in later)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,7 +47,8 @@ class Births:
     def note_delete(self, event: Event, entities: Iterable[Entity]) -> None:
         """Many databases give the key of a deleted entity to the next one."""
         for entity in entities:
-            later = (row for bag, row in entity.sightings if row.event.index > event.index and not bag.holder)
+            at = bisect_right(entity.sightings, event.index, key=lambda sighting: sighting[1].event.index)
+            later = (row for bag, row in entity.sightings[at : at + 20] if not bag.holder)
             if entity in self._of and (row := next(later, None)):
                 arrival = Arrival(entity, row.event, row.record, event.index)
                 self._of[entity].append(arrival)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -33,6 +34,12 @@ class Entity:
     @property
     def first_seen(self) -> Event:
         return self.sightings[0][1].event
+
+    def around(self, event: Event, count: int) -> tuple[list[Record], list[Record]]:
+        """What the last few sightings before a call show, and the first few from its answer on."""
+        at = bisect_left(self.sightings, event.index, key=lambda sighting: sighting[1].event.index)
+        before, after = self.sightings[max(at - count, 0) : at], self.sightings[at : at + count]
+        return [row.record for _, row in before], [row.record for _, row in after]
 
     @property
     def is_late(self) -> bool:

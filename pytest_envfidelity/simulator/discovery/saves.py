@@ -23,8 +23,7 @@ def saved_over(catalog: Catalog, event: Event, kind: EntityType) -> tuple[Entity
 
 
 def _takes_on(entity: Entity, event: Event) -> bool:
-    before = [row.record for _, row in entity.sightings if row.event.index < event.index][-4:]
-    after = [row.record for _, row in entity.sightings if row.event.index >= event.index][:4]
+    before, after = entity.around(event, 4)
     for place, value in leaves(event.request.body) if before else ():
         name = entity.kind.field_named(name_at(place)) or ""
         old = next((record[name] for record in reversed(before) if name in record), None)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.layout import OUTER
 from pytest_envfidelity.simulator.dialect.messages import Route, Template
-from pytest_envfidelity.simulator.discovery.bags import Bag, route_noun
+from pytest_envfidelity.simulator.discovery.bags import Bag, Row, route_noun
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType
@@ -59,7 +59,7 @@ class Steps:
                     for asked in row.event.request.segments[-1:]
                 ]
                 if fields := _cover(bag.kind, echoes):
-                    return Step(position, bag.kind.name, bag.kind, self._widened(bag.kind, fields, values))
+                    return Step(position, bag.kind.name, bag.kind, self._widened(bag.kind, fields, values, rows))
         for kind in self._candidates(prefix, values):
             held = self._fields_holding(kind)
             fields = _cover(kind, [held.get(value, []) for value in values]) if values else kind.key[:1]
@@ -67,8 +67,13 @@ class Steps:
                 return Step(position, kind.name, kind, fields)
         return None
 
-    def _widened(self, kind: EntityType, fields: tuple[str, ...], values: list[str]) -> tuple[str, ...]:
+    def _widened(
+        self, kind: EntityType, fields: tuple[str, ...], values: list[str], rows: list[Row]
+    ) -> tuple[str, ...]:
         """Other routes below the same prefix may name the entity by another field."""
+        echoed = {row.event.request.segments[-1] for row in rows}
+        if all(value in echoed or (value.isdigit() and any(map(str.isdigit, echoed))) for value in values):
+            return fields
         held = self._fields_holding(kind)
         others = [held[value] for value in values if value in held and not set(fields).intersection(held[value])]
         return (*fields, *_cover(kind, others))
