@@ -82,7 +82,7 @@ ROLES = {
     ),
     "fields": _set("fields select keys only projection attributes attributestoretrieve columns includefields"),
     "expand": _set("include expand embed populate with includes relations join embedded"),
-    "detail": _set("depth verbose format view full detail details includedocs"),
+    "detail": _set("depth verbose format view full detail details includedocs context brief briefrepresentation"),
     "logic": _set("filteroperator operator match"),
 }
 FILTER_NOISE = _set(

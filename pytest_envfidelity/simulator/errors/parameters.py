@@ -8,13 +8,14 @@ from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import EVERYTHING, FILTER_NOISE, OPERATOR_OF
-from pytest_envfidelity.simulator.dialect.parameters import Name, names_in, parameters, role_of
+from pytest_envfidelity.simulator.dialect.parameters import Name, parameters, role_of
 from pytest_envfidelity.simulator.lists.order import sort_key, sort_terms
 from pytest_envfidelity.simulator.operations.base import Operation
-from pytest_envfidelity.simulator.operations.reads import ListRead, pool_of
+from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead, pool_of
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 from pytest_envfidelity.simulator.values import is_key, text, whole
+from pytest_envfidelity.simulator.views.trees import selection_in
 from pytest_envfidelity.simulator.words import squash
 from pytest_envfidelity.simulator.writes.references import find_target
 
@@ -51,7 +52,8 @@ def in_parameters(operation: Operation, turn: Turn, causes: Container[str]) -> I
             elif role == "page" and listing and "bad-page" in causes and _is_past_the_end(listing, turn):
                 yield Fault("bad-page", kind, name[-1], value, name)
         elif role in ("fields", "expand") and kind:
-            yield from (Fault("unknown-field", kind, name[-1], each, name) for each in _strange(kind, names_in(value)))
+            named = [each for each, _ in selection_in(value, kind) if not _names_relatives(operation, each)]
+            yield from (Fault("unknown-field", kind, name[-1], each, name) for each in _strange(kind, named))
         elif listing:
             yield from _in_query(listing, turn, role, name, value)
 
@@ -65,7 +67,7 @@ def _in_query(listing: ListRead, turn: Turn, role: str | None, name: Name, value
     elif role == "search" and isinstance(value, str):
         compared = _COMPARED.findall(value) if squash(name[-1]) in ("filter", "filters", "where") else []
         yield from (Fault("unknown-field", kind, name[-1], each, name) for each in _strange(kind, compared))
-    elif role == "filter" and name not in query.checked and not query.condition(name, value):
+    elif role == "filter" and name not in query.checked and name not in query.idle and not query.condition(name, value):
         said = [each for each in name if squash(each) not in FILTER_NOISE and squash(each) not in OPERATOR_OF]
         is_operator = len(said) > 1 and said[-1][:1] in "$_" and kind.field_named(said[-2])
         yield Fault("bad-operator" if is_operator else "unknown-parameter", kind, (said or name)[-1], value, name)
@@ -73,6 +75,11 @@ def _in_query(listing: ListRead, turn: Turn, role: str | None, name: Name, value
         link = kind.links.get(kind.field_named(name[0]) or "")
         if link and text(value).lower() not in _WILDCARDS and not find_target(value, link, turn.store):
             yield Fault("unknown-target", kind, name[0], value, name, other_kind=link.target)
+
+
+def _names_relatives(operation: Operation, name: str) -> bool:
+    view = operation.view if isinstance(operation, ItemRead | ListRead) else None
+    return bool(view and view.studio.expander.expansion(view.base, name))
 
 
 def _strange(kind: EntityType, names: list[str]) -> list[str]:

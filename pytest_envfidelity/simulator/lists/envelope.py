@@ -23,6 +23,7 @@ from pytest_envfidelity.simulator.values import (
     dig,
     grouped,
     planted,
+    spread,
     text,
     whole,
 )
@@ -209,7 +210,7 @@ def _fit(place: Place, samples: Sequence[Sample]) -> _Part:
     guard = max(candidates, key=lambda guard: sum(map(guard, having)) - sum(map(guard, lacking)))
     present = [pair for pair, gap in zip(pairs, gaps, strict=True) if not gap] or pairs
     options = islice(formulas(present, place, hints, neighbours), 200)
-    nearest = max(options, key=lambda formula: sum(_agree(formula(page), value) for page, value in present))
+    nearest = max(options, key=lambda formula: sum(_agree(formula(page), value) for page, value in spread(present, 16)))
     if 8 * (sum(map(guard, lacking)) + len(having) - sum(map(guard, having))) > len(pairs):
         return _Part(nearest if len(having) >= len(lacking) else partial(constant, usual), is_exact=False)
     otherwise = commonest((value for (_, value), gap in zip(pairs, gaps, strict=True) if gap), ABSENT)

@@ -39,6 +39,8 @@ def _hidden_link(kind: EntityType, parts: tuple[str, ...]) -> str | None:
 def reach(store: Store, kind: EntityType, record: Record, path: FieldPath, *, labels: bool = False) -> list[Json]:
     """The scalars at a path. With `labels`, a link also gives the names of what it links to."""
     value, link = record.get(path[0]), kind.links.get(path[0])
+    if not link and len(path) == 1 and type(value) in (str, int, bool):
+        return [value]
     if link and (len(path) > 1 or labels):
         targets = store.follow(link, value)
         if len(path) > 1:

@@ -197,7 +197,10 @@ def _other_searches(model: QueryModel, lines: Sequence[Line]) -> Iterator[QueryM
     for paths, operator in product(
         (labels, own, wider) if own != model.search.paths else (own, wider), ("contains", "eq")
     ):
-        yield replace(model, search=replace(model.search, paths=paths, term_operator=operator))
+        yield replace(
+            model,
+            search=replace(model.search, paths=paths, term_operator=operator, is_settled=paths != model.search.paths),
+        )
     yield from (replace(model, search=replace(model.search, word_operator=each)) for each in ("starts", "substring"))
 
 

@@ -8,29 +8,39 @@ from typing import Any, TypeAlias
 
 from pytest_envfidelity.simulator.lists.conditions import Meaning
 from pytest_envfidelity.simulator.lists.lines import Line
-from pytest_envfidelity.simulator.lists.order import DefaultOrder
+from pytest_envfidelity.simulator.lists.order import Collation, DefaultOrder
 from pytest_envfidelity.simulator.lists.query import QueryModel
-from pytest_envfidelity.simulator.lists.search import text_paths
+from pytest_envfidelity.simulator.values import spread
 
 Lender: TypeAlias = Callable[[QueryModel, QueryModel], Iterator[dict[str, Any]]]
 """Gives the changes that would make the first model more like the second."""
 
 _MOST_LISTS = 50
-_SETTINGS = ("collation", "page_size", "numbered_page_size", "first_page", "first_offset", "zero_means_all", "descends")
+_MOST_LINES = 16
+_SETTINGS = {
+    "collation": Collation(),
+    "page_size": None,
+    "numbered_page_size": None,
+    "first_page": 1,
+    "first_offset": 0,
+    "zero_means_all": False,
+    "descends": False,
+}
+"""Each with the value that it has until the capture shows another."""
 
 
 class Habits:
     def __init__(self, models: Sequence[QueryModel]) -> None:
         self._models = models[:_MOST_LISTS]
+        self._idle = frozenset(name for model in self._models for name in model.idle)
 
     def given_to(self, model: QueryModel, lines: Sequence[Line], *, is_fitted: bool = False) -> QueryModel:
         """The model with each habit that it lacks, unless one of its own recorded lists then goes wrong."""
         kind = model.filters.kind
-        model = replace(model, idle=model.idle.union(*(other.idle for other in self._models)))
+        model = replace(model, idle=self._idle | model.idle)
         lenders: list[Lender] = [_settings, _names, _spellings, _search]
         lenders += [_unstated] if is_fitted else []
         lenders += [] if is_fitted and any(len(line.keys) > 1 for line in lines) else [_order]
-        fitting: list[Line] | None = None
         tried: list[dict[str, Any]] = []
         for other in sorted(self._models, key=lambda other: other.filters.kind is not kind):
             for lend in lenders:
@@ -39,9 +49,8 @@ class Habits:
                         continue
                     tried.append(change)
                     changed = _changed(model, change)
-                    if fitting is None:
-                        fitting = [line for line in lines if line.fits(model)]
-                    if all(line.fits(changed) for line in fitting if _may_touch(change, line)):
+                    touched = spread([line for line in lines if _may_touch(model, change, line)], _MOST_LINES)
+                    if all(line.fits(changed) or not line.fits(model) for line in touched):
                         model = changed
         return model
 
@@ -58,16 +67,17 @@ def _changed(model: QueryModel, change: dict[str, Any]) -> QueryModel:
     return replace(model, **change)
 
 
-def _may_touch(change: dict[str, Any], line: Line) -> bool:
+def _may_touch(model: QueryModel, change: dict[str, Any], line: Line) -> bool:
     if names := change.get("roles") or change.get("readers"):
         return not line.sent.keys().isdisjoint(names)
+    if "search" in change:
+        return "search" in line.roles(model)
     return bool(line.sent) or not change.keys().isdisjoint(("page_size", "order", "collation", "clauses"))
 
 
 def _settings(model: QueryModel, other: QueryModel) -> Iterator[dict[str, Any]]:
-    usual = QueryModel(model.filters, model.search)
-    for name in _SETTINGS:
-        if getattr(model, name) == getattr(usual, name) != getattr(other, name):
+    for name, usual in _SETTINGS.items():
+        if getattr(model, name) == usual != getattr(other, name):
             yield {name: getattr(other, name)}
 
 
@@ -102,11 +112,11 @@ def _search(model: QueryModel, other: QueryModel) -> Iterator[dict[str, Any]]:
     for name in ("term_operator", "word_operator"):
         if getattr(ours, name) == "contains" != getattr(theirs, name):
             yield {"search": {name: getattr(theirs, name)}}
-    if theirs.paths != text_paths(other.filters.kind) and ours.paths == text_paths(kind):
+    if theirs.is_settled and not ours.is_settled:
         labels = tuple(path for path in ours.paths if path[0] in kind.labels or path in theirs.paths)
         if other.filters.kind is kind:
-            yield {"search": {"paths": theirs.paths}}
-        elif labels and all(path[0] in other.filters.kind.labels for path in theirs.paths):
+            yield {"search": {"paths": theirs.paths, "is_settled": True}}
+        elif labels and labels != ours.paths and all(path[0] in other.filters.kind.labels for path in theirs.paths):
             yield {"search": {"paths": labels}}
 
 

@@ -46,7 +46,13 @@ class Line:
         return any(condition and not condition.fields for condition in searches)
 
     def page(self, model: QueryModel) -> Page:
-        return model.run(Turn(self.event.request, self.store, NO_TIME), self.pool)
+        if not self._last or not self._last[0][0].acts_like(model):
+            self._last[:] = [(model, model.run(Turn(self.event.request, self.store, NO_TIME), self.pool))]
+        return self._last[0][1]
+
+    @cached_property
+    def _last(self) -> list[tuple[QueryModel, Page]]:
+        return []
 
     def fits(self, model: QueryModel, *, in_order: bool = True) -> bool:
         keys = [record[KEY] for record in self.page(model).shown]

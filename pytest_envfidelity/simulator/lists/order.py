@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -102,6 +103,9 @@ def sort_records(
 
 
 def _rank(record: Record, path: FieldPath, kind: EntityType, store: Store, collation: Collation) -> tuple[int, Json]:
+    held = record.get(path[0])
+    if len(path) == 1 and type(held) is int and not collation.links_by_label:
+        return 0, held
     link = kind.links.get(path[0])
     if link and len(path) == 1 and collation.links_by_label:
         path = (*path, *link.target.labels[:1])
@@ -109,13 +113,16 @@ def _rank(record: Record, path: FieldPath, kind: EntityType, store: Store, colla
     if not found:
         return (9 if collation.nulls_last else -1), 0
     value = found[0]
-    if not isinstance(value, str):
-        return 0, value
+    return _text_rank(value, collation.ignores_case) if isinstance(value, str) else (0, value)
+
+
+@lru_cache(maxsize=4096)
+def _text_rank(value: str, ignores_case: bool) -> tuple[int, Json]:
     if (amount := number(value)) is not None:
         return 0, amount
     if moment := instant(value):
         return 1, moment
-    return 2, value.lower() if collation.ignores_case else value
+    return 2, value.lower() if ignores_case else value
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 from typing import TypeAlias
 from urllib.parse import quote, quote_plus, unquote_plus
@@ -12,7 +13,7 @@ from urllib.parse import quote, quote_plus, unquote_plus
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.urls import parse_query
 from pytest_envfidelity.simulator.dialect.messages import nested
-from pytest_envfidelity.simulator.dialect.parameters import flattened
+from pytest_envfidelity.simulator.dialect.parameters import Name, flattened
 from pytest_envfidelity.simulator.lists.paging import Cursor, Page, cursor_like
 from pytest_envfidelity.simulator.state.schema import KEY
 from pytest_envfidelity.simulator.values import T, text
@@ -135,8 +136,12 @@ def _group(role: str) -> str:
 
 
 def _role(page: Page, name: str, value: str) -> str:
-    parameter = next(flattened(nested(((name, "1"),)), ()), None)
-    return (page.role(parameter[0], value) or "") if parameter else ""
+    return page.role(_parameter(name), value) or ""
+
+
+@lru_cache(maxsize=1024)
+def _parameter(name: str) -> Name:
+    return next((found for found, _ in flattened(nested(((name, "1"),)), ())), (name,))
 
 
 def is_page_link(page: Page, value: Json) -> bool:

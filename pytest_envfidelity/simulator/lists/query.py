@@ -64,6 +64,11 @@ class QueryModel:
     def filtering(self, filters: Filters) -> QueryModel:
         return replace(self, filters=filters, search=replace(self.search, filters=filters))
 
+    def acts_like(self, other: QueryModel) -> bool:
+        """Whether the two differ at most in what they are sure of."""
+        theirs = vars(other)
+        return all(value is theirs[name] or name in ("checked", "idle") for name, value in vars(self).items())
+
     def hiding(self, clauses: tuple[Clause, ...]) -> QueryModel:
         return replace(self, unstated=joined(comparison(self.filters.kind, *each) for each in clauses), clauses=clauses)
 

@@ -12,7 +12,7 @@ from pytest_envfidelity.simulator.lists.expressions import read_expression
 from pytest_envfidelity.simulator.lists.fields import FieldPath, plain_paths, resolve
 from pytest_envfidelity.simulator.lists.filters import Filters
 from pytest_envfidelity.simulator.state.schema import EntityType
-from pytest_envfidelity.simulator.values import frozen, is_date, is_token, is_url, leaves, text
+from pytest_envfidelity.simulator.values import is_date, is_token, is_url, leaves, text
 
 _TERM = re.compile(r"""([-!]?)(?:([\w.]+):\s?|(\#))?([<>=~!-]*)("[^"]*"|'[^']*'|\[[^\]]*\]|[^\s+]+)""")
 _RANGE = re.compile(r"\.\.| TO ")
@@ -25,7 +25,7 @@ def text_paths(kind: EntityType) -> tuple[FieldPath, ...]:
         for path in plain_paths(kind)
         if path[0] not in kind.links
         and path[0] not in NEVER_GROUPS
-        and (len(set(map(frozen, kind.examples[path[0]]))) > 1 or len(kind.examples[path[0]]) < 3)
+        and (kind.examples[path[0]].count(kind.example(path[0])) < max(len(kind.examples[path[0]]), 3))
         and any(
             isinstance(value, str) and not (is_url(value) or is_date(value) or is_token(value) or value.isdigit())
             for _, value in leaves(kind.example(path[0]))
@@ -40,6 +40,8 @@ class Search:
     term_operator: str = "contains"
     """What `field:text` does."""
     word_operator: str = "contains"
+    is_settled: bool = False
+    """Whether a recorded search has shown which fields count."""
 
     def __call__(self, value: Json) -> Condition:
         if isinstance(value, list):

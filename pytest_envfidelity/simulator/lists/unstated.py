@@ -72,12 +72,15 @@ def unstated_filter(kind: EntityType, lines: Sequence[Line]) -> tuple[Clause, ..
     listed, hidden = (
         [side[:2] for side in sides if side[2] is shown and RETIRED not in side[0]] for shown in (True, False)
     )
+    listed, hidden = ([*{id(record): (record, store) for record, store in side}.values()] for side in (listed, hidden))
     options: list[tuple[int, Clause, set[int]]] = []
     for path in (path for path in (*plain_paths(kind), *linked_paths(kind)) if path != kind.key):
         for operator, side in (("eq", listed[:1]), ("ne", spread(hidden, 6))):
             for value in dict.fromkeys(next(iter(reach(store, kind, record, path)), None) for record, store in side):
                 condition = comparison(kind, path, operator, value)
-                if all(condition.holds(*each) for each in listed):
+                if any(not condition.holds(*each) for each in hidden[:12]) and all(
+                    condition.holds(*each) for each in listed
+                ):
                     told = {index for index, each in enumerate(hidden) if not condition.holds(*each)}
                     rank = 2 * (operator == "ne" and not isinstance(value, bool)) + (value is None)
                     options.append((rank, Clause(path, operator, value), told))

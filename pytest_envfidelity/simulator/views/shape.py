@@ -190,7 +190,9 @@ def _from_one_entity(slot: Slot) -> Slot:
 def _slot(name: str, place: Place, seen: list[Json], held: list[Json], inner: Shape | None) -> Slot:
     present = [value for value in seen if value is not ABSENT]
     varies = any(value != present[0] for value in present)
-    filler = commonest(present) if varies else next(iter(present), None)
+    filler = (
+        commonest(spread(present, 12 if isinstance(present[0], dict) else 60)) if varies else next(iter(present), None)
+    )
     if varies and inner and present.count(filler) * 2 <= len(present):
         filler = [] if isinstance(filler, list) else None
     required = len(present) == len(seen)
