@@ -192,6 +192,24 @@ class UrlTakenApart(Shop):
         item |= {"protocol": url.scheme, "host": url.hostname, "port": url.port or 80, "path": url.path}
 
 
+class PartOfAnObject(Shop):
+    extras = ({}, {}, {}, {"box": {"depth": 9}})
+
+    def born(self, item):
+        item["box"] = {"width": 1, "depth": 1}
+
+    def changed(self, item, old, sent):
+        item["box"] = old["box"] | item["box"]
+
+
+class DayInAnotherSpelling(Shop):
+    extras = ({"due": "2031-03-04"}, {"due": "2031-05-06"}, {"due": "2032-01-02"}, {"due": "2032-07-08"})
+
+    def computed(self, item):
+        due = item.get("due")
+        return {"due": due, "due_epoch": due and int(instant(due).timestamp())}
+
+
 class Command(Shop):
     extras = ({}, {"state_event": "retire"}, {}, {"state_event": "retire"})
 
@@ -262,6 +280,15 @@ def test_a_json_patch_edits_parts_of_fields(tmp_path):
     ]
     patched = Client.of(tmp_path, notes(recorded))("PATCH /notes/1", edits)
     assert patched == {"id": 1, "title": "Moss", "tags": ["green", "soft"], "size": {"w": 1, "h": 9}}
+
+
+def test_a_merge_patch_merges_objects_and_drops_nulls(tmp_path):
+    client = Client.of(tmp_path, notes(har_entry("PATCH /notes/2", note(2, "Reed"), sent={"title": "Reed"})))
+    merging = [("Content-Type", "application/merge-patch+json")]
+    assert client.answer("PATCH /notes/1", {"size": {"w": None, "d": 5}}, merging).body.value["size"] == {
+        "h": 2,
+        "d": 5,
+    }
 
 
 def test_a_route_that_creates_one_takes_a_batch(tmp_path):

@@ -23,6 +23,7 @@ from pytest_envfidelity.simulator.values import (
     frozen,
     grouped,
     is_blank,
+    is_token,
     leaves,
     name_at,
     text,
@@ -171,12 +172,14 @@ def _generator(kind: EntityType, name: str, acts: list[Act], history: History, g
         return Token(kind, name, text(next((each for each in shown if has_token(each)), shown[-1])))
     if guessing and instant(example) and (conventions.CREATED | conventions.UPDATED).intersection(words(name)):
         return clock_of(kind, name, [example])
+    distinct = len({frozen(each) for each in kind.examples[name]}) == len(kind.examples[name]) > 1
+    if guessing and distinct and name not in (*kind.links, *kind.formulas) and all(map(is_token, kind.examples[name])):
+        return Token(kind, name, example)
     if not acts or ABSENT in values or name in kind.formulas:
         return None
     stamped = (is_now(act.after[0][name], act.event.request.call.started) for act in acts)
     if all(stamped) and not _is_shared(kind, name, values[0], acts[0], history):
         return clock_of(kind, name, values)
-    distinct = len({frozen(each) for each in kind.examples[name]}) == len(kind.examples[name]) > 1
     if distinct and all(map(has_token, values)) and not (name in kind.links and kind.links[name].embedded):
         return Token(kind, name, text(values[0]))
     serial = plain_serial(kind, name, values) if name not in kind.links else None

@@ -59,6 +59,8 @@ def conformed(sent: Sent) -> Json:
         return value
     if isinstance(example, dict) and is_scalar(value):
         return _choice(sent) or _in_kind(sent) or value
+    if isinstance(value, dict) and not sent.kind.optional and _is_part(sent):
+        return (sent.held if isinstance(sent.held, dict) else commonest(sent.kind.examples[sent.name])) | value
     if isinstance(value, bool) and instant(example):  # `archived` for `archived_at`
         return spell(sent.now, example) if value else None
     if is_date(example) and is_date(value):
@@ -71,6 +73,15 @@ def conformed(sent: Sent) -> Json:
         decimals = len(example.partition(".")[2])
         return f"{number(value):.{decimals}f}" if decimals > 1 else text(value)
     return {"true": True, "false": False}.get(text(value), value) if isinstance(example, bool) else value
+
+
+def _is_part(sent: Sent) -> bool:
+    """Whether the value has only some of the members that every entity has in this field."""
+    examples = sent.kind.examples[sent.name]
+    is_fixed = len(examples) > 2 and all(
+        isinstance(each, dict) and each.keys() == examples[0].keys() for each in examples
+    )
+    return is_fixed and sent.value.keys() < examples[0].keys()
 
 
 def _choice(sent: Sent) -> Json:

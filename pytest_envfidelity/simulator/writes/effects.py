@@ -25,7 +25,7 @@ from pytest_envfidelity.simulator.values import (
     name_at,
     text,
 )
-from pytest_envfidelity.simulator.words import words
+from pytest_envfidelity.simulator.words import squash, words
 from pytest_envfidelity.simulator.writes.codecs import Sent, upserted
 from pytest_envfidelity.simulator.writes.dependents import Triggers, is_state, triggered_by
 from pytest_envfidelity.simulator.writes.generators import (
@@ -43,6 +43,7 @@ from pytest_envfidelity.simulator.writes.members import Member
 from pytest_envfidelity.simulator.writes.serials import fitted, plain_serial
 
 _VERSIONS = frozenset(("version", "revision", "rev", "generation", "etag", "seq", "sequence", "serial", "v", "lock"))
+_COUNTERS = frozenset(("version", "revision", "lockversion"))
 _COMMANDS = frozenset(("action", "event", "command", "transition", "operation"))
 
 
@@ -150,8 +151,11 @@ def renewals(kind: EntityType, changes: Sequence[Change], history: History) -> E
 
 
 def usual_stamps(kind: EntityType) -> dict[str, Generator]:
+    """What an update renews, going by names alone."""
     names = (name for name in kind.examples if _says_updated(name))
-    return {name: clock_of(kind, name, [kind.example(name)]) for name in names if instant(kind.example(name))}
+    clocks = {name: clock_of(kind, name, [kind.example(name)]) for name in names if instant(kind.example(name))}
+    counters = (name for name in kind.examples if squash(name) in _COUNTERS and name not in kind.key)
+    return {**clocks, **{name: Increment(name) for name in counters if type(kind.example(name)) is int}}
 
 
 def _unread(kind: EntityType, name: str, change: Change) -> bool:

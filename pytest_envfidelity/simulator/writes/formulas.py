@@ -9,7 +9,7 @@ from itertools import pairwise, permutations, product
 from operator import add, mul, sub
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.clocks import instant
+from pytest_envfidelity.simulator.clocks import instant, respell
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Record
@@ -210,6 +210,8 @@ def _mappings(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[st
             type(value) in (int, float) and type(held) in (int, float) and held and other in sent and not instant(value)
         ):
             yield Mapped(kind, source, _scaled(round(value / held, 3), isinstance(value, int)))
+        if other in sent and held != value and instant(value) and respell(held, value) == value:
+            yield Mapped(kind, source, partial(respell, like=value))
         if isinstance(held, str) and other in sent and type(value) is int:
             yield from (Mapped(kind, source, measure) for measure in _MEASURES if measure(held) == value)
     if name not in sent and name not in kind.links and number(value) and not instant(value):

@@ -36,6 +36,15 @@ class Patch:
         return {name: value for name, value in edited.items() if value is not ABSENT}
 
 
+def merge_patched(held: Json, patch: Json) -> Json:
+    """As a JSON Merge Patch has it: objects are merged at every depth, and null removes a member."""
+    if not isinstance(patch, dict):
+        return patch
+    members = held if isinstance(held, dict) else {}
+    merged = members | {name: merge_patched(members.get(name), value) for name, value in patch.items()}
+    return {name: value for name, value in merged.items() if patch.get(name, ABSENT) is not None}
+
+
 def edits_in(body: Json) -> list[dict[str, Json]]:
     """The body's edits, if it is a list of them or holds just one such list."""
     lists = [body] if not isinstance(body, dict) else [each for each in body.values() if isinstance(each, list)]

@@ -25,6 +25,7 @@ from pytest_envfidelity.simulator.values import (
     text,
     whole,
 )
+from pytest_envfidelity.simulator.words import slug
 from pytest_envfidelity.simulator.writes.generators import Token, has_token
 from pytest_envfidelity.simulator.writes.members import Member
 
@@ -53,7 +54,8 @@ class Outcome:
         """The values that may turn up inside text."""
         own = {name: self.record.get(name) for name in (*self.kind.labels[:4], *self.kind.key)}
         path = dict(enumerate(self.turn.request.segments))
-        return {role: text(value) for role, value in (*path.items(), *own.items()) if is_key(value)}
+        slugs = {(name, "slug"): slug(text(own[name])) for name in self.kind.labels[:2] if isinstance(own[name], str)}
+        return {role: text(value) for role, value in (*slugs.items(), *path.items(), *own.items()) if is_key(value)}
 
 
 Node: TypeAlias = Callable[[Outcome], Json]

@@ -19,7 +19,7 @@ from pytest_envfidelity.simulator.writes.effects import Effects
 from pytest_envfidelity.simulator.writes.inclusions import Inclusion
 from pytest_envfidelity.simulator.writes.members import Intake, Member
 from pytest_envfidelity.simulator.writes.offspring import Offspring
-from pytest_envfidelity.simulator.writes.patches import Patch
+from pytest_envfidelity.simulator.writes.patches import Patch, merge_patched
 from pytest_envfidelity.simulator.writes.references import references
 from pytest_envfidelity.simulator.writes.serials import Serial
 
@@ -123,6 +123,7 @@ class Writer:
 
     def _take(self, turn: Turn, route: Route | None, members: list[Member], record: Record) -> None:
         mode = next((_MODES.get(str(member.value)) for member in members if stem(member.name) == "op"), None)
+        merges = "merge-patch" in (turn.request.call.header("content-type") or "")
         for member in members:
             name = member.field or member.name
             if name not in self.accepted:
@@ -138,6 +139,9 @@ class Writer:
                 record[name] = planted(like or record.get(name) or self.kind.example(name), member.inside, member.value)
                 continue
             if member.value == record.get(name, ABSENT) and not (mode or member.edit):
+                continue
+            if merges and isinstance(member.value, dict) and name not in self.kind.links:
+                record[name] = merge_patched(record.get(name), member.value)
                 continue
             value = self.offspring.mention(turn, self.kind.links.get(name), member.value) if route else member.value
             sent = Sent(self.kind, name, value, record.get(name, ABSENT), turn.store, turn.now)
