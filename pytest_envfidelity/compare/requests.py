@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import islice
 from urllib.parse import quote
 
 from pytest_envfidelity.compare.words import word_set
@@ -28,7 +29,7 @@ def with_path_values(call: Call, tool: Tool | None, translate: Callable[[int, st
         if translated == value:
             continue
         if param and param.rule == REST_OF_PATH:
-            segments[index:] = map(encode_segment, translated.split("/"))
+            segments[index:] = _respelled(translated, call.segments[index:])
         else:
             start = segment.find(raw, len(param.prefix)) if param and param.suffix else len(segment) - len(raw)
             segments[index] = segment[:start] + _keeping_punctuation(translated, raw) + segment[start + len(raw) :]
@@ -54,6 +55,19 @@ def with_form(body: Body, translate: Callable[[str, str], str]) -> Body:
     fields = form_fields(body) or ()
     values = [translate(name, value) for name, value in fields]
     return body if values == [value for _, value in fields] else with_form_values(body, values)
+
+
+def _respelled(value: str, recorded: tuple[str, ...]) -> list[str]:
+    """The segments of a value that spans several. Those that did not change keep their spelling."""
+    parts, segments = value.split("/"), []
+    if len(parts) != sum(decode_segment(raw).count("/") + 1 for raw in recorded):
+        return list(map(encode_segment, parts))
+    left = iter(parts)
+    for raw in recorded:
+        old = decode_segment(raw)
+        new = "/".join(islice(left, old.count("/") + 1))
+        segments.append(raw if new == old else _keeping_punctuation(new, raw))
+    return segments
 
 
 def _keeping_punctuation(value: str, model: str) -> str:

@@ -36,7 +36,14 @@ class Translation:
 
     def path(self) -> str:
         decoded = tuple(map(decode_segment, self._call.segments))
-        return with_path_values(self._call, self._tool, lambda index, value: self._text(value, decoded[:index]))
+        return with_path_values(self._call, self._tool, lambda index, value: self._parameter(value, decoded, index))
+
+    def _parameter(self, value: str, segments: Collection, index: int) -> str:
+        """A parameter that spans segments is one id, or has ids among its segments."""
+        whole = self._text(value, segments[:index])
+        if whole != value or value != "/".join(segments[index:]) or index == len(segments) - 1:
+            return whole
+        return "/".join(self._text(segments[at], segments[:at]) for at in range(index, len(segments)))
 
     def arguments(self) -> Call:
         call = self._call

@@ -122,3 +122,12 @@ def test_a_cursor_in_a_next_page_link_or_in_a_body():
 def test_a_clock_that_an_answer_gave():
     read = Pair("GET /a", {"last_modified": 1772445601000}, {"last_modified": 1772445599123})
     assert sent(read, Pair("GET /a?_since=1772445601000")).query_string == "_since=1772445599123"
+
+
+@pytest.mark.parametrize("ids", ["named", "inferred"])
+@pytest.mark.parametrize("path", ["/files/{}", "/files/{}/a.txt", "/files/a%2Fb/{}"])
+def test_an_id_is_translated_in_any_segment_of_a_parameter_that_spans_several(path, ids):
+    live, env = "3f2b8c1e-1111-4222-8333-123456789abc", "9a8b7c6d-2222-4333-8444-cba987654321"
+    created = Pair("POST /folders", {"id": live}, {"id": env}, status=201)
+    manifest = pairs.manifest_of("POST /folders", "GET /files/{path}")
+    assert pairs.sent(created, Pair(f"GET {path.format(live)}"), manifest=manifest, ids=ids).path == path.format(env)
