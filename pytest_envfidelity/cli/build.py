@@ -23,6 +23,7 @@ _PLACES_SHOWN = 20
 def configure(parser: argparse.ArgumentParser) -> None:
     add_service_options(parser)
     parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="A new or empty folder for the bundle.")
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="Another way to give DIR.")
     parser.add_argument("--name", help="The environment's name. Default: from the origin, or the capture's file name.")
     parser.add_argument("--dry-run", action="store_true", help="Say what would be written, and write nothing.")
     parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
@@ -30,6 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings, capture, folder = settings_from(arguments), arguments.capture, arguments.folder
+    if arguments.output and folder:
+        raise InputError("--output", "names a second folder", "Give DIR once.")
+    folder = folder or arguments.output
     if settings.evidence and folder is None:
         capture, folder = None, capture
     if folder is not None:

@@ -17,19 +17,22 @@ from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.environments.recorded import RecordedEnvironment
 from pytest_envfidelity.recording.read import find_recordings
 from pytest_envfidelity.run.inputs import Inputs
-from pytest_envfidelity.run.settings import add_options, settings_from
+from pytest_envfidelity.run.settings import Settings, add_options, settings_from
 
 _STEPS_SHOWN = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "A twin is the same sequence, recorded on another instance of the application."
+    parser.add_argument(
+        "paths", nargs="*", type=Path, metavar="PATH", help="Probes, then twins: short for --probe and --env-recording."
+    )
     add_options(parser, "probes", "recording", "evidence", "manifest", "ids", "headers")
     parser.add_argument("-o", "--output", type=Path, metavar="PATH", help="Default: standard output.")
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = settings_from(args)
+    settings = _with_paths(settings_from(args), args.paths)
     if not settings.probes or not settings.recording:
         option = "--env-recording" if settings.probes else "--probe"
         raise InputError(option, "is missing", "Give the probes with --probe and their twins with --env-recording.")
@@ -53,6 +56,13 @@ def run(args: argparse.Namespace) -> int:
     emit_json(document, args.output)
     _summarise(document["rules"], steps)
     return 0
+
+
+def _with_paths(settings: Settings, paths: list[Path]) -> Settings:
+    probes = (*settings.probes, *paths)
+    if paths and len(probes) > 1 and not settings.recording:
+        return settings._replace(probes=probes[:-1], recording=probes[-1])
+    return settings._replace(probes=probes)
 
 
 def _summarise(rules: list[Json], steps: list[tuple[str, StepResult]]) -> None:

@@ -32,7 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "sources", nargs="*", type=Path, metavar="SOURCE", help="A plan, a recording, or a folder of them."
     )
     parser.add_argument("-o", "--output", metavar="PATH", help="A .har file, or a folder for several sequences.")
-    parser.add_argument("--env-http", dest="env_http", metavar="URL", required=True, help="The application to record.")
+    parser.add_argument(
+        "--env-http", "--url", dest="env_http", metavar="URL", required=True, help="The application to record."
+    )
     add_options(parser, "reset", "send_header", "timeout", "probes", "evidence", "manifest")
     parser.add_argument("--proxy", action="store_true", help="Record what passes through a reverse proxy on loopback.")
     parser.add_argument("--port", type=int, metavar="N", help="The proxy's port. Default: any free one.")

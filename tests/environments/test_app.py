@@ -183,3 +183,11 @@ def test_the_example_passes_and_notices_a_difference(pytester, example):
     result = pytester.runpytest_subprocess()
     result.assert_outcomes(passed=9, failed=1)
     result.stdout.fnmatch_lines(["FAILED probes/other.har::*"])
+
+
+def test_the_module_may_be_named_by_its_file(load, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = "def make(): return lambda environ, start: start('204 No Content', []) and [] or []"
+    environment = load(source, "stand_in.py:make")
+    environment.reset("a.har")
+    assert environment.answer(GET).status == 204

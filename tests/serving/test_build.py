@@ -138,3 +138,9 @@ def test_reas_files_give_a_bundle(samples, capsys):
     assert build(samples / "capture.json", manifest, "--env-mode=replay", "--dry-run", "--json") == 0
     tools = read_json(samples / "manifest.json")["normalized_result"]["tools"]
     assert json.loads(capsys.readouterr().out)["tool_count"] == len(tools)
+
+
+def test_the_folder_may_be_given_as_the_output(capture, tmp_path):
+    assert build(capture, tmp_path / "one", "-o", tmp_path / "two") == 4
+    assert build(capture, "-o", tmp_path / "two") == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["two"]

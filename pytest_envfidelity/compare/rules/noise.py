@@ -39,8 +39,10 @@ _DIGITS = re.compile(r"[0-9]+")
 _ENCODED = re.compile(r"[A-Za-z0-9_+/-]{12,}={0,2}")
 _WORD = re.compile(r"[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})*|[A-Z]+")
 _LEAD = re.compile(r"[A-Za-z]{0,24}[^A-Za-z0-9]{0,4}\Z")
-_ALPHABETS = ("0-9a-f", "0-9A-F", "0-9a-z", "0-9A-Z", "0-9A-Za-z")
-_LONG = 16
+_ALPHABETS = ("0-9a-f", "0-9A-F", "0-9a-z", "0-9A-Z", "0-9A-Za-z_-")
+"""A few tokens in both cases may happen to hold no - or _, though their alphabet has them."""
+_URL_SAFE_RUN = re.compile(r"[A-Za-z0-9_-]+")
+_SHORT, _LONG = 6, 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,8 @@ def noise_between(live: str, env: str, origins: tuple[str, str]) -> list[Noise] 
                 found += [Noise(name, one, other) for one, other in zip(ours, theirs, strict=True) if one != other]
                 live, env = (re.sub(kind.pattern, kind.replacement, text) for text in (live, env))
     rest = _in_runs(live, env)
-    rest = _in_encoded(live, env) if rest is None else rest
+    if rest is None:
+        rest = _in_url_safe_runs(live, env) or _in_encoded(live, env)
     return None if rest is None else found + rest
 
 
@@ -87,6 +90,15 @@ def _in_runs(live: str, env: str) -> list[Noise] | None:
         else:
             return None
     return found
+
+
+def _in_url_safe_runs(live: str, env: str) -> list[Noise] | None:
+    """Short tokens with a - or _ somewhere in them."""
+    if _URL_SAFE_RUN.sub("a", live) != _URL_SAFE_RUN.sub("a", env):
+        return None
+    found = [_between_marks("token", *pair) for pair in _differing(_URL_SAFE_RUN, live, env)]
+    fitting = all(_SHORT <= len(each.live) == len(each.env) < _LONG for each in found)
+    return found if fitting and all(_has_mixed_run(each.live + "-" + each.env) for each in found) else None
 
 
 def _in_encoded(live: str, env: str) -> list[Noise] | None:
@@ -121,6 +133,10 @@ def _are_tokens(ours: str, theirs: str) -> bool:
     return fitting and not (_WORD.fullmatch(ours) and _WORD.fullmatch(theirs))
 
 
+def _has_mixed_run(text: str) -> bool:
+    return any(run.lower() != run != run.upper() and not _WORD.fullmatch(run) for run in _RUN.findall(text))
+
+
 def _has_random_run(text: str) -> bool:
     return any(len(run) >= 8 and not _WORD.fullmatch(run) for run in _RUN.findall(text))
 
@@ -138,7 +154,7 @@ def pattern_for(kind: str, seen: Sequence[Noise], *, ids: bool) -> str:
     elif kind == "token":
         alphabet = next(each for each in _ALPHABETS if re.fullmatch(f"[{each}]*", "".join(pieces)))
         if alphabet == _ALPHABETS[-1] and min(map(len, pieces)) >= _LONG and not ids:
-            alphabet += "_+/-"  # a few samples of base64 may happen to hold none of these
+            alphabet = "0-9A-Za-z_+/-"  # it may be base64
         core = f"[{alphabet}]{_lengths({len(piece) for piece in pieces})}"
     if ids:
         # Holding to the pairs is narrower than any neighbourhood.

@@ -18,6 +18,8 @@ _OPTION = "--env-app"
 def import_factory(spec: str, folder: Path) -> Callable[[], Any]:
     """Like an application server, look for the module in the working folder first; then in `folder`."""
     module_name, _, name = spec.strip().removesuffix("()").partition(":")
+    if module_name.endswith(".py") and Path(module_name).is_file():
+        module_name = ".".join(Path(module_name).with_suffix("").parts)
     if not all(part.isidentifier() for part in (*module_name.split("."), *name.split("."))):
         raise InputError(_OPTION, f"{spec!r} is not MODULE:FACTORY", "Give one such as shop.app:create_app.")
     sys.path[:0] = [place for place in dict.fromkeys(map(str, (Path.cwd(), folder.resolve()))) if place not in sys.path]

@@ -161,3 +161,26 @@ def test_the_manuals_examples_load():
     page = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
     rules, accepted = map(json.loads, re.findall(r"(?s)```json\n(.*?)```", page))
     assert (len(allowances_of(rules).rule_labels), len(accepted_in(accepted, ROOT))) == (5, 2)
+
+
+@pytest.mark.parametrize("seen", [("aB3dE9xQ", "Zk81LmPq"), ("aB-dE9xQ", "Zk81Lm_q")])
+def test_a_rule_for_short_random_ids_holds_for_those_with_a_dash_or_an_underscore(learn, seen):
+    def note(own, linked=None):
+        return {"id": own, "uri": f"/notes/{linked or own}"}
+
+    lesson = learn(*map(note, seen))
+    assert lesson.passes(note("-q7Rt_2W"), note("Hn4-x0Ya"))
+    assert lesson.passes(note("pq7RtA2W"), note("Hn4bx0Y-"))
+    assert not lesson.passes(note("-q7Rt_2W"), note("Hn4-x0Ya", "Uu8_c3Vd"))
+
+
+def test_words_with_dashes_are_no_tokens(learn):
+    assert learn({"state": "in-stock"}, {"state": "sold-out"}).rules[0]["reason"].startswith("REVIEW")
+
+
+def test_probes_and_twins_may_be_given_by_position(tmp_path, capsys):
+    probe, twin = (write_har(tmp_path / f"{at}.har", [har_entry("GET /a", {"v": UUIDS[at]})]) for at in (0, 1))
+    for spelling in ([probe, twin], [probe, f"--env-recording={twin}"], [f"--probe={probe}", twin]):
+        assert main(["learn-rules", *map(str, spelling)]) == 0
+        assert [rule["path"] for rule in json.loads(capsys.readouterr().out)["rules"]] == ["body.v"]
+    assert main(["learn-rules", str(probe)]) == 4
