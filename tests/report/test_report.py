@@ -205,3 +205,19 @@ def test_results_stand_in_the_order_of_the_calls_and_tools_worst_first(tmp_path)
     comparison = compare(tmp_path, late, early)
     assert [result["ordinal"] for result in results(comparison)] == [1, 0]
     assert [tool["tool"] for tool in comparison.report["tools"]] == ["get_b", "get_a"]
+
+
+@pytest.mark.parametrize("mode", ["replay", "confirmed"])
+def test_evidence_of_both_kinds_is_compared_without_the_network(samples, monkeypatch, mode):
+    attempts = []
+
+    def refuse(*arguments, **_):
+        attempts.append(arguments)
+        raise OSError("no network")
+
+    for name in ("socket.getaddrinfo", "socket.socket.connect", "socket.socket.connect_ex"):
+        monkeypatch.setattr(name, refuse)
+    probes = [samples / "probe-har.json", samples / "probe-browser.json"]
+    report = check(probes, manifest=samples / "manifest.json", evidence=samples / "capture.json", mode=mode).report
+    assert [probe["steps"] > 0 for probe in report["probes"]] == [True, True]
+    assert attempts == []

@@ -295,8 +295,9 @@ def test_overlapping_keys_must_be_ids_on_both_sides():
     assert run(Pair("GET /a", keyed("2", "x"), keyed("1", "2")))[0].ids_mapped == 0
 
 
-def test_mapped_keys_do_not_apply_where_the_entries_do_not_pair():
-    assert compare(keyed("101", names="a"), keyed("1", names="z"), before=[NOTE]) == [
+@pytest.mark.parametrize("facts", [{}, UNLEARNED])
+def test_mapped_keys_do_not_apply_where_the_entries_do_not_pair(facts):
+    assert compare(keyed("101", names="a"), keyed("1", names="z"), before=[NOTE], facts=facts) == [
         "missing-field /101",
         "extra-field /1",
     ]
