@@ -316,7 +316,29 @@ class IdOnlyInList(Uuids):
         return (201, {"id": row["id"]}) if ask.verb == "create" else (204, None)
 
 
+class SelfDescribing(Rest):
+    """A list says what it lists, and describes its columns and its request before its entities."""
+
+    def many(self, ask, items, total):
+        about = {"name": f"{ask.kind}s", "columns": [{"name": "id"}], "ResponseMetadata": {"RequestId": "abc"}}
+        return {**about, "tableData": items, "n": total}
+
+
+class VerbsAsNouns(Rest):
+    """Collections whose names are verbs, and creates that answer 200."""
+
+    def path(self, kind, identity=None):
+        return (
+            "/api/" + {"project": "view", "task": "saved-search"}[kind] + ("" if identity is None else f"/{identity}")
+        )
+
+    def written(self, ask, row):
+        return 200, self.one(ask, row)
+
+
 LAYOUTS = [
+    SelfDescribing,
+    VerbsAsNouns,
     LinkedData,
     IdsBeside,
     Rison,

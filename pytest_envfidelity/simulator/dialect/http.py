@@ -14,6 +14,7 @@ from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.simulator.conventions import VERBS
 from pytest_envfidelity.simulator.dialect.messages import Frame, Reply, Request, nested
 from pytest_envfidelity.simulator.values import ABSENT, Place, is_blank
+from pytest_envfidelity.simulator.words import last_word
 
 _EXTENSION = re.compile(r"(?<=.)\.json$")
 _COMPOUND = re.compile(
@@ -113,6 +114,8 @@ def _admits_failure(body: Json) -> bool:
     """Some APIs answer 200 and put the failure in the body."""
     if not isinstance(body, dict) or "id" in body:
         return False
+    if len(body) > 5 and any(last_word(name) in ("id", "uuid") for name in body):
+        return False  # an entity, such as a job, that did not go well
     if body.get("ok") is False or body.get("success") is False or body.get("status") in ("error", "fail"):
         return True
     if not is_blank(body.get("data", body.get("result"))) or len(body) > 4:

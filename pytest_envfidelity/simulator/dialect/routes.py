@@ -174,9 +174,11 @@ def _scalars(value: Json, depth: int, arrays: int = 1) -> Iterator[str]:
 def _echoed(name: str, branch: list[Event], depth: int) -> bool:
     """Whether the thing at this very path says that it is called so."""
     here = [event for event in branch if len(event.request.segments) == depth + 1 and event.request.method != "POST"]
-    return depth > 0 and any(
-        not event.reply.failed and name in _scalars(event.reply.body, 3, arrays=0) for event in here[:5]
-    )
+    answers = [event.reply.body for event in here[:5] if not event.reply.failed]
+    below = {each for event in branch for each in event.request.segments[depth + 1 : depth + 2] if _looks_like_id(each)}
+    if below and any(not below.isdisjoint(_scalars(body, 3)) for body in answers if _has_array(body)):
+        return False  # a list that says what it lists
+    return depth > 0 and any(name in _scalars(body, 3, arrays=0) for body in answers)
 
 
 def _alike(branches: dict[str, list[Event]], undecided: list[str], values: set[str], depth: int) -> set[str]:

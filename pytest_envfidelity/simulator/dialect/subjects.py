@@ -11,10 +11,18 @@ from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Flat, Layout
 from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.values import Place, as_list, dig, is_key, is_token, is_url, name_at, spread, text
-from pytest_envfidelity.simulator.words import noun, singular, squash, words
+from pytest_envfidelity.simulator.words import last_word, noun, singular, squash, words
 
 _DEEPEST = 4
-_ASIDE = conventions.NEVER_GROUPS | {conventions.SIDE_LOADS, "pagination", "pageInfo", "errors", "warnings"}
+_ASIDE = conventions.NEVER_GROUPS | {
+    conventions.SIDE_LOADS,
+    "pagination",
+    "pageInfo",
+    "errors",
+    "warnings",
+    "columns",
+    "facets",
+}
 _MORE_LISTS = ("entry", "features")
 _ABOUT_THE_CALL = frozenset({"code", "requestid", "traceid", "correlationid", "logid", "path", "title"})
 
@@ -117,7 +125,9 @@ class _Search:
                 return 8, Subject((0,), many=True)  # the items and their total
             if not all(isinstance(item, dict) for item in node[:5]):
                 return None
-            return (4 if node else 1) + 4 * (not at or self._names_list(str(at[-1]))), Subject(at, many=True)
+            is_likely = not at or self._names_list(str(at[-1]))
+            has_ids = self._is_collection and bool(node) and self._layout.id_name(node[0]) is not None
+            return (4 if node else 1) + 4 * is_likely + 3 * has_ids, Subject(at, many=True)
         if not isinstance(node, dict) or len(at) > _DEEPEST:
             return None
         if _is_keyed(node) or (self._is_collection and _are_alike(node)):
@@ -128,8 +138,10 @@ class _Search:
         if echoes or (own and not self._is_envelope(node, own)):
             return 7, Subject(at, many=False)
         inner = [self.within(member, (*at, name)) for name, member in node.items() if name not in _ASIDE]
-        best = max(filter(None, inner), key=lambda found: (found[0], self._is_about(found[1])), default=None)
-        if best and best[0] > 5:
+        best = max(
+            filter(None, inner), key=lambda found: (found[0], self._is_about(found[1]), found[1].many), default=None
+        )
+        if (best and best[0] > 5) or (at and len(fields) == 1 and last_word(next(iter(fields))) == "id"):
             fields = {name: value for name, value in fields.items() if squash(name) not in _ABOUT_THE_CALL}
         if best and (own or (best[1].many and not self._asked and (best[0] > 4 or self._is_collection))):
             return best

@@ -118,6 +118,8 @@ def _only_reads(route: Route, events: Sequence[Event], layout: Layout) -> bool:
     verb = verb_of(route)
     if any(event.reply.status == 201 for event in events) or verb in _WRITE_VERBS:
         return False
+    if route.template in layout.collections and (made := find_subject(events, layout)) and not made.many:
+        return False  # a collection that is called `view` or `saved-search`
     if verb == "read" and route.last_words[0] != verb:
         return False  # marks something as read
     if verb or conventions.SIGN_IN.intersection(words(route.template[-1] or "") if route.template else ()):

@@ -47,7 +47,7 @@ def learn_forms(events: Sequence[Event]) -> Forms | None:
             unknown = [name for name in sent if role_of((name,)) is None and not isinstance(sent[name], dict)]
             if _is_other_thing(event.reply.body, plain[0]):
                 strange = [pair for pair in event.request.query if role_of((pair[0],)) in (None, "detail")]
-                apart.update((segments, *pair) for pair in strange if len(event.request.query) == 1)
+                apart.update((segments, *pair) for pair in strange[-1:])
             elif unknown and not any(role_of((name,)) in _SHAPING for name in sent):
                 roles.update(_roles(sent, unknown, event.reply.body, plain))
     return Forms(roles, frozenset(apart)) if roles or apart else None
