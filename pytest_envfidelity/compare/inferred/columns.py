@@ -117,6 +117,8 @@ class Columns:
         adjacent = abs(offset) == 1
         known = number.pair in self._ledger.pairs or self._shown_elsewhere(number, adjacent=adjacent)
         in_step = offset in self._ledger.offsets or offset in self._offsets
+        if number.env in self._partners_without_id(number):
+            return True
         if number.style == "prose":
             return self._is_id_in_prose(number, known=known, in_step=in_step, adjacent=adjacent, nearby=nearby)
         if self._contradicted(number, column):
@@ -129,7 +131,8 @@ class Columns:
         if not refers and not number.field.any_kind and column.is_literal(adjacent=adjacent):
             return False
         if known:
-            return refers or several or nearby or number.field.any_kind or not adjacent
+            identifies = number.identifies and not column.equal
+            return refers or several or nearby or identifies or number.field.any_kind or not adjacent
         likely = refers or number.field.role == "serial"
         if in_step and ((several and not (adjacent and column.plain)) or (likely and not adjacent)):
             return True
@@ -143,10 +146,8 @@ class Columns:
         env = column.forward.get((number.scope, number.live), number.live)
         if env != number.live:
             return env if self.is_id(replace(number, env=env)) else None
-        for own in self.holding(number.live) if number.field.kind not in self._ledger.kinds else ():
-            # Its name is that of an entity which has a number and no id.
-            if own.identifies and own.owner == number.field.kind and own.live not in self.of(own).equal:
-                return own.env if self.is_id(own) else None
+        if partners := self._partners_without_id(number):
+            return None if number.live in partners else partners[0]
         if number.live in self._equal_serials or len(column.equal) > len(column.unequal) + 1:
             return None
         if number.style == "field" and not (self.refers(number) and (column.unequal or not number.field.person)):
@@ -187,7 +188,21 @@ class Columns:
         serials = (name for name in self._showing.get(number.pair, ()) if name[0] == "field" and name[2])
         if number.style == "url" and any(serials):
             return False
+        if number.style == "url" and self._partners_without_id(number):
+            return True
         return self._ledger.partner(number.live, number.kinds) not in (None, number.env)
+
+    def _partners_without_id(self, number: Number) -> list[str]:
+        """The environment's names for the entity that this refers to, if its kind has a `uid` or `number` and no id."""
+        kind = number.field.kind
+        if not kind or kind in self._ledger.kinds:
+            return []
+        if partner := self._ledger.partner(number.live, (f"{kind}:uid",)):
+            return [partner]
+        own = (each for each in self.holding(number.live) if each.identifies and not each.field.kind)
+        return [
+            each.env for each in own if each.owner == kind and each.live not in self.of(each).equal and self.is_id(each)
+        ]
 
     def _is_id_in_prose(self, number: Number, *, known: bool, in_step: bool, adjacent: bool, nearby: bool) -> bool:
         column, kind_named = self.of(number), number.field.kind in self._ledger.kinds

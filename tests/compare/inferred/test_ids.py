@@ -274,3 +274,19 @@ def test_an_untranslated_reference_to_a_numbered_entity_is_reported(name):
 
     assert last(8) == []
     assert last(5) == [f"value /{name}"]
+
+
+@pytest.mark.parametrize("name", ["number", "uid"])
+@pytest.mark.parametrize("own", [6, 8])
+def test_references_and_links_follow_an_entity_that_has_no_id(name, own):
+    def last(reference, link):
+        def shelf(book, linked):
+            return {"book": book, "books": [book], "url": f"/books/{linked}", "count": 5}
+
+        created = Pair("POST /books", {name: 5}, {name: own}, status=201)
+        return verdicts(created, Pair("GET /shelf", shelf(5, 5), shelf(reference, link)), ids="inferred")[1]
+
+    assert last(own, own) == []
+    for wrong in (5, 20):
+        assert last(wrong, own) == ["value /book", "value /books/0"]
+        assert last(own, wrong) == ["value /url"]
