@@ -111,7 +111,9 @@ class ProbeRun:
         path = self._reading.translate_path(live, attempt.tool, attempt.tally)
         call = self._reading.translate_arguments(live, attempt.tool, attempt.tally)
         headers = without_credentials(call.headers)
-        return call if path == call.path and headers == call.headers else replace(call, path=path, headers=headers)
+        if path == call.path and headers == call.headers:
+            return call
+        return Call(call.method, path, call.query_string, call.body, headers, call.started)
 
     def _ask(self, attempt: _Attempt, call: Call) -> None:
         """Gets the answer, or the difference that stands for none."""

@@ -53,6 +53,11 @@ def _check_bodies(probe: Recording, steps: list[Step], manifest: Manifest | None
     if not probe.answered:
         cause = "no request to the application has a recorded answer, so there is nothing to compare"
         raise InputError(probe.path, cause, "Record the calls together with their responses.")
-    if {answer.body.kind for _, _, answer in probe.answered} - {"none"} == {"unknown"} and not probe.is_evidence:
+    if not probe.is_evidence and _lost_all_bodies(probe):
         cause = "the probe holds no response bodies, so only statuses would compare"
         raise InputError(probe.path, cause, "Export it again with content.")
+
+
+def _lost_all_bodies(probe: Recording) -> bool:
+    bodies = [answer.body for _, _, answer in probe.answered]
+    return not any(body.data for body in bodies) and any(body.kind == "unknown" for body in bodies)

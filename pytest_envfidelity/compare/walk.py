@@ -73,6 +73,10 @@ class Walk:
     def places(self) -> list[Place]:
         return [place for place in self.found if isinstance(place, Place)]
 
+    @property
+    def structural(self) -> list[Difference]:
+        return [difference for difference in self.found if type(difference) is Difference]
+
     def over(self, live: Json, env: Json) -> Walk:
         self.bodies = live, env
         self._value(Place.root(live, env))

@@ -55,7 +55,8 @@ class Body:
     @property
     def value(self) -> Json:
         """The parsed value of a `json` body, the text of a `text` body, and otherwise None."""
-        _ = self.kind
+        if self._kind is None:
+            self._kind, self._value = _classify(self.data)
         return self._value
 
     @property
@@ -72,6 +73,11 @@ class Body:
     @property
     def media_type(self) -> str | None:
         return media_type_of(self.content_type)
+
+    def release(self) -> None:
+        """Let go of the parsed value, which is many times the size of the bytes. It is parsed again if need be."""
+        if self._data and self._kind == "json":
+            self._kind = self._value = None
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Body):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime
 
 ISO_TIME = re.compile(
     r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)(?P<separator>[T ])(?P<hour>\d\d):(?P<minute>\d\d)"
@@ -20,16 +20,9 @@ def parse_iso(text: str) -> datetime | None:
 
 def instant_of(found: re.Match[str]) -> datetime | None:
     """The instant of an ISO_TIME match, unless the calendar has no such day or time."""
-    year, month, day, hour, minute = map(int, found.group("year", "month", "day", "hour", "minute"))
-    microsecond = int((found["fraction"] or "")[:6].ljust(6, "0"))
+    if found["hour"] == "24":  # the next midnight to Python 3.14, and no time to earlier ones
+        return None
     try:
-        return datetime(year, month, day, hour, minute, int(found["second"] or 0), microsecond, _zone(found["zone"]))
+        return datetime.fromisoformat(found[0] if found["zone"] else f"{found[0]}Z")
     except ValueError:
         return None
-
-
-def _zone(text: str | None) -> timezone:
-    if text is None or text == "Z":
-        return UTC
-    offset = timedelta(hours=int(text[1:3]), minutes=int(text[-2:]))
-    return timezone(-offset if text[0] == "-" else offset)

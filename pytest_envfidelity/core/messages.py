@@ -22,7 +22,10 @@ Source: TypeAlias = Literal["recorded", "confirmed", "guessed"]
 def find_header(headers: Pairs, name: str) -> str | None:
     """The first header of that name, in any case."""
     name = name.lower()
-    return next((value for key, value in headers if key.lower() == name), None)
+    for key, value in headers:
+        if key.lower() == name:
+            return value
+    return None
 
 
 @dataclass(frozen=True)

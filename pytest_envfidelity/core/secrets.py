@@ -30,12 +30,13 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET.search(words))
 
 
+@lru_cache(maxsize=1024)
 def is_credential_header(name: str) -> bool:
     return is_secret_name(name) and not name.lower().startswith("access-control-")
 
 
 def without_credentials(headers: Pairs) -> Pairs:
-    return tuple((name, value) for name, value in headers if not is_credential_header(name))
+    return tuple([header for header in headers if not is_credential_header(header[0])])
 
 
 def redact_headers(headers: Pairs) -> Pairs:

@@ -38,6 +38,8 @@ def join_path(segments: Iterable[str]) -> str:
 
 def decode_segment(segment: str) -> str:
     """Decode once. A plus stays a plus, and what is not UTF-8 stays as written."""
+    if "%" not in segment:
+        return segment
     try:
         return unquote(segment, errors="strict")
     except UnicodeDecodeError:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, TypeAlias
 
 from pytest_envfidelity.core.messages import Call
@@ -15,6 +15,7 @@ from pytest_envfidelity.manifest.operations import Operation, operation_of
 
 BodyFormat: TypeAlias = Literal["json", "form", "multipart", "text"]
 
+_PATHS_REMEMBERED = 8192
 _MOST_SPELLINGS = 50
 _SPELLED_CHARACTERS = 80
 
@@ -91,6 +92,10 @@ class Tool:
         params = {param.index: param for param in self.params}
         return tuple(params.get(index, segment) for index, segment in enumerate(split_path(self.path_template)))
 
+    @cached_property
+    def param_indexes(self) -> tuple[int, ...]:
+        return tuple(param.index for param in self.params)
+
     def path_values(self, call: Call) -> dict[str, str]:
         """Each parameter's value in a call of this tool, by name and in path order. The values are not decoded."""
         return {param.name: param.value_of(call) for param in self.params}
@@ -139,13 +144,11 @@ class Manifest:
 
     def match(self, call: Call) -> Tool | None:
         """The tool that fits the call with the most literal text. Of equals, the first."""
-        routes = [self._routes[call.method]] if call.method in self._routes else []
-        for segment in call.segments:
-            routes = [following for route in routes for following in route.following(segment)]
+        routes = self._routes_of(call.method, call.path)
         for operation in self._operations_to_try(call, routes):
             positions = [position for route in routes for position in route.tools.get(operation, ())]
             if positions:
-                return self.tools[min(positions, key=self._precedence)]
+                return self.tools[min(positions, key=self._precedences.__getitem__)]
         return None
 
     def nearest(self, call: Call) -> Tool | None:
@@ -167,11 +170,20 @@ class Manifest:
         # REA's manifests keep the calls that declare no operation under one tool.
         return [operation_of(call), operation_of(call, declared_only=True)]
 
-    def _precedence(self, position: int) -> tuple[int, int, bool, int]:
-        tool = self.tools[position]
-        literals = len(tool.segments) - len(tool.params)
-        affixes = sum(len(param.prefix + param.suffix) for param in tool.params)
-        return -literals, -affixes, any(param.rule == REST_OF_PATH for param in tool.params), position
+    @cached_property
+    def _routes_of(self) -> Callable[[str, str], list[_Route]]:
+        """By method and path. A call is matched when it is outlined, when it is sent and when it is answered."""
+        return lru_cache(maxsize=_PATHS_REMEMBERED)(self._follow)
+
+    def _follow(self, method: str, path: str) -> list[_Route]:
+        routes = [self._routes[method]] if method in self._routes else []
+        for segment in split_path(path):
+            routes = [following for route in routes for following in route.following(segment)]
+        return routes
+
+    @cached_property
+    def _precedences(self) -> list[tuple[int, int, bool, int]]:
+        return [(*_precedence(tool), position) for position, tool in enumerate(self.tools)]
 
     @cached_property
     def _by_name(self) -> dict[str, Tool]:
@@ -186,6 +198,12 @@ class Manifest:
                 route = route.child(segment)
             route.tools.setdefault(tool.operation, []).append(position)
         return roots
+
+
+def _precedence(tool: Tool) -> tuple[int, int, bool]:
+    literals = len(tool.segments) - len(tool.params)
+    affixes = sum(len(param.prefix + param.suffix) for param in tool.params)
+    return -literals, -affixes, any(param.rule == REST_OF_PATH for param in tool.params)
 
 
 def _agreement(tool: Tool, call: Call) -> float:

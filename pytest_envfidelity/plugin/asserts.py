@@ -10,7 +10,7 @@ import pytest
 from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core.text import counted
 from pytest_envfidelity.report.failure import difference_lines, failure_lines
-from pytest_envfidelity.run.outcome import Tested
+from pytest_envfidelity.run.outcome import Ruling
 
 _MOST_STEPS = 5
 _NAME = re.compile(r"(?<![\w.])\w+")
@@ -22,7 +22,7 @@ class Side:
     """One side of a step. The two are equal when the step passes."""
 
     name: str
-    tested: Tested
+    tested: Ruling
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Side) and self.tested.outcome["status"] == "passed"

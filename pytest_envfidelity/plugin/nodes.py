@@ -15,7 +15,7 @@ from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.plugin.asserts import Side
 from pytest_envfidelity.plugin.distribution import is_worker
 from pytest_envfidelity.run.inputs import Probe
-from pytest_envfidelity.run.outcome import Tested, known_reason
+from pytest_envfidelity.run.outcome import Ruling, known_reason
 from pytest_envfidelity.run.session import Run
 
 
@@ -27,7 +27,7 @@ class ProbeFile(pytest.Module):
         self.run, self.probe = run, probe
         self.obj = ModuleType(self.nodeid)
         vars(self.obj).update(fixtures or {})
-        self._tested: list[Tested] | BaseException | None = None
+        self._tested: list[Ruling] | BaseException | None = None
         self.unusable: str | None = None
         """The message, if the replay met unusable input."""
 
@@ -39,7 +39,7 @@ class ProbeFile(pytest.Module):
             shared = item._fixtureinfo
             yield item
 
-    def tested(self, request: pytest.FixtureRequest) -> list[Tested]:
+    def tested(self, request: pytest.FixtureRequest) -> list[Ruling]:
         """The first step to run replays the whole probe, so a verdict never depends on which steps were selected."""
         if self._tested is None:
             environment = request.getfixturevalue("environment")
@@ -52,7 +52,7 @@ class ProbeFile(pytest.Module):
             raise self._tested.with_traceback(None)
         return self._tested
 
-    def _replay(self, environment: object) -> list[Tested]:
+    def _replay(self, environment: object) -> list[Ruling]:
         if not isinstance(environment, Environment) or isinstance(environment, type):
             pytest.fail(
                 f"The `environment` fixture gave a {printable(type(environment).__name__)}. "
@@ -60,7 +60,7 @@ class ProbeFile(pytest.Module):
                 pytrace=False,
             )
         try:
-            return self.run.replay(self.probe, environment, detail=wants_html(self.config))
+            return self.run.rulings(self.probe, environment, detail=wants_html(self.config))
         except InputError as error:
             self.unusable = message = printable(str(error))
         if not is_worker(self.config):
@@ -74,7 +74,7 @@ class StepItem(pytest.Function):
     def __init__(self, *, position: int, **node: Any) -> None:
         super().__init__(**node)
         self.position = position
-        self.tested: Tested | None = None
+        self.tested: Ruling | None = None
 
     def setup(self) -> None:
         """The replay is part of the setup, so a broken environment is an error and not a failure."""

@@ -49,6 +49,11 @@ class Recording:
             if exchange.call and exchange.answer and exchange.origin == self.origin
         )
 
+    def release(self) -> None:
+        """Let go of the answers' parsed bodies."""
+        for _, _, answer in self.answered:
+            answer.body.release()
+
     @cached_property
     def span(self) -> Span | None:
         """The first and last start time."""

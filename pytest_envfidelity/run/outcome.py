@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias, TypedDict
+from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 from pytest_envfidelity.compare.results import DatabaseResult, Severity, StepResult
 from pytest_envfidelity.core.jsonvalue import Json
@@ -33,6 +34,15 @@ class Outcome(TypedDict):
     baseline: dict[str, str]
 
 
+class Ruling(NamedTuple):
+    """What pytest needs of a judged test."""
+
+    outcome: Outcome
+    verdict: Verdict | None
+    lines: Sequence[str]
+    """Why it failed."""
+
+
 @dataclass(frozen=True)
 class Tested:
     """One test, judged."""
@@ -41,6 +51,9 @@ class Tested:
     history: History
     verdict: Verdict | None
     outcome: Outcome
+
+    def ruling(self) -> Ruling:
+        return Ruling(self.outcome, self.verdict, () if self.outcome["status"] in ("passed", "skipped") else self.lines)
 
     @cached_property
     def lines(self) -> list[str]:

@@ -25,7 +25,7 @@ from pytest_envfidelity.run import conflicts
 from pytest_envfidelity.run.choose import choose_environment, describe_environment
 from pytest_envfidelity.run.inputs import Inputs, Probe
 from pytest_envfidelity.run.naming import probe_id, step_names
-from pytest_envfidelity.run.outcome import Outcome, Result, Tested, status_of
+from pytest_envfidelity.run.outcome import Outcome, Result, Ruling, Tested, status_of
 from pytest_envfidelity.run.settings import Settings
 
 if TYPE_CHECKING:
@@ -127,6 +127,13 @@ class Run:
             self._judge((probe.index, position), result, past[position], answered_by, detail)
             for position, result in enumerate(results)
         ]
+
+    def rulings(self, probe: Probe, environment: Environment, *, detail: bool = False) -> list[Ruling]:
+        """A replay that keeps no answers, so that a long run stays small."""
+        rulings = [tested.ruling() for tested in self.replay(probe, environment, detail=detail)]
+        if probe.recording is not self.capture:
+            probe.recording.release()
+        return rulings
 
     def _judge(self, slot: Slot, result: Result, history: History, answered_by: str, detail: bool) -> Tested:
         probe, position = slot

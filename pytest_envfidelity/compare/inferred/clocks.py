@@ -92,10 +92,18 @@ def read_clock(value: Json) -> Clock | None:
 
 
 def have_one_iso_shape(live: str, env: str) -> bool:
-    if len(live) > _LONGEST or not (live.isascii() and env.isascii()):
-        return False
-    shape = live.encode().translate(_DIGITS_AS_ZEROS)
-    return shape == env.encode().translate(_DIGITS_AS_ZEROS) and _iso_layout(shape) is not None
+    both = live + env
+    return (
+        len(live) == len(env) <= _LONGEST
+        and both.isascii()
+        and _is_iso_twice(both.encode().translate(_DIGITS_AS_ZEROS))
+    )
+
+
+@lru_cache(maxsize=256)
+def _is_iso_twice(shapes: bytes) -> bool:
+    shape = shapes[: len(shapes) // 2]
+    return shapes == shape * 2 and _iso_layout(shape) is not None
 
 
 def clock_in_parts(holder: Json, key: str | int) -> Clock | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
@@ -27,14 +28,12 @@ class Number:
     """Within one scope, a column's ids are one-to-one."""
     identifies: bool = False
     """It is all that identifies a new entity, or a link's target."""
+    pair: tuple[str, str] = dataclasses.field(init=False)
+    column: ColumnName = dataclasses.field(init=False)
 
-    @property
-    def pair(self) -> tuple[str, str]:
-        return self.live, self.env
-
-    @property
-    def column(self) -> ColumnName:
-        return self.style, self.field.kind, self.field.column
+    def __post_init__(self) -> None:
+        self.pair = self.live, self.env
+        self.column = self.style, self.field.kind, self.field.column
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -103,6 +102,9 @@ class Columns:
         """A request names an entity by this number."""
         self.of(number).addressed = True
         self._offsets.add(offset_of(*number.pair))
+
+    def holds(self, live: str) -> bool:
+        return live in self._holding
 
     def holding(self, live: str) -> Iterator[Number]:
         """Where this value of the application had another partner, the latest first."""

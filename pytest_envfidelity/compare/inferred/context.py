@@ -15,6 +15,7 @@ from pytest_envfidelity.compare.reading import Scene
 from pytest_envfidelity.core.urls import decode_segment
 
 _SCANNED = 65536
+_GUESS = Trust.GUESS  # looking up a member of an enum is slow
 _CREATES = re.compile(r"(?:^|_)(?:create|insert|new)(?:_|$)")
 
 
@@ -71,7 +72,7 @@ class Context:
     def sighting(self, place: Place, field: Field, live: str, env: str) -> Sighting:
         """Two ids in a field that is named like an id."""
         entity = self.entity_of(place)
-        seen = Sighting(live, env, entity.kind, self.scene.ordinal, place.trust is Trust.GUESS)
+        seen = Sighting(live, env, entity.kind, self.scene.ordinal, place.trust is _GUESS)
         if not field.kind and place.key == place.name:
             seen.label, seen.subtype = entity.label, entity.subtype
             if entity.depth:
@@ -94,7 +95,7 @@ class Context:
         return seen
 
     def token(self, place: Place, live: str, env: str) -> Sighting:
-        seen = Sighting(live, env, TOKENS, self.scene.ordinal, place.trust is Trust.GUESS)
+        seen = Sighting(live, env, TOKENS, self.scene.ordinal, place.trust is _GUESS)
         field = field_named(place.name)
         if live != env and field.role == "id" and not field.kind:
             entity = self.entity_of(place)

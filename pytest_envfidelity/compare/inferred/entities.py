@@ -37,7 +37,7 @@ class Route(NamedTuple):
 
 def route_of(call: Call, tool: Tool | None) -> Route:
     operation = tool.operation if tool and tool.operation else operation_of(call) if call.method == "POST" else None
-    params = tuple(param.index for param in tool.params) if tool else ()
+    params = tool.param_indexes if tool else ()
     if tool and len(call.segments) > len(tool.segments):  # the last parameter spans segments
         params += tuple(range(len(tool.segments), len(call.segments)))
     return _route(call.segments, params, operation.name if operation else "")

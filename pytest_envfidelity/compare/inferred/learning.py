@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from pytest_envfidelity.compare.inferred.claims import Claim, Name, Scrap
 from pytest_envfidelity.compare.inferred.columns import Number
@@ -48,10 +49,10 @@ class Lesson:
     def from_headers(self) -> None:
         scene = self._context.scene
         for spelled, live in scene.live.headers:
-            name = spelled.lower()
-            env = scene.env.header(name) if _TEACHING_HEADER.search(name) else None
+            env = scene.env.header(spelled) if _teaches(spelled) else None
             if env is None:
                 continue
+            name = spelled.lower()
             self._known.pair_header(name, live, env)
             if name not in ("etag", "last-modified") and live != env:
                 self._record(claims_of(self._context, Place.root(live, env, name)) or [])
@@ -63,10 +64,11 @@ class Lesson:
         equal_names = {place.name for place in read if place.live == place.env}
         known.equal_fields.update(name for name in equal_names if field_named(name).stopwatch)
         new = [text for text in walk.equal_texts if text not in known.equal_texts]
-        joined = " ".join(new)
-        looks_at_all = context.scene.live.status >= 400 or self._may_hold_a_token(joined)
-        stale = {text for text in new if text in known.id_texts}
-        for text in new if looks_at_all else (text for text in new if "/" in text):
+        if not new:
+            return
+        looks_at_all = context.scene.live.status >= 400 or self._may_hold_a_token(" ".join(new))
+        stale = known.id_texts.keys() & new
+        for text in new if looks_at_all else [text for text in new if "/" in text]:
             place = Place.root(text, text, walk.equal_texts[text])
             found = claims_of(context, place) or []
             if verdicts.difference(place, found):
@@ -124,3 +126,8 @@ class Lesson:
                 yield claim
             elif is_short_token(claim) and claim.field.name not in self._known.equal_fields and len(claim.live) > 4:
                 yield Sighting(claim.live, claim.env, TOKENS, self._context.scene.ordinal)
+
+
+@lru_cache(maxsize=1024)
+def _teaches(header: str) -> bool:
+    return bool(_TEACHING_HEADER.search(header.lower()))

@@ -77,6 +77,8 @@ class Ledger:
         self.pairs: set[tuple[str, str]] = set()
         """Of any kind."""
         self.unequal: set[tuple[str, str]] = set()
+        self.sighted: set[str] = set()
+        """The application's side of every sighting, accepted or not."""
         self.env_ids: set[str] = set()
         self.offsets: set[int | None] = set()
         self.conflicts: set[tuple[str, str, str]] = set()
@@ -90,6 +92,7 @@ class Ledger:
     def record(self, seen: Sighting) -> None:
         kind = self.kinds.get(seen.kind) or self.kinds.setdefault(seen.kind, Kind())
         live, env = seen.live, seen.env
+        self.sighted.add(live)
         ours, theirs = kind.forward.get(live), kind.backward.get(env)
         if ours and ours.env == env:
             ours.guess = ours.guess and seen.guess

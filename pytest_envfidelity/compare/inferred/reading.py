@@ -139,6 +139,8 @@ class InferredReading:
 
     def _in_order(self, read: _Read, failed: dict[Place, Difference], tally: Tally) -> list[Difference]:
         """The differences in structure and the scalars that failed, as the walk met them."""
+        if not failed:
+            return read.walk.structural
         generated = GeneratedValues(read.context.scene.env.facts.generated)
         found: list[Difference] = []
         for place in read.walk.found:

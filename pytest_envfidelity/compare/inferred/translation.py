@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from pytest_envfidelity.compare.inferred.columns import Number
-from pytest_envfidelity.compare.inferred.entities import declared_kind, is_rpc_call, route_of, segment_kind
+from pytest_envfidelity.compare.inferred.entities import Route, declared_kind, is_rpc_call, route_of, segment_kind
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.names import Field, field_named, kind_named, without_operators
 from pytest_envfidelity.compare.inferred.spots import CHUNK, ORIGIN_PATTERN, RUN
@@ -44,12 +44,18 @@ class Translation:
 
     def __init__(self, known: Knowledge, call: Call, tool: Tool | None, tally: Tally) -> None:
         self._known, self._ledger, self._call, self._tool, self._tally = known, known.ledger, call, tool, tally
-        self._route = route_of(call, tool)
+
+    @cached_property
+    def _route(self) -> Route:
+        return route_of(self._call, self._tool)
 
     def path(self) -> str:
-        segments = list(map(decode_segment, self._call.segments))
-        params = {param.index for param in self._tool.params} if self._tool else set()
-        return with_path_values(self._call, None, lambda at, value: self._segment(segments[:at], value, at in params))
+        segments = tuple(map(decode_segment, self._call.segments))
+        params = self._tool.param_indexes if self._tool else ()
+        translated = tuple([self._segment(segments[:at], value, at in params) for at, value in enumerate(segments)])
+        if translated == segments:
+            return self._call.path
+        return with_path_values(self._call, None, lambda at, _: translated[at])
 
     def arguments(self) -> Call:
         call = self._call
@@ -62,16 +68,17 @@ class Translation:
         )
         body = self._body(call.body)
         unchanged = body is call.body and query == call.query_string and headers == call.headers
-        return call if unchanged else replace(call, query_string=query, body=body, headers=headers)
+        return call if unchanged else Call(call.method, call.path, query, body, headers, call.started)
 
-    def _segment(self, before: list[str], segment: str, is_param: bool) -> str:
+    def _segment(self, before: tuple[str, ...], segment: str, is_param: bool) -> str:
         if (segment.isalpha() and not is_param) or _VERSION.fullmatch(segment):
             return self._noted(segment, self._ledger.tokens.partner.get(segment)) or segment
-        kind = next(filter(None, map(segment_kind, reversed([word for word in before if not word.isdecimal()]))), "")
-        prefix = "/" + "".join(f"{word}/" for word in before)
+        kind, prefix = _kind_and_path(before)
         whole = self._id(segment, _ID, kind, prefix)
         if whole is not None:
             return whole
+        if segment.isalpha() and segment.isascii() and segment not in self._known.id_texts:
+            return segment
         # 12.json, 3,4,5, Books(12), 12-a-title and 12:archive
         leading = re.match(r"[0-9]+(?=-[A-Za-z]{2})", segment)
         if leading and not RUN.fullmatch(segment):
@@ -153,9 +160,9 @@ class Translation:
         """A path or a URL, or text that continues one which an answer gave."""
         if _LINK.fullmatch(text):
             path = text.split("/", 3)[3] if text[0] != "/" else text[1:]
-            segments = path.split("/")
+            segments = tuple(path.split("/"))
             translated = [self._segment(segments[:at], part, False) for at, part in enumerate(segments[:_MOST_TRIED])]
-            return text[: len(text) - len(path)] + "/".join(translated + segments[_MOST_TRIED:])
+            return text[: len(text) - len(path)] + "/".join([*translated, *segments[_MOST_TRIED:]])
         head = text
         for _ in range(min(text.count("/"), _MOST_TRIED)):
             head = head.rpartition("/")[0]
@@ -199,7 +206,8 @@ class Translation:
             return None
         is_number = live.isdecimal()
         env = self._ledger.tokens.partner.get(live)
-        if env is None and not (is_number and field.role == "measure"):
+        was_shown = live in self._ledger.sighted or self._known.columns.holds(live)
+        if env is None and was_shown and not (is_number and field.role == "measure"):
             env = next(filter(None, self._candidates(live, field, owner, prefix)), None)
         return self._noted(live, env) or self._spelling(live)
 
@@ -262,6 +270,13 @@ class Translation:
             self._tally.translated(live, env)
             self._known.translated.add(env)
         return env
+
+
+@lru_cache(maxsize=1024)
+def _kind_and_path(segments: tuple[str, ...]) -> tuple[str, str]:
+    """What the start of a path says about the segment after it."""
+    kinds = (segment_kind(word) for word in reversed(segments) if not word.isdecimal())
+    return next(filter(None, kinds), ""), "/" + "".join(f"{word}/" for word in segments)
 
 
 def _name_under(key: str, holder: str) -> str:
