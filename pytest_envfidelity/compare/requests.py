@@ -23,8 +23,7 @@ def with_path_values(call: Call, tool: Tool | None, translate: Callable[[int, st
     """The path after `translate` had the index and the decoded value of each parameter, or of each segment."""
     segments = list(call.segments)
     for index, param in [(param.index, param) for param in tool.params] if tool else enumerate([None] * len(segments)):
-        segment = call.segments[index]
-        raw = param.value_of(call) if param else segment
+        segment, raw = call.segments[index], param.value_of(call) if param else call.segments[index]
         value = decode_segment(raw)
         translated = translate(index, value)
         if translated == value:
@@ -73,7 +72,5 @@ def _respelled(value: str, recorded: tuple[str, ...]) -> list[str]:
 
 def _keeping_punctuation(value: str, model: str) -> str:
     """`value` quoted, but for the harmless punctuation that `model` leaves unquoted."""
-    if value.isalnum() and value.isascii():
-        return value
     safe = "".join(mark for mark in "!$'()*,:=@" if mark in model)
     return quote(value, safe=safe, errors="surrogatepass") if safe else encode_segment(value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from pytest_envfidelity.core.jsonvalue import Json
 
@@ -19,6 +20,7 @@ def join(keys: Iterable[str | int]) -> str:
     return "".join(child("", key) for key in keys)
 
 
+@lru_cache(maxsize=1024)
 def split(pointer: str) -> tuple[str, ...]:
     """The keys of a pointer, unescaped. Array indexes stay text."""
     return tuple(key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:])

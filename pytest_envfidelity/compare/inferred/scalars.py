@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from itertools import combinations, islice
+from functools import lru_cache
 from typing import Literal
 
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
@@ -178,8 +179,7 @@ def _of_spots(context: Context, place: Place, field: Field, spots: Sequence[Spot
 
 def _number_in_text(context: Context, place: Place, field: Field, spot: Spot) -> list[Claim]:
     live, env, before = spot.live, spot.env, spot.before
-    named = _LAST_NAME.search(before[-60:])
-    name = named[1] if named else ""
+    name, url = _name_and_url(before)
     if len(live) >= _SHORTEST_CLOCK:
         serial = field_named(name)._replace(role="serial")
         if large := _large_numbers(context, place, serial, live, env):
@@ -187,7 +187,6 @@ def _number_in_text(context: Context, place: Place, field: Field, spot: Spot) ->
     if live != env and _ends_a_present_epoch(context, before):
         return []
     owner = context.entity_of(place)
-    url = _URL_BEFORE.search(before) if "/" in before else None
     if url and (url[1] is None or origin_of(url[1]) == context.origins[0]):
         if before.endswith("="):
             return [
@@ -209,6 +208,13 @@ def _number_in_text(context: Context, place: Place, field: Field, spot: Spot) ->
     if len(live) == len(env) and live != env and "0" in (live[0], env[0]) and field.role != "other":
         live, env = str(int(live)), str(int(env))
     return [Number(live, env, _field_in_prose(name, spot), "prose", field.name)]
+
+
+@lru_cache(maxsize=2048)
+def _name_and_url(before: str) -> tuple[str, re.Match[str] | None]:
+    """The last name in the text before a number, and the URL that the number continues."""
+    named = _LAST_NAME.search(before[-60:])
+    return named[1] if named else "", _URL_BEFORE.search(before) if "/" in before else None
 
 
 def _field_in_prose(name: str, spot: Spot) -> Field:
