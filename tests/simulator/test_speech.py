@@ -42,6 +42,12 @@ def test_a_parameter_of_no_familiar_name_may_select_fields(tmp_path):
     assert api("GET /birds?name=Kite") == BIRDS[1:]
 
 
+def test_a_filter_called_batch_is_no_batch(tmp_path):
+    loaves = [{"id": 1, "batch": 1}, {"id": 2, "batch": 10}]
+    api = Client.of(tmp_path, [har_entry("GET /loaves", loaves)])
+    assert [api(f"GET /loaves?batch={batch}") for batch in (1, 10)] == [loaves[:1], loaves[1:]]
+
+
 def rpc(method, *params):
     return {"id": 1, "method": method, "params": list(params)}
 

@@ -76,9 +76,9 @@ class Procedures(Http):
 
     @staticmethod
     def speaks(call: Call) -> bool:
-        if "batch=1" not in call.query_string or not segments_of(call):
+        if ("batch", "1") not in call.query or not {name for name, _ in call.query} <= {"batch", "input"}:
             return False
-        return {name for name, _ in call.query} <= {"batch", "input"}
+        return any("trpc" in call.path or "." in last for last in segments_of(call)[-1:])
 
     def replies(self, answer: Answer) -> list[Reply]:
         whole = whole_reply(answer)
