@@ -125,6 +125,8 @@ class RuleBook:
             case "no-parameter":
                 return recorded is not None
             case "choice" | "length" | "range":
+                if any(each.value == fault.value for each, _ in self._evidence.tolerations(fault)):
+                    return False
                 return (recorded is not None and is_refused_too(recorded, fault)) or self._is_absurd(fault, kind)
             case "unknown-member":
                 is_open = self._writers[kind].blueprint.schemaless and bool(kind.parents)

@@ -245,8 +245,6 @@ def reaches(lesson: Lesson, origin: Operation, other: Operation) -> bool:
         return other.route.template[: lesson.position + 1] == prefix and not may_be_idempotent
     if isinstance(lesson, StrangeSelection):
         return not other.writes
-    if isinstance(lesson, Omission) and origin.route.method == other.route.method == "DELETE":
-        return not other.borrowed
     return other is origin or (isinstance(lesson, ReadOnly) and other.writes and other.kind is origin.kind)
 
 

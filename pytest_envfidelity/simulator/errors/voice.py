@@ -115,6 +115,8 @@ class Voice:
             turn.doubt("the capture does not show how this kind of call answers for a missing entity")
         if precedent.fault.kind is not fault.kind or precedent.fault.name != fault.name:
             turn.doubt(f"the capture lacks this error ({fault.cause}), so another is reworded", unfamiliar=True)
+        elif _is_tombstone(precedent):
+            turn.doubt("the answer for a deleted entity is that of another one")
         elif precedent.event.route != route and "no-parent" in (fault.cause, precedent.fault.cause):
             turn.doubt(f"this error ({fault.cause}) was recorded on another route")
         return precedent.reworded(fault, turn.request)
