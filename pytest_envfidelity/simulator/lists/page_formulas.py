@@ -26,22 +26,33 @@ from pytest_envfidelity.simulator.values import (
 from pytest_envfidelity.simulator.words import words
 
 Formula: TypeAlias = Callable[[Page], Json]
+_Hinted: TypeAlias = tuple[tuple[str, Formula], ...]
+"""Formulas, each after the words that suggest it."""
 
-# Each formula, after the words that suggest it.
-_FORMULAS: tuple[tuple[str, Formula], ...] = (
+_COUNTS: _Hinted = (
+    ("total count hits found", lambda page: len(page.matched)),
+    ("count size length returned elements", lambda page: len(page.shown)),
+    ("total", lambda page: len(page.pool)),
+)
+_NUMBERS: _Hinted = (
     ("pages pagecount last", lambda page: max(page.pages, 1)),
     ("pages pagecount", lambda page: page.pages),
     ("next", lambda page: page.index + page.first_page + 1),
     ("prev previous", lambda page: page.index + page.first_page - 1),
     ("next", lambda page: page.end),
     ("prev previous", lambda page: max(page.offset - (page.limit or 0), 0)),
-    ("total count hits found", lambda page: len(page.matched)),
-    ("count size length returned elements", lambda page: len(page.shown)),
-    ("total", lambda page: len(page.pool)),
+    *_COUNTS,
     ("limit size per take", lambda page: page.limit),
     ("offset start skip", lambda page: page.offset),
     ("page number current", lambda page: page.index + page.first_page),
     ("page number", lambda page: page.index + 1),
+)
+_KEYS: _Hinted = (
+    ("last end cursor after next", lambda page: page.kind.reference(page.shown[-1]) if page.shown else None),
+    ("next from", lambda page: page.kind.reference(page.matched[page.end]) if page.has_next else None),
+)
+_FORMULAS: _Hinted = (
+    *_NUMBERS,
     ("from counter", lambda page: page.offset + 1),
     ("to end", lambda page: page.offset + len(page.shown)),
     ("next more truncated", lambda page: page.has_next),
@@ -52,15 +63,13 @@ _FORMULAS: tuple[tuple[str, Formula], ...] = (
     ("sorted", lambda page: "sort" in page.asked),
     ("unsorted empty", lambda page: "sort" not in page.asked),
     ("ids", lambda page: [page.kind.reference(record) for record in page.shown]),
-    ("last end cursor after next", lambda page: page.kind.reference(page.shown[-1]) if page.shown else None),
-    ("next from", lambda page: page.kind.reference(page.matched[page.end]) if page.has_next else None),
+    *_KEYS,
     ("range", lambda page: _range(page)),
     ("range", lambda page: f"{page.offset}-{page.offset + len(page.shown) - 1}/{len(page.matched)}"),
     ("all", lambda page: [page.kind.reference(record) for record in page.matched]),
     ("remaining", lambda page: len(page.matched) - page.end),
     ("last", lambda page: max(page.pages - 1, 0)),
 )
-_NUMBERS, _COUNTS, _KEYS = _FORMULAS[:13], _FORMULAS[6:9], _FORMULAS[23:25]
 _LINK_WORDS = frozenset({"href", "url", "uri", "link", "links", "self", "next", "prev", "previous", "first", "last"})
 _CURSOR_WORDS = frozenset({"next", "cursor", "token", "after", "bookmark"})
 _MOST_BUTTONS = 15

@@ -64,6 +64,21 @@ class Slot:
     only: Selection = ()
     """The members of a plain object that the caller has selected."""
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether a stored value is shown as it is, in the entity's own object."""
+        changes = (
+            self.backlink,
+            self.spelling,
+            self.fixed,
+            self.omitted,
+            self.clock,
+            self.members,
+            self.only,
+            self.inner,
+        )
+        return len(self.place) == 1 and not any(changes)
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -94,6 +109,9 @@ class Shape:
         recorded = self.shown.get(record[KEY], {})
         for slot in self.slots:
             value = record.get(slot.name, ABSENT)
+            if value is not ABSENT and slot.is_plain and slot.name not in recorded:
+                shown[slot.place[0]] = value
+                continue
             if slot.name in recorded and recorded[slot.name][0] == value:
                 value = recorded[slot.name][1]
             elif value is ABSENT or slot.backlink or slot.spelling or slot.fixed or slot.omitted or slot.clock:
