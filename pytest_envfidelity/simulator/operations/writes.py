@@ -108,6 +108,8 @@ class Write(Operation):
         bodies = [self.view.show(record, turn) for record in records[: None if is_batch else 1]]
         if not is_batch or (at is None and len(records) == 1 and self.effect != "create"):
             return replace(reply, body=bodies[0])
+        if at is None:
+            turn.doubt("the capture has no batch on this route", unfamiliar=True)
         root, turn.field_places = turn.subject_at, {}
         turn.subject_at = root if at is None else at
         entities = [dig(body, root) for body in bodies]

@@ -60,6 +60,8 @@ def by_analogy(
             index = dict(outcomes).get(condition(kind, other, record.get(other, 1 if other in sent else None)))
             if index is not None:
                 votes[index] += 1000 if set(words(name)) & set(words(other)) else 100
+    if sum(count >= 100 for count in votes.values()) > 1:
+        turn.doubt(f"recorded creates got different defaults for `{name}`")
     for index, _ in votes.most_common():
         value = alike[index][0].value_for(record, turn)
         if value is not ABSENT or is_blank(alike[index][0].value):

@@ -90,6 +90,8 @@ def _note_accepted(writer: Writer, members: _Sending) -> None:
             types = writer.accepted.setdefault(name, set())
             if not (isinstance(member.value, dict) and "__op" in member.value):
                 types.add(type_name(member.value))
+            if member.edit:
+                writer.edits.add(member.name)
             if act.effect == "create":
                 writer.places.setdefault(name, member.place)
 

@@ -43,6 +43,8 @@ class Writer:
     """Where recorded creates put each member."""
     births: list[set[str]] = field(default_factory=list)
     """What each recorded create sent."""
+    edits: set[str] = field(default_factory=set)
+    """The recorded members that add to a field or take from it."""
     is_sparse: bool = False
     """Whether a write gave an entity a field that none had at the start, so that there may be more such."""
 
@@ -88,6 +90,8 @@ class Writer:
         for name in before if effects.replaces or effects.resets else ():
             if name not in sent and effects.resets.get(name, effects.replaces) and self.is_replaced(name):
                 record[name] = self.blueprint.default(name, record, turn)
+                if not effects.resets and record[name] != before[name]:
+                    turn.doubt("the capture does not show what becomes of a field that this call leaves out")
         self._take(turn, route, members, record)
         effects.apply(self.kind, record, members, turn)
         self._trigger(turn, before, record, {name for name in sent if record.get(name) != before.get(name)})
@@ -143,6 +147,8 @@ class Writer:
             if merges and isinstance(member.value, dict) and name not in self.kind.links:
                 record[name] = merge_patched(record.get(name), member.value)
                 continue
+            if member.edit and member.name not in self.edits:
+                turn.doubt(f"no recorded write sends `{member.name}`", unfamiliar=True)
             value = self.offspring.mention(turn, self.kind.links.get(name), member.value) if route else member.value
             sent = Sent(self.kind, name, value, record.get(name, ABSENT), turn.store, turn.now)
             value = operated(sent)
@@ -166,6 +172,7 @@ class Writer:
         return is_open and name not in self.accepted and name[:1] != HIDDEN
 
     def _patched(self, turn: Turn, name: str, patch: Patch, record: Record) -> Json:
+        turn.doubt(f"a part of `{name}` is edited as JSON Patch prescribes")
         value = patch(record.get(name, ABSENT))
         if value is ABSENT:
             return self.blueprint.default(name, record, turn)
