@@ -111,7 +111,8 @@ def _prepare(capture: Recording, catalog: Catalog) -> Rehearsal:
             operations[route] = learner.learn(route, acts[route])
     by_route = grouped(timeline.events, lambda event: event.route)
     left = {route: catalog.steps.of(route) for route in timeline.successes if route not in operations}
-    operations |= {edit.route: edit for edit in label_edits(timeline.successes, catalog.kinds, left)}
+    with contained("labels"):
+        operations |= {edit.route: edit for edit in label_edits(timeline.successes, catalog.kinds, left)}
     operations |= {
         route: _recorded(route, by_route, catalog) for route in timeline.successes if route not in operations
     }
@@ -119,7 +120,11 @@ def _prepare(capture: Recording, catalog: Catalog) -> Rehearsal:
         operations = with_siblings(operations, writers, studio)
     operations |= {route: _recorded(route, by_route, catalog) for route in by_route if route not in operations}
 
-    evidence = gather_evidence(by_route, operations, history)
+    evidence = gather_evidence({}, operations, history)
+    book = RuleBook(evidence, writers, start)
+    with contained("the capture's errors"):
+        evidence = gather_evidence(by_route, operations, history)
+        book = RuleBook(evidence, writers, start)
     early = [event for event in timeline.events if event.epoch == 0 and event.route in timeline.reads]
     model = Model(
         kinds=tuple(catalog.kinds),
@@ -127,7 +132,7 @@ def _prepare(capture: Recording, catalog: Catalog) -> Rehearsal:
         operations=operations,
         dialect=timeline.dialect,
         router=Router(operations),
-        book=RuleBook(evidence, writers, start),
+        book=book,
         reads=frozenset(timeline.reads | {route for route in operations if route.method == "GET"}),
         first_answers={event.request.signature: event for event in reversed(early)},
         unexplained={event.request.signature: event for event in evidence.unexplained},

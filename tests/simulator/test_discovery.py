@@ -157,8 +157,9 @@ def test_an_answer_without_keys_does_not_change_the_key(tmp_path):
         ("learn.Rehearsal.judged", True),
         ("discovery.bags.find_subject", False),
         ("discovery.types.choose_key", False),
-        ("discovery.catalog._merge", False),
-        ("discovery.history._changes", False),
+        ("views.gallery.learn_shape", False),
+        ("discovery.history.find_absences", True),
+        ("learn.label_edits", True),
     ],
 )
 def test_a_defect_never_costs_the_run(tmp_path, monkeypatch, caplog, defective, keeps_state):
@@ -352,3 +353,16 @@ def test_a_nested_list_of_keys_is_a_membership(tmp_path):
     api("PUT /teams/2/users", {"users": [1, 3]})
     api("DELETE /users/3")
     assert api("GET /teams/2/users") == {"users": [1]}
+
+
+def test_a_restored_entity_is_not_a_new_one(tmp_path):
+    api = Client.of(
+        tmp_path,
+        [
+            *PEOPLE,
+            entry("DELETE /teams/2", status=204),
+            entry("PUT /teams/2", BLUE, sent={"name": "blue"}),
+            entry("GET /teams/2", BLUE),
+        ],
+    )
+    assert api.answer("PUT /teams/9", {"name": "pink"}).status == 404

@@ -149,6 +149,8 @@ class _Finder:
         for event in events:
             entities = self._owners(event)
             arrival = self._births.unseen(event, entities[0]) if entities else None
+            if arrival and arrival.since >= 0 and arrival.entity.key.isdigit() and event.reply.status != 201:
+                arrival = None  # callers do not choose numbers, so this restores it
             if arrival and not removes(route) and self._may_create(event, kind):
                 acts.append(Act(event, "create", kind, self._births.claim([arrival])))
             else:

@@ -13,7 +13,7 @@ from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.discovery.bags import route_noun
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.state.schema import Record
-from pytest_envfidelity.simulator.values import Place, grouped, is_key, leaves, name_at, text
+from pytest_envfidelity.simulator.values import Place, grouped, is_key, is_token, leaves, name_at, text
 from pytest_envfidelity.simulator.words import stem
 
 _WINDOW = 3
@@ -45,11 +45,11 @@ class Births:
         self._claimed: set[Arrival] = set()
 
     def note_delete(self, event: Event, entities: Iterable[Entity]) -> None:
-        """Many databases give the key of a deleted entity to the next one."""
+        """Many databases give the key of a deleted entity to the next one. A token that turns up again was restored."""
         for entity in entities:
             at = bisect_right(entity.sightings, event.index, key=lambda sighting: sighting[1].event.index)
             later = (row for bag, row in entity.sightings[at : at + 20] if not bag.holder)
-            if entity in self._of and (row := next(later, None)):
+            if entity in self._of and not is_token(entity.key) and (row := next(later, None)):
                 arrival = Arrival(entity, row.event, row.record, event.index)
                 self._of[entity].append(arrival)
                 self._in_epoch.setdefault(row.event.epoch, []).append(arrival)

@@ -69,12 +69,14 @@ class Catalog:
             kind.links = {name: link for name, link in kind.links.items() if not (link.embedded and link.target.scope)}
         for bag in sorted(typed, key=lambda bag: len(self.steps.above(bag))):
             above = self.steps.above(bag)
-            for row in bag.rows:
-                row.parents = self.parents_in(row.event, above)
-                self._enter(bag, row)
-        for table in self.entities.values():
-            for entity in table.values():
-                _merge(entity)
+            with contained(bag.route):
+                for row in bag.rows:
+                    row.parents = self.parents_in(row.event, above)
+                    self._enter(bag, row)
+        for kind, table in self.entities.items():
+            with contained(kind):
+                for entity in table.values():
+                    _merge(entity)
         self.replied: dict[Event, list[Entity]] = {}
         """The entities in each write's answer."""
         for bag in (bag for bag in typed if not bag.is_read):

@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.contained import attempt, contained
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.absences import find_absences
 from pytest_envfidelity.simulator.discovery.acts import Act
@@ -29,7 +30,10 @@ class Life:
         sightings = grouped(entity.sightings, lambda each: bisect_right(births, each[1].event.index))
         writes = grouped(acts, lambda act: bisect_right(births, act.event.index))
         for incarnation, seen in sightings.items():
-            self._live(Entity(entity.kind, entity.key, seen), writes.get(incarnation, []), came)
+            with contained(entity.kind):
+                self._live(Entity(entity.kind, entity.key, seen), writes.get(incarnation, []), came)
+        if not self.epochs:  # after a defect, it stays as it was first seen
+            self.epochs, self.records = [came], [entity.merged]
         if went is not None and went > self.epochs[-1] and self.records[-1]:
             self.epochs.append(went)
             self.records.append(None)
@@ -119,7 +123,9 @@ class History:
         ordered = sorted(acts, key=lambda act: act.event.index)
         self.acts = [act for act in ordered if act.effect != "existing"]
         on = grouped(((entity, act) for act in self.acts for entity in act.entities), lambda pair: pair[0])
-        came, went = _comings_and_goings(catalog, self.acts)
+        came, went = attempt(
+            "absences", lambda: _comings_and_goings(catalog, self.acts), (dict[Entity, int](), dict[Entity, int]())
+        )
         self.lives: dict[EntityType, dict[str, Life]] = {kind: {} for kind in catalog.kinds}
         for kind, table in catalog.entities.items():
             for entity in _in_order(table):
