@@ -226,8 +226,9 @@ def _is_odd(event: Event, bag: Bag) -> bool:
     if isinstance(found, list) and found and isinstance(found[0], dict):
         return bag.kind is not None and len(found) == len(found[0]) == 1 and _is_figure(found[0], bag.kind)
     if found is ABSENT:
-        usual = (row.event.reply.body for row in spread(bag.rows, 20))
-        return not isinstance(body, dict) or bool(bag.rows and body.keys() - {name for each in usual for name in each})
+        bodies = (row.event.reply.body for row in spread(bag.rows, 20))
+        usual = {name for each in bodies if isinstance(each, dict) for name in each}
+        return not isinstance(body, dict) or bool(bag.rows and body.keys() - usual)
     return found is not None and not isinstance(found, dict if bag.subject.keyed else list)
 
 
