@@ -139,7 +139,7 @@ def _default(name: str, act: Act, sent: set[str], tracer: Tracer, peers: list[Re
         return Default(record, sent, value)
     others = [peer for peer in peers[:30] if peer[KEY] != record[KEY]]
     template, store = tracer.trace(name, (name,)), history.at(act.event.epoch + 1)
-    if template and any(peer.get(name) == value != template(peer, store) for peer in others):
+    if template and value != record[KEY] and any(peer.get(name) == value != template(peer, store) for peer in others):
         template = None  # others have the value too, with no such reason
     fresh: list[tuple[Place, Generator]] = []
     for place, leaf in leaves(value) if name not in kind.links else ():
