@@ -28,7 +28,7 @@ def compared_steps(app: Path, options: list[str]) -> dict[tuple[int, int], Any]:
     inputs = [f"--env-evidence={app / 'capture.har'}", f"--probe={app / 'probes'}"]
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
-        command = [*ENVFIDELITY, "compare", *inputs, *options, f"--env-report={report}"]
+        command = [*ENVFIDELITY, "compare", "--quiet", *inputs, *options, f"--env-report={report}"]
         subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
         probes = json.loads(report.read_bytes())["probes"]
     return {(index, step["ordinal"]): step for index, probe in enumerate(probes) for step in probe["results"]}

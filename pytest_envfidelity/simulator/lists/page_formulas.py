@@ -99,8 +99,8 @@ def formulas(
                 yield from (partial(_count, name, flag, side) for flag in (False, True) for side in ("matched", "pool"))
     if value and isinstance(value, list):
         yield from (partial(_distinct, name) for name in page.kind.examples)
-    if isinstance(value, list) and value and isinstance(value[0], dict) and {"url", "label"} <= value[0].keys():
-        links = [(each, buttons[-1]["url"]) for each, buttons in pairs if buttons and buttons[-1]["url"]]
+    if _are_buttons(value):
+        links = [(each, buttons[-1]["url"]) for each, buttons in pairs if _are_buttons(buttons) and buttons[-1]["url"]]
         links = links or [(page, value[1]["url"])] if len(value) > 2 else []
         if links:
             yield partial(_buttons, learn_link(links, "next" if links[0][0].has_next else "first"), value)
@@ -132,6 +132,11 @@ def _as_text(formula: Formula, page: Page) -> str:
 def _echoes(page: Page, pairs: list[tuple[Page, Json]]) -> Iterator[Formula]:
     for sent in parameters(page.request):
         yield partial(_echo, sent, commonest((v for p, v in pairs if sent not in parameters(p.request)), ""))
+
+
+def _are_buttons(value: Json) -> bool:
+    items = value if isinstance(value, list) else []
+    return bool(items) and all(isinstance(item, dict) and {"url", "label"} <= item.keys() for item in items)
 
 
 def _buttons(link: PageLink, recorded: list[Json], page: Page) -> list[Json]:
