@@ -13,6 +13,8 @@ from pytest_envfidelity.compare.inferred.names import Field
 
 ColumnName: TypeAlias = tuple[str, str, str]
 
+_MOST_KEYS_CHECKED = 100
+
 
 @dataclass(slots=True)
 class Number:
@@ -150,12 +152,19 @@ class Columns:
             return env if self.is_id(replace(number, env=env)) else None
         if partners := self._partners_without_id(number):
             return None if number.live in partners else partners[0]
-        if number.live in self._equal_serials or len(column.equal) > len(column.unequal) + 1:
+        mostly_equal = len(column.equal) > len(column.unequal) + 1
+        if number.live in self._equal_serials or (mostly_equal and not self._is_keyed_by_ids(number, column)):
             return None
         if number.style == "field" and not (self.refers(number) and (column.unequal or not number.field.person)):
             return None
         partner = self._ledger.partner(number.live, number.kinds)
         return None if partner == number.live else partner
+
+    def _is_keyed_by_ids(self, number: Number, column: Column) -> bool:
+        """Whether the object is named after a kind of entity, and every key seen there is an id of that kind."""
+        if number.style != "key" or not self.refers(number) or len(column.equal) > _MOST_KEYS_CHECKED:
+            return False
+        return all(self._ledger.partner(key, number.kinds) for key in column.equal)
 
     def refers(self, number: Number) -> bool:
         """Whether its name is that of a kind of entity, or of a role that one plays."""

@@ -290,3 +290,15 @@ def test_references_and_links_follow_an_entity_that_has_no_id(name, own):
     for wrong in (5, 20):
         assert last(wrong, own) == ["value /book", "value /books/0"]
         assert last(own, wrong) == ["value /url"]
+
+
+@pytest.mark.parametrize(
+    ("keyed", "expected"),
+    [
+        ({"users": {"5": True, "6": False}}, ["value /users/5", "value /users/6"]),
+        ({"users": {"5": 10, "6": 12, "7": 9}}, []),
+        ({"stars": {"5": 10, "6": 12}}, []),
+    ],
+)
+def test_untranslated_keys_differ_where_all_are_ids_of_the_kind_that_the_object_names(keyed, expected):
+    assert compare(keyed, keyed, before=[USERS]) == expected
