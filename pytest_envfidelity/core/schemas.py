@@ -60,7 +60,7 @@ def _explain(error: ValidationError) -> tuple[list[str | int], str, str]:
     if error.validator == "enum":
         return keys, f"{shown} is not a choice", suggestion(str(value), map(str, rule))
     if error.validator == "const":
-        return keys, f"{shown} cannot be used", f"Write {jsonvalue.dumps_text(rule)}."
+        return keys, f"{shown} cannot be used", schema.get("description", f"Write {jsonvalue.dumps_text(rule)}.")
     if error.validator == "format":
         return keys, f"{shown} is not a date", "Write it as YYYY-MM-DD."
     if error.validator == "type":
