@@ -25,4 +25,5 @@ def import_plainly(config: pytest.Config) -> None:
     finder = _PlainFinder()
     sys.meta_path.insert(0, finder)
     config.add_cleanup(lambda: sys.meta_path.remove(finder) if finder in sys.meta_path else None)
-    pytest.register_assert_rewrite(REWRITTEN)
+    if REWRITTEN not in sys.modules:  # an earlier run in this process loaded it, and pytest would warn
+        pytest.register_assert_rewrite(REWRITTEN)

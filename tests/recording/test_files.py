@@ -99,7 +99,7 @@ def test_streaming_takes_nothing_that_parsing_would_refuse(text):
         (b"2031:9:websocket;0:~", "mitmproxy flow"),
         (b"version https://git-lfs.example/spec/v1\n", "Git LFS"),
         (b'{"log": {"entries": ["caf\xe9"]}}', "not UTF-8"),
-        pytest.param(b'{"log": ' + b"[" * 5000, "limit", id="deep"),
+        pytest.param(b'{"log": ' + b"[" * 100_000, "limit", id="deep"),
         ([1], "not a recording"),
         ({"a": 1}, "not a recording"),
         ({"log": {"entries": {}}}, "no list at log.entries"),
