@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.secrets import REDACTED
+from pytest_envfidelity.core.text import utf16_order
 
 
 def all_objects(live: Sequence[Json], env: Sequence[Json]) -> bool:
@@ -22,7 +23,7 @@ def keyed_pairings(
     if not live or not env:
         return
     names = [name for name, value in live[0].items() if type(value) is str and eligible(name, value)]
-    for name in sorted(names, key=_utf16):
+    for name in sorted(names, key=utf16_order):
         ours = _index(live, name)
         theirs = ours and _index(env, name)
         if ours and theirs:
@@ -38,7 +39,3 @@ def _index(items: Sequence[Json], name: str) -> dict[str, int] | None:
             return None
         index[value] = position
     return None if REDACTED in index else index
-
-
-def _utf16(name: str) -> bytes:
-    return name.encode("utf-16-be", "surrogatepass")

@@ -16,6 +16,8 @@ from pytest_envfidelity.core.urls import Pairs, encode_query, parse_query, split
 Span: TypeAlias = tuple[datetime, datetime]
 """A first and a last instant, both with a time zone."""
 
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
+
 Source: TypeAlias = Literal["recorded", "confirmed", "guessed"]
 
 

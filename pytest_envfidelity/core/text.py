@@ -24,6 +24,11 @@ def cut(text: str, units: int, mark: str = "…") -> str:
     return text if len(head) == len(text) else head + mark
 
 
+def utf16_order(name: str) -> bytes:
+    """A sort key that orders text as JavaScript does."""
+    return name.encode("utf-16-be", "surrogatepass")
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """`1 step`, `2 steps`."""
     return f"{number} {noun if number == 1 else plural or noun + 's'}"

@@ -12,7 +12,7 @@ import httpx
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, NotServed, Refused
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.messages import SAFE_METHODS, Answer, Call
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.environments.wire import notes
 from pytest_envfidelity.environments.wire.headers import encoded, parse_send_headers
@@ -25,7 +25,6 @@ from pytest_envfidelity.manifest.document import manifest_of
 from pytest_envfidelity.manifest.model import Manifest
 
 CARD_PATH, DATA_PATH, MCP_PATH = "/.well-known/agent-env.json", "/agentenv", "/mcp"
-SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
 
 Adapt: TypeAlias = Callable[[str, dict[str, Json], dict[str, Json]], Answer | None]
 """Given a tool's name, its arguments and its MCP result: the answer, or None to read the result in REA's shape."""

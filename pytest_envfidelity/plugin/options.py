@@ -9,7 +9,14 @@ from typing import Any
 import pytest
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.run.settings import OPTIONS, Option, Settings, given_options, parse_settings
+from pytest_envfidelity.run.settings import (
+    ENVIRONMENT_OPTIONS,
+    OPTIONS,
+    Option,
+    Settings,
+    given_options,
+    parse_settings,
+)
 
 RECORDING_SUFFIXES = (".har", ".json", ".gz", ".zip")
 SELECT = "--env-select"
@@ -46,16 +53,13 @@ def read_settings(config: pytest.Config, arguments: argparse.Namespace) -> Setti
     from_ini = {name: _ini(config, option) for name, option in OPTIONS.items()}
     values = parse_settings(from_ini, config.inipath.parent if config.inipath else here)
     typed = parse_settings(given_options(arguments), here)
-    if typed.keys() & _ENVIRONMENTS:  # an environment on the command line replaces the ini file's
-        values = {name: value for name, value in values.items() if name not in {*_ENVIRONMENTS, "reset"}}
+    if typed.keys() & ENVIRONMENT_OPTIONS:  # an environment on the command line replaces the ini file's
+        values = {name: value for name, value in values.items() if name not in {*ENVIRONMENT_OPTIONS, "reset"}}
     values |= typed
     if "probes" not in values:  # as in `pytest --env-evidence=c.har p.har`
         files = (str(word).partition("::")[0] for word in (*(arguments.file_or_dir or ()), *arguments.env_select))
         values["probes"] = tuple(here / file for file in files if file.lower().endswith(RECORDING_SUFFIXES))
     return Settings(**values)
-
-
-_ENVIRONMENTS = {"mode", "recording", "url", "http", "app", "baseline_ref"}
 
 
 def restored_defaults(config: pytest.Config, settings: Settings) -> tuple[str, ...]:

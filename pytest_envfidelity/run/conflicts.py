@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.run.settings import OPTIONS, Settings
+from pytest_envfidelity.run.settings import ENVIRONMENT_OPTIONS, OPTIONS, Settings
 
 WORKER = "{worker}"
 """Stands for the xdist worker's number in URLs and reset actions."""
 
-_ENVIRONMENTS = ("mode", "recording", "url", "http", "app", "baseline_ref")
 _BASELINES = ("baseline", "baseline_ref")
 _NEEDS = {
     "mode": ("evidence",),
@@ -31,7 +30,7 @@ _READ_FILES = ("evidence", "manifest", "recording", "rules", "accepted")
 
 
 def check_options(settings: Settings) -> None:
-    for exclusive in (_ENVIRONMENTS, _BASELINES):
+    for exclusive in (ENVIRONMENT_OPTIONS, _BASELINES):
         first, *others = [name for name in exclusive if getattr(settings, name)] or [""]
         if others:
             raise InputError(_flags(first), f"cannot be used with {_flags(others[0])}", "Give one of them.")

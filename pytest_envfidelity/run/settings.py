@@ -54,6 +54,10 @@ class Settings(NamedTuple):
         return bool(self.baseline or self.baseline_ref)
 
 
+ENVIRONMENT_OPTIONS = ("mode", "recording", "url", "http", "app", "baseline_ref")
+"""Each of these names the environment, so a run takes at most one."""
+
+
 def _ratio(text: str) -> float:
     if not 0 <= float(text) <= 1:
         raise ValueError

@@ -10,8 +10,7 @@ from typing import Protocol, runtime_checkable
 from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_unknown_bodies
 from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure, NotServed, Refused
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.environments.agent import SAFE_METHODS
+from pytest_envfidelity.core.messages import SAFE_METHODS, Answer, Call
 from pytest_envfidelity.manifest.arguments import admit
 from pytest_envfidelity.manifest.model import Manifest, Tool
 from pytest_envfidelity.recording.model import Recording

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from pytest_envfidelity.core.messages import SAFE_METHODS
 from pytest_envfidelity.manifest.model import Manifest, Tool
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.model import Model, Verdict
-
-_SAFE = ("GET", "HEAD", "OPTIONS", "TRACE")
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,6 @@ def standings(model: Model, manifest: Manifest) -> dict[str, Standing]:
             dict.fromkeys(route for ordinal in tool.record_ordinals for route in model.routes_of.get(ordinal, ()))
         )
         verdicts = sorted((model.verdict(route) for route in routes), key=lambda verdict: not verdict.confirmed)
-        is_read = all(route in model.reads for route in routes) if routes else tool.method in _SAFE
+        is_read = all(route in model.reads for route in routes) if routes else tool.method in SAFE_METHODS
         found[tool.name] = Standing(tool, routes, is_read, verdicts[0] if verdicts else Verdict.untried())
     return found

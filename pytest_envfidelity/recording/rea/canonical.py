@@ -7,6 +7,7 @@ from decimal import Decimal
 from json.encoder import encode_basestring
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.text import utf16_order
 
 _EXACT_INTEGERS = 2**53
 
@@ -20,17 +21,13 @@ def _text(value: Json) -> str:
     if isinstance(value, str):
         return encode_basestring(value)
     if isinstance(value, dict):
-        names = sorted(value) if all(map(str.isascii, value)) else sorted(value, key=_utf16_units)
+        names = sorted(value) if all(map(str.isascii, value)) else sorted(value, key=utf16_order)
         return "{" + ",".join([f"{encode_basestring(name)}:{_text(value[name])}" for name in names]) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_text, value)) + "]"
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
     return str(value) if isinstance(value, int) and abs(value) <= _EXACT_INTEGERS else _double(float(value))
-
-
-def _utf16_units(name: str) -> bytes:
-    return name.encode("utf-16-be", "surrogatepass")
 
 
 def _double(number: float) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from zlib import crc32
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import SAFE_METHODS
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.dialect.dialect import Dialect, learn_dialect
@@ -21,7 +22,6 @@ from pytest_envfidelity.simulator.words import words
 
 _AMPLE = 1500
 """Past this many operations, a request that was made before teaches too little to be worth its memory."""
-_SAFE = ("GET", "HEAD", "OPTIONS", "TRACE")
 _WRITE_VERBS = conventions.VERBS - conventions.READ_VERBS
 
 
@@ -114,7 +114,7 @@ def removes(route: Route) -> bool:
 
 def _only_reads(route: Route, events: Sequence[Event], layout: Layout) -> bool:
     if route.method != "POST":
-        return route.method in _SAFE
+        return route.method in SAFE_METHODS
     verb = verb_of(route)
     if any(event.reply.status == 201 for event in events) or verb in _WRITE_VERBS:
         return False

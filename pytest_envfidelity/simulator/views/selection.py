@@ -35,10 +35,6 @@ class Selector:
                     self._adds |= len(unasked) > 3 and usual <= bag.fields.keys() and not usual <= asked
                     self._unasked[bag.subject.many] = self._unasked.get(bag.subject.many, unasked) & unasked
 
-    @property
-    def is_recorded(self) -> bool:
-        return bool(self._unasked)
-
     def narrowed(self, shape: Shape, selection: Selection, many: bool, expanded: Collection[Place] = ()) -> Shape:
         """The shape with the selected fields only, and those at the places that were expanded."""
         kept = self._unasked.get(many, self._unasked.get(not many, set()))
