@@ -6,14 +6,13 @@ The names in `__all__` are the public API. The modules that hold them are not.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pytest_envfidelity.core.version import __version__ as __version__
-
 if TYPE_CHECKING:
     from pytest_envfidelity.compare.results import Difference, StepResult
     from pytest_envfidelity.core.body import Body
     from pytest_envfidelity.core.environment import Environment
     from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure, InputError, NotServed, Refused
     from pytest_envfidelity.core.messages import Answer, Call, Facts
+    from pytest_envfidelity.core.version import __version__ as __version__
     from pytest_envfidelity.environments.http import HttpEnvironment
     from pytest_envfidelity.run.api import Comparison, check
 
@@ -39,8 +38,9 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Import on first use, since pytest loads this package in every run."""
-        if name in __all__:
+        if name in __all__ or name == "__version__":
             for home in (
+                "core.version",
                 "core.errors",
                 "core.messages",
                 "core.environment",

@@ -6,9 +6,10 @@ import argparse
 from pathlib import Path
 
 from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.options import OPTIONS
 from pytest_envfidelity.report.terminal import summary_lines
 from pytest_envfidelity.run.api import run_all
-from pytest_envfidelity.run.settings import OPTIONS, add_options, settings_from
+from pytest_envfidelity.run.settings import add_options, settings_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from pytest_envfidelity.plugin.entry import typed_flags
 from pytest_envfidelity.plugin.nodes import ProbeFile, StepItem
-from pytest_envfidelity.plugin.options import typed_flags
 from pytest_envfidelity.plugin.overrides import fixtures_of
 from pytest_envfidelity.run.inputs import Probe
 from pytest_envfidelity.run.naming import relative_path

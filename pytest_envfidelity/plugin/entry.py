@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import argparse
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_envfidelity.plugin import hooks, options
-from pytest_envfidelity.plugin.record import record_probe
+from pytest_envfidelity.options import OPTIONS
+from pytest_envfidelity.plugin import hooks
 
 if TYPE_CHECKING:
     from pytest_envfidelity.core.environment import Environment
+    from pytest_envfidelity.plugin.record import RecordProbe
 
-__all__ = ["environment", "record_probe"]
+SELECT = "--env-select"
+"""Holds a test id in place of an argument, where pytest must not see it when it chooses rootdir."""
 
+_FLAGS = {option.flag for option in OPTIONS.values()}
 _SESSION = "envfidelity-session"
 
 
@@ -23,12 +28,32 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    options.declare(parser)
+    group = parser.getgroup("envfidelity", "environment fidelity: run probes against a stand-in")
+    for option in OPTIONS.values():
+        group.addoption(option.flag, **option.argparse_keywords())
+        kind: Any = "linelist" if option.repeats else "string" if option.metavar else "bool"
+        parser.addini(option.key, f"The default for {option.flag}.", type=kind, default=None)
+    group.addoption(SELECT, action="append", default=[], help=argparse.SUPPRESS)
+
+
+def typed_flags(config: pytest.Config) -> set[str]:
+    """Our flags among those that the user typed, as opposed to `addopts`."""
+    return {str(word).partition("=")[0] for word in config.invocation_params.args} & _FLAGS
+
+
+def _wants_probes(config: pytest.Config, arguments: argparse.Namespace) -> bool:
+    """Whether this run concerns us at all."""
+    if any(getattr(arguments, name, None) for name in ("help", "version", "markers")):
+        return False
+    try:
+        return bool(arguments.env_probes or config.getini("env_probes") or typed_flags(config))
+    except (TypeError, ValueError):
+        return True  # reading the settings says what is wrong with the key
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if options.wants_probes(early_config, early_config.known_args_namespace):
+    if _wants_probes(early_config, early_config.known_args_namespace):
         from pytest_envfidelity.plugin.imports import import_plainly
 
         import_plainly(early_config)
@@ -39,7 +64,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
-    if not options.wants_probes(config, config.option):
+    if not _wants_probes(config, config.option):
         return None
     from pytest_envfidelity.plugin.startup import restart_if_misled
 
@@ -49,7 +74,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
 @pytest.hookimpl(trylast=True)  # after xdist has settled whether the run is distributed
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "envfidelity: a step of a probe, run against the environment")
-    if options.wants_probes(config, config.option):
+    if _wants_probes(config, config.option):
         from pytest_envfidelity.plugin.session import start_session
 
         start_session(config, _SESSION)
@@ -84,3 +109,11 @@ def environment(request: pytest.FixtureRequest) -> Environment:
         pytest.fail("The `environment` fixture serves probes. Add --probe=PATH.", pytrace=False)
     chosen: Environment = session.default_environment(request.path)
     return chosen
+
+
+@pytest.fixture
+def record_probe(request: pytest.FixtureRequest) -> Iterator[RecordProbe]:
+    """`record_probe(url)` gives an httpx client whose calls become a probe in probes/, unless the test fails."""
+    from pytest_envfidelity.plugin.record import recording
+
+    yield from recording(request)

@@ -1,4 +1,4 @@
-"""The `record_probe` fixture. It is loaded in every pytest run, so it imports the recorder only when used."""
+"""What the `record_probe` fixture gives."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import Any, TypeVar, overload
 
+import httpx
 import pytest
 
-if TYPE_CHECKING:
-    import httpx
+from pytest_envfidelity.live.recorder.client import Tap
+from pytest_envfidelity.live.recorder.tape import Tape
 
-    from pytest_envfidelity.live.recorder.tape import Tape
-
-_Client = TypeVar("_Client", bound="httpx.Client | httpx.AsyncClient")
+_Client = TypeVar("_Client", bound=httpx.Client | httpx.AsyncClient)
 _LONGEST_NAME = 100
 
 
@@ -42,11 +41,6 @@ class RecordProbe:
         self, target: Any, /, to: str | os.PathLike[str] = "probes", *, keep: Collection[str] = (), **options: Any
     ) -> Any:
         """`to` is a .har file, or a folder for one named after the test. `options` go to `httpx.Client`."""
-        import httpx
-
-        from pytest_envfidelity.live.recorder.client import Tap
-        from pytest_envfidelity.live.recorder.tape import Tape
-
         if isinstance(target, str | httpx.URL):
             target = httpx.Client(base_url=target, **options)
             self._cleanup.callback(target.close)
@@ -67,9 +61,8 @@ def _file_name(test_id: str) -> str:
     return f"{name}.har" if name == whole else f"{name}-{zlib.crc32(test_id.encode(errors='replace')):08x}.har"
 
 
-@pytest.fixture
-def record_probe(request: pytest.FixtureRequest) -> Iterator[RecordProbe]:
-    """`record_probe(url)` gives an httpx client whose calls become a probe in probes/, unless the test fails."""
+def recording(request: pytest.FixtureRequest) -> Iterator[RecordProbe]:
+    """Yields the recorder, and then writes its probes unless the test failed."""
     failures = request.session.testsfailed
     with ExitStack() as cleanup:
         recorder = RecordProbe(request.config.rootpath, request.node.nodeid, cleanup)

@@ -13,7 +13,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.plugin.distribution import is_worker
 from pytest_envfidelity.plugin.nodes import StepItem, wants_html
-from pytest_envfidelity.plugin.options import restored_defaults
+from pytest_envfidelity.plugin.settings import restored_defaults
 from pytest_envfidelity.report.junit import properties
 from pytest_envfidelity.report.terminal import summary_lines
 from pytest_envfidelity.run.conclusion import Conclusion

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.plugin.options import RECORDING_SUFFIXES, SELECT, read_settings
+from pytest_envfidelity.options import OPTIONS
+from pytest_envfidelity.plugin.entry import SELECT
+from pytest_envfidelity.plugin.settings import RECORDING_SUFFIXES, read_settings
 from pytest_envfidelity.run.inputs import probe_paths
-from pytest_envfidelity.run.settings import OPTIONS
 
 _TAKES_A_VALUE = {option.flag for option in OPTIONS.values() if option.metavar}
 

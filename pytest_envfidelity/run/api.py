@@ -12,11 +12,12 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.files import write_atomically
+from pytest_envfidelity.options import OPTIONS
 from pytest_envfidelity.run.conclusion import Conclusion
 from pytest_envfidelity.run.garbage import collecting_seldom
 from pytest_envfidelity.run.outcome import Result
 from pytest_envfidelity.run.session import Run
-from pytest_envfidelity.run.settings import OPTIONS, Settings, parse_settings
+from pytest_envfidelity.run.settings import Settings, parse_settings
 
 StrPath: TypeAlias = str | PathLike[str]
 

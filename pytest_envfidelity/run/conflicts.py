@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.run.settings import ENVIRONMENT_OPTIONS, OPTIONS, Settings
+from pytest_envfidelity.options import OPTIONS
+from pytest_envfidelity.run.settings import ENVIRONMENT_OPTIONS, Settings
 
 WORKER = "{worker}"
 """Stands for the xdist worker's number in URLs and reset actions."""

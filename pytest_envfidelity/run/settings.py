@@ -1,4 +1,4 @@
-"""Every option, declared once for pytest's command line, its ini file, the envfidelity command and the Python API."""
+"""The checked values of the options."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.options import OPTIONS, Option
 
 
 class Settings(NamedTuple):
@@ -83,111 +84,34 @@ _KINDS: dict[str, tuple[Callable[[str], Any], str]] = {
 }
 
 
-class Option(NamedTuple):
-    name: str
-    metavar: str
-    """Also the kind of value: a path, a key of _KINDS, choices joined by `|`, other text, or nothing for a switch."""
-    help: str
-
-    @property
-    def flag(self) -> str:
-        return "--probe" if self.name == "probes" else "--env-" + self.name.replace("_", "-")
-
-    @property
-    def key(self) -> str:
-        """The ini key, which is also the argparse destination."""
-        return f"env_{self.name}"
-
-    @property
-    def repeats(self) -> bool:
-        return isinstance(Settings._field_defaults[self.name], tuple)
-
-    @property
-    def is_path(self) -> bool:
-        return self.metavar in ("PATH", "DIR")
-
-    def argparse_keywords(self) -> dict[str, Any]:
-        """None as the default lets a value from the ini file show through."""
-        shared = {"dest": self.key, "default": None, "help": self.help}
-        if not self.metavar:
-            return {**shared, "action": "store_true"}
-        return {**shared, "action": "append" if self.repeats else "store", "metavar": self.metavar}
-
-    def parse(self, given: Any, folder: Path) -> Any:
-        """The checked value of what the user wrote. A relative path starts at `folder`."""
-        if not self.metavar:
-            return bool(given)
-        if self.repeats:
-            items = [given] if isinstance(given, str | os.PathLike) else given
-            return tuple(self._parse_one(str(item), folder) for item in items)
-        return self._parse_one(str(given), folder)
-
-    def _parse_one(self, text: str, folder: Path) -> Any:
-        if not text.strip():
-            raise InputError(self.flag, "the value is empty", f"Give {self.metavar}.")
-        if self.is_path:
-            return folder / os.path.expanduser(text)  # noqa: PTH111 - Path.expanduser raises on `~name`
-        if "|" in self.metavar and text not in self.metavar.split("|"):
-            raise InputError(self.flag, f"{text!r} is not a choice", f"Use one of {self.metavar.replace('|', ', ')}.")
-        convert, expected = _KINDS.get(self.metavar, (str, ""))
-        try:
-            return convert(text)
-        except ValueError:
-            raise InputError(self.flag, f"{text!r} cannot be used", f"Give {expected}.") from None
+def _parse(option: Option, given: Any, folder: Path) -> Any:
+    """The checked value of what the user wrote. A relative path starts at `folder`."""
+    if not option.metavar:
+        return bool(given)
+    if option.repeats:
+        items = [given] if isinstance(given, str | os.PathLike) else given
+        return tuple(_parse_text(option, str(item), folder) for item in items)
+    return _parse_text(option, str(given), folder)
 
 
-OPTIONS = {
-    option.name: option
-    for option in (
-        Option("probes", "PATH", "A recording of the real application, or a folder of them. Repeatable."),
-        Option("evidence", "PATH", "The capture that the built-in environment learns from: HAR or REA Evidence."),
-        Option("manifest", "PATH", "The tools, from REA or `envfidelity manifest`. Default: inferred."),
-        Option(
-            "mode",
-            "replay|confirmed|predict",
-            "The built-in environment repeats recorded answers, also serves writes that the capture bears out "
-            "(default), or also guesses.",
-        ),
-        Option("recording", "PATH", "Check a second recording: a file, or a folder with the probes' file names."),
-        Option("url", "URL", "Check a running agent environment (card, data/reset, MCP tools)."),
-        Option("http", "URL", "Check a running HTTP server."),
-        Option("app", "MODULE:FACTORY", "Check an ASGI or WSGI application, made anew for each probe."),
-        Option("reset", "ACTION", "How to reset the server before a probe: a URL to POST to, a command, or none."),
-        Option("send_header", "HEADER", "Send 'Name: value' with each call; ${NAME} reads a variable. Repeatable."),
-        Option("timeout", "SECONDS", "How long to wait for a server. Default: 30."),
-        Option("ids", "named|inferred", "Map ids by field name (default), or wherever the answers reveal them."),
-        Option("headers", "", "Also compare response headers."),
-        Option("rules", "PATH", "A JSON file of rules for noise, such as `envfidelity learn-rules` writes."),
-        Option("accepted", "PATH", "A JSON file of intended changes, which do not fail a step."),
-        Option("known", "PATH", "The file of known disagreements, which run as strict xfail."),
-        Option("update_known", "", "Write or update the file of --env-known from this run."),
-        Option("fail_on", "minor|major|critical", "The least severity that fails a step. Default: minor."),
-        Option("fail_under", "RATIO", "Let agreement decide the exit status: 0 at RATIO or above, 1 below."),
-        Option("report", "PATH", "Write the report as JSON."),
-        Option("markdown", "PATH", "Write a summary as Markdown."),
-        Option("transcript", "DIR", "Write what the environment answered, one HAR file for each probe."),
-        Option("baseline", "URL", "Take the expected answers from this running server."),
-        Option("baseline_reset", "ACTION", "How to reset the baseline, as for --env-reset."),
-        Option("baseline_ref", "REF", "Start this git revision, or merge-base, as the baseline."),
-        Option("start", "COMMAND", "How to start a version for --env-baseline-ref, on {port} or $PORT."),
-        Option("exact", "", "For two copies of one database: sequence ids exact, clocks within a window."),
-        Option(
-            "clock_window",
-            "SECONDS",
-            "How far apart two clocks may be, under --env-exact and in database rows. Default: 3600.",
-        ),
-        Option("baseline_db", "URL", "The baseline's database, as an SQLAlchemy URL."),
-        Option("db", "URL", "The environment's database, compared with the baseline's after each probe."),
-        Option("db_include", "TABLE", "Compare only these tables; * is a wildcard. Repeatable."),
-        Option("db_exclude", "TABLE", "Leave these tables out; * is a wildcard. Repeatable."),
-        Option("db_max_rows", "N", "Report a larger table as not compared. Default: 10000."),
-    )
-}
+def _parse_text(option: Option, text: str, folder: Path) -> Any:
+    flag, kind = option.flag, option.metavar
+    if not text.strip():
+        raise InputError(flag, "the value is empty", f"Give {kind}.")
+    if option.is_path:
+        return folder / os.path.expanduser(text)  # noqa: PTH111 - Path.expanduser raises on `~name`
+    if "|" in kind and text not in kind.split("|"):
+        raise InputError(flag, f"{text!r} is not a choice", f"Use one of {kind.replace('|', ', ')}.")
+    convert, expected = _KINDS.get(kind, (str, ""))
+    try:
+        return convert(text)
+    except ValueError:
+        raise InputError(flag, f"{text!r} cannot be used", f"Give {expected}.") from None
 
 
 def parse_settings(given: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
     """The checked values of those options that are set, by field name."""
-    return {name: OPTIONS[name].parse(value, folder) for name, value in given.items() if value is not None}
+    return {name: _parse(OPTIONS[name], value, folder) for name, value in given.items() if value is not None}
 
 
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:

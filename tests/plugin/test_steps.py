@@ -190,7 +190,9 @@ def test_a_run_without_probes_imports_next_to_nothing(pytester):
     pytester.makepyfile("""
         import sys
         def test_imports():
-            assert not {"orjson", "httpx", "pytest_envfidelity.run.session"} & set(sys.modules)
+            assert not {"orjson", "httpx"} & set(sys.modules)
+            ours = {name.partition(".")[2] for name in sys.modules if name.startswith("pytest_envfidelity.")}
+            assert ours == {"options", "plugin", "plugin.entry", "plugin.hooks"}
     """)
     pytester.runpytest_subprocess("-p", "no:anyio").assert_outcomes(passed=1)
 

@@ -6,9 +6,10 @@ import pytest
 import pytest_envfidelity
 from pytest_envfidelity import Answer, InputError, check
 from pytest_envfidelity.cli.main import COMMANDS, main
+from pytest_envfidelity.options import OPTIONS
 from pytest_envfidelity.run.api import Keywords
 from pytest_envfidelity.run.description import repeat_arguments
-from pytest_envfidelity.run.settings import OPTIONS, Settings
+from pytest_envfidelity.run.settings import Settings
 from tests.support import har_entry, read_json, write_har
 
 

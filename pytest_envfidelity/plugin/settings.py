@@ -1,4 +1,4 @@
-"""Our options on pytest's command line and in its ini file."""
+"""The settings of a run, from pytest's command line and its ini file."""
 
 from __future__ import annotations
 
@@ -9,42 +9,10 @@ from typing import Any
 import pytest
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.run.settings import (
-    ENVIRONMENT_OPTIONS,
-    OPTIONS,
-    Option,
-    Settings,
-    given_options,
-    parse_settings,
-)
+from pytest_envfidelity.options import OPTIONS, Option
+from pytest_envfidelity.run.settings import ENVIRONMENT_OPTIONS, Settings, given_options, parse_settings
 
 RECORDING_SUFFIXES = (".har", ".json", ".gz", ".zip")
-SELECT = "--env-select"
-"""Holds a test id in place of an argument, where pytest must not see it when it chooses rootdir."""
-
-
-def declare(parser: pytest.Parser) -> None:
-    group = parser.getgroup("envfidelity", "environment fidelity: run probes against a stand-in")
-    for option in OPTIONS.values():
-        group.addoption(option.flag, **option.argparse_keywords())
-        kind: Any = "linelist" if option.repeats else "string" if option.metavar else "bool"
-        parser.addini(option.key, f"The default for {option.flag}.", type=kind, default=None)
-    group.addoption(SELECT, action="append", default=[], help=argparse.SUPPRESS)
-
-
-def wants_probes(config: pytest.Config, arguments: argparse.Namespace) -> bool:
-    """Whether this run concerns us at all."""
-    if any(getattr(arguments, name, None) for name in ("help", "version", "markers")):
-        return False
-    return bool(arguments.env_probes or _ini(config, OPTIONS["probes"]) or typed_flags(config))
-
-
-def typed_flags(config: pytest.Config) -> set[str]:
-    """Our flags among those that the user typed, as opposed to `addopts`."""
-    return {str(word).partition("=")[0] for word in config.invocation_params.args} & _FLAGS
-
-
-_FLAGS = {option.flag for option in OPTIONS.values()}
 
 
 def read_settings(config: pytest.Config, arguments: argparse.Namespace) -> Settings:
