@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from pytest_envfidelity.core import jsonvalue
-from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.jsonvalue import MAX_DEPTH, Json
 
 BodyKind: TypeAlias = Literal["none", "json", "text", "bytes", "deep", "unknown"]
 """`deep` is JSON nested past our limit. `unknown` is a body that was there but was not recorded."""
 
 
+@lru_cache(maxsize=256)
 def media_type_of(content_type: str | None) -> str | None:
     """The lower-case `type/subtype` of a Content-Type value, if it has one."""
     media_type = (content_type or "").partition(";")[0].strip().lower()
@@ -108,6 +110,5 @@ def _classify(data: bytes) -> tuple[BodyKind, Json]:
             return "text", data.decode()
         except UnicodeDecodeError:
             return "bytes", None
-    if data.count(b"[") + data.count(b"{") > jsonvalue.MAX_DEPTH and jsonvalue.too_deep(value):
-        return "deep", None
-    return "json", value
+    has_brackets_enough = len(data) > 2 * MAX_DEPTH and data.count(b"[") + data.count(b"{") > MAX_DEPTH
+    return ("deep", None) if has_brackets_enough and jsonvalue.too_deep(value) else ("json", value)

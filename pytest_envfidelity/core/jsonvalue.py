@@ -14,6 +14,8 @@ Json: TypeAlias = Any
 MAX_DEPTH = 100
 """The deepest body that we look into, so that code may recurse over bodies freely."""
 
+CONTAINERS = (dict, list)
+
 _ORJSON_DEPTH = 254
 _DIGITS_AS_ZEROS = bytes(ord("0") if ord("0") <= byte <= ord("9") else byte for byte in range(256))
 _LONG_NUMBER = b"0" * 19
@@ -63,9 +65,9 @@ def dumps_text(value: Json, *, indent: bool = False, sort_keys: bool = False) ->
 def clone(value: Json) -> Json:
     """A deep copy."""
     if isinstance(value, dict):
-        return {key: clone(member) for key, member in value.items()}
+        return {key: clone(member) if isinstance(member, CONTAINERS) else member for key, member in value.items()}
     if isinstance(value, list):
-        return [clone(item) for item in value]
+        return [clone(item) if isinstance(item, CONTAINERS) else item for item in value]
     return value
 
 
@@ -87,10 +89,10 @@ def type_name(value: Json) -> str:
 
 def same(left: Json, right: Json) -> bool:
     """JSON equality: 2 is 2.0 and NaN is NaN, but true is not 1."""
-    if type_name(left) != type_name(right):
+    if type(left) is not type(right) and type_name(left) != type_name(right):
         return False
     if isinstance(left, dict):
-        return left.keys() == right.keys() and all(same(member, right[key]) for key, member in left.items())
+        return left.keys() == right.keys() and all(map(same, left.values(), map(right.get, left)))
     if isinstance(left, list):
         return len(left) == len(right) and all(map(same, left, right))
     return bool(left == right) or (type(left) is type(right) is float and math.isnan(left) and math.isnan(right))
@@ -107,7 +109,7 @@ def too_deep(value: Json) -> bool:
     except TypeError:
         level = [value]
         for _ in range(MAX_DEPTH):
-            containers = (item for item in level if isinstance(item, dict | list))
+            containers = (item for item in level if isinstance(item, CONTAINERS))
             level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
-        return any(isinstance(item, dict | list) for item in level)
+        return any(isinstance(item, CONTAINERS) for item in level)
     return False

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import NO_BODY, Body
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.urls import Pairs, encode_query, parse_query, split_path
 
 Span: TypeAlias = tuple[datetime, datetime]

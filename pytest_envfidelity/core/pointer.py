@@ -10,14 +10,17 @@ from pytest_envfidelity.core.jsonvalue import Json
 
 def child(pointer: str, key: str | int) -> str:
     """The pointer one step below `pointer`."""
-    if isinstance(key, str):
+    if isinstance(key, str) and ("~" in key or "/" in key):
         key = key.replace("~", "~0").replace("/", "~1")
     return f"{pointer}/{key}"
 
 
 def join(keys: Iterable[str | int]) -> str:
     """The pointer that these keys spell."""
-    return "".join(child("", key) for key in keys)
+    pointer = ""
+    for key in keys:
+        pointer = child(pointer, key)
+    return pointer
 
 
 @lru_cache(maxsize=1024)

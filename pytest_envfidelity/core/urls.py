@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TypeAlias
-from urllib.parse import parse_qsl, quote, unquote, urlsplit
+from urllib.parse import quote, unquote, unquote_plus, urlsplit
 
 Pairs: TypeAlias = tuple[tuple[str, str], ...]
 """Names and values in their order, repeats kept."""
@@ -53,7 +53,12 @@ def encode_segment(value: str) -> str:
 
 def parse_query(query_string: str) -> Pairs:
     """Form decoding: a plus is a space, and blank values are kept."""
-    return tuple(parse_qsl(query_string, keep_blank_values=True)) if query_string else ()
+    if not query_string:
+        return ()
+    pairs = [field.partition("=")[::2] for field in query_string.split("&") if field]
+    if "%" in query_string or "+" in query_string:
+        return tuple([(unquote_plus(name), unquote_plus(value)) for name, value in pairs])
+    return tuple(pairs)
 
 
 def encode_query(pairs: Iterable[tuple[str, str]]) -> str:
@@ -61,4 +66,4 @@ def encode_query(pairs: Iterable[tuple[str, str]]) -> str:
 
 
 def _quote(text: str) -> str:
-    return quote(text, safe="", errors="surrogatepass")
+    return text if text.isascii() and text.isalnum() else quote(text, safe="", errors="surrogatepass")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -14,6 +14,7 @@ from pytest_envfidelity.core.body import NO_BODY, Body
 from pytest_envfidelity.core.errors import Refused
 from pytest_envfidelity.core.forms import form_body, form_fields
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import Pairs, encode_query, encode_segment, join_path

@@ -36,4 +36,6 @@ def format_of(value: str) -> str | None:
 
 
 def fits(rule: str, value: str) -> bool:
+    if rule == "numeric":  # by far the most common
+        return value.isascii() and value.isdigit()
     return format_of(value) == rule if rule in FORMAT_NAMES else bool(value)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import decode_segment, join_path, split_path
 from pytest_envfidelity.manifest.formats import REST_OF_PATH, fits
@@ -15,7 +16,7 @@ from pytest_envfidelity.manifest.operations import Operation, operation_of
 
 BodyFormat: TypeAlias = Literal["json", "form", "multipart", "text"]
 
-_PATHS_REMEMBERED = 8192
+_PATHS_REMEMBERED = 1024
 _MOST_SPELLINGS = 50
 _SPELLED_CHARACTERS = 80
 
@@ -109,26 +110,31 @@ class _Route:
     params: dict[str, dict[Param, _Route]] = field(default_factory=dict)
     """By prefix, since OData has one for each collection."""
     prefix_lengths: set[int] = field(default_factory=set)
-    tools: dict[Operation | None, list[int]] = field(default_factory=dict)
-    """The positions in the manifest of the tools that end here."""
-
+    tools: dict[Operation | None, int] = field(default_factory=dict)
+    """For each operation, the position in the manifest of the first tool that ends here."""
     is_open: bool = False
     """Whether it takes every further segment."""
 
     def child(self, segment: str | Param) -> _Route:
         if isinstance(segment, str):
-            return self.literals.setdefault(segment, _Route())
+            return self.literals.get(segment) or self.literals.setdefault(segment, _Route())
         kind = Param(0, "", segment.rule, segment.prefix, segment.suffix)
         self.prefix_lengths.add(len(kind.prefix))
         return self.params.setdefault(kind.prefix, {}).setdefault(kind, _Route(is_open=segment.rule == REST_OF_PATH))
 
-    def following(self, segment: str) -> Iterable[_Route]:
-        if self.is_open:
-            yield self
-        spellings = {segment, decode_segment(segment)}
-        yield from (self.literals[spelling] for spelling in spellings if spelling in self.literals)
-        for prefix in {spelling[:length] for spelling in spellings for length in self.prefix_lengths}:
-            yield from (route for param, route in self.params.get(prefix, {}).items() if param.takes(segment))
+    def following(self, segment: str) -> list[_Route]:
+        """The nodes that a raw segment leads to."""
+        routes = [self] if self.is_open else []
+        spellings = {segment, decode_segment(segment)} if "%" in segment else (segment,)
+        for spelling in spellings:
+            if spelling in self.literals:
+                routes.append(self.literals[spelling])
+        if self.params:
+            for prefix in {spelling[:length] for spelling in spellings for length in self.prefix_lengths}:
+                for param, route in self.params.get(prefix, {}).items():
+                    if param.takes(segment):
+                        routes.append(route)
+        return routes
 
 
 @dataclass(frozen=True)
@@ -144,12 +150,14 @@ class Manifest:
 
     def match(self, call: Call) -> Tool | None:
         """The tool that fits the call with the most literal text. Of equals, the first."""
-        routes = self._routes_of(call.method, call.path)
-        for operation in self._operations_to_try(call, routes):
-            positions = [position for route in routes for position in route.tools.get(operation, ())]
-            if positions:
-                return self.tools[min(positions, key=self._precedences.__getitem__)]
-        return None
+        positions = self._positions_of(call.method, call.path)
+        if len(positions) == (None in positions):
+            position = positions.get(None)
+        else:
+            position = positions.get(operation_of(call))
+            if position is None:  # REA's manifests keep the calls that declare no operation under one tool
+                position = positions.get(operation_of(call, declared_only=True))
+        return None if position is None else self.tools[position]
 
     def nearest(self, call: Call) -> Tool | None:
         """The tool that the caller most likely meant, if any is alike at all."""
@@ -163,27 +171,24 @@ class Manifest:
             tied, key=lambda tool: SequenceMatcher(None, _spelling(tool.path_template, tool.operation), wanted).ratio()
         )
 
-    @staticmethod
-    def _operations_to_try(call: Call, routes: list[_Route]) -> list[Operation | None]:
-        if not any(len(route.tools) > (None in route.tools) for route in routes):
-            return [None]
-        # REA's manifests keep the calls that declare no operation under one tool.
-        return [operation_of(call), operation_of(call, declared_only=True)]
-
     @cached_property
-    def _routes_of(self) -> Callable[[str, str], list[_Route]]:
+    def _positions_of(self) -> Callable[[str, str], dict[Operation | None, int]]:
         """By method and path. A call is matched when it is outlined, when it is sent and when it is answered."""
         return lru_cache(maxsize=_PATHS_REMEMBERED)(self._follow)
 
-    def _follow(self, method: str, path: str) -> list[_Route]:
+    def _follow(self, method: str, path: str) -> dict[Operation | None, int]:
+        """For each operation, the position of the tool that fits the path best."""
         routes = [self._routes[method]] if method in self._routes else []
         for segment in split_path(path):
-            routes = [following for route in routes for following in route.following(segment)]
-        return routes
-
-    @cached_property
-    def _precedences(self) -> list[tuple[int, int, bool, int]]:
-        return [(*_precedence(tool), position) for position, tool in enumerate(self.tools)]
+            if len(routes) == 1:
+                routes = routes[0].following(segment)
+            else:
+                routes = [following for route in routes for following in route.following(segment)]
+        if len(routes) == 1:
+            return routes[0].tools
+        positions = [position for route in routes for position in route.tools.values()]
+        positions.sort(key=lambda position: (_precedence(self.tools[position]), position), reverse=True)
+        return {self.tools[position].operation: position for position in positions}
 
     @cached_property
     def _by_name(self) -> dict[str, Tool]:
@@ -196,7 +201,7 @@ class Manifest:
             route = roots.setdefault(tool.method, _Route())
             for segment in tool.segments:
                 route = route.child(segment)
-            route.tools.setdefault(tool.operation, []).append(position)
+            route.tools.setdefault(tool.operation, position)
         return roots
 
 

@@ -14,17 +14,21 @@ def member(value: Json, *names: str) -> Json:
 
 def text_at(value: Json, *names: str) -> str:
     """The string there, or an empty one."""
-    found = member(value, *names)
-    return found if isinstance(found, str) else ""
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def count_at(value: Json, *names: str) -> int | None:
     """The whole number there, even in quotes, unless it is negative, which recorders write for "not known"."""
-    found = member(value, *names)
-    is_quoted = isinstance(found, str) and len(found) < 16 and found.isdecimal()
-    if is_quoted or (isinstance(found, float) and found.is_integer()):
-        found = int(found)
-    return found if type(found) is int and found >= 0 else None
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    if type(value) is not int:
+        is_quoted = isinstance(value, str) and len(value) < 16 and value.isdecimal()
+        if not is_quoted and not (isinstance(value, float) and value.is_integer()):
+            return None
+        value = int(value)
+    return value if value >= 0 else None
 
 
 def items_at(value: Json, *names: str) -> list[Json]:

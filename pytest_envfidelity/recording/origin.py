@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.recording.model import Exchange
@@ -25,12 +25,12 @@ def is_json_like(body: Body) -> bool:
     return start.startswith(_HIJACKING_GUARD) or (start.startswith((b"{", b"[")) and body.kind == "json")
 
 
-def primary_origin(exchanges: Iterable[Exchange]) -> str:
+def primary_origin(exchanges: Sequence[Exchange]) -> str:
     """The origin with the most JSON-like answers, then the most records, then the first by name."""
-    records: Counter[str] = Counter()
-    json_like: Counter[str] = Counter()
-    for exchange in exchanges:
-        if exchange.origin:
-            records[exchange.origin] += 1
-            json_like[exchange.origin] += exchange.answer is not None and is_json_like(exchange.answer.body)
-    return min(records, key=lambda origin: (-json_like[origin], -records[origin], origin), default="")
+    records = Counter([exchange.origin for exchange in exchanges if exchange.origin])
+    if len(records) < 2:
+        return next(iter(records), "")
+    json_like = Counter(
+        exchange.origin for exchange in exchanges if exchange.answer and is_json_like(exchange.answer.body)
+    )
+    return min(records, key=lambda origin: (-json_like[origin], -records[origin], origin))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
-from functools import cached_property
 from typing import NamedTuple
 
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.manifest.formats import format_of
 from pytest_envfidelity.manifest.templates.pieces import is_opaque_token, looks_made_up
 from pytest_envfidelity.manifest.templates.sightings import Sightings, Visit

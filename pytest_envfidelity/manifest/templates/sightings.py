@@ -34,6 +34,9 @@ class Visit:
     call: Call
     answer: Answer | None
     pieces: list[Piece] = field(init=False)
+    last: int = field(init=False)
+    """The index of the last segment, not counting a trailing slash."""
+    succeeded: bool = field(init=False)
     template: list[str | Param] = field(default_factory=list)
     echoes: tuple[str, ...] = ()
     """The fields of the answer's own entity that hold the path's last value."""
@@ -47,21 +50,14 @@ class Visit:
     """Of an answer that is an array."""
 
     def __post_init__(self) -> None:
-        self.pieces = [piece_of(segment) for segment in self.call.segments]
+        self.pieces = list(map(piece_of, self.call.segments))
+        self.last = len(self.pieces) - (2 if len(self.pieces) > 1 and not self.call.segments[-1] else 1)
+        self.succeeded = self.answer is not None and self.answer.status < 400
 
     def tails(self) -> dict[str, int]:
         """Each ending of the path that has several segments, and where it starts."""
         texts = [piece.whole for piece in self.pieces]
         return {"/".join(texts[start:]): start for start in range(max(1, len(texts) - _LONGEST_TAIL), self.last)}
-
-    @property
-    def succeeded(self) -> bool:
-        return self.answer is not None and self.answer.status < 400
-
-    @property
-    def last(self) -> int:
-        """The index of the last segment, not counting a trailing slash."""
-        return len(self.pieces) - (2 if len(self.pieces) > 1 and not self.pieces[-1].whole else 1)
 
 
 class _Place(NamedTuple):
@@ -83,7 +79,8 @@ class Sightings:
         self._wanted = {
             text for piece in pieces for spelling in (piece.value, piece.whole) for text in _texts(spelling)
         }
-        self._wanted.update(tail for visit in visits for tail in visit.tails())
+        for visit in {visit.call.path: visit for visit in visits}.values():
+            self._wanted.update(visit.tails())
         self._wanted.discard("")
         self._seen: set[str] = set()
         self._fields: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
@@ -157,10 +154,11 @@ class Sightings:
             elif isinstance(value, dict):
                 is_envelope = not is_item and "id" not in value and depth < _ENVELOPE_DEPTH
                 for name, member in value.items():
-                    if isinstance(member, str):
+                    kind = type(member)
+                    if kind is str:
                         if member in wanted and not is_classifier(name):
                             yield member, _Place(holder, name, is_own, among_many)
-                    elif depth < _DEEPEST and isinstance(member, dict | list) and name.lstrip("_") != "links":
+                    elif (kind is dict or kind is list) and member and depth < _DEEPEST and name.lstrip("_") != "links":
                         wraps = name.lstrip("_") in WRAPPERS
                         inner = (holder or name) if wraps else name
                         pending.append(

@@ -13,7 +13,7 @@ from pytest_envfidelity.core.forms import MULTIPART, URLENCODED, form_body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import find_header
 from pytest_envfidelity.core.urls import Pairs
-from pytest_envfidelity.recording.members import count_at, member, objects_at, text_at
+from pytest_envfidelity.recording.members import count_at, objects_at, text_at
 from pytest_envfidelity.recording.multipart import Part, multipart_body
 from pytest_envfidelity.recording.origin import is_json_type
 
@@ -42,35 +42,35 @@ class BodyReader:
     def sent(self, request: dict[str, Json], headers: Pairs) -> Body:
         """A request's body: its text, else its parameters, else nothing or a body that was lost."""
         post = request.get("postData")
-        content_type = _content_type(post, headers)
-        data = self._stored(post, headers)
-        if data:
-            return Body(data, content_type)
-        if parameters := objects_at(post, "params"):
-            return _from_parameters(parameters, content_type)
-        return Body.unknown(content_type) if _had_body(request, headers) else NO_BODY
+        if isinstance(post, dict):
+            if data := self._stored(post, headers):
+                return Body(data, _content_type(post, headers))
+            if parameters := objects_at(post, "params"):
+                return _from_parameters(parameters, _content_type(post, headers))
+        return Body.unknown(_content_type(post, headers)) if _had_body(request, headers) else NO_BODY
 
     def received(self, content: Json, headers: Pairs, *, bodiless: bool) -> Body:
         """A response's body. One that is `bodiless` by definition may still carry a browser's cached copy."""
         content_type = _content_type(content, headers)
         if bodiless:
             return Body(b"", content_type)
-        data, size = self._stored(content, headers), count_at(content, "size")
+        data = self._stored(content, headers) if isinstance(content, dict) else None
+        size = count_at(content, "size")
         if data is None and size == 0 and find_header(headers, "content-length") == "0":
             data = b""
-        if data is None or (is_json_type(media_type_of(content_type)) and _is_cut_short(data, size)):
+        if data is None or (size != len(data) and _is_cut_short(data, size, content_type)):
             return Body.unknown(content_type)
         return Body(data, content_type)
 
-    def _stored(self, content: Json, headers: Pairs) -> bytes | None:
-        text, file_name = member(content, "text"), text_at(content, "_file")
-        if file_name and not text:
+    def _stored(self, content: dict[str, Json], headers: Pairs) -> bytes | None:
+        text = content.get("text")
+        if not text and (file_name := text_at(content, "_file")):
             return self._attachment(file_name)
         if not isinstance(text, str):
             return None
-        if text_at(content, "encoding").lower() == "base64":
+        if "encoding" in content and text_at(content, "encoding").lower() == "base64":
             return self._decoded(text, decode_base64, content, headers)
-        if member(content, "_isBinary") is True:
+        if content.get("_isBinary") is True:
             return self._decoded(text, _decode_hex, content, headers)
         return text.encode("utf-8", "surrogatepass")
 
@@ -136,15 +136,16 @@ def _content_type(content: Json, headers: Pairs) -> str | None:
 def _had_body(request: dict[str, Json], headers: Pairs) -> bool:
     if request.get(BODY_LOST) is True:
         return True
+    if request["method"] in ("GET", "HEAD"):
+        return False
     length = (find_header(headers, "content-length") or "").strip().lstrip("0")
-    announced = count_at(request, "bodySize") or length.isdigit() or text_at(request, "postData", "_file")
-    return bool(announced) and request["method"] not in ("GET", "HEAD")
+    return bool(count_at(request, "bodySize") or length.isdigit() or text_at(request, "postData", "_file"))
 
 
-def _is_cut_short(data: bytes, size: int | None) -> bool:
-    """Whether JSON breaks off before its end, although the recorder does not say that this was all of it."""
+def _is_cut_short(data: bytes, size: int | None, content_type: str | None) -> bool:
+    """Whether JSON that is not of the announced `size` breaks off before its end."""
     closer = {b"{": b"}", b"[": b"]"}.get(data[:64].lstrip()[:1])
-    if closer is None or size == len(data):
+    if closer is None or not is_json_type(media_type_of(content_type)):
         return False
     if (size or 0) < len(data) and data[-64:].rstrip().endswith(closer):
         return False  # the usual case, which need not be parsed yet

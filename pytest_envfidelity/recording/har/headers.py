@@ -1,0 +1,35 @@
+"""Headers, which are most of what a HAR entry holds."""
+
+from __future__ import annotations
+
+from operator import itemgetter
+
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.secrets import REDACTED, is_credential_header
+from pytest_envfidelity.core.urls import Pairs
+
+_name_and_value = itemgetter("name", "value")
+
+
+class HeaderReader(dict[tuple[Json, Json], tuple[str, str] | None]):
+    """Reads the header lists of one file. Most headers repeat, and are then judged and held only once."""
+
+    def __init__(self, *, credentials: bool) -> None:
+        self._keeps_credentials = credentials
+
+    def read(self, headers: Json) -> Pairs:
+        """Without HTTP/2's pseudo headers."""
+        try:
+            return tuple(filter(None, map(self.__getitem__, map(_name_and_value, headers))))
+        except (TypeError, KeyError):  # no list, or some item is no name with a plain value
+            items = [item for item in headers if isinstance(item, dict)] if isinstance(headers, list) else []
+            return tuple(filter(None, (self.__missing__((item.get("name"), item.get("value"))) for item in items)))
+
+    def __missing__(self, pair: tuple[Json, Json]) -> tuple[str, str] | None:
+        name, value = pair
+        if not isinstance(name, str) or not name or name[0] == ":":
+            return None
+        if not isinstance(value, str):
+            return self[name, REDACTED if value is None else str(value)]
+        kept = self[pair] = pair if self._keeps_credentials or not is_credential_header(name) else None
+        return kept
