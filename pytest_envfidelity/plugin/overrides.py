@@ -6,6 +6,7 @@ import inspect
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import pytest
 
@@ -22,6 +23,7 @@ class Override:
     folder: Path | None = None
     """For a fixture in a conftest.py, the only folder that it reaches."""
     is_hook: bool = False
+    has_params: bool = False
 
 
 def find_overrides(config: pytest.Config) -> list[Override]:
@@ -29,9 +31,10 @@ def find_overrides(config: pytest.Config) -> list[Override]:
     fixtures = []
     for plugin in config.pluginmanager.get_plugins():
         file = _file_of(plugin)
-        if file and plugin.__class__ is ModuleType and _defines_fixture(plugin):
+        if file and plugin.__class__ is ModuleType and (marker := _environment_marker(plugin)):
             label = f"the `{_FIXTURE}` fixture in {_shown(file, config)}"
-            fixtures.append(Override(file, label, file.parent if file.name == "conftest.py" else None))
+            folder = file.parent if file.name == "conftest.py" else None
+            fixtures.append(Override(file, label, folder, has_params=marker.params is not None))
     fixtures.sort(key=lambda found: (-len(found.folder.parts) if found.folder else 0, found.file))
     hooks = []
     for implementation in reversed(config.hook.pytest_envfidelity_environment.get_hookimpls()):
@@ -49,18 +52,23 @@ def _file_of(plugin: object) -> Path | None:
     return Path(file) if file and not name.startswith(("_pytest", "pytest_envfidelity.")) else None
 
 
-def _defines_fixture(module: object) -> bool:
-    return _FIXTURE in fixtures_of(module).values()
+def _environment_marker(module: object) -> Any:
+    return next((marker for name, marker in _markers(module).items() if (marker.name or name) == _FIXTURE), None)
 
 
 def fixtures_of(module: object) -> dict[str, str]:
-    """The fixture that each attribute of a module defines. pytest has no public way to ask before collection."""
+    """The fixture that each attribute of a module defines."""
+    return {attribute: marker.name or attribute for attribute, marker in _markers(module).items()}
+
+
+def _markers(module: object) -> dict[str, Any]:
+    """What `pytest.fixture` was told, by attribute. pytest has no public way to ask before collection."""
     found = {}
     for attribute, value in vars(module).items():
         if type(value).__name__ in ("function", "FixtureFunctionDefinition"):
             marker = getattr(value, "_fixture_function_marker", None) or getattr(value, "_pytestfixturefunction", None)
             if marker is not None:
-                found[attribute] = marker.name or attribute
+                found[attribute] = marker
     return found
 
 

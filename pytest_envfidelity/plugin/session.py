@@ -55,6 +55,12 @@ class Session:
         settings = read_settings(config, config.option)
         self._overrides = find_overrides(config)
         self._answering = [override_for(fixture_place(path, config), self._overrides) for path in probe_paths(settings)]
+        if several := next((found for found in self._answering if found and found.has_params), None):
+            raise InputError(
+                several.label,
+                "it has params, but a run and its report are about one environment",
+                "Run pytest once for each, and let the fixture choose by an option or a variable.",
+            )
         own = all(self._answering)
         workers = distribution.worker_count(config)
         if workers > 1:

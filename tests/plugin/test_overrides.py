@@ -131,3 +131,10 @@ def test_a_replay_that_the_environment_leaves_is_not_repeated(project, run, leav
     project.makeconftest(FIXTURE.replace("return Answer(418)", leave))
     run("--probe=probes/har.json").assert_outcomes(**{outcome: 11})
     assert (project.path / "resets.txt").read_text(encoding="utf-8") == "har.json\n"
+
+
+def test_a_fixture_with_params_is_one_message(project, run):
+    project.makeconftest("import pytest\n@pytest.fixture(params=['old', 'new'])\ndef environment(): pass")
+    result = run("--probe=probes")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["ERROR: the `environment` fixture in conftest.py: it has params*once for each*"])
