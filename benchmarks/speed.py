@@ -11,7 +11,6 @@ import argparse
 import json
 import math
 import shutil
-import statistics
 import tempfile
 from pathlib import Path
 
@@ -68,30 +67,22 @@ def write_cassettes(entries: list[dict], folder: Path) -> None:
     (folder / "test_peer.py").write_text(PEER_TESTS, encoding="utf-8")
 
 
-def measure(app: Path, folder: Path, steps: int, *, peer: bool) -> tuple[float, float, float]:
-    """Seconds for us, for bare pytest and for the peer."""
+def measure(app: Path, folder: Path, steps: int, rounds: int, *, peer: bool) -> tuple[float, float, float]:
+    """Seconds for us, for bare pytest and for the peer: the best of the rounds, in which they take turns."""
     entries = copy_probes(app, folder, steps)
     (folder / "pytest.ini").write_text("[pytest]", encoding="utf-8")
     bare_tests = f"import pytest\n@pytest.mark.parametrize('n', range({len(entries)}))\ndef test_empty(n): pass\n"
     (folder / "test_bare.py").write_text(bare_tests, encoding="utf-8")
     options = ["--env-evidence=capture.har", "--probe=probes", "--env-mode=predict", "--env-ids=inferred"]
-    ours = pytest_cost(folder, *OURS, *options, "--env-report=report.json", statuses=(0, 1)).seconds
+    commands = [(*OURS, *options, "--env-report=report.json"), ("test_bare.py",)]
+    if peer:
+        write_cassettes(entries, folder)
+        commands.append(("-p", "pytest_recording.plugin", "--block-network", "test_peer.py"))
+    times = [[pytest_cost(folder, *command, statuses=(0, 1)).seconds for command in commands] for _ in range(rounds)]
     if json.loads((folder / "report.json").read_bytes())["summary"]["steps"] != len(entries):
         raise SystemExit(f"{app.name}: not every step was compared")
-    bare = pytest_cost(folder, "test_bare.py").seconds
-    if not peer:
-        return ours, bare, math.nan
-    write_cassettes(entries, folder)
-    replaying = pytest_cost(folder, "-p", "pytest_recording.plugin", "--block-network", "test_peer.py", statuses=(0, 1))
-    return ours, bare, replaying.seconds
-
-
-def idle_cost(folder: Path, rounds: int = 31) -> float:
-    """A one-test run with the plugin loaded, over the same run without it."""
-    folder.mkdir()
-    (folder / "test_one.py").write_text("def test_one(): pass\n", encoding="utf-8")
-    pairs = [(pytest_cost(folder, *OURS).seconds, pytest_cost(folder).seconds) for _ in range(rounds)]
-    return statistics.median(loaded / plain for loaded, plain in pairs)
+    ours, bare, *replaying = map(min, zip(*times, strict=True))
+    return ours, bare, min(replaying, default=math.nan)
 
 
 def main() -> None:
@@ -99,6 +90,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--apps", nargs="+", help="default: all")
     parser.add_argument("--steps", type=int, default=5000)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-peer", action="store_true", help="leave out pytest-recording, which takes longest")
     arguments = parser.parse_args()
     apps = sorted(path.parent for path in arguments.corpus.glob("*/capture.har"))
@@ -107,10 +99,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for app in apps:
             if not arguments.apps or app.name in arguments.apps:
-                rows[app.name] = measure(app, Path(scratch, app.name), arguments.steps, peer=not arguments.no_peer)
+                folder = Path(scratch, app.name)
+                rows[app.name] = measure(app, folder, arguments.steps, arguments.rounds, peer=not arguments.no_peer)
                 show(app.name, *rows[app.name])
         show("all", *map(sum, zip(*rows.values(), strict=True)))
-        print(f"a run without probes, plugin loaded / not loaded: {idle_cost(Path(scratch, 'idle')):.3f}")
 
 
 def show(name: str, ours: float, bare: float, peer: float) -> None:
