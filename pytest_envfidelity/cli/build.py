@@ -1,16 +1,17 @@
-"""envfidelity build: a bundle that the agentenv framework runs."""
+"""`envfidelity build`: a bundle that the agentenv framework runs."""
 
 from __future__ import annotations
 
 import argparse
-import shlex
 from pathlib import Path
 
+from pytest_envfidelity.cli.arguments import add_option, as_path
 from pytest_envfidelity.cli.output import emit_json, progress
-from pytest_envfidelity.cli.service import add_service_options, read_sources, start_service, with_capture
+from pytest_envfidelity.cli.service import add_capture, read_sources, start_service, with_capture
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, printable
+from pytest_envfidelity.report.advice import command_line
 from pytest_envfidelity.run.inputs import Inputs
 from pytest_envfidelity.run.settings import Settings, settings_from
 from pytest_envfidelity.serving.bundle.folder import check_vacant, write_folder
@@ -21,9 +22,10 @@ _PLACES_SHOWN = 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_service_options(parser)
-    parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="A new or empty folder for the bundle.")
-    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="Another way to give DIR.")
+    add_capture(parser)
+    add_option(parser, "mode")
+    parser.add_argument("folder", nargs="?", type=as_path, metavar="DIR", help="A new or empty folder for the bundle.")
+    parser.add_argument("-o", "--output", type=as_path, metavar="DIR", help="The same as DIR.")
     parser.add_argument("--name", help="The environment's name. Default: from the origin, or the capture's file name.")
     parser.add_argument("--dry-run", action="store_true", help="Say what would be written, and write nothing.")
     parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
@@ -77,10 +79,11 @@ def _warn(places: list[str]) -> None:
 def _lines(bundle: Bundle, folder: Path | None, dry_run: bool) -> list[str]:
     service = bundle.service
     what = f"{service.name} ({service.mode} mode, {counted(len(service.tools), 'tool')})"
+    next_command = command_line(["agent-env", "run", str(folder and folder.absolute())])
     return [
         f"{'Would write' if dry_run else 'Wrote'} {what}{f' to {folder}' if folder else ''}:",
         *(f"{len(content):>11,}  {name}" for name, content in bundle.files.items()),
-        "Nothing was written." if dry_run else f"Next: agent-env run {shlex.quote(str(folder and folder.absolute()))}",
+        "Nothing was written." if dry_run else f"Next: {next_command}",
     ]
 
 

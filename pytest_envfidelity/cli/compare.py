@@ -3,21 +3,37 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 
+from pytest_envfidelity.cli.arguments import add_option, as_path
 from pytest_envfidelity.cli.output import emit_json, progress
 from pytest_envfidelity.options import OPTIONS
 from pytest_envfidelity.report.terminal import summary_lines
 from pytest_envfidelity.run.api import run_all
-from pytest_envfidelity.run.settings import add_options, settings_from
+from pytest_envfidelity.run.settings import settings_from
+
+_HEADINGS = {  # by the first option under each
+    "probes": "inputs",
+    "mode": "the environment (give at most one of the first five)",
+    "ids": "comparing and failing",
+    "report": "outputs",
+    "baseline": "two live versions",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "It reads no ini file and no conftest.py. Exit status: 0 if every step agrees or is tolerated, or "
+        "--env-fail-under is met; 1 otherwise; 4 for unusable input."
+    )
     parser.add_argument("probes", nargs="*", metavar="PROBE", help="The same as --probe.")
-    add_options(parser, *OPTIONS)
-    parser.add_argument("--html", type=Path, metavar="PATH", help="Write the report as one HTML page.")
-    parser.add_argument("--json", action="store_true", help="Print the report as JSON, and nothing else.")
-    parser.add_argument("-q", "--quiet", action="store_true", help="Print the summary alone: no progress, no failures.")
+    groups = {name: parser.add_argument_group(heading) for name, heading in _HEADINGS.items()}
+    group, outputs = groups["probes"], groups["report"]
+    for name in OPTIONS:
+        group = groups.get(name, group)
+        add_option(group, name)
+    outputs.add_argument("--html", type=as_path, metavar="PATH", help="Write the report as one HTML page.")
+    outputs.add_argument("--json", action="store_true", help="Print the report as JSON, and nothing else.")
+    outputs.add_argument("-q", "--quiet", action="store_true", help="Print only the summary: no progress or failures.")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -1,4 +1,4 @@
-"""envfidelity learn-rules"""
+"""`envfidelity learn-rules`: rules for the noise between probes and their twins."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.cli.arguments import add_option, add_output, as_path
+from pytest_envfidelity.cli.output import check_outputs, emit_json, progress
 from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.compare.rules.learn import allowances_of, learn_rules
@@ -17,7 +18,7 @@ from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.environments.recorded import RecordedEnvironment
 from pytest_envfidelity.recording.read import find_recordings
 from pytest_envfidelity.run.inputs import Inputs
-from pytest_envfidelity.run.settings import Settings, add_options, settings_from
+from pytest_envfidelity.run.settings import Settings, settings_from
 
 _STEPS_SHOWN = 10
 
@@ -25,22 +26,25 @@ _STEPS_SHOWN = 10
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "A twin is the same sequence, recorded on another instance of the application."
     parser.add_argument(
-        "paths", nargs="*", type=Path, metavar="PATH", help="Probes, then twins: short for --probe and --env-recording."
+        "paths", nargs="*", type=as_path, metavar="PROBES TWINS", help="Short for --probe and --env-recording."
     )
-    add_options(parser, "probes", "recording", "evidence", "manifest", "ids", "headers")
-    parser.add_argument("-o", "--output", type=Path, metavar="PATH", help="Default: standard output.")
+    add_option(parser, "probes")
+    add_option(parser, "recording", "The twins: a file, or a folder with the probes' file names.")
+    add_option(parser, "evidence", "The capture that you test with, so that tools get the same names.")
+    for name in ("manifest", "ids", "headers"):
+        add_option(parser, name)
+    add_output(parser, "the rules")
 
 
-def run(args: argparse.Namespace) -> int:
-    settings = _with_paths(settings_from(args), args.paths)
+def run(arguments: argparse.Namespace) -> int:
+    settings = _with_paths(settings_from(arguments), arguments.paths)
     if not settings.probes or not settings.recording:
         option = "--env-recording" if settings.probes else "--probe"
         raise InputError(option, "is missing", "Give the probes with --probe and their twins with --env-recording.")
     inputs = Inputs(settings)
     probes = [probe.recording for probe in inputs.probes]
     recordings = [*(probe.path for probe in probes), *find_recordings(settings.recording)]
-    if args.output and args.output.resolve() in {path.resolve() for path in recordings}:
-        raise InputError(args.output, "is one of the recordings", "Write the rules to another file.")
+    check_outputs([arguments.output], [*recordings, settings.evidence, settings.manifest])
     twins = RecordedEnvironment(settings.recording, probes)
     options = CompareOptions(ids=settings.ids, headers=settings.headers)
     document = learn_rules(probes, twins, inputs.manifest, options)
@@ -53,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     ]
     if not any(result.answer for _, result in steps):
         raise InputError(settings.recording, "it has none of the probes' calls", "Name twins of these probes.")
-    emit_json(document, args.output)
+    emit_json(document, arguments.output)
     _summarise(document["rules"], steps)
     return 0
 

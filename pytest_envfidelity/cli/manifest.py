@@ -1,27 +1,28 @@
-"""envfidelity manifest: write the inferred tools of a capture."""
+"""`envfidelity manifest`: the inferred tools of a capture."""
 
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 
-from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.cli.arguments import add_option, add_output, as_path
+from pytest_envfidelity.cli.output import check_outputs, emit_json, progress
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.manifest.document import manifest_document
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.read import read_manifest
 from pytest_envfidelity.recording.read import find_recordings, read_recording
-from pytest_envfidelity.run.settings import add_options, settings_from
+from pytest_envfidelity.run.settings import settings_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("captures", nargs="*", type=Path, metavar="CAPTURE", help="A recording, or a folder of them.")
-    add_options(parser, "evidence", "probes")
     parser.add_argument(
-        "--env-manifest", type=Path, metavar="PATH", help="Rewrite this manifest in our format instead."
+        "captures", nargs="*", type=as_path, metavar="CAPTURE", help="A recording, or a folder of them."
     )
-    parser.add_argument("-o", "--output", type=Path, metavar="PATH", help="Default: standard output.")
+    add_option(parser, "evidence", "The same as CAPTURE.")
+    add_option(parser, "probes", "Without a capture, infer the tools from these, as a test run does. Repeatable.")
+    add_option(parser, "manifest", "Infer nothing, and rewrite this manifest in our format.")
+    add_output(parser, "the manifest")
     parser.add_argument("--json", action="store_true", help="Changes nothing: the manifest is always JSON.")
 
 
@@ -30,9 +31,8 @@ def run(arguments: argparse.Namespace) -> int:
     named = [*arguments.captures, *filter(None, [settings.evidence])] or settings.probes
     paths = [path for name in named for path in find_recordings(name)]
     if not paths and not settings.manifest:
-        raise InputError("manifest", "no capture was given", "Name one: envfidelity manifest capture.har")
-    if arguments.output and arguments.output.resolve() in map(Path.resolve, paths):
-        raise InputError(arguments.output, "the manifest would replace this recording", "Name another file with -o.")
+        raise InputError("CAPTURE", "is missing", "Name the recording to infer tools from, such as capture.har.")
+    check_outputs([arguments.output], paths)
     recordings = [read_recording(path) for path in paths]
     if settings.manifest:
         manifest = read_manifest(settings.manifest, recordings[0] if recordings else None)

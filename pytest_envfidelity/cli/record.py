@@ -1,4 +1,4 @@
-"""envfidelity record: a probe or a capture from a running application."""
+"""`envfidelity record`: a probe or a capture from a running application."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import os
 import tempfile
 from pathlib import Path
 
-from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.cli.arguments import add_option, as_path, as_port, spelled_path
+from pytest_envfidelity.cli.output import check_outputs, emit_json, progress
 from pytest_envfidelity.core.errors import EnvFidelityError, InputError
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.live.outline import recording_outline
@@ -22,22 +23,33 @@ from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.read import find_recordings, read_recording
 from pytest_envfidelity.report.transcript import transcript_names
 from pytest_envfidelity.run.inputs import Inputs
-from pytest_envfidelity.run.settings import Settings, add_options, settings_from
+from pytest_envfidelity.run.settings import Settings, settings_from
 
 _UNAUTHORISED = (401, 403)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "sources", nargs="*", type=Path, metavar="SOURCE", help="A plan, a recording, or a folder of them."
+        "sources", nargs="*", type=as_path, metavar="SOURCE", help="A plan, a recording, or a folder of them."
     )
-    parser.add_argument("-o", "--output", metavar="PATH", help="A .har file, or a folder for several sequences.")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=lambda text: None if text == "-" else spelled_path(text),
+        metavar="PATH",
+        help="A .har file, or a folder for several sequences. Default, or -: standard output.",
+    )
     parser.add_argument(
         "--env-http", "--url", dest="env_http", metavar="URL", required=True, help="The application to record."
     )
-    add_options(parser, "reset", "send_header", "timeout", "probes", "evidence", "manifest")
+    add_option(parser, "reset", "How to reset the application before a sequence: a URL to POST to, a command, or none.")
+    add_option(parser, "send_header")
+    add_option(parser, "timeout")
+    add_option(parser, "probes", "The same as SOURCE.")
+    add_option(parser, "evidence", "A capture whose routes help to translate the ids of a recording.")
+    add_option(parser, "manifest", "The same, from a manifest.")
     parser.add_argument("--proxy", action="store_true", help="Record what passes through a reverse proxy on loopback.")
-    parser.add_argument("--port", type=int, metavar="N", help="The proxy's port. Default: any free one.")
+    parser.add_argument("--port", type=as_port, metavar="N", help="The proxy's port. Default: any free one.")
     parser.add_argument(
         "--capture", action="store_true", help="Print coverage afterwards. Implied by `capture` in the file's name."
     )
@@ -50,26 +62,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> int:
-    settings = settings_from(args)
-    sources = [*args.sources, *settings.probes]
-    application = Application(settings.http or "", settings.reset, settings.send_header, settings.timeout, args.keep)
+def run(arguments: argparse.Namespace) -> int:
+    settings = settings_from(arguments)
+    sources = [*arguments.sources, *settings.probes]
+    application = Application(
+        settings.http or "", settings.reset, settings.send_header, settings.timeout, arguments.keep
+    )
     application.environment().close()  # it checks the URL, the reset and the headers
-    if bool(sources) == args.proxy:
-        cause = "takes no plan or recording" if sources else "is missing, and so is a plan or recording"
-        raise InputError("--proxy", cause, "Give one of them.")
-    if args.port is not None and not args.proxy:
+    if sources and arguments.proxy:
+        raise InputError("--proxy", "takes no plan or recording", "Give one of them.")
+    if not sources and not arguments.proxy:
+        raise InputError("SOURCE", "is missing", "Name a plan or a recording to send, or add --proxy.")
+    if arguments.port is not None and not arguments.proxy:
         raise InputError("--port", "needs --proxy", "Add that, or leave this out.")
-    if args.capture and not args.output:
+    if arguments.capture and not arguments.output:
         raise InputError("--capture", "needs --output", "Name the capture's file.")
-    if args.proxy:
-        _through_proxy(application, args)
+    if arguments.proxy:
+        _through_proxy(application, arguments)
     else:
-        _from_sources(sources, application, settings, args)
+        _from_sources(sources, application, settings, arguments)
     return 0
 
 
-def _from_sources(given: list[Path], application: Application, settings: Settings, args: argparse.Namespace) -> None:
+def _from_sources(
+    given: list[Path], application: Application, settings: Settings, arguments: argparse.Namespace
+) -> None:
     """Everything is read and checked before the first request."""
     paths = list({path.resolve(): path for each in given for path in find_recordings(each, SUFFIXES)}.values())
     sources = [read_plan(path) if is_plan(path) else read_recording(path) for path in paths]
@@ -80,21 +97,18 @@ def _from_sources(given: list[Path], application: Application, settings: Setting
     if len(sources) > 1 and settings.reset is None:
         remedy = "Add --env-reset=URL to POST to, or a command, or `none` if they do not depend on one another."
         raise InputError("--env-reset", f"is missing, and {len(sources)} sequences share one server", remedy)
-    outputs = _outputs(paths, args.output)
-    used = {path.resolve() for path in (*paths, settings.evidence, settings.manifest) if path}
+    outputs = _outputs(paths, arguments.output)
     for source, output in zip(sources, outputs, strict=True):
         if output:
             is_refreshed = isinstance(source, Recording) and output.resolve() == source.path.resolve()
-            if output.resolve() in used and not is_refreshed:
-                raise InputError(output, "would overwrite a file that this run uses", "Choose another --output.")
-            _check_writable(output)
+            _check_writable(output, [] if is_refreshed else [*paths, settings.evidence, settings.manifest])
     for source, output in zip(sources, outputs, strict=True):
         tape = record_sequence(source, application, manifest, _tell)
         if output is None:
             emit_json(tape.document())
         else:
             tape.write(output)
-        _conclude(output, tape, args.capture)
+        _conclude(output, tape, arguments.capture)
 
 
 def _outputs(sources: list[Path], output: str | None) -> list[Path | None]:
@@ -112,10 +126,9 @@ def _names_a_folder(output: str) -> bool:
     return path.is_dir() or output.endswith(("/", os.sep)) or not (path.suffix or path.exists())
 
 
-def _check_writable(output: Path) -> None:
+def _check_writable(output: Path, inputs: list[Path | None]) -> None:
     """Learn it now, and not after the application has been reset and driven."""
-    if output.is_dir():
-        raise InputError(output, "is a folder", "Choose another --output.")
+    check_outputs([output], inputs)
     if output.exists() and not output.is_file():
         return
     try:
@@ -124,19 +137,19 @@ def _check_writable(output: Path) -> None:
         raise InputError(output, f"cannot be written ({error.strerror})", "Choose another --output.") from None
 
 
-def _through_proxy(application: Application, args: argparse.Namespace) -> None:
-    if not args.output:
+def _through_proxy(application: Application, arguments: argparse.Namespace) -> None:
+    if not arguments.output:
         raise InputError("--proxy", "needs --output", "Name a .har file, or a folder for several sequences.")
     written, signals = [], []
 
     def finished(path: Path, tape: Tape) -> None:
         written.append(path)
-        _conclude(path, tape, args.capture)
+        _conclude(path, tape, arguments.capture)
 
-    is_folder = _names_a_folder(args.output)
-    reel = Reel(Path(args.output), is_folder, application.new_tape, finished)
-    _check_writable(reel.path)
-    with Proxy(application, args.port or 0, reel, _tell) as proxy:
+    is_folder = _names_a_folder(arguments.output)
+    reel = Reel(Path(arguments.output), is_folder, application.new_tape, finished)
+    _check_writable(reel.path, [])
+    with Proxy(application, arguments.port or 0, reel, _tell) as proxy:
         proxy.reset()
         with stop_signals_handled(lambda: signals.append(True)):
             print(f"Recording {proxy.origin} through {proxy.url}", flush=True)

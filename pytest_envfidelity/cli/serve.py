@@ -1,4 +1,4 @@
-"""envfidelity serve: the built-in environment over HTTP and MCP."""
+"""`envfidelity serve`: the built-in environment over HTTP and MCP."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import signal
 import sys
 from importlib.util import find_spec
 
+from pytest_envfidelity.cli.arguments import add_option, as_port
 from pytest_envfidelity.cli.output import progress
-from pytest_envfidelity.cli.service import add_service_options, start_service, with_capture
+from pytest_envfidelity.cli.service import add_capture, start_service, with_capture
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.environments.wire.target import is_loopback
@@ -21,16 +22,14 @@ _EXTRA = ("agentenv_protocol", "mcp_types", "starlette", "uvicorn")  # mcp_types
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_service_options(parser)
-    parser.add_argument(
-        "--host", default=os.environ.get("MCP_HOST") or "127.0.0.1", help="Default: $MCP_HOST, or 127.0.0.1."
-    )
-    parser.add_argument(
-        "--port", type=_port, default=os.environ.get("MCP_PORT") or "0", help="Default: $MCP_PORT, or any free port."
-    )
-    parser.add_argument(
-        "--name", default=os.environ.get("ENVIRONMENT_NAME"), help="Default: $ENVIRONMENT_NAME, or the manifest's."
-    )
+    add_capture(parser)
+    add_option(parser, "mode")
+    for flag, kind, variable, default, summary in (
+        ("--host", str, "MCP_HOST", "127.0.0.1", "The address to listen on. Default: ${}, or 127.0.0.1."),
+        ("--port", as_port, "MCP_PORT", "0", "The port to listen on. Default: ${}, or any free one."),
+        ("--name", str, "ENVIRONMENT_NAME", "", "The name on the card. Default: ${}, or the manifest's."),
+    ):
+        parser.add_argument(flag, type=kind, default=os.environ.get(variable) or default, help=summary.format(variable))
     for flag, metavar, summary in (
         ("--allow-host", "NAME", "Also answer under this Host, as under those in $MCP_ALLOWED_HOSTS."),
         ("--allow-origin", "URL", "Let pages of this origin call, as those on loopback may."),
@@ -54,19 +53,13 @@ def run(arguments: argparse.Namespace) -> int:
     hosts = [*arguments.allow_host, *filter(str.strip, os.environ.get("MCP_ALLOWED_HOSTS", "").split(","))]
     access = parse_access(arguments.host, hosts, arguments.allow_origin, arguments.max_body)
     intake = Intake(arguments.allow_data_from)
-    service = start_service(with_capture(settings_from(arguments), arguments.capture), (arguments.name or "").strip())
+    service = start_service(with_capture(settings_from(arguments), arguments.capture), arguments.name.strip())
     app = create_app(service, access, intake)
     with bind(arguments.host, arguments.port) as listener:
         if not is_loopback(arguments.host):
             progress("Warning: this server asks for no credentials. Whoever reaches it can read the recorded data.")
         run_server(app, listener, on_ready=lambda: _announce(service, url_of(listener)))
     return 0
-
-
-def _port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
-    return int(text)
 
 
 def _announce(service: Service, url: str) -> None:

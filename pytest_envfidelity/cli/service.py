@@ -1,22 +1,24 @@
-"""What `serve` and `build` share: from the options to the built-in environment as a service."""
+"""What `coverage`, `serve` and `build` share: from the options to the capture, and to a service made of it."""
 
 from __future__ import annotations
 
 import argparse
 from pathlib import Path
 
+from pytest_envfidelity.cli.arguments import add_option, as_path
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.run.choose import choose_environment
 from pytest_envfidelity.run.inputs import Inputs
-from pytest_envfidelity.run.settings import Settings, add_options
+from pytest_envfidelity.run.settings import Settings
 from pytest_envfidelity.serving.service import Service
 
 
-def add_service_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("capture", nargs="?", type=Path, metavar="CAPTURE", help="The recording to learn from.")
-    add_options(parser, "evidence", "manifest", "mode")
+def add_capture(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("capture", nargs="?", type=as_path, metavar="CAPTURE", help="The recording to learn from.")
+    add_option(parser, "evidence", "The same as CAPTURE.")
+    add_option(parser, "manifest")
 
 
 def with_capture(settings: Settings, capture: Path | None) -> Settings:

@@ -114,12 +114,6 @@ def parse_settings(given: Mapping[str, Any], folder: Path = Path()) -> dict[str,
     return {name: _parse(OPTIONS[name], value, folder) for name, value in given.items() if value is not None}
 
 
-def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
-    """Give a subcommand the shared options with these field names."""
-    for name in names:
-        parser.add_argument(OPTIONS[name].flag, **OPTIONS[name].argparse_keywords())
-
-
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, option.key, None) for name, option in OPTIONS.items()}
 

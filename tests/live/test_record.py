@@ -88,10 +88,9 @@ def test_a_sequence_that_fails_leaves_the_old_file(shop, order_plan, tmp_path, c
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "--proxy: is missing"),
+        ([], "SOURCE: is missing"),
         (["order.yaml", "--proxy"], "takes no plan"),
         (["--proxy"], "needs --output"),
-        (["--proxy", "--port=99999", "-o", "a.har"], "cannot listen"),
         (["order.yaml", "--port=1"], "needs --proxy"),
         (["order.yaml", "second.yaml", "-o", "out"], "--env-reset: is missing"),
         (["order.yaml", "second.yaml", "--env-reset=none", "-o", "a.har"], "must be a folder"),
