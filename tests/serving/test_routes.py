@@ -53,6 +53,13 @@ def test_what_it_cannot_answer_is_said_in_its_own_name(server, line, status, cat
     assert says in problem["message"]
 
 
+def test_the_servers_own_paths_take_a_slash_at_the_end(server):
+    assert rpc(server, "tools/list", path="/mcp/")["result"] == rpc(server, "tools/list", path="/mcp")["result"]
+    assert rpc(server, "data/reset", path="/agentenv/")["result"] == {}
+    assert server.post("/_envfidelity/reset/").status_code == 200
+    assert server.post("/mcp/", content=b" " * 100_001).json()["jsonrpc"] == "2.0"
+
+
 def test_a_get_does_not_reset(server):
     server.delete("/api/notes/1")
     assert server.get("/_envfidelity/reset").status_code == 405

@@ -17,7 +17,7 @@ from pytest_envfidelity.core.errors import InputError
 DISTRIBUTION = "pytest-envfidelity"
 
 _WHEEL = f"Wheel-Version: 1.0\nGenerator: {DISTRIBUTION}\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-_REGULAR_FILE = 0o100644 << 16
+_UNIX, _REGULAR_FILE = 3, 0o100644 << 16
 
 
 def own_wheel() -> tuple[str, bytes]:
@@ -56,6 +56,6 @@ def _zipped(members: dict[str, bytes]) -> bytes:
     with zipfile.ZipFile(packed, "w") as archive:
         for name, content in members.items():
             entry = zipfile.ZipInfo(name)  # dated 1980, not now
-            entry.external_attr = _REGULAR_FILE
+            entry.create_system, entry.external_attr = _UNIX, _REGULAR_FILE  # the same on every system
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return packed.getvalue()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
@@ -33,12 +35,16 @@ def create_app(service: Service, access: Access, intake: Intake) -> ASGIApp:
     async def show_card(_request: Request) -> Response:
         return json_response(card)
 
+    posts: dict[str, Callable[..., object]] = {
+        MCP_PATH: StreamableHTTPASGIApp(mcp),
+        DATA_PATH: data_plane.handle,
+        RESET_PATH: application.reset,
+    }
     router = Router(
         [
-            Route(MCP_PATH, StreamableHTTPASGIApp(mcp), methods=["POST"]),
-            Route(DATA_PATH, data_plane.handle, methods=["POST"]),
             Route(CARD_PATH, show_card),
-            Route(RESET_PATH, application.reset, methods=["POST"]),
+            # Clients add a slash at the end as they please, and not all of them follow a redirect.
+            *(Route(path + end, endpoint, methods=["POST"]) for path, endpoint in posts.items() for end in ("", "/")),
         ],
         redirect_slashes=False,
         default=application,

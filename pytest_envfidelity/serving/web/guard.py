@@ -56,6 +56,6 @@ class Guard:
 
     def _too_large(self, path: str) -> Response:
         message = f"the body is over the limit of {self._access.max_body} bytes; see --max-body"
-        if path in (DATA_PATH, MCP_PATH):
+        if path.removesuffix("/") in (DATA_PATH, MCP_PATH):
             return json_response(rpc_error(None, SERVER_ERROR, message), 413)
         return problem(413, "too-large", message)

@@ -13,7 +13,6 @@ from urllib.request import url2pathname
 import httpx
 from agentenv_protocol import types
 from anyio import to_thread
-from pydantic import ValidationError
 
 from pytest_envfidelity.core import files
 from pytest_envfidelity.core.body import media_type_of
@@ -42,7 +41,7 @@ class Intake:
         """Raises `Refused` for a request that is wrong, and `EnvironmentFailure` for a download that fails."""
         try:
             (part,) = types.AddDataRequest.model_validate(params).parts
-        except (ValidationError, ValueError):
+        except ValueError:  # pydantic's error is one too
             part = None
         if isinstance(part, types.DataPart):
             return part.data

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import socket
 from collections.abc import Callable
 
@@ -24,7 +23,7 @@ def bind(host: str, port: int) -> socket.socket:
     except (socket.gaierror, UnicodeError):
         raise InputError("--host", f"{host!r} has no address", "Give an address of this machine.") from None
     except OSError as error:
-        cause = f"cannot listen here ({os.strerror(error.errno or 0)})"
+        cause = f"cannot listen here ({str(error.strerror).partition(' (while')[0]})"  # the rest repeats the address
         raise InputError(f"{host}:{port}", cause, "Choose another --host or --port.") from None
     # Connections inherit this. Without it, each small answer waits 40 ms for the client to acknowledge its head.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
