@@ -27,6 +27,16 @@ def origin_of(url: str) -> str | None:
     return f"{parts.scheme}://{host}" + ("" if port in (None, _DEFAULT_PORTS.get(parts.scheme)) else f":{port}")
 
 
+def public_url(url: object) -> str:
+    """`url` for messages: without the user, password and query, which may hold credentials."""
+    try:
+        parts = urlsplit(str(url))
+    except ValueError:
+        return "a URL that does not parse"
+    origin = origin_of(str(url)) or f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    return origin + ("" if parts.path == "/" else parts.path)
+
+
 def split_path(path: str) -> tuple[str, ...]:
     """The raw segments. A trailing slash gives an empty last one."""
     return tuple(path.removeprefix("/").split("/"))

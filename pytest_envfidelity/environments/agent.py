@@ -14,12 +14,13 @@ from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, NotSe
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import SAFE_METHODS, Answer, Call
 from pytest_envfidelity.core.text import cut
+from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.environments.wire import notes
 from pytest_envfidelity.environments.wire.headers import encoded, parse_send_headers
 from pytest_envfidelity.environments.wire.mcp import INVALID_PARAMS, PARSE_ERROR, McpSession, RpcEndpoint, RpcError
 from pytest_envfidelity.environments.wire.reply import answer_of, find_reply, object_at, texts_of
 from pytest_envfidelity.environments.wire.reset import Reset
-from pytest_envfidelity.environments.wire.target import Target, parse_url, shown
+from pytest_envfidelity.environments.wire.target import Target, parse_url
 from pytest_envfidelity.manifest.arguments import arguments_of
 from pytest_envfidelity.manifest.document import manifest_of
 from pytest_envfidelity.manifest.model import Manifest
@@ -56,7 +57,7 @@ class AgentEnvironment:
         """The manifest on the card of our own server, which is also the only one that takes notes."""
 
     def __str__(self) -> str:
-        return f"the agent environment at {shown(self._target.url)}"
+        return f"the agent environment at {public_url(self._target.url)}"
 
     def reset(self, probe: str, /) -> None:
         self._end_session()
@@ -129,7 +130,7 @@ class AgentEnvironment:
         card = Body(content).value
         if not response.is_success or not isinstance(card, dict):
             raise EnvironmentFailure(
-                f"{shown(url)} gave no environment card (HTTP status {response.status_code}). "
+                f"{public_url(url)} gave no environment card (HTTP status {response.status_code}). "
                 "For a plain HTTP server, use --env-http."
             )
         return card

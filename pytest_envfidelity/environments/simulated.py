@@ -7,7 +7,7 @@ from typing import Literal
 
 from pytest_envfidelity.core.errors import NotServed, Refused
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.messages import SAFE_METHODS, Answer, Call
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.simulator.document import StateDocuments
@@ -16,8 +16,6 @@ from pytest_envfidelity.simulator.replay import Replay
 from pytest_envfidelity.simulator.simulation import draft, reach_of
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.tools import standings
-
-_SAFE = ("GET", "HEAD", "OPTIONS")
 
 
 class PredictingEnvironment:
@@ -80,7 +78,7 @@ class ConfirmedEnvironment(PredictingEnvironment):
         try:
             drafted = draft(self._model, self._store, call)
         except NotServed as error:
-            if call.method not in _SAFE:
+            if call.method not in SAFE_METHODS:
                 self.passed_over(call)
                 raise
             return self._replayed(call, error)

@@ -12,6 +12,7 @@ from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import EnvFidelityError, InputError
 from pytest_envfidelity.core.messages import Answer
 from pytest_envfidelity.core.text import counted, printable
+from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.plugin import distribution
 from pytest_envfidelity.plugin.collection import Collection, fixture_place
 from pytest_envfidelity.plugin.nodes import wants_html
@@ -19,7 +20,7 @@ from pytest_envfidelity.plugin.overrides import find_overrides, override_for
 from pytest_envfidelity.plugin.reporting import Reporting, Sending
 from pytest_envfidelity.plugin.settings import read_settings
 from pytest_envfidelity.plugin.startup import misled_by_variable
-from pytest_envfidelity.run.choose import describe_environment, environment_kind, public_url
+from pytest_envfidelity.run.choose import describe_environment, environment_kind
 from pytest_envfidelity.run.conflicts import check_workers
 from pytest_envfidelity.run.garbage import collecting_seldom
 from pytest_envfidelity.run.inputs import probe_paths

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.urls import origin_of
+from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.run.inputs import Inputs
 from pytest_envfidelity.run.settings import Settings
 
@@ -47,15 +46,6 @@ def describe_environment(settings: Settings, own: Environment | None = None) -> 
     if settings.evidence:
         return f"built-in, {environment_kind(settings)} mode, from {settings.evidence.name}"
     raise NO_ENVIRONMENT
-
-
-def public_url(url: str) -> str:
-    """Without the user, password and query, which may hold credentials."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return "a URL that does not parse"
-    return f"{origin_of(url) or parts.scheme + '://' + parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def choose_environment(

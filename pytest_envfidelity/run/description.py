@@ -10,10 +10,11 @@ from pytest_envfidelity.compare.headers import IGNORED_HEADERS
 from pytest_envfidelity.core import files, jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
+from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.options import OPTIONS
 from pytest_envfidelity.report.info import ProbeInfo, RunInfo, ToolInfo
 from pytest_envfidelity.report.masking import mask_text
-from pytest_envfidelity.run.choose import environment_kind, public_url
+from pytest_envfidelity.run.choose import environment_kind
 from pytest_envfidelity.run.inputs import Probe
 from pytest_envfidelity.run.naming import relative_path
 from pytest_envfidelity.run.outcome import Outcome

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 
 from pytest_envfidelity.core.authored import AuthoredCall
@@ -68,6 +69,8 @@ def _parse(line: str) -> tuple[str, str]:
     if name.lower() in ("content-length", "transfer-encoding"):
         raise InputError(_OPTION, f"{name} is set for each call", "Leave it out.")
     value = _VARIABLE.sub(_read_variable, template).strip()
+    # Outside a UTF-8 locale, an argument or a variable holds its bytes as surrogates.
+    value = value.encode("utf-8", sys.getfilesystemencodeerrors()).decode("utf-8", "replace")
     if _CONTROL.search(value):
         raise InputError(_OPTION, f"the value of {name} holds a line break or control character", "Remove it.")
     return name, value

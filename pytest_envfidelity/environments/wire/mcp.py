@@ -15,10 +15,10 @@ from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.errors import EnvironmentFailure
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import cut
-from pytest_envfidelity.core.urls import Pairs, origin_of
+from pytest_envfidelity.core.urls import Pairs, origin_of, public_url
 from pytest_envfidelity.core.version import __version__
 from pytest_envfidelity.environments.wire.headers import encoded, overridden
-from pytest_envfidelity.environments.wire.target import Target, shown
+from pytest_envfidelity.environments.wire.target import Target
 
 PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD, INVALID_PARAMS, SERVER_ERROR = -32700, -32600, -32601, -32602, -32000
 
@@ -81,7 +81,7 @@ class RpcEndpoint:
                 reply = jsonvalue.loads(data)
                 if _answers(reply, message):
                     return dict(reply)
-        where = f"{message['method']} at {shown(self._url)}"
+        where = f"{message['method']} at {public_url(self._url)}"
         raise EnvironmentFailure(f"{where} got HTTP status {response.status_code} and no JSON-RPC reply")
 
 
@@ -103,7 +103,7 @@ class McpSession(RpcEndpoint):
             if not page.get("nextCursor"):
                 return tools
             params = {"cursor": page["nextCursor"]}
-        raise EnvironmentFailure(f"tools/list at {shown(self._url)} did not end after {_MOST_PAGES} pages")
+        raise EnvironmentFailure(f"tools/list at {public_url(self._url)} did not end after {_MOST_PAGES} pages")
 
     def close(self) -> None:
         """Free the session, for some servers take only one at a time."""

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-import signal
 import subprocess
-import sys
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing
 
 import httpx
 
 from pytest_envfidelity.core.errors import EnvironmentFailure
-from pytest_envfidelity.core.text import printable
-from pytest_envfidelity.core.urls import Pairs, origin_of
+from pytest_envfidelity.core.urls import Pairs, origin_of, public_url
 from pytest_envfidelity.environments.wire.headers import encoded
-from pytest_envfidelity.environments.wire.target import Target, parse_url, shown
+from pytest_envfidelity.environments.wire.shell import kill_tree, last_words
+from pytest_envfidelity.environments.wire.target import Target, parse_url
 
 _URL = re.compile(r"\w+://")
 _NOT_FOUND = 127
-_OUTPUT_SHOWN = 400
 
 
 class Reset:
@@ -47,7 +44,9 @@ class Reset:
         with closing(Target(url, self._timeout)) as target:
             response, _ = target.send(httpx.Request("POST", url, headers=encoded(self._headers if same_server else ())))
         if not response.is_success:
-            raise EnvironmentFailure(f"the reset URL {shown(url)} answered {response.status_code} to a POST, not 2xx")
+            raise EnvironmentFailure(
+                f"the reset URL {public_url(url)} answered {response.status_code} to a POST, not 2xx"
+            )
         return response if same_server else None
 
 
@@ -71,20 +70,10 @@ def _run_command(command: str, probe: str, timeout: float) -> None:
             ) from None
         finally:
             if process.poll() is None:
-                _kill(process)
+                kill_tree(process)
         if status:
-            output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_SHOWN))
-            said = printable(" ".join(output.read().decode("utf-8", "replace").split()))
+            said = last_words(output)
             hint = ". To POST to a path, give the whole URL." if status == _NOT_FOUND else ""
             raise EnvironmentFailure(
                 f"the reset command exited with status {status}{f' ({said})' if said else ''}{hint}"
             )
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """End the shell and whatever it started."""
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()

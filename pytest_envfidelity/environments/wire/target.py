@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import httpx
 
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
-from pytest_envfidelity.core.urls import origin_of
+from pytest_envfidelity.core.urls import origin_of, public_url
 
 MAX_ANSWER_BYTES = 256 << 20
 
@@ -38,11 +38,6 @@ def parse_url(text: str, option: str) -> httpx.URL:
     if url.scheme not in ("http", "https") or b"%" in url.raw_host or origin_of(str(url)) is None:
         raise InputError(option, "not an http or https URL", "Give one such as http://127.0.0.1:8000.")
     return url
-
-
-def shown(url: httpx.URL) -> str:
-    """`url` for messages: without the parts that may hold a credential."""
-    return f"{origin_of(str(url))}{url.raw_path.partition(b'?')[0].decode().rstrip('/')}"
 
 
 class Target:
@@ -98,13 +93,13 @@ class Target:
         for chunk in response.iter_bytes():
             size += len(chunk)
             if size > MAX_ANSWER_BYTES:
-                raise EnvironmentFailure(f"{shown(self.url)} answered more than {MAX_ANSWER_BYTES >> 20} MiB")
+                raise EnvironmentFailure(f"{public_url(self.url)} answered more than {MAX_ANSWER_BYTES >> 20} MiB")
             if time.monotonic() > deadline:
                 raise httpx.ReadTimeout("the answer did not end")
             yield chunk
 
     def _explain(self, error: httpx.HTTPError) -> str:
-        server = shown(self.url)
+        server = public_url(self.url)
         if isinstance(error, httpx.TimeoutException):
             return f"{server} timed out: no answer within {self._timeout:g} s. Raise --env-timeout if it is just slow."
         if isinstance(error, httpx.ConnectError):
