@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from email.utils import format_datetime, parsedate_to_datetime
+from functools import lru_cache, partial
 
-from pytest_envfidelity.core.clocks import ISO_TIME, instant_of, parse_iso
+from pytest_envfidelity.core.clocks import ISO_TIME, parse_iso
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.values import number
+from pytest_envfidelity.simulator.values import is_scalar, number
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _HTTP_DATE = re.compile(r"[A-Z][a-z]{2}, \d\d [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d (?:GMT|\+0000)", re.ASCII)
 _UNITS = (1, 10**3, 10**6, 10**9)
+_ISO_LENGTH = len("2020-01-01T00:00:00.000000")
 _NEARBY = timedelta(minutes=10)
 
 
@@ -35,6 +38,8 @@ def _with_t(value: str) -> str:
 
 
 def _unit(count: float) -> int | None:
+    if count < 10**9:
+        return None
     return next((unit for unit in _UNITS if 10**9 <= count / unit < 4 * 10**9), None)
 
 
@@ -49,28 +54,43 @@ def is_now(value: Json, now: datetime | None) -> bool:
 
 
 def spell(moment: datetime, like: Json) -> Json:
-    """`moment`, written the way that `like` is."""
+    """`moment`, written the way that `like` is. If that is no clock, it stays as it is."""
+    write = _speller(like) if is_scalar(like) else None
+    return write(moment) if write else like
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _speller(like: Json) -> Callable[[datetime], Json] | None:
+    model = instant(like)
+    if model is None:
+        return None
     if isinstance(like, str) and _DAY.fullmatch(like):
-        return moment.date().isoformat()
+        return lambda moment: moment.date().isoformat()
     if isinstance(like, str) and _HTTP_DATE.fullmatch(like):
-        return format_datetime(moment.astimezone(UTC), usegmt=like.endswith("GMT"))
-    found = ISO_TIME.fullmatch(_with_t(like)) if isinstance(like, str) else None
-    if found and (model := instant_of(found)):
-        local = moment.astimezone(model.tzinfo)
-        clock = f"{local:%H:%M:%S}" if found["second"] else f"{local:%H:%M}"
-        if found["fraction"]:
-            clock += "." + f"{local.microsecond:06}".ljust(len(found["fraction"]), "0")[: len(found["fraction"])]
-        return f"{local.date().isoformat()}{like[10]}{clock}{found['zone'] or ''}"
-    count = number(like) or 0
-    ticks = (moment - _EPOCH) // timedelta(microseconds=1) * (_unit(count) or 1)
-    value = ticks / 10**6 if isinstance(count, float) else ticks // 10**6
-    return str(value) if isinstance(like, str) else value
+        return lambda moment: format_datetime(moment.astimezone(UTC), usegmt=like.endswith("GMT"))
+    if (count := number(like)) is not None:
+        return partial(_as_count, _unit(count) or 1, isinstance(count, float), isinstance(like, str))
+    found = ISO_TIME.fullmatch(_with_t(like))
+    assert found is not None
+    length, zone = found.start("zone") if found["zone"] else found.end(), found["zone"] or ""
+    return partial(_as_iso, model.tzinfo, like[10], length, zone)
+
+
+def _as_iso(offset: tzinfo | None, separator: str, length: int, zone: str, moment: datetime) -> str:
+    spelled = moment.astimezone(offset).isoformat(separator, "microseconds")[:_ISO_LENGTH]
+    return spelled[:length].ljust(length, "0") + zone
+
+
+def _as_count(unit: int, has_fraction: bool, as_text: bool, moment: datetime) -> Json:
+    ticks = (moment - _EPOCH) // timedelta(microseconds=1) * unit
+    value = ticks / 10**6 if has_fraction else ticks // 10**6
+    return str(value) if as_text else value
 
 
 def respell(value: Json, like: Json) -> Json:
     """A clock in the spelling of another. Anything else stays as it is."""
     moment = instant(value)
     try:
-        return spell(moment, like) if moment and instant(like) else value
+        return spell(moment, like) if moment and is_scalar(like) and _speller(like) else value
     except OverflowError:
         return value

@@ -17,7 +17,11 @@ def contained(what: object) -> Iterator[None]:
     try:
         yield
     except Exception:
-        log.warning("The simulator could not model %s. This is a defect: please report it.", what, exc_info=True)
+        log_defect(what)
+
+
+def log_defect(what: object) -> None:
+    log.warning("The simulator could not model %s. This is a defect: please report it.", what, exc_info=True)
 
 
 def attempt(what: object, work: Callable[[], T], otherwise: T) -> T:

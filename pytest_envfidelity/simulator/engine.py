@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pytest_envfidelity.core.errors import Refused
-from pytest_envfidelity.simulator.contained import contained
+from pytest_envfidelity.simulator.contained import log_defect
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.model import Model
 from pytest_envfidelity.simulator.operations.base import Operation
@@ -16,15 +16,17 @@ _BARE_STATUS = {"missing": 404, "no-parent": 404, "duplicate": 409, "in-use": 40
 
 def perform(model: Model, operation: Operation, turn: Turn) -> Reply:
     """The operation's reply or error. After an error, or `Refused`, the turn's store is not to be kept."""
-    with contained(f"a call of {operation.route}"):
+    try:
         return _perform(model, operation, turn)
+    except Exception:
+        log_defect(f"a call of {operation.route}")
     raise Refused("the simulator has no way to answer this call")
 
 
 def _perform(model: Model, operation: Operation, turn: Turn) -> Reply:
     if operation.borrowed:
         turn.doubt("the capture lacks this route, so it is modelled on a similar one")
-    if model.unexplained and (event := model.unexplained.get(turn.request.signature)):
+    if event := model.unexplained.find(turn.request):
         turn.doubt("the capture shows this very call failing, for no reason that we found")
         return event.reply
     try:

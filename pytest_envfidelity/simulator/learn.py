@@ -9,7 +9,7 @@ from itertools import chain
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.simulator.contained import attempt, contained
-from pytest_envfidelity.simulator.dialect.messages import Event, Route
+from pytest_envfidelity.simulator.dialect.messages import Event, Recollection, Route
 from pytest_envfidelity.simulator.dialect.routes import Router
 from pytest_envfidelity.simulator.discovery.acts import Act, find_acts
 from pytest_envfidelity.simulator.discovery.bags import gather_bags
@@ -134,8 +134,8 @@ def _prepare(capture: Recording, catalog: Catalog) -> Rehearsal:
         router=Router(operations),
         book=book,
         reads=frozenset(timeline.reads | {route for route in operations if route.method == "GET"}),
-        first_answers={event.request.signature: event for event in reversed(early)},
-        unexplained={event.request.signature: event for event in evidence.unexplained},
+        first_answers=Recollection(reversed(early)),
+        unexplained=Recollection(evidence.unexplained),
         routes_of={n: [e.route for e in same] for n, same in grouped(timeline.events, lambda e: e.ordinal).items()},
         origin=capture.origin,
         span=capture.span,

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 
 from pytest_envfidelity.core.messages import Span
 from pytest_envfidelity.simulator.dialect.dialect import Dialect
-from pytest_envfidelity.simulator.dialect.messages import Event, Route
+from pytest_envfidelity.simulator.dialect.messages import Recollection, Route
 from pytest_envfidelity.simulator.dialect.routes import Router
 from pytest_envfidelity.simulator.errors.book import RuleBook
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Table
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.trust import Trust
 
 
-@dataclass(frozen=True)
+@struct
 class Verdict:
     """How a route fared when the capture was played against the model."""
 
@@ -31,7 +32,7 @@ class Verdict:
         return cls(False, "it never succeeded in the capture")
 
 
-@dataclass(frozen=True)
+@struct
 class Model:
     kinds: tuple[EntityType, ...]
     start: Mapping[EntityType, Table]
@@ -40,10 +41,10 @@ class Model:
     router: Router
     book: RuleBook
     reads: frozenset[Route]
-    first_answers: Mapping[object, Event]
-    """The reads that were made before any write, by `signature`."""
-    unexplained: Mapping[object, Event]
-    """The recorded errors whose cause we did not find, by `signature`."""
+    first_answers: Recollection
+    """The reads that were made before any write."""
+    unexplained: Recollection
+    """The recorded errors whose cause we did not find."""
     routes_of: Mapping[int, list[Route]]
     """The routes of each record's operations, by its ordinal."""
     origin: str
@@ -55,3 +56,12 @@ class Model:
 
     def verdict(self, route: Route) -> Verdict:
         return self.verdicts.get(route) or Verdict.untried()
+
+    @lazy
+    def near(self) -> Mapping[EntityType | None, frozenset[EntityType]]:
+        """The types whose answers a write to each type may show in. For an unexplained write, all."""
+        near: dict[EntityType | None, set[EntityType]] = {None: set(self.kinds)} | {kind: {kind} for kind in self.kinds}
+        for kind in self.kinds:
+            for link in kind.links.values():
+                near.setdefault(link.target, {link.target}).add(kind)
+        return {kind: frozenset(kinds) for kind, kinds in near.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from pytest_envfidelity.core.errors import Refused
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
@@ -16,6 +16,7 @@ from pytest_envfidelity.simulator.model import Model, Verdict
 from pytest_envfidelity.simulator.operations.recorded import Recorded
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.trust import Trust
 from pytest_envfidelity.simulator.values import grouped, spread
 
@@ -24,7 +25,7 @@ _WRITES_PER_ROUTE = 3
 _READS_PER_WRITE = 3
 
 
-@dataclass(frozen=True)
+@struct
 class Rehearsal:
     model: Model
     timeline: Timeline
@@ -69,7 +70,7 @@ class Rehearsal:
         missed = [self.model.operations[route] for route, verdict in verdicts.items() if verdict.ordinal is not None]
         return Trust(
             missed=frozenset(each.route for each in missed),
-            mysterious=frozenset(event.route for event in self.model.unexplained.values()),
+            mysterious=frozenset(event.route for event in self.model.unexplained.events),
             misread=frozenset(each.kind for each in missed if each.kind and not each.writes),
             miswritten=frozenset(each.kind for each in missed if each.kind and each.writes),
         )

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 
-from pytest_envfidelity.core import pointer
 from pytest_envfidelity.core.errors import NotServed, Refused
 from pytest_envfidelity.core.messages import Answer, Call, Facts, Generated, Source
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.engine import perform
-from pytest_envfidelity.simulator.model import Model
+from pytest_envfidelity.simulator.model import Model, Verdict
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.writes.provenance import generated_values
+from pytest_envfidelity.simulator.structs import struct
+from pytest_envfidelity.simulator.writes.provenance import generated_values, pointer_to
 
 
-@dataclass(frozen=True)
+@struct
 class Draft:
     """An answer, and the state that holds if it is given."""
 
@@ -29,7 +28,7 @@ class Draft:
     route_is_confirmed: bool
     is_borne_out: bool
     """False if its route is unconfirmed, or it uses a parameter, member or error that the capture lacks."""
-    doubts: tuple[str, ...]
+    doubts: Sequence[str]
     """What the capture does not bear out about this call itself, whatever came before it."""
 
 
@@ -39,39 +38,40 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
     before = store
     replies: list[Reply] = []
     turns: list[Turn] = []
-    reservations: list[str] = []
+    doubts: list[str] = []
     generated: tuple[Generated, ...] = ()
-    is_read, is_confirmed, inherited = True, True, False
+    is_read, is_confirmed, is_familiar, inherited, reservation = True, True, True, False, ""
     for request in opened.requests:
         route = model.router.match(request.method, request.segments)
         if route is None:
             raise NotServed(f"the capture has no route like {request.method} /{'/'.join(request.segments)}")
-        operation = model.operations[route]
+        operation, verdict, reads = model.operations[route], model.verdict(route), route in model.reads
         turn = Turn(request, store.fork(), call.started or model.clock)
-        reply = _reply(model, operation, turn)
-        reservations += model.trust.reservations(operation, turn, reply)
-        if reply.failed and not model.verdict(route).confirmed:
-            reservations.append(model.verdict(route).reason)
-        is_read = is_read and route in model.reads
-        is_confirmed = is_confirmed and model.verdict(route).confirmed
-        inherited = inherited or operation.kind in store.doubted
-        written = turn.store.touched
+        reply = _reply(model, operation, verdict, turn)
+        reservation = reservation or model.trust.reservation(operation, turn, reply)
+        if reply.failed and not verdict.confirmed:
+            reservation = reservation or verdict.reason
+        is_read &= reads
+        is_confirmed &= verdict.confirmed
+        is_familiar &= not turn.is_unfamiliar
+        inherited |= operation.kind in store.doubted
         store = store.fork() if reply.failed else turn.store
-        if route not in model.reads and (turn.doubts or (route in model.trust.missed and not reply.failed)):
-            store.doubted |= written | _near(model, operation)
+        if not reads and (turn.doubts or (route in model.trust.missed and not reply.failed)):
+            store.doubted |= turn.store.touched | model.near[operation.kind]
         if operation.writes and operation.kind and not replies:
-            generated = tuple(generated_values(operation.kind, turn, opened.place))
+            generated = generated_values(operation.kind, turn, opened.protocol.place(()))
         replies.append(reply)
         turns.append(turn)
+        doubts += turn.doubts
     if opened.protocol.is_atomic and any(reply.failed for reply in replies):
         doubted, store = store.doubted, before.fork()
         store.doubted = doubted
-    first, doubts = turns[0], tuple(doubt for turn in turns for doubt in turn.doubts)
-    source, reason = _label(first, doubts, inherited, reservations)
+    first, place = turns[0], opened.protocol.place
+    source, reason = _label(first, doubts, inherited, reservation)
     facts = Facts(
         this_call=first.replayed != "nearest",
-        entities_at=pointer.join(opened.place(first.subject_at)),
-        identity_at=None if first.identity_at is None else pointer.join(opened.place(first.identity_at)),
+        entities_at=pointer_to(place(first.subject_at)),
+        identity_at=None if first.identity_at is None else pointer_to(place(first.identity_at)),
         held_ids=_HeldIds(model, store),
         generated=generated,
         clock_span=model.span,
@@ -79,16 +79,14 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
         source=source,
         reason=reason,
     )
-    is_borne_out = is_confirmed and not any(turn.is_unfamiliar for turn in turns)
-    return Draft(replace(opened.answer(replies), facts=facts), store, is_read, is_confirmed, is_borne_out, doubts)
+    return Draft(opened.answer(replies, facts), store, is_read, is_confirmed, is_confirmed and is_familiar, doubts)
 
 
-def _reply(model: Model, operation: Operation, turn: Turn) -> Reply:
-    verdict = model.verdict(operation.route)
+def _reply(model: Model, operation: Operation, verdict: Verdict, turn: Turn) -> Reply:
     untouched = turn.store.is_initial
     if operation.kind and not verdict.confirmed:
         untouched = operation.kind not in turn.store.written and not turn.store.loaded
-    recorded = model.first_answers.get(turn.request.signature) if untouched else None
+    recorded = model.first_answers.find(turn.request) if untouched else None
     reply = perform(model, operation, turn)
     if recorded:
         turn.doubts.clear()
@@ -110,32 +108,24 @@ def reach_of(model: Model, store: Store, call: Call) -> frozenset[EntityType]:
             operation, turn = model.operations[route], Turn(request, store.fork(), call.started or model.clock)
             with suppress(Refused):
                 perform(model, operation, turn)
-            reach |= turn.store.touched | _near(model, operation)
+            reach |= turn.store.touched | model.near[operation.kind]
             reach |= {link.target for link in operation.kind.links.values()} if operation.kind else set()
     return reach
 
 
-def _near(model: Model, operation: Operation) -> frozenset[EntityType]:
-    """The types whose answers a write of this kind may show in. For an unexplained write, all."""
-    if operation.kind is None:
-        return frozenset(model.kinds)
-    embedding = (kind for kind in model.kinds if any(link.target is operation.kind for link in kind.links.values()))
-    return frozenset({operation.kind, *embedding})
-
-
-def _label(turn: Turn, doubts: tuple[str, ...], inherited: bool, reservations: list[str]) -> tuple[Source, str]:
+def _label(turn: Turn, doubts: list[str], inherited: bool, reservation: str) -> tuple[Source, str]:
     if turn.replayed == "exact" and not doubts and not inherited:
         return "recorded", "the capture has this very call, and nothing has changed since"
     if doubts:
         return "guessed", "; ".join(doubts[:3])
     if inherited:
         return "guessed", "an earlier write to this type was a guess"
-    if reservations:
-        return "guessed", reservations[0]
+    if reservation:
+        return "guessed", reservation
     return "confirmed", "the capture bears out every rule that this answer uses"
 
 
-@dataclass(frozen=True)
+@struct
 class _HeldIds(Collection[str]):
     model: Model
     store: Store

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from pytest_envfidelity.core.messages import SAFE_METHODS
 from pytest_envfidelity.manifest.model import Manifest, Tool
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.model import Model, Verdict
+from pytest_envfidelity.simulator.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Standing:
     """How one tool is served. A tool may cover several routes, and a route several tools."""
 

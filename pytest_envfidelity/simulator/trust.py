@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
 from pytest_envfidelity.simulator.dialect.messages import Reply, Route
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Trust:
     missed: frozenset[Route] = frozenset()
     """The routes of which the model gets a recorded answer wrong."""
@@ -21,15 +19,14 @@ class Trust:
     """The types of which it gets a recorded read wrong."""
     miswritten: frozenset[EntityType] = frozenset()
 
-    def reservations(self, operation: Operation, turn: Turn, reply: Reply) -> Iterator[str]:
-        route = operation.route
-        if route in self.missed:
-            yield "the model misses a recorded answer of this route"
-        if route in self.mysterious:
-            yield "the capture shows this route failing for no reason that we found"
-        if reply.failed:
-            return
-        if operation.kind in self.misread:
-            yield "the model misses a recorded read of this type"
-        if operation.kind in self.miswritten and operation.kind in turn.store.written:
-            yield "the model misses a recorded write to this type"
+    def reservation(self, operation: Operation, turn: Turn, reply: Reply) -> str:
+        """The weightiest, if there is any."""
+        if operation.route in self.missed:
+            return "the model misses a recorded answer of this route"
+        if operation.route in self.mysterious:
+            return "the capture shows this route failing for no reason that we found"
+        if not reply.failed and operation.kind in self.misread:
+            return "the model misses a recorded read of this type"
+        if not reply.failed and operation.kind in self.miswritten and operation.kind in turn.store.written:
+            return "the model misses a recorded write to this type"
+        return ""

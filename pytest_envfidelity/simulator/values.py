@@ -6,6 +6,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from operator import ne
 from typing import TypeAlias, TypeVar
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -32,6 +33,8 @@ _TOKEN = re.compile(r"[0-9a-fA-F]{12,}|(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9]{10,}|(?
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T .]\d\d:)")
 _ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
 _CONTAINERS = (dict, list)
+_SIZED = (str, dict, list)
+_NUMBERS = (int, float)
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d+)?", re.ASCII)
 
 
@@ -39,9 +42,7 @@ def text(value: Json) -> str:
     """A scalar as a URL would spell it."""
     if isinstance(value, str):
         return value
-    if value is None or isinstance(value, bool):
-        return "null" if value is None else "true" if value else "false"
-    return str(value)
+    return "null" if value is None else "true" if value is True else "false" if value is False else str(value)
 
 
 def number(value: Json) -> int | float | None:
@@ -49,7 +50,7 @@ def number(value: Json) -> int | float | None:
     if isinstance(value, str):
         found = _NUMBER.fullmatch(value)
         return None if not found else float(value) if found[1] else int(value)
-    return value if type(value) in (int, float) and abs(value) < 1e300 else None
+    return value if type(value) in _NUMBERS and -1e300 < value < 1e300 else None
 
 
 def whole(value: Json) -> int | None:
@@ -67,7 +68,7 @@ def is_scalar(value: Json) -> bool:
 
 
 def is_blank(value: Json) -> bool:
-    return value is None or value is ABSENT or (isinstance(value, str | list | dict) and not value)
+    return value is None or value is ABSENT or (not value and isinstance(value, _SIZED))
 
 
 def is_token(value: Json) -> bool:
@@ -94,18 +95,21 @@ def has_array(value: Json) -> bool:
 
 def frozen(value: Json) -> Hashable:
     """A hashable twin that keeps true apart from 1."""
-    if isinstance(value, dict):
-        return frozenset((key, frozen(member)) for key, member in value.items())
+    if not isinstance(value, _CONTAINERS):
+        return (bool, value) if type(value) is bool else value
     if isinstance(value, list):
         return tuple(map(frozen, value))
-    return (bool, value) if isinstance(value, bool) else value
+    return frozenset(zip(value, map(frozen, value.values()), strict=True))
 
 
 def commonest(values: Iterable[Json], default: Json = None) -> Json:
     """The most frequent value; among equals, the first."""
     listed = list(values)
-    keys = [frozen(value) for value in listed]
-    return listed[keys.index(Counter(keys).most_common(1)[0][0])] if listed else default
+    if len(listed) < 3:
+        return listed[0] if listed else default
+    keys = list(map(frozen, listed))
+    counts = Counter(keys)
+    return listed[keys.index(max(counts, key=counts.__getitem__))]
 
 
 def dig(value: Json, place: Place) -> Json:
@@ -128,24 +132,27 @@ def planted(root: Json, place: Place, value: Json) -> Json:
         items = root if isinstance(root, list) else []
         return [*items[:step], planted(dig(items, (step,)), rest, value), *items[step + 1 :]]
     members = root if isinstance(root, dict) else {}
-    return {**members, step: planted(members.get(step), rest, value)}
+    return {**members, step: planted(members.get(step), rest, value) if rest else value}
 
 
 def leaves(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
     """Every scalar, with its place."""
-    if isinstance(value, dict):
-        for key, member in value.items():
-            yield from leaves(member, (*place, key))
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from leaves(item, (*place, index))
+    if isinstance(value, _CONTAINERS):
+        for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(member, _CONTAINERS):
+                yield from leaves(member, (*place, step))
+            elif member is not ABSENT:
+                yield (*place, step), member
     elif value is not ABSENT:
         yield place, value
 
 
 def name_at(place: Place) -> str:
     """The innermost member name of a place."""
-    return next((step for step in reversed(place) if isinstance(step, str)), "")
+    for step in reversed(place):
+        if isinstance(step, str):
+            return step
+    return ""
 
 
 def map_scalars(value: Json, change: Callable[[Json], Json]) -> Json:
@@ -164,10 +171,10 @@ def whole_words(sentence: str, candidates: Iterable[str], start: int = 0) -> lis
                 sentence[at - 1 : at] not in _ALPHANUMERIC
                 and sentence[at + len(word) : at + len(word) + 1] not in _ALPHANUMERIC
             ):
-                found.append((at, word))
+                found.append((at, -len(word), word))
             at = sentence.find(word, at + 1)
     apart: list[tuple[int, str]] = []
-    for at, word in sorted(found, key=lambda each: (each[0], -len(each[1]))):
+    for at, _, word in sorted(found):
         if not apart or at >= apart[-1][0] + len(apart[-1][1]):
             apart.append((at, word))
     return apart
@@ -175,6 +182,8 @@ def whole_words(sentence: str, candidates: Iterable[str], start: int = 0) -> lis
 
 def substitute(sentence: str, swaps: Mapping[str, str]) -> str:
     """Swap whole words, all at once."""
+    if not any(map(ne, swaps, swaps.values())):
+        return sentence
     pieces, position = [], 0
     for at, word in whole_words(sentence, swaps):
         pieces += [sentence[position:at], swaps[word]]

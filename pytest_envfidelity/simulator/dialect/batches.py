@@ -12,7 +12,7 @@ from pytest_envfidelity.simulator.dialect.graphql import GraphQl
 from pytest_envfidelity.simulator.dialect.http import Http
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.dialect.rpc import JsonRpc
-from pytest_envfidelity.simulator.values import Place
+from pytest_envfidelity.simulator.values import ABSENT, Place
 
 _MOST_CALLS = 100
 
@@ -38,11 +38,10 @@ class Batch(Http):
             for reply in part.replies(replace(answer, body=Body.of_json(result)))
         ]
 
-    def answer(self, replies: Sequence[Reply]) -> Answer:
+    def joined(self, replies: Sequence[Reply]) -> Reply:
         left = iter(replies)
-        answers = [part.answer([next(left) for _ in part.requests]) for part in self._parts]
-        results = [each.body.value if each.body.kind == "json" else None for each in answers]
-        return replace(answers[0], body=Body.of_json(results))
+        wholes = [part.joined([next(left) for _ in part.requests]) for part in self._parts]
+        return wholes[0].with_body([None if each.body is ABSENT else each.body for each in wholes])
 
     def place(self, inside: Place) -> Place:
         return (0, *self._parts[0].place(inside))

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
-from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.messages import Answer, Call, Facts
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.habits.anonymous import learn_anonymous
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
@@ -18,10 +17,10 @@ from pytest_envfidelity.simulator.dialect.habits.resource_names import learn_res
 from pytest_envfidelity.simulator.dialect.habits.slashes import learn_slashed_keys
 from pytest_envfidelity.simulator.dialect.habits.tenants import learn_tenant
 from pytest_envfidelity.simulator.dialect.habits.verdicts import learn_verdicts
-from pytest_envfidelity.simulator.dialect.http import Http
+from pytest_envfidelity.simulator.dialect.http import Http, whole_answer
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
 from pytest_envfidelity.simulator.dialect.protocols import open_call
-from pytest_envfidelity.simulator.values import Place
+from pytest_envfidelity.simulator.structs import struct
 
 _LEARNERS: tuple[Callable[[Sequence[Event]], Habit | None], ...] = (
     learn_tenant,
@@ -38,7 +37,7 @@ _LEARNERS: tuple[Callable[[Sequence[Event]], Habit | None], ...] = (
 )
 
 
-@dataclass(frozen=True)
+@struct
 class Opened:
     """A call's operations in the neutral form, and the way back from their replies to one answer."""
 
@@ -46,16 +45,13 @@ class Opened:
     habits: tuple[Habit, ...]
     requests: list[Request]
 
-    def answer(self, replies: Sequence[Reply]) -> Answer:
+    def answer(self, replies: Sequence[Reply], facts: Facts) -> Answer:
         for habit in reversed(self.habits):
-            replies = [habit.spoken(*pair) for pair in zip(self.requests, replies, strict=True)]
-        return self.protocol.answer(replies)
-
-    def place(self, inside: Place) -> Place:
-        return self.protocol.place(inside)
+            replies = list(map(habit.spoken, self.requests, replies))
+        return whole_answer(self.protocol.joined(replies), facts)
 
 
-@dataclass(frozen=True)
+@struct
 class Dialect:
     habits: tuple[Habit, ...] = ()
 
@@ -63,7 +59,7 @@ class Dialect:
         protocol = open_call(call)
         requests = protocol.requests
         for habit in self.habits:
-            requests = [habit.request(request) for request in requests]
+            requests = list(map(habit.request, requests))
         return Opened(protocol, self.habits, requests)
 
 

@@ -8,14 +8,18 @@ from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.simulator.dialect.http import Http, body_of, segments_of, whole_answer, whole_reply
+from pytest_envfidelity.simulator.dialect.http import Http, body_of, segments_of, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request, nested
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig
 
 _SELECTOR = re.compile(r"action|op|operation|cmd|command|method|\w*func(?:tion)?", re.IGNORECASE)
 _ROUTE = re.compile(r"\w*route|path|url", re.IGNORECASE)
-_ENDPOINT = re.compile(r"(?:\.php|\.cgi|/api|rpc|^)/?$")
+_ENDPOINTS = (".php", ".cgi", "/api", "rpc")
 _TARGET = "x-amz-target"
+
+
+def is_endpoint(path: str) -> bool:
+    return path in ("", "/") or path.removesuffix("/").endswith(_ENDPOINTS)
 
 
 class Dispatch(Http):
@@ -33,7 +37,7 @@ class Dispatch(Http):
 
     @staticmethod
     def speaks(call: Call) -> bool:
-        return bool(_ENDPOINT.search(call.path)) and any(_selectors(call))
+        return is_endpoint(call.path) and any(_selectors(call))
 
 
 def _selectors(call: Call) -> Iterator[tuple[str, str]]:
@@ -55,7 +59,7 @@ class RouteInQuery(Http):
 
     @staticmethod
     def speaks(call: Call) -> bool:
-        return bool(_ENDPOINT.search(call.path)) and any(_routes(call))
+        return is_endpoint(call.path) and any(_routes(call))
 
 
 def _routes(call: Call) -> Iterator[tuple[str, str]]:
@@ -86,10 +90,10 @@ class Procedures(Http):
             return [replace(whole, failed=True)] * len(self.requests)
         return [replace(whole, body=each, failed=dig(each, ("error",)) is not ABSENT) for each in whole.body]
 
-    def answer(self, replies: Sequence[Reply]) -> Answer:
+    def joined(self, replies: Sequence[Reply]) -> Reply:
         status = replies[0].status if len({reply.status for reply in replies}) == 1 else 207
         body = [None if reply.body is ABSENT else reply.body for reply in replies]
-        return whole_answer(replace(replies[0], status=status, body=body))
+        return replace(replies[0], status=status, body=body)
 
     def place(self, inside: Place) -> Place:
         return (0, *inside)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.simulator.conventions import VERBS
-from pytest_envfidelity.simulator.dialect.http import Http, frame_of, segments_of, whole_answer, whole_reply
+from pytest_envfidelity.simulator.dialect.http import Http, frame_of, segments_of, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request, Selection, nested
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_blank, leaves, planted
 
 _DOCUMENT = re.compile(r"\s*(?:#[^\n]*\n\s*)*(?:\{|(?:query|mutation|fragment)\b[^{]*\{)")
@@ -23,7 +24,7 @@ _ERROR_TYPES = ("Error", "Errors", "Failure", "NotFound", "Exception", "Operatio
 _DEEPEST = 20
 
 
-@dataclass(frozen=True)
+@struct
 class _Field:
     name: str
     alias: str
@@ -32,7 +33,7 @@ class _Field:
     conditional: bool
     """Whether it comes from a fragment, which may not apply to the object at hand."""
 
-    @cached_property
+    @lazy
     def selection(self) -> Selection:
         return tuple(
             ("edges", (("node", child.selection),)) if child.is_nodes else (child.name, child.selection)
@@ -45,7 +46,7 @@ class _Field:
         return self.name == "nodes" and bool(self.children)
 
 
-@dataclass(frozen=True)
+@struct
 class _Operation:
     node: Any
     roots: tuple[tuple[_Field, ...], ...]
@@ -96,24 +97,24 @@ class GraphQl(Http):
                 replies.append(replace(whole, body=_unaliased(value, chain[-1]), frame=frame))
         return replies
 
-    def answer(self, replies: Sequence[Reply]) -> Answer:
+    def joined(self, replies: Sequence[Reply]) -> Reply:
         body: Json = {}
         for chain, reply in zip(self._operation.roots, replies, strict=True):
             if not reply.failed:
                 body = planted(body, _place(chain), _projected(reply.body, chain[-1]))
                 continue
             if not isinstance(reply.body, dict):
-                return whole_answer(reply)
+                return reply
             if isinstance(reply.body.get("errors"), list):
                 body["errors"] = [self._located(error, chain) for error in reply.body["errors"]]
             data = reply.body.get("data", ABSENT)
             if not isinstance(data, dict):
                 body = {name: body.get(name, value) if name != "data" else None for name, value in reply.body.items()}
-                return whole_answer(replace(reply, body=body))
+                return reply.with_body(body)
             value = next(iter(data.values()), None)
             is_void = (len(chain) > 1 or "errors" in reply.body) and all(each is None for _, each in leaves(value))
             body = planted(body, _place(chain), None if is_void else value)
-        return whole_answer(replace(replies[0], body={**body, **dict(replies[0].frame)}))
+        return replies[0].with_body({**body, **dict(replies[0].frame)})
 
     def place(self, inside: Place) -> Place:
         return (*_place(self._operation.roots[0]), *inside)

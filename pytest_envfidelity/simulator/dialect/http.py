@@ -9,14 +9,15 @@ from dataclasses import replace
 from pytest_envfidelity.core.body import NO_BODY, Body
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.messages import Answer, Call, find_header
+from pytest_envfidelity.core.messages import Answer, Call, Facts, find_header
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.simulator.conventions import VERBS
 from pytest_envfidelity.simulator.dialect.messages import Frame, Reply, Request, nested
 from pytest_envfidelity.simulator.values import ABSENT, Place, is_blank
 from pytest_envfidelity.simulator.words import last_word
 
-_EXTENSION = re.compile(r"(?<=.)\.json$")
+_MARK = re.compile(r"[(=:]")
+"""Every compound segment has one."""
 _COMPOUND = re.compile(
     r"(\w+)\((?:\w+=)?'?([^()']+)'?\)"  # Products(1)
     r"|([A-Za-z_]+=|id:)(.+)"  # name=security
@@ -44,8 +45,9 @@ class Http:
         reply = whole_reply(answer)
         return [replace(reply, failed=True) if _admits_failure(reply.body) else reply]
 
-    def answer(self, replies: Sequence[Reply]) -> Answer:
-        return whole_answer(replies[0])
+    def joined(self, replies: Sequence[Reply]) -> Reply:
+        """The whole answer, from the reply to each request."""
+        return replies[0]
 
     def place(self, inside: Place) -> Place:
         """Where a place in the first reply lies in the answer."""
@@ -69,13 +71,16 @@ def _as_meant(request: Request) -> Request:
 
 def segments_of(call: Call, *, colons: bool = True) -> tuple[str, ...]:
     """Decoded segments, with compound ones taken apart and without a trailing slash or `.json`."""
-    decoded = [decode_segment(segment) for segment in call.segments]
+    is_encoded = "%" in call.path
+    decoded = list(map(decode_segment, call.segments) if is_encoded else call.segments)
     if decoded and not decoded[-1]:
         decoded.pop()
     if decoded:
-        decoded[-1] = _EXTENSION.sub("", decoded[-1])
+        decoded[-1] = decoded[-1].removesuffix(".json") or decoded[-1]
     if len(decoded) > 2 and decoded[-2] == "-" and decoded[-1] in VERBS:
         del decoded[-2]  # it only keeps the verb apart from names
+    if not is_encoded and not _MARK.search(call.path):
+        return tuple(decoded)
     parts: list[str] = []
     for segment in decoded:
         found = _COMPOUND.fullmatch(segment) or (colons and _CUSTOM_METHOD.fullmatch(segment))
@@ -86,7 +91,7 @@ def segments_of(call: Call, *, colons: bool = True) -> tuple[str, ...]:
 def body_of(call: Call) -> Json:
     if call.body.kind == "json":
         return call.body.value
-    fields = form_fields(call.body)
+    fields = None if call.body.kind == "none" else form_fields(call.body)
     return nested(fields) if fields else ABSENT
 
 
@@ -103,11 +108,11 @@ def frame_of(body: Json, own: Sequence[str]) -> Frame:
     return tuple(pair for pair in body.items() if pair[0] not in own) if isinstance(body, dict) else ()
 
 
-def whole_answer(reply: Reply) -> Answer:
+def whole_answer(reply: Reply, facts: Facts) -> Answer:
     if reply.body is ABSENT:
-        return Answer(reply.status, reply.raw or NO_BODY, reply.headers)
+        return Answer(reply.status, reply.raw or NO_BODY, reply.headers, facts)
     content_type = find_header(reply.headers, "content-type") or "application/json"
-    return Answer(reply.status, Body.of_json(reply.body, content_type), reply.headers)
+    return Answer(reply.status, Body.of_json(reply.body, content_type), reply.headers, facts)
 
 
 def _admits_failure(body: Json) -> bool:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core import jsonvalue
@@ -12,7 +12,10 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.simulator.conventions import READ_VERBS
+from pytest_envfidelity.simulator.dialect.parameters import Name, Variant, flattened, role_of
 from pytest_envfidelity.simulator.dialect.rison import from_rison
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.values import ABSENT, as_list, frozen
 from pytest_envfidelity.simulator.words import words
 
@@ -55,7 +58,7 @@ class Route(NamedTuple):
         return words(self.template[-1] or "") if self.template else ()
 
 
-@dataclass(frozen=True)
+@struct
 class Request:
     """One operation. The name of an RPC or GraphQL operation is its last segment, and its arguments are the body."""
 
@@ -68,26 +71,48 @@ class Request:
     renamed: Pairs = ()
     """The parameters that go by another name among the options, each with that name."""
 
-    @cached_property
+    @lazy
     def options(self) -> dict[str, Json]:
         """The query as a tree."""
+        if not self.query:
+            return {}
         tree, names = nested(self.query), dict(self.renamed)
         return {names.get(name, name): value for name, value in tree.items()} if names else tree
 
-    @cached_property
+    @lazy
     def signature(self) -> object:
         """The same for two requests that ask the same."""
         return self.method, self.segments, frozen(self.options), frozen(self.body), self.selection
 
-    @cached_property
+    @lazy
     def arguments(self) -> dict[str, Json]:
         """The query and the body together."""
         if isinstance(self.body, list):
             return {**self.options, **{str(index): item for index, item in enumerate(self.body)}}
         return {**self.options, **self.body} if isinstance(self.body, dict) else self.options
 
+    @lazy
+    def parameters(self) -> dict[Name, Json]:
+        """The arguments by their paths."""
+        return dict(flattened(self.arguments, ())) if self.arguments else {}
 
-@dataclass(frozen=True)
+    @lazy
+    def variant(self) -> Variant:
+        """In the body of a write, `fields`, `format` or `details` is data."""
+        if not self.arguments and not self.selection:
+            return ()
+        sent = self.parameters.items() if self._may_read else flattened(self.options, ())
+        shaping = [(name, frozen(value)) for name, value in sent if role_of(name) in ("fields", "expand", "detail")]
+        return (*sorted(shaping, key=lambda pair: pair[0]), *[((name,), below) for name, below in self.selection])
+
+    @property
+    def _may_read(self) -> bool:
+        if self.method == "POST" and self.segments:
+            return not READ_VERBS.isdisjoint(words(self.segments[-1]))
+        return self.method == "GET"
+
+
+@struct
 class Reply:
     """The outcome of one operation. The body of a failure is the whole message; `raw` is a body that is not JSON."""
 
@@ -97,6 +122,9 @@ class Reply:
     raw: Body | None = None
     failed: bool = False
     frame: Frame = ()
+
+    def with_body(self, body: Json) -> Reply:
+        return Reply(self.status, body, self.headers, self.raw, self.failed, self.frame)
 
 
 @dataclass(eq=False)
@@ -110,6 +138,18 @@ class Event:
     route: Route
     epoch: int = 0
     """How many writes had succeeded before it."""
+
+
+class Recollection:
+    """Recorded operations, to be found by a request that asks the same. Of several, the last counts."""
+
+    def __init__(self, events: Iterable[Event]) -> None:
+        self.events = list(events)
+        self._paths = {event.request.segments for event in self.events}
+        self._by_signature = {event.request.signature: event for event in self.events}
+
+    def find(self, request: Request) -> Event | None:
+        return self._by_signature.get(request.signature) if request.segments in self._paths else None
 
 
 def nested(pairs: Pairs) -> dict[str, Json]:

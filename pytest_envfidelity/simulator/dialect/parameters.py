@@ -7,11 +7,10 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.conventions import READ_VERBS, ROLES
+from pytest_envfidelity.simulator.conventions import ROLES
 from pytest_envfidelity.simulator.dialect.domains import domain_trees, is_domain
-from pytest_envfidelity.simulator.dialect.messages import Request
-from pytest_envfidelity.simulator.values import as_list, frozen, text
-from pytest_envfidelity.simulator.words import squash, words
+from pytest_envfidelity.simulator.values import as_list, text
+from pytest_envfidelity.simulator.words import squash
 
 Name: TypeAlias = tuple[str, ...]
 Variant: TypeAlias = tuple[tuple[Name, object], ...]
@@ -26,12 +25,8 @@ _OPTION_TREES = frozenset({"options", "params", "pagination", "paging", "input",
 _TAKES_TREES = ("sort", "fields", "expand")
 
 
-def parameters(request: Request) -> dict[Name, Json]:
-    """Every argument by its path. Sorts, selections, logical groups and typed literals stay whole."""
-    return dict(flattened(request.arguments, ()))
-
-
 def flattened(tree: dict[str, Json], prefix: Name) -> Iterator[tuple[Name, Json]]:
+    """Every argument by its path. Sorts, selections, logical groups and typed literals stay whole."""
     for key, value in tree.items():
         name = (*prefix, key)
         if isinstance(value, list) and is_domain(value):
@@ -52,19 +47,6 @@ def role_of(name: Name) -> str | None:
     if _FILTER_TREES.intersection(outer[1:]) or not _OPTION_TREES.issuperset(outer):
         return None
     return _ROLE_OF.get("".join(outer[-1:]) + last) or _ROLE_OF.get(last)
-
-
-def variant_of(request: Request) -> Variant:
-    """In the body of a write, `fields`, `format` or `details` is data."""
-    in_body = request.method == "GET" or (request.method == "POST" and _may_read(request))
-    sent = parameters(request).items() if in_body else flattened(request.options, ())
-    shaping = [(name, frozen(value)) for name, value in sent if role_of(name) in ("fields", "expand", "detail")]
-    return (*sorted(shaping, key=lambda pair: pair[0]), *(((name,), below) for name, below in request.selection))
-
-
-def _may_read(request: Request) -> bool:
-    names = words(request.segments[-1]) if request.segments else ()
-    return not READ_VERBS.isdisjoint(names)
 
 
 def names_in(value: Json) -> list[str]:

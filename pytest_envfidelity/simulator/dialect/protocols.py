@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.simulator.dialect.batches import Batch
-from pytest_envfidelity.simulator.dialect.dispatch import Dispatch, Procedures, RouteInQuery
+from pytest_envfidelity.simulator.dialect.dispatch import Dispatch, Procedures, RouteInQuery, is_endpoint
 from pytest_envfidelity.simulator.dialect.graphql import GraphQl
 from pytest_envfidelity.simulator.dialect.http import Http
 from pytest_envfidelity.simulator.dialect.rpc import JsonRpc
@@ -14,4 +14,7 @@ _TUNNELS = (GraphQl, JsonRpc, Batch, Procedures, RouteInQuery, Dispatch)
 
 def open_call(call: Call) -> Http:
     """The call's operations, and the way back from their replies to one answer."""
-    return next((protocol for protocol in _TUNNELS if protocol.speaks(call)), Http)(call)
+    for protocol in _TUNNELS if call.query or call.body.kind != "none" or is_endpoint(call.path) else ():
+        if protocol.speaks(call):
+            return protocol(call)
+    return Http(call)

@@ -233,11 +233,18 @@ class Router:
             node.routes[route.method] = route
 
     def match(self, method: str, segments: tuple[str, ...]) -> Route | None:
-        pending = [(self._root, 0)]
-        while pending:
-            node, depth = pending.pop()
-            if depth < len(segments):
-                pending += [(node.children[key], depth + 1) for key in (None, segments[depth]) if key in node.children]
-            elif node.routes:
-                return node.routes.get(method)
+        untried = [(self._root, 0)]
+        while untried:
+            node, depth = untried.pop()
+            for segment in segments[depth:]:
+                depth += 1
+                literal, value = node.children.get(segment), node.children.get(None)
+                if literal and value:
+                    untried.append((value, depth))
+                if not (below := literal or value):
+                    break
+                node = below
+            else:
+                if node.routes:
+                    return node.routes.get(method)
         return None

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.simulator.conventions import DETACH_VERBS
-from pytest_envfidelity.simulator.dialect.http import Http, frame_of, segments_of, whole_answer, whole_reply
+from pytest_envfidelity.simulator.dialect.http import Http, frame_of, segments_of, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request
 from pytest_envfidelity.simulator.dialect.positions import changes_state, in_order, named
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_scalar
@@ -44,9 +44,9 @@ class JsonRpc(Http):
             return [replace(reply, failed=True)] * count
         reply = replace(reply, frame=frame_of(reply.body, (*_SENT_FRAME, "result")))
         if not self._is_split or not isinstance(result, list):
-            return [replace(reply, body=result)] * count
+            return [reply.with_body(result)] * count
         return [
-            replace(reply, body=[]) if item is ABSENT and self._writes else self._part(reply, item)
+            reply.with_body([]) if item is ABSENT and self._writes else self._part(reply, item)
             for item in in_order([request.body for request in self.requests], result)
         ]
 
@@ -54,9 +54,9 @@ class JsonRpc(Http):
     def _part(reply: Reply, item: Json) -> Reply:
         if item is ABSENT:
             return replace(reply, body={**reply.body, "result": []}, failed=True)
-        return replace(reply, body=item)
+        return reply.with_body(item)
 
-    def answer(self, replies: Sequence[Reply]) -> Answer:
+    def joined(self, replies: Sequence[Reply]) -> Reply:
         reply = next((each for each in replies if each.failed), replies[0])
         frame = {name: self._sent[name] for name in _SENT_FRAME if name in self._sent}
         if not reply.failed:
@@ -68,7 +68,7 @@ class JsonRpc(Http):
             body = {name: frame.get(name, value) for name, value in reply.body.items()}
         else:
             body = reply.body
-        return whole_answer(replace(reply, body=body))
+        return reply.with_body(body)
 
     def place(self, inside: Place) -> Place:
         return ("result", *((0,) if self._is_split else ()), *inside)

@@ -11,7 +11,6 @@ from itertools import combinations
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import ID_NAMES, NEVER_GROUPS, READ_VERBS
 from pytest_envfidelity.simulator.dialect.messages import Event
-from pytest_envfidelity.simulator.dialect.parameters import variant_of
 from pytest_envfidelity.simulator.values import grouped, leaves, spread
 from pytest_envfidelity.simulator.words import squash
 
@@ -26,7 +25,7 @@ def in_tables(branches: Mapping[str, list[Event]], depth: int, above: Sequence[E
     for name in list(branches)[:_MOST_TABLES]:
         for event in filter(lambda event: _lists(event, depth), spread(branches[name], 60)):
             rows = shown.setdefault(_below(event, depth), {}).setdefault(name, [])
-            if not variant_of(event.request):
+            if not event.request.variant:
                 rows += map(_fields, spread(_rows(event.reply.body), 10))
     places = {below for below, rows in shown.items() if _differ(list(rows.values()), always=not below)}
     if places and () not in places:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from pytest_envfidelity.simulator.dialect.messages import Event
-from pytest_envfidelity.simulator.dialect.parameters import parameters, role_of
+from pytest_envfidelity.simulator.dialect.parameters import role_of
 from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.state.schema import EntityType
@@ -68,7 +68,7 @@ def _not_listed(catalog: Catalog, bag: Bag) -> Iterator[tuple[Entity, Event]]:
         return
     rows = grouped(bag.rows, lambda row: row.event)
     for same in grouped(bag.events, lambda event: event.request.signature).values():
-        roles = {role_of(name) for name in parameters(same[0].request)}
+        roles = {role_of(name) for name in same[0].request.parameters}
         if roles & {"offset", "page", "cursor"}:
             continue
         is_plain = roles <= _KEEP_ALL or len(same) == len(bag.events)

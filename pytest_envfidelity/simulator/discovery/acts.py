@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.contained import contained
@@ -19,6 +18,7 @@ from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.discovery.saves import saved_over
 from pytest_envfidelity.simulator.state.address import Address, key_arguments, named_at
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import Place, as_list, grouped, is_key, is_token, leaves, name_at, spread, text
 from pytest_envfidelity.simulator.words import last_word, singular, squash, stem, words
 
@@ -97,7 +97,7 @@ class _Finder:
             return False
         return any(entity in self._gone and self._gone[entity].epoch == event.epoch + 1 for event, entity in named)
 
-    @cached_property
+    @lazy
     def _gone(self) -> dict[Entity, Event]:
         return find_absences(self._catalog).after
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
 
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Flat, Layout
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
-from pytest_envfidelity.simulator.dialect.parameters import Variant, variant_of
+from pytest_envfidelity.simulator.dialect.parameters import Variant
 from pytest_envfidelity.simulator.dialect.subjects import Subject, find_subject
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import as_list, dig, grouped, is_key, name_at
 from pytest_envfidelity.simulator.words import noun, squash, words
 
@@ -58,15 +58,15 @@ class Bag:
     wrapper: str = ""
     """The member around the rows, if it is named after what they are."""
 
-    @cached_property
+    @lazy
     def fields(self) -> dict[str, None]:
         return dict.fromkeys(name for row in self.rows for name in row.flat.fields)
 
-    @cached_property
+    @lazy
     def own_fields(self) -> set[str]:
         return {name for name in self.fields if not name.startswith(OUTER)}
 
-    @cached_property
+    @lazy
     def noun(self) -> tuple[str, ...]:
         if self.holder:
             return noun(self.name)
@@ -121,7 +121,7 @@ def _bags_of(route: Route, events: list[Event], is_read: bool, layout: Layout) -
     if subject is None or route.method in ("HEAD", "OPTIONS"):
         return []
     bags = []
-    for variant, group in grouped(events, lambda event: variant_of(event.request)).items():
+    for variant, group in grouped(events, lambda event: event.request.variant).items():
         rows = [Row(event, flat) for event in group for flat in subject.entities(event.reply.body, layout)]
         bags.append(Bag(route, variant, subject, is_read, group, rows))
         _gather_embedded(bags[-1], layout, _DEEPEST)

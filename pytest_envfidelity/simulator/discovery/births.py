@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import find_header
@@ -13,6 +12,7 @@ from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.discovery.bags import route_noun
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.state.schema import Record
+from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import Place, grouped, is_key, is_token, leaves, name_at, text
 from pytest_envfidelity.simulator.words import stem
 
@@ -31,7 +31,7 @@ class Arrival:
     since: int = -1
     """The index of that delete."""
 
-    @cached_property
+    @lazy
     def texts(self) -> set[str]:
         return {value for _, value in leaves(self.record) if isinstance(value, str)}
 

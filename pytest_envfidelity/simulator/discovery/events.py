@@ -13,7 +13,7 @@ from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.dialect.dialect import Dialect, learn_dialect
 from pytest_envfidelity.simulator.dialect.layout import Layout
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Route
-from pytest_envfidelity.simulator.dialect.parameters import parameters, role_of
+from pytest_envfidelity.simulator.dialect.parameters import role_of
 from pytest_envfidelity.simulator.dialect.protocols import open_call
 from pytest_envfidelity.simulator.dialect.routes import assign_routes
 from pytest_envfidelity.simulator.dialect.subjects import find_subject
@@ -126,12 +126,12 @@ def _only_reads(route: Route, events: Sequence[Event], layout: Layout) -> bool:
         return True
     subject = find_subject(events, layout)
     if subject and not subject.many and route.last_words[-1:] in (("info",), ("detail",), ("details",), ("load",)):
-        return all(len(parameters(event.request)) <= 1 for event in events[:10])
+        return all(len(event.request.parameters) <= 1 for event in events[:10])
     asking = [_asks_only(event) for event in events[:10]]
     return bool(subject and subject.many) and not route.ends_in_value and 2 * sum(asking) >= len(asking)
 
 
 def _asks_only(event: Event) -> bool:
     """Whether a call that is answered with a list sends nothing but list options."""
-    names = parameters(event.request)
+    names = event.request.parameters
     return not any(leaves(event.request.body)) or any(role_of(name) or role_of(name[:1]) for name in names)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pytest_envfidelity.simulator.contained import attempt, contained
 from pytest_envfidelity.simulator.conventions import ID_NAMES, PEOPLE
@@ -14,6 +14,7 @@ from pytest_envfidelity.simulator.discovery.memberships import Side, find_member
 from pytest_envfidelity.simulator.discovery.unshown import link_by_arguments
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import as_list, grouped, is_key, is_token, is_url, spread, text
 from pytest_envfidelity.simulator.words import last_word, noun, squash, stem, words
 
@@ -119,7 +120,7 @@ def _plausibility(kind: EntityType, name: str, values: list[str], target: Entity
     return int(is_own_key and name == via and name in kind.key)
 
 
-@dataclass(frozen=True)
+@struct
 class Relation:
     """How a nested route finds its entities: by a field of theirs, or of the parent's."""
 

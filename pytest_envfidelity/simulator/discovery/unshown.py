@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
-from pytest_envfidelity.simulator.dialect.parameters import parameters
 from pytest_envfidelity.simulator.discovery.bags import Row
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
@@ -17,7 +16,7 @@ def link_by_arguments(catalog: Catalog, kind: EntityType) -> None:
     stated: dict[EntityType, list[tuple[Row, str]]] = {}
     for bag in (bag for bag in catalog.bags_of.get(kind, ()) if bag.subject.many and bag.is_read):
         for event, rows in grouped(bag.rows, lambda row: row.event).items():
-            for name, value in parameters(event.request).items():
+            for name, value in event.request.parameters.items():
                 target = catalog.by_noun.get(stem(name[-1]))
                 is_known = target and text(value) in catalog.entities[target]
                 if target and is_known and target not in linked and not kind.field_named(name[-1]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from pytest_envfidelity.simulator.conventions import FILTER_NOISE, USUALLY_UNIQUE
 from pytest_envfidelity.simulator.dialect.messages import Request
@@ -39,6 +40,7 @@ class RuleBook:
             for each in self._by_cause.get("duplicate", ())
             if each.fault.kind
         }
+        self._matters = lru_cache(maxsize=8192)(self._may_matter)
 
     def knows(self, cause: str) -> bool:
         return cause in self._by_cause
@@ -46,7 +48,7 @@ class RuleBook:
     def upheld(self, operation: Operation, turn: Turn) -> list[Fault]:
         """The faults for which the call is refused, those with a precedent first. Others may cast doubt on it."""
         faults = []
-        for fault in suspects_of(operation, turn, self._causes):
+        for fault in suspects_of(operation, turn, self._matters):
             if self._enforces(fault, turn.request):
                 faults.append(fault)
             elif self._is_risky(fault):
@@ -54,6 +56,8 @@ class RuleBook:
                     f"the capture does not show whether the application minds this `{fault.name}` ({fault.cause})"
                 )
         lessons = self._evidence.lessons.get(operation.route, ())
+        if not faults and not lessons:
+            return []
         taught = list(filter(None, (lesson(operation, turn) for lesson in lessons)))
         if any(each.cause == "choice" and not self._lists_choices(each) for each in faults):
             turn.doubt("the recorded error does not say which values are valid")
@@ -62,6 +66,26 @@ class RuleBook:
         ranked = sorted((*taught, *faults), key=self._rank)
         # That one member is required is a fair guess. That a second is, beside a known fault, is not.
         return ranked[:1] + [each for each in ranked[1:] if not self._rank(each)[1] or each.name in self._required]
+
+    def _may_matter(self, cause: str, kind: EntityType, name: str) -> bool:
+        """False for the frequent suspects that, whatever the value, are neither enforced nor risky."""
+        if cause == "bad-page":
+            return cause in self._causes
+        if (cause, kind, name) in self._exact:
+            return True
+        profile = kind.profile(name)
+        match cause:
+            case "required":
+                return self._seems_required(kind, name) and not self._evidence.tolerations(Fault(cause, kind, name))
+            case "choice":
+                return profile.is_constant or (self._validates and is_state(kind, name, ""))
+            case "length":
+                return self._validates and profile.has_one_length
+            case "duplicate":
+                is_address = name in kind.key or name in kind.aliases
+                may_be_unique = profile.are_distinct or name in kind.labels or squash(name) in USUALLY_UNIQUE
+                return is_address or (may_be_unique and (self._validates or self.knows(cause)))
+        return True
 
     def _lists_choices(self, fault: Fault) -> bool:
         recorded = self._exact.get(("choice", fault.kind, fault.name))
@@ -85,11 +109,11 @@ class RuleBook:
         if fault.cause == "range":
             return (number(fault.value) or 0) <= 0 or ("range", fault.kind, fault.name) in self._exact
         if fault.cause == "length":
-            return len({len(text(each)) for each in fault.kind.examples.get(fault.name, ()) if each}) == 1
+            return fault.kind.profile(fault.name).has_one_length
         if self._evidence.tolerations(fault):
             return False
         if fault.cause == "duplicate":
-            return fault.name in fault.kind.labels or _are_distinct(fault.kind, fault.name)
+            return fault.name in fault.kind.labels or fault.kind.profile(fault.name).are_distinct
         if fault.cause == "in-use" and fault.other_kind:
             return not fault.other_kind.links[fault.name].many
         return fault.cause in ("broken", "blank")
@@ -160,15 +184,14 @@ class RuleBook:
 
     def _is_absurd(self, fault: Fault, kind: EntityType) -> bool:
         """Whether a value is below zero where none ever was, or departs from a constant that another type guards."""
-        examples = kind.examples.get(fault.name, [])
         if fault.cause == "range":
-            is_negative = (number(fault.value) or 0) < 0 and all((number(each) or 0) >= 0 for each in examples)
+            is_negative = (number(fault.value) or 0) < 0 and min(kind.profile(fault.name).numbers, default=0) >= 0
             return is_negative and (self.knows("range") or self.voice.stock.phrase_for(fault) is not None)
         guarded = (each.fault.kind for each in self._by_cause.get("choice", ()) if each.fault.name == fault.name)
         return (
             fault.cause == "choice"
-            and _is_constant(kind, fault.name)
-            and any(other and other is not kind and _is_constant(other, fault.name) for other in guarded)
+            and kind.profile(fault.name).is_constant
+            and any(other and other is not kind and other.profile(fault.name).is_constant for other in guarded)
         )
 
     def _is_unique(self, fault: Fault, kind: EntityType) -> bool:
@@ -187,7 +210,7 @@ class RuleBook:
         is_habit = sum(squash(name) == squash(other) for other in others) > 1
         is_code = all(" " not in text(each) for each in kind.examples.get(name, ())) and isinstance(fault.value, str)
         is_code = is_code and ("@" in text(fault.value) or (self._is_first_sent(kind, name) and squash(name) != "name"))
-        if (is_habit or (is_code and others)) and _are_distinct(kind, name):
+        if (is_habit or (is_code and others)) and kind.profile(name).are_distinct:
             return True
         return squash(name) in USUALLY_UNIQUE and not self._writers[kind].blueprint.schemaless
 
@@ -207,7 +230,7 @@ class RuleBook:
         if name in kind.links:
             return (
                 has_minimal
-                and name == next(each for each in writer.places if each in kind.links)
+                and name == next((each for each in writer.places if each in kind.links), None)
                 and len(kind.examples[name]) == len(kind.examples[KEY])
             )
         names_it = name in (*kind.key, *kind.labels[:1]) or (kind, name) in self._unique_within
@@ -242,13 +265,3 @@ def _is_option(fault: Fault) -> bool:
     if len(fault.member) > 1:
         return squash(outer) not in FILTER_NOISE
     return not outer[:1].isalpha() or text(fault.value).lower() in ("", "true", "false", "1", "0")
-
-
-def _are_distinct(kind: EntityType, name: str) -> bool:
-    values = [text(each) for each in kind.examples.get(name, ()) if each]
-    return len(set(values)) == len(values) > 2
-
-
-def _is_constant(kind: EntityType, name: str) -> bool:
-    values = kind.examples.get(name, ())
-    return len(values) > 2 and all(each == values[0] for each in values)

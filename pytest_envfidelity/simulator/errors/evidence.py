@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pytest_envfidelity.simulator.contained import contained
@@ -17,7 +17,8 @@ from pytest_envfidelity.simulator.errors.vocabulary import Vocabulary
 from pytest_envfidelity.simulator.errors.wording import Wording
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.writes import Write
-from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
+from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.state.turn import NO_TIME, Concern, Fault, Turn, any_fault
 from pytest_envfidelity.simulator.values import spread, text
 
 _ERRORS_PER_ROUTE = 30
@@ -26,10 +27,15 @@ _LESSONS_PER_ROUTE = 8
 _BY_VALUE = ("range", "length", "choice", *parameters.CAUSES)
 
 
-def suspects_of(operation: Operation, turn: Turn, causes: Container[str] = parameters.CAUSES) -> Iterator[Fault]:
-    yield from operation.suspects(turn)
-    if turn.request.arguments and (operation.effect in ("list", "item") or turn.request.method == "GET"):
-        yield from parameters.in_parameters(operation, turn, causes)
+def suspects_of(operation: Operation, turn: Turn, matters: Concern = any_fault) -> Iterator[Fault]:
+    yield from operation.suspects(turn, matters)
+    if (operation.effect in ("list", "item") or turn.request.method == "GET") and turn.request.arguments:
+        yield from parameters.in_parameters(operation, turn, matters)
+
+
+def _is_quickly_found(cause: str, kind: EntityType, name: str) -> bool:
+    """Finding a page beyond the end takes a run of the list, which a success is not worth."""
+    return cause != "bad-page"
 
 
 @dataclass
@@ -72,7 +78,7 @@ class _Inquiry:
         operation = self._operations[route]
         for event in (each for each in self._successes(route) if operation.writes or each.request.arguments):
             try:
-                for fault in suspects_of(operation, self._turn(event), ()):
+                for fault in suspects_of(operation, self._turn(event), _is_quickly_found):
                     same = self.evidence.tolerated.setdefault((fault.cause, fault.kind, fault.name), [])
                     same.append((fault, event.request))
             except Fault as fault:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -16,6 +15,7 @@ from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.writes import Create, Write
 from pytest_envfidelity.simulator.state.schema import Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, leaves, name_at
 from pytest_envfidelity.simulator.words import last_word, words
 from pytest_envfidelity.simulator.writes.members import payload
@@ -57,7 +57,7 @@ def _members(value: Json, at: Place = ()) -> Iterator[Place]:
         yield from _members(member, (*at, name))
 
 
-@dataclass(frozen=True)
+@struct
 class Omission:
     """The call lacks a member or parameter that every success had."""
 
@@ -79,7 +79,7 @@ class Omission:
                 yield cls((place, *beside))
 
 
-@dataclass(frozen=True)
+@struct
 class StrangeWord:
     """A member or parameter takes only words that the application knows, and this one was never met."""
 
@@ -111,7 +111,7 @@ def _is_closed(case: Case, name: tuple[str, ...]) -> bool:
     return any(case.wording.lists(value) or value in case.vocabulary.addresses for value in valid)
 
 
-@dataclass(frozen=True)
+@struct
 class Nowhere:
     """A path value that names no known type of entity was never met, or was last met in its own delete."""
 
@@ -147,7 +147,7 @@ def _unindexed(place: Place) -> tuple[str, ...]:
     return tuple(step for step in place if isinstance(step, str))
 
 
-@dataclass(frozen=True)
+@struct
 class StrangeSelection:
     """A GraphQL document asks for a field that no answer had."""
 
@@ -171,7 +171,7 @@ def _selected(selection: Selection) -> Iterator[str]:
         yield from _selected(below) if below else [name]
 
 
-@dataclass(frozen=True)
+@struct
 class ReadOnly:
     name: str
 
@@ -187,7 +187,7 @@ class ReadOnly:
             yield from map(cls, filter(case.wording.names, names))
 
 
-@dataclass(frozen=True)
+@struct
 class WrongState:
     """The entity is in a state in which no success found one."""
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from pytest_envfidelity.simulator.errors.precedents import Precedent
+from pytest_envfidelity.simulator.state.profile import NO_VALUES
 from pytest_envfidelity.simulator.state.turn import Fault
 from pytest_envfidelity.simulator.values import number, text
 
@@ -33,24 +34,22 @@ def is_beyond(recorded: Precedent, refused: float, value: float, valid: Sequence
 
 def is_refused_too(recorded: Precedent, fault: Fault) -> bool:
     """For a fault of the same cause and field as the recorded one."""
-    examples = fault.kind.examples.get(fault.name, []) if fault.kind else []
+    profile = fault.kind.profile(fault.name) if fault.kind else NO_VALUES
     old, new = recorded.fault.value, fault.value
     if fault.cause == "length":
-        lengths = [len(each) for each in examples if each and isinstance(each, str)]
-        return is_beyond(recorded, len(text(old)), len(text(new)), lengths)
+        return is_beyond(recorded, len(text(old)), len(text(new)), profile.lengths)
     if fault.cause == "range":
-        valid = [found for each in examples if (found := number(each)) is not None]
-        return is_beyond(recorded, number(old) or 0, number(new) or 0, valid)
+        return is_beyond(recorded, number(old) or 0, number(new) or 0, profile.numbers)
     if fault.cause == "bad-size":
         return is_beyond(recorded, number(old) or 0, number(new) or 0, [1])
     if new != old and recorded.wording.lists(new):
         return False
-    spelled = [text(each) for each in examples if each]
+    spelled = [text(each) for each in profile.values if each]
     if new == old or any(map(recorded.wording.lists, spelled)):
         return True
     if text(old).isupper() and len(text(old)) == len(text(new)) <= 3:
         return False  # a country or currency: most codes are valid
-    if len(spelled) > 2 and len(set(spelled)) == len(spelled):
+    if profile.are_distinct:
         # No two entities share a value, so there is no set to choose from: the fault was in the spelling.
         odd = set(_PUNCTUATION.findall(text(old))) - set("".join(spelled))
         return bool(odd.intersection(text(new)))

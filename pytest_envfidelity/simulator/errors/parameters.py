@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import EVERYTHING, FILTER_NOISE, OPERATOR_OF
-from pytest_envfidelity.simulator.dialect.parameters import Name, parameters, role_of
+from pytest_envfidelity.simulator.dialect.parameters import Name, role_of
 from pytest_envfidelity.simulator.lists.order import sort_key, sort_terms
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead, pool_of
 from pytest_envfidelity.simulator.state.schema import EntityType
-from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn
 from pytest_envfidelity.simulator.values import is_key, text, whole
 from pytest_envfidelity.simulator.views.trees import selection_in
 from pytest_envfidelity.simulator.words import squash
@@ -37,10 +37,9 @@ _WILDCARDS = EVERYTHING | {"none", "null", "me", "0", "-1", "open", "closed", "t
 _PLAIN_NAME = re.compile(r"[A-Za-z_]\w*")
 
 
-def in_parameters(operation: Operation, turn: Turn, causes: Container[str]) -> Iterator[Fault]:
-    """Finding a page beyond the end takes a run of the list, so it is looked for only if it is among `causes`."""
+def in_parameters(operation: Operation, turn: Turn, matters: Concern) -> Iterator[Fault]:
     kind, listing = operation.kind, operation if isinstance(operation, ListRead) else None
-    for name, value in parameters(turn.request).items():
+    for name, value in turn.request.parameters.items():
         role = listing.query.role(name, value) if listing else role_of(name)
         if isinstance(value, str) and value[:1] in ("{", "[") and value[-1] not in "}]":
             yield Fault("bad-syntax", kind, name[-1], value, name)
@@ -49,11 +48,20 @@ def in_parameters(operation: Operation, turn: Turn, causes: Container[str]) -> I
                 yield Fault("bad-parameter", kind, name[-1], value, name)
             elif role == "limit":
                 yield Fault("bad-size", kind, name[-1], value, name)
-            elif role == "page" and listing and "bad-page" in causes and _is_past_the_end(listing, turn):
+            elif (
+                role == "page"
+                and listing
+                and matters("bad-page", listing.kind, name[-1])
+                and _is_past_the_end(listing, turn)
+            ):
                 yield Fault("bad-page", kind, name[-1], value, name)
         elif role in ("fields", "expand") and kind:
-            named = [each for each, _ in selection_in(value, kind) if not _names_relatives(operation, each)]
-            yield from (Fault("unknown-field", kind, name[-1], each, name) for each in _strange(kind, named))
+            named = [each for each, _ in selection_in(value, kind)]
+            yield from (
+                Fault("unknown-field", kind, name[-1], each, name)
+                for each in _strange(kind, named)
+                if not _names_relatives(operation, each)
+            )
         elif listing:
             yield from _in_query(listing, turn, role, name, value)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -13,6 +13,7 @@ from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.schema import KEY
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, is_key, leaves, name_at, text
 from pytest_envfidelity.simulator.words import squash
 
@@ -26,7 +27,7 @@ class Past(NamedTuple):
     vocabulary: Vocabulary
 
 
-@dataclass(frozen=True)
+@struct
 class Revision:
     carrier: str
     """`If-Match`, or the squashed name of a member or parameter."""

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
 
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json, type_name
@@ -15,36 +14,50 @@ from pytest_envfidelity.simulator.dialect.messages import Reply, Request
 from pytest_envfidelity.simulator.errors.frameworks import COERCING, FRAMEWORKS, OPEN, THOROUGH
 from pytest_envfidelity.simulator.errors.precedents import Precedent
 from pytest_envfidelity.simulator.state.turn import Fault
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.values import ABSENT, is_url, map_scalars, name_at, number, text
 
 _BLANK = re.compile(r"\{(name|value|repr|json|type|given|\*)\}")
+_SPELLINGS: dict[str, Callable[[Json], str]] = {"value": text, "repr": repr, "json": json.dumps}
 _TYPES = "integer|number|float|boolean|string|array|list|object|dict|str|int"
 
 
-class Phrase(NamedTuple):
+@struct
+class Phrase:
     topic: str
     template: str
     code: str = ""
 
-    @property
+    @lazy
+    def _pieces(self) -> list[str]:
+        """Fixed parts and blanks, in turns."""
+        return _BLANK.split(self.template)
+
+    @lazy
     def core(self) -> str:
         """Its longest fixed part."""
-        return max(_BLANK.split(self.template)[::2], key=len)
+        return max(self._pieces[::2], key=len)
 
     def pattern(self, fault: Fault) -> str:
-        value = f"['\"]?{re.escape(text(fault.value))}['\"]?"
-        blanks = {"name": re.escape(_name(fault)), "value": re.escape(text(fault.value)), "repr": value, "json": value}
-        blanks |= {"type": f"(?:{_TYPES})", "given": r"\w+", "*": r"\w+"}
-        return "".join(
-            blanks[each] if at % 2 else re.escape(each) for at, each in enumerate(_BLANK.split(self.template))
-        )
+        return "".join([_matching(each, fault) if at % 2 else re.escape(each) for at, each in enumerate(self._pieces)])
 
     def filled(self, fault: Fault) -> str:
+        return "".join([self._filling(each, fault) if at % 2 else each for at, each in enumerate(self._pieces)])
+
+    def _filling(self, blank: str, fault: Fault) -> str:
         value = None if fault.value is ABSENT else fault.value
-        blanks = {"name": _name(fault), "value": text(value), "repr": repr(value), "json": json.dumps(value)}
-        given = type(value).__name__ if "list of items" in self.template else type_name(value)
-        blanks |= {"type": _expected(fault), "given": given, "*": _expected(fault)}
-        return _BLANK.sub(lambda found: blanks[found[1]], self.template)
+        if blank == "given":
+            return type(value).__name__ if "list of items" in self.template else type_name(value)
+        if blank in _SPELLINGS:
+            return _SPELLINGS[blank](value)
+        return _name(fault) if blank == "name" else _expected(fault)
+
+
+def _matching(blank: str, fault: Fault) -> str:
+    if blank in _SPELLINGS:
+        value = re.escape(text(fault.value))
+        return value if blank == "value" else f"['\"]?{value}['\"]?"
+    return re.escape(_name(fault)) if blank == "name" else f"(?:{_TYPES})" if blank == "type" else r"\w+"
 
 
 @cache
@@ -85,11 +98,11 @@ def topics(fault: Fault) -> tuple[str, ...]:
     return (fault.cause,)
 
 
-@dataclass(frozen=True)
+@struct
 class Stock:
     precedents: list[Precedent]
 
-    @cached_property
+    @lazy
     def _spoken(self) -> tuple[str, dict[int, Phrase]]:
         """The framework that accounts for most recorded words, and the phrase of each precedent that has one."""
         heard = {framework: dict(self._heard(framework)) for framework in FRAMEWORKS}
@@ -103,7 +116,7 @@ class Stock:
             if phrase := next((each for each in likely if re.search(each.pattern(precedent.fault), said)), None):
                 yield id(precedent), phrase
 
-    @property
+    @lazy
     def _framework(self) -> str | None:
         return self._spoken[0] if self._spoken[1] else None
 
@@ -130,8 +143,13 @@ class Stock:
         framework, heard = self._spoken
         if fault.cause == "bad-parameter" and heard and framework.startswith("pydantic"):
             return next(each for each in _phrases(framework) if each.topic == "integer")
-        known: Iterable[Phrase] = (*heard.values(), *_phrases(framework)) if heard else ()
-        return next((each for topic in topics(fault) for each in known if each.topic == topic), None)
+        return next(filter(None, map(self._by_topic.get, topics(fault))), None) if heard else None
+
+    @lazy
+    def _by_topic(self) -> dict[str, Phrase]:
+        """Of two phrases on a topic, one that was heard counts."""
+        framework, heard = self._spoken
+        return {each.topic: each for each in reversed((*heard.values(), *_phrases(framework)))}
 
     def restated(self, base: Precedent, fault: Fault, request: Request) -> Reply | None:
         """The recorded error `base`, turned into the same framework's error for this fault."""
@@ -153,12 +171,12 @@ class Stock:
 
         if reply.raw is not None and reply.raw.kind == "text":
             return replace(reply, raw=Body(swapped(reply.raw.text), reply.raw.content_type))
-        return replace(reply, body=swapped(reply.body))
+        return reply.with_body(swapped(reply.body))
 
 
 def with_message(reply: Reply, message: str) -> Reply:
     """An error with another sentence in place of its own."""
-    return replace(reply, body=map_scalars(reply.body, lambda each: message if " " in text(each) else each))
+    return reply.with_body(map_scalars(reply.body, lambda each: message if " " in text(each) else each))
 
 
 def _fits(phrase: Phrase, fault: Fault) -> bool:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from pytest_envfidelity.core.jsonvalue import Json, type_name
 from pytest_envfidelity.simulator.clocks import instant
-from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, Record
-from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import ABSENT, is_date, is_key, number, text
+from pytest_envfidelity.simulator.state.profile import NO_VALUES, Profile
+from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
+from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn, any_fault
+from pytest_envfidelity.simulator.values import ABSENT, is_key, number, text
 from pytest_envfidelity.simulator.writes.codecs import Sent, operated
 from pytest_envfidelity.simulator.writes.consequences import referrers
 from pytest_envfidelity.simulator.writes.members import Member
@@ -20,12 +21,12 @@ from pytest_envfidelity.simulator.writes.references import find_target, named_in
 if TYPE_CHECKING:
     from pytest_envfidelity.simulator.writes.writer import Writer
 
-_PATTERNS = (re.compile(r"[^@\s]+@[^@\s]+"), re.compile(r"#?(?:[0-9a-fA-F]{3}){1,2}"), re.compile(r"\w+://\S+"))
 _MOST_CLASHES = 100
-_IDENTIFIER = re.compile(r"[^\s!]+")
 
 
-def in_members(writer: Writer, turn: Turn, members: list[Member], held: Record) -> Iterator[Fault]:
+def in_members(
+    writer: Writer, turn: Turn, members: list[Member], held: Record, matters: Concern = any_fault
+) -> Iterator[Fault]:
     """`held` is the entity being updated, or for a create the fields that its path gives it."""
     kind = writer.kind
     for member in members:
@@ -34,106 +35,98 @@ def in_members(writer: Writer, turn: Turn, members: list[Member], held: Record) 
             yield Fault("unknown-member", kind, name, value, member.place)
         elif value in ("", None, []):
             yield Fault("blank", kind, name, value, member.place)
-        elif operated(Sent(kind, name, value, ABSENT, turn.store)) is NotImplemented:
-            yield from (Fault(cause, kind, name, value, member.place) for cause in _objections(writer, member, held))
-            yield from _broken(writer, turn, member)
-    yield from _clashes(writer, turn, members, held)
+        elif not isinstance(value, dict) or operated(Sent(kind, name, value, ABSENT, turn.store)) is NotImplemented:
+            for cause in _objections(writer, member, name, held):
+                if matters(cause, kind, name):
+                    yield Fault(cause, kind, name, value, member.place)
+            if member.field in kind.links:
+                yield from _broken(writer, turn, member, name)
+    yield from _clashes(writer, turn, members, held, matters)
 
 
-def absent(writer: Writer, members: list[Member], held: Record) -> Iterator[Fault]:
-    sent = {member.field or member.name for member in members} | {step for member in members for step in member.place}
-    home = next((place[:-1] for place in writer.places.values()), ())
-    for name in dict.fromkeys((*writer.places, *writer.kind.examples)):
-        if name not in sent and name not in held and name[0] not in "^~":
-            yield Fault("required", writer.kind, name, member=writer.places.get(name, (*home, name)))
+def absent(writer: Writer, members: list[Member], held: Record, matters: Concern) -> Iterator[Fault]:
+    sent = set[object](held)
+    for member in members:
+        sent.update((member.field, *member.place))
+    for name, place in writer.expected[matters]:
+        if name not in sent:
+            yield Fault("required", writer.kind, name, member=place)
 
 
-def _objections(writer: Writer, member: Member, held: Record) -> Iterator[str]:
-    kind, name, value = writer.kind, member.field or member.name, member.value
-    examples = [] if member.inside else kind.examples.get(name, [])
-    if name not in kind.links and _is_mistyped(value, writer.accepted.get(name, set()), examples):
-        yield "type"
-    elif isinstance(value, str) and is_date(kind.example(name)) and not instant(value):
-        yield "format"
-    elif name in kind.key and KEY in held and text(value) != text(held.get(name)):
-        yield "mismatch"
-    elif isinstance(value, str) and _breaks_pattern(value, examples, name in (*kind.key, *kind.aliases)):
-        yield "pattern"
-    elif isinstance(value, str) and name not in kind.links and member.field:
-        if not any(value == each or (isinstance(each, dict) and value in each.values()) for each in examples):
-            yield "choice"
-            lengths = [len(each) for each in examples if each and isinstance(each, str)]
-            if lengths and not min(lengths) <= len(value) <= max(lengths):
-                yield "length"
-    elif (amount := number(value)) is not None and name not in kind.links:
-        seen = [found for each in examples if (found := number(each)) is not None]
-        if seen and not min(seen) <= amount <= max(seen):
-            yield "range"
+def _objections(writer: Writer, member: Member, name: str, held: Record) -> tuple[str, ...]:
+    kind, value = writer.kind, member.value
+    known = NO_VALUES if member.inside else kind.profile(name)
+    is_link, is_text = name in kind.links, isinstance(value, str)
+    if not is_link and _is_mistyped(value, writer.accepted.get(name, set()), known):
+        return ("type",)
+    if is_text and kind.profile(name).is_date and not instant(value):
+        return ("format",)
+    if name in kind.key and KEY in held and text(value) != text(held.get(name)):
+        return ("mismatch",)
+    if is_text:
+        for pattern in known.address_patterns if name in kind.key or name in kind.aliases else known.patterns:
+            if not pattern.fullmatch(value):
+                return ("pattern",)
+    if is_link:
+        return ()
+    if is_text and member.field:
+        return (
+            ()
+            if value in known.choices
+            else ("choice", "length")
+            if _is_outside(len(value), known.lengths)
+            else ("choice",)
+        )
+    amount = number(value)
+    return ("range",) if amount is not None and _is_outside(amount, known.numbers) else ()
 
 
-def _breaks_pattern(value: str, examples: list[Json], is_address: bool) -> bool:
-    texts = [each for each in examples if each and isinstance(each, str)]
-    patterns = (*_PATTERNS, _IDENTIFIER) if is_address else _PATTERNS
-    return len(texts) > 2 and any(not each.fullmatch(value) and all(map(each.fullmatch, texts)) for each in patterns)
+def _is_outside(amount: float, rising: Sequence[float]) -> bool:
+    return bool(rising) and not rising[0] <= amount <= rising[-1]
 
 
-def _is_mistyped(value: Json, accepted: set[str], examples: list[Json]) -> bool:
-    amounts = [each for each in examples if each is not None]
-    if isinstance(value, str) and number(value) is None and amounts and all(map(_is_amount, amounts)):
+def _is_mistyped(value: Json, accepted: set[str], profile: Profile) -> bool:
+    if isinstance(value, str) and profile.are_amounts and number(value) is None:
         return True
-    known = (accepted | set(map(type_name, examples))) - {"null"}
-    if len(known) != 1 or type_name(value) in known:
+    given = type_name(value)
+    if given in accepted or given in profile.types or len(known := (accepted | profile.types) - {"null"}) != 1:
         return False
     if known == {"number"} or isinstance(value, int | float):
         return (
             number(value) is None
             or bool(known & {"array", "object"})
-            or (known == {"string"} and number(examples[0] if examples else None) is None)
+            or (known == {"string"} and number(profile.values[0] if profile.values else None) is None)
         )
     return not (known == {"boolean"} and text(value).lower() in ("true", "false", "0", "1")) and (
         known != {"object"} or bool(accepted)
     )
 
 
-def _is_amount(value: Json) -> bool:
-    """A number, or a decimal in quotes. Whole numbers in quotes may be codes."""
-    return number(value) is not None and (not isinstance(value, str) or "." in value)
+def _broken(writer: Writer, turn: Turn, member: Member, name: str) -> Iterator[Fault]:
+    link = writer.kind.links[name]
+    target = link.target
+    for mention in () if target in writer.offspring.nested else named_in(member.value, link):
+        if not find_target(mention, link, turn.store):
+            sent = mention.items() if isinstance(mention, dict) else ()
+            names = (each for key, each in sent if target.field_named(key) in (*target.key, *target.labels))
+            yield Fault("broken", writer.kind, name, next(names, mention), member.place, other_kind=target)
 
 
-def _broken(writer: Writer, turn: Turn, member: Member) -> Iterator[Fault]:
-    link = writer.kind.links.get(member.field or "")
-    for mention in named_in(member.value, link) if link and link.target not in writer.offspring.nested else ():
-        if link and not find_target(mention, link, turn.store):
-            names = (
-                [
-                    each
-                    for name, each in mention.items()
-                    if link.target.field_named(name) in (*link.target.key, *link.target.labels)
-                ]
-                if isinstance(mention, dict)
-                else [mention]
-            )
-            yield Fault(
-                "broken",
-                writer.kind,
-                member.field or "",
-                next(iter(names), mention),
-                member.place,
-                other_kind=link.target,
-            )
-
-
-def _clashes(writer: Writer, turn: Turn, members: list[Member], held: Record) -> Iterator[Fault]:
+def _clashes(writer: Writer, turn: Turn, members: list[Member], held: Record, matters: Concern) -> Iterator[Fault]:
     """Each sent value that another entity has, with the links that the two share."""
-    kind = writer.kind
-    links = {m.field: references(m.value, kind.links[m.field], turn.store) for m in members if m.field in kind.links}
-    own = held | links
-    for member in members:
-        if member.field and is_key(member.value) and (member.field not in kind.links or (member.field,) == kind.key):
-            for other in islice(turn.store.find(kind, member.field, member.value), _MOST_CLASHES):
+    kind, own = writer.kind, None
+    for place, value, field, _, _ in members:
+        may_clash = field and (field not in kind.links or (field,) == kind.key) and is_key(value)
+        if field and may_clash and matters("duplicate", kind, field):
+            for other in islice(turn.store.find(kind, field, value), _MOST_CLASHES):
                 if other[KEY] != held.get(KEY) and RETIRED not in other:
+                    own = held | _links_in(members, kind, turn.store) if own is None else own
                     shared = frozenset(name for name in kind.links if text(other.get(name)) == text(own.get(name)))
-                    yield Fault("duplicate", kind, member.field, member.value, member.place, other, kind, shared=shared)
+                    yield Fault("duplicate", kind, field, value, place, other, kind, shared=shared)
+
+
+def _links_in(members: list[Member], kind: EntityType, store: Store) -> Record:
+    return {m.field: references(m.value, kind.links[m.field], store) for m in members if m.field in kind.links}
 
 
 def dependants(writer: Writer, turn: Turn, record: Record) -> Iterator[Fault]:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
+from functools import lru_cache
+from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import VERBS
-from pytest_envfidelity.simulator.dialect.messages import Reply, Route
+from pytest_envfidelity.simulator.dialect.messages import Reply, Request, Route
 from pytest_envfidelity.simulator.errors.precedents import Precedent
 from pytest_envfidelity.simulator.errors.stock import Stock, topics, with_message
 from pytest_envfidelity.simulator.likeness import alike
+from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.values import UUID, grouped, number, text
+from pytest_envfidelity.simulator.structs import Memo, lazy
+from pytest_envfidelity.simulator.values import grouped, number, text
 
 VALIDATION = ("required", "type", "blank", "format", "choice", "range", "length", "pattern", "broken", "unknown-member")
 _STAND_INS = {
@@ -32,8 +33,34 @@ _STRANGE_NAMES = ("unknown-parameter", "unknown-field", "bad-sort")
 _DETAILS = 4
 """How many of the last measures of closeness count for less than being typical."""
 _PEERS = 5
-_KEY_FORMS = (re.compile(r"\d+"), UUID, re.compile(r"[0-9a-f]{24}"))
 _LEVELS = ("missing", "no-parent")
+
+
+class _Case(NamedTuple):
+    """All about a fault and its call that bears on the choice of a precedent."""
+
+    route: Route
+    cause: str
+    kind: EntityType | None
+    name: str
+    was_deleted: bool
+    is_malformed: bool
+    is_positive: bool
+    is_conditional: bool
+
+    @classmethod
+    def of(cls, fault: Fault, request: Request, route: Route) -> _Case:
+        is_positive, is_conditional = (number(fault.value) or 0) > 0, bool(request.call.header("if-none-match"))
+        return cls(
+            route,
+            fault.cause,
+            fault.kind,
+            fault.name,
+            fault.was_deleted,
+            _is_malformed(fault),
+            is_positive,
+            is_conditional,
+        )
 
 
 class Voice:
@@ -41,11 +68,14 @@ class Voice:
         self._by_cause = grouped(precedents, lambda each: each.fault.cause)
         self._lists_all = any(each.others for each in precedents)
         self._manners = {_manner(each.event.route) for each in self._of(*_LEVELS)}
-        self._chosen: dict[object, Precedent | None] = {}
+        self._same_cause = Memo[_Case, Precedent | None](lambda case: self._nearest(self._of(case.cause), case))
+        self._stand_in = Memo(self._choose_stand_in)
+        self._stock_base = Memo(self._choose_stock_base)
+        self._absence = Memo(self._choose_not_found)
         self._typical: dict[int, int] = {}
         self.stock = Stock([each for each in precedents if each.fault.cause not in _LEVELS])
 
-    @cached_property
+    @lazy
     def on_strange_names(self) -> list[Precedent]:
         """The errors for a field that does not exist which would read the same in a filter, a sort or a selection."""
         known = self._of(*_STRANGE_NAMES)
@@ -62,52 +92,57 @@ class Voice:
             for other in (each for each in faults[1:] if each.cause in VALIDATION and each.name not in said):
                 said.add(other.name)
                 more = self._reply(other, turn, route)
-                reply = replace(reply, body=_merged(reply.body, more.body)) if more else reply
+                reply = reply.with_body(_merged(reply.body, more.body)) if more else reply
         return reply
 
     def _reply(self, fault: Fault, turn: Turn, route: Route) -> Reply | None:
         if fault.cause in _LEVELS:
             return self._not_found(fault, turn, route)
-        precedent = self._nearest(self._of(fault.cause), fault, turn, route)
+        case = _Case.of(fault, turn.request, route)
+        precedent = self._same_cause[case]
         is_exact = precedent and precedent.fault.kind is fault.kind and precedent.fault.name == fault.name
         if not is_exact:
             turn.doubt(f"the capture lacks this error ({fault.cause}), so another is reworded", unfamiliar=True)
         elif precedent and precedent.event.route != route:
             turn.doubt(f"this error ({fault.cause}) was recorded on another route")
-        if stock := self._from_stock(precedent, fault, turn, route):
+        if stock := self._from_stock(precedent, fault, turn, case):
             return stock
         if precedent is None and fault.cause == "broken" and fault.other_kind and self._of(*_LEVELS):
             return self._not_found(
                 Fault("missing", fault.other_kind, fault.other_kind.key[-1], fault.value), turn, route
             )
         if fault.cause in _STRANGE_NAMES and not (precedent and _is_alike_parameter(precedent.fault, fault)):
-            precedent = self._nearest(self.on_strange_names, fault, turn, route) or precedent
+            precedent = self._nearest(self.on_strange_names, case) or precedent
             fault = _recast(fault, precedent.fault) if precedent else fault
-        for causes in (_STAND_INS.get(fault.cause, ()), VALIDATION):
-            precedent = precedent or self._nearest(self._of(*causes), fault, turn, route)
+        precedent = precedent or self._stand_in[case]
         return precedent.reworded(fault, turn.request) if precedent else None
 
-    def _from_stock(self, precedent: Precedent | None, fault: Fault, turn: Turn, route: Route) -> Reply | None:
+    def _choose_stand_in(self, case: _Case) -> Precedent | None:
+        return self._nearest(self._of(*_STAND_INS.get(case.cause, ())), case) or self._nearest(
+            self._of(*VALIDATION), case
+        )
+
+    def _from_stock(self, precedent: Precedent | None, fault: Fault, turn: Turn, case: _Case) -> Reply | None:
         """Only where no recorded error of this cause says the same thing."""
         if precedent and topics(precedent.fault) == topics(fault) and fault.cause != "type":
             return None
         if fault.cause == "bad-page" and not precedent:
-            phrase, missing = self.stock.phrase_for(fault), self._nearest(self._of("missing"), fault, turn, route)
+            phrase, missing = self.stock.phrase_for(fault), self._nearest(self._of("missing"), case)
             return with_message(missing.event.reply, phrase.template) if phrase and missing else None
         if precedent and self.stock.phrase_of(precedent):
             return self.stock.restated(precedent, fault, turn.request)
         if precedent and fault.cause not in ("range", "pattern"):
             return None
-        bases = [each for each in self.stock.precedents if self.stock.phrase_of(each)]
-        with_value = [each for each in bases if (each.fault.cause == "required") == (fault.cause == "required")]
-        base = self._nearest(with_value or bases, fault, turn, route)
+        base = self._stock_base[case]
         return self.stock.restated(base, fault, turn.request) if base else None
 
+    def _choose_stock_base(self, case: _Case) -> Precedent | None:
+        bases = [each for each in self.stock.precedents if self.stock.phrase_of(each)]
+        with_value = [each for each in bases if (each.fault.cause == "required") == (case.cause == "required")]
+        return self._nearest(with_value or bases, case)
+
     def _not_found(self, fault: Fault, turn: Turn, route: Route) -> Reply | None:
-        case = (route, fault.cause, fault.kind, fault.name, fault.was_deleted, _is_malformed(fault))
-        if case not in self._chosen:
-            self._chosen[case] = self._choose_not_found(fault, turn, route)
-        precedent = self._chosen[case]
+        precedent = self._absence[_Case.of(fault, turn.request, route)]
         if precedent is None:
             turn.doubt("the capture lacks the error for a missing entity", unfamiliar=True)
             return None
@@ -121,14 +156,12 @@ class Voice:
             turn.doubt(f"this error ({fault.cause}) was recorded on another route")
         return precedent.reworded(fault, turn.request)
 
-    def _choose_not_found(self, fault: Fault, turn: Turn, route: Route) -> Precedent | None:
-        known = self._of(*_LEVELS)
-        own = self._nearest(known, fault, turn, route)
-        if own is None or _manner(own.event.route) == _manner(route):
+    def _choose_not_found(self, case: _Case) -> Precedent | None:
+        known, manner = self._of(*_LEVELS), _manner(case.route)
+        own = self._nearest(known, case)
+        if own is None or _manner(own.event.route) == manner:
             return own
-        peer = self._nearest(
-            [each for each in known if _manner(each.event.route) == _manner(route)], fault, turn, route
-        )
+        peer = self._nearest([each for each in known if _manner(each.event.route) == manner], case)
         return peer if peer and self._goes_by_manner(own, peer) else own
 
     def _goes_by_manner(self, own: Precedent, peer: Precedent) -> bool:
@@ -151,39 +184,40 @@ class Voice:
     def _of(self, *causes: str) -> list[Precedent]:
         return [each for cause in causes for each in self._by_cause.get(cause, ())]
 
-    def _nearest(self, known: Sequence[Precedent], fault: Fault, turn: Turn, route: Route) -> Precedent | None:
+    def _nearest(self, known: Sequence[Precedent], new: _Case) -> Precedent | None:
         def closeness(precedent: Precedent) -> tuple[object, ...]:
-            old, event = precedent.fault, precedent.event
-            conditional = [bool(each.call.header("if-none-match")) for each in (event.request, turn.request)]
-            types = [type(each.kind.example(each.name)) if each.kind else None for each in (old, fault)]
+            event = precedent.event
+            old = _Case.of(precedent.fault, event.request, event.route)
+            types = [type(each.kind.example(each.name)) if each.kind else None for each in (old, new)]
             return (
                 not precedent.others,
-                conditional[0] == conditional[1],
-                (event.route.method == "GET") == (route.method == "GET") or not event.request.selection,
-                old.cause not in _LEVELS or _is_malformed(old) == _is_malformed(fault),
-                fault.was_deleted or not _is_tombstone(precedent),
-                old.kind is fault.kind,
-                old.cause == fault.cause,
+                old.is_conditional == new.is_conditional,
+                (old.route.method == "GET") == (new.route.method == "GET") or not event.request.selection,
+                old.cause not in _LEVELS or old.is_malformed == new.is_malformed,
+                new.was_deleted or not _is_tombstone(precedent),
+                old.kind is new.kind,
+                old.cause == new.cause,
                 not event.reply.failed,
-                old.cause in _LEVELS or (old.name == fault.name and old.kind is fault.kind),
-                old.cause in _LEVELS or old.name == fault.name or old.cause == "duplicate",
-                event.route == route,
-                old.was_deleted == fault.was_deleted,
-                old.cause != "duplicate" or _is_scoped(old) == _is_scoped(fault),
-                old.name == fault.name,
+                old.cause in _LEVELS or (old.name == new.name and old.kind is new.kind),
+                old.cause in _LEVELS or old.name == new.name or old.cause == "duplicate",
+                old.route == new.route,
+                old.was_deleted == new.was_deleted,
+                old.cause != "duplicate" or _is_scoped(old.kind) == _is_scoped(new.kind),
+                old.name == new.name,
                 types[0] is types[1],
-                ((number(old.value) or 0) > 0) == ((number(fault.value) or 0) > 0),
-                event.route.method == route.method,
+                old.is_positive == new.is_positive,
+                old.route.method == new.route.method,
             )
 
-        usable = [each for each in known if each.event.reply.failed or each.event.route.method == route.method]
-        best = sorted(usable, key=closeness, reverse=True)[:_PEERS]
-        if len(best) < 2 or best[0].fault.kind is fault.kind:
+        usable = [each for each in known if each.event.reply.failed or each.event.route.method == new.route.method]
+        best = sorted(usable, key=closeness, reverse=True)[:_PEERS] if len(usable) > 1 else usable
+        if len(best) < 2 or best[0].fault.kind is new.kind:
             return next(iter(best), None)
         # Another type's words must do: of those that fit as well, take the ones that most types share.
         return max(best, key=lambda each: (closeness(each)[:-_DETAILS], self._typicality(each)))
 
 
+@lru_cache(maxsize=1024)
 def _manner(route: Route) -> tuple[str, ...]:
     """What a route does, whatever the type."""
     method = "PUT" if route.method == "PATCH" else route.method
@@ -209,8 +243,8 @@ def _recast(fault: Fault, like: Fault) -> Fault:
 
 def _is_malformed(fault: Fault) -> bool:
     """A malformed id often gets another error than one that is merely unknown."""
-    key = text(fault.kind.example(fault.name)) if fault.kind else ""
-    return any(form.fullmatch(key) and not form.fullmatch(text(fault.value)) for form in _KEY_FORMS)
+    forms = fault.kind.profile(fault.name).key_forms if fault.kind else ()
+    return any(not form.fullmatch(text(fault.value)) for form in forms)
 
 
 def _is_tombstone(precedent: Precedent) -> bool:
@@ -221,8 +255,8 @@ def _is_tombstone(precedent: Precedent) -> bool:
     return reply.status == 410 or (isinstance(reply.body, dict) and len(reply.body.keys() & fault.kind.examples) > 4)
 
 
-def _is_scoped(fault: Fault) -> bool:
-    return bool(fault.kind and fault.kind.parents)
+def _is_scoped(kind: EntityType | None) -> bool:
+    return bool(kind and kind.parents)
 
 
 def _merged(left: Json, right: Json) -> Json:

@@ -5,22 +5,26 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
+from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant
 from pytest_envfidelity.simulator.lists.fields import FieldPath, reach
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import as_list, is_date, is_url, leaves, number, text
+from pytest_envfidelity.simulator.structs import struct
+from pytest_envfidelity.simulator.values import as_list, is_date, is_scalar, is_url, leaves, number, text
 
 _TRUE, _FALSE = ("true", "1", "yes", "on"), ("false", "0", "no", "off")
 _ORDERINGS = {"gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": operator.le}
 _OPPOSITES = {"ne": "eq", "nin": "in", "lacks": "contains"}
 _SEPARATOR = re.compile(r"[,|]")
 _REGEX_SECONDS = 0.05
+
+
+_Match: TypeAlias = Callable[[Json], bool]
+"""Says whether one held value fits. What depends only on the wanted value is worked out before."""
 
 
 class Condition(NamedTuple):
@@ -35,8 +39,17 @@ def always(*fields: str) -> Condition:
 
 def joined(conditions: Iterable[Condition], how: Callable[[Iterable[bool]], bool] = all) -> Condition:
     parts = list(conditions)
-    fields = frozenset(name for part in parts for name in part.fields)
-    return Condition(lambda record, store: how(part.holds(record, store) for part in parts), fields)
+    if len(parts) == 1:
+        return parts[0]
+    tests, decisive = [part.holds for part in parts], how is any
+
+    def holds(record: Record, store: Store) -> bool:
+        for test in tests:
+            if bool(test(record, store)) is decisive:
+                return decisive
+        return not decisive
+
+    return Condition(holds, frozenset().union(*[part.fields for part in parts]))
 
 
 def negated(condition: Condition) -> Condition:
@@ -63,8 +76,7 @@ def comparison(kind: EntityType, path: FieldPath, name: str, wanted: Json) -> Co
     """The condition that the values at `path` stand in that relation to `wanted`."""
     if name in _OPPOSITES:
         return negated(comparison(kind, path, _OPPOSITES[name], wanted))
-    test = _test(name, wanted)
-    labels = name not in _ORDERINGS
+    test, labels = _test(name, wanted), name not in _ORDERINGS
     return Condition(lambda record, store: test(reach(store, kind, record, path, labels=labels)), frozenset(path[:1]))
 
 
@@ -76,7 +88,7 @@ class Clause(NamedTuple):
     value: Json
 
 
-@dataclass(frozen=True)
+@struct
 class Meaning:
     """A parameter that compares one field with its value."""
 
@@ -101,52 +113,71 @@ def _test(name: str, wanted: Json) -> Callable[[list[Json]], bool]:
         return lambda held: not held or wanted in held
     if isinstance(wanted, str) and _SEPARATOR.search(wanted) and name in ("eq", "in", "all", "between"):
         options = [each.strip(" \"'[]") for each in _SEPARATOR.split(wanted)] + [wanted] * (name == "eq")
+    if name == "between" and len(options) != 2:
+        return lambda held: False
     if name == "between":
-        return lambda held: (
-            len(options) == 2 and any(_ordered("ge", h, options[0]) and _ordered("le", h, options[1]) for h in held)
-        )
-    if name == "all":
-        return lambda held: all(any(_equal(each, option) for each in held) for option in options)
-    if name in _ORDERINGS:
-        return lambda held: any(_ordered(name, each, option) for each in held for option in options)
-    match = _MATCHES.get(name, _equal)
-    return lambda held: any(match(each, option) for each in held for option in options)
+        is_above, is_below = _ordered("ge", options[0]), _ordered("le", options[1])
+        return lambda held: any(is_above(each) and is_below(each) for each in held)
+    matches = list(map(_MATCHES.get(name, _equal), options))
+    if len(matches) == 1:
+        return lambda held: any(map(matches[0], held))
+    how = all if name == "all" else any
+    return lambda held: how(any(map(match, held)) for match in matches)
 
 
 def _literal(value: Json) -> Json:
     """A typed literal, such as a pointer or a date, stands for its last member."""
+    if is_scalar(value):
+        return value
     return next((each for _, each in reversed(list(leaves(value)))), None)
 
 
-def _equal(held: Json, wanted: Json) -> bool:
-    if isinstance(held, bool):
-        return held is truth(wanted)
-    if is_url(held) or is_url(wanted):
-        longer, shorter = sorted((text(held).rstrip("/"), text(wanted).rstrip("/")), key=len, reverse=True)
-        return longer == shorter or (bool(shorter) and longer.endswith("/" + shorter.lstrip("/")))
-    if isinstance(held, str) and isinstance(wanted, str) and not is_date(held):
-        return held == wanted or ("." in held and number(held) is not None and number(held) == number(wanted))
-    if held in (0, 1) and wanted in ("true", "false"):
-        return bool(held) is truth(wanted)
-    if is_date(held) and is_date(wanted):
-        return instant(held) == instant(wanted) or held.startswith(wanted)
-    return number(held) is not None and number(held) == number(wanted)
+def _equal(wanted: Json) -> _Match:
+    flag, amount, is_link = truth(wanted), number(wanted), is_url(wanted)
+    is_word = isinstance(wanted, str) and amount is None and not is_link and not is_date(wanted)
+
+    def matches(held: Json) -> bool:
+        if isinstance(held, bool):
+            return held is flag
+        if is_link or is_url(held):
+            longer, shorter = sorted((text(held).rstrip("/"), text(wanted).rstrip("/")), key=len, reverse=True)
+            return longer == shorter or (bool(shorter) and longer.endswith("/" + shorter.lstrip("/")))
+        if isinstance(held, str) and isinstance(wanted, str):
+            if is_word or not is_date(held):
+                return held == wanted or ("." in held and amount is not None and number(held) == amount)
+            return is_date(wanted) and (instant(held) == instant(wanted) or held.startswith(wanted))
+        if held in (0, 1) and wanted in ("true", "false"):
+            return bool(held) is flag
+        return amount is not None and number(held) == amount
+
+    return matches
 
 
-def _ordered(name: str, held: Json, wanted: Json) -> bool:
-    for read in (instant, number) if is_date(held) or is_date(wanted) else (number,):
-        left, right = read(held), read(wanted)
-        if left is not None and right is not None:
-            return bool(_ORDERINGS[name](left, right))
-    comparable = isinstance(held, str) and isinstance(wanted, str) and is_date(held) == is_date(wanted)
-    return comparable and number(wanted) is None and bool(_ORDERINGS[name](held, wanted))
+def _ordered(name: str, wanted: Json) -> _Match:
+    relation, wants_date = _ORDERINGS[name], is_date(wanted)
+    moment, amount = instant(wanted), number(wanted)
+
+    def matches(held: Json) -> bool:
+        holds_date = is_date(held)
+        if moment and (holds_date or wants_date) and (held_moment := instant(held)):
+            return bool(relation(held_moment, moment))
+        if amount is not None:
+            return (held_amount := number(held)) is not None and bool(relation(held_amount, amount))
+        are_texts = isinstance(held, str) and isinstance(wanted, str)
+        return are_texts and holds_date == wants_date and bool(relation(held, wanted))
+
+    return matches
 
 
-def _contains(held: Json, wanted: Json, fold: Callable[[str], str] = str.lower) -> bool:
+def _contains(wanted: Json, fold: Callable[[str], str] = str.lower) -> _Match:
     """A substring, or a pattern where `%` or `*` stands for any text."""
-    haystack, pieces = fold(text(held)), fold(text(wanted)).replace("*", "%").split("%")
+    pieces = fold(text(wanted)).replace("*", "%").split("%")
     if len(pieces) == 1:
-        return pieces[0] in haystack
+        return lambda held: pieces[0] in fold(text(held))
+    return lambda held: _has_in_turn(fold(text(held)), pieces)
+
+
+def _has_in_turn(haystack: str, pieces: list[str]) -> bool:
     if not haystack.startswith(pieces[0]) or not haystack.endswith(pieces[-1]):
         return False
     position = 0
@@ -158,7 +189,7 @@ def _contains(held: Json, wanted: Json, fold: Callable[[str], str] = str.lower) 
     return True
 
 
-def _searches(held: Json, wanted: Json) -> bool:
+def _searches(wanted: Json, held: Json) -> bool:
     import regex
 
     try:
@@ -167,13 +198,14 @@ def _searches(held: Json, wanted: Json) -> bool:
         return False
 
 
-_MATCHES: dict[str, Callable[[Json, Json], bool]] = {
-    "ieq": lambda held, wanted: text(held).lower() == text(wanted).lower(),
+_MATCHES: dict[str, Callable[[Json], _Match]] = {
+    **{name: partial(_ordered, name) for name in _ORDERINGS},
+    "ieq": lambda wanted: lambda held: text(held).lower() == text(wanted).lower(),
     "contains": _contains,
-    "substring": lambda held, wanted: _contains(held, wanted, text),
-    "year": lambda held, wanted: is_date(held) and held[:4] == text(wanted),
-    "month": lambda held, wanted: is_date(held) and number(held[5:7]) == number(wanted),
-    "starts": lambda held, wanted: text(held).lower().startswith(text(wanted).lower()),
-    "ends": lambda held, wanted: text(held).lower().endswith(text(wanted).lower()),
-    "regex": _searches,
+    "substring": partial(_contains, fold=str),
+    "year": lambda wanted: lambda held: is_date(held) and held[:4] == text(wanted),
+    "month": lambda wanted: lambda held: is_date(held) and number(held[5:7]) == number(wanted),
+    "starts": lambda wanted: lambda held: text(held).lower().startswith(text(wanted).lower()),
+    "ends": lambda wanted: lambda held: text(held).lower().endswith(text(wanted).lower()),
+    "regex": lambda wanted: partial(_searches, wanted),
 }

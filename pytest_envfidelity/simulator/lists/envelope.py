@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from dataclasses import field, replace
+from functools import partial
 from itertools import islice
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.simulator.conventions import SIDE_LOADS
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.lists.guards import Guard, always, guards
 from pytest_envfidelity.simulator.lists.page_formulas import Formula, constant, formulas
 from pytest_envfidelity.simulator.lists.page_links import PageLink
 from pytest_envfidelity.simulator.lists.paging import Cursor, Page
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -42,7 +44,7 @@ _PAGING_HEADERS = frozenset(
 _LINK = re.compile(r'<([^>]*)>\s*;\s*rel="?(\w+)')
 
 
-@dataclass(frozen=True)
+@struct
 class _Part:
     formula: Formula
     guard: Guard = always
@@ -50,49 +52,55 @@ class _Part:
     is_exact: bool = True
 
     def __call__(self, page: Page) -> Json:
-        return self.formula(page) if self.guard(page) else self.otherwise
+        return self.formula(page) if self.guard is always or self.guard(page) else self.otherwise
 
 
-@dataclass(frozen=True)
+@struct
 class Envelope:
     parts: dict[Place, _Part]
     empty: Json = field(default_factory=list)
     """What stands for a list without entities. JSON that is made from protocol buffers leaves it out."""
 
-    @property
+    @lazy
     def is_exact(self) -> bool:
-        return all(part.is_exact for place, part in self.parts.items() if place[:1] != (_HEADER,))
+        return all(part.is_exact for _, part in self._in_body)
 
     @property
     def is_computed(self) -> bool:
         """Whether any part of the body depends on the list."""
-        return any(_varies(part) for place, part in self.parts.items() if place[:1] != (_HEADER,))
+        return any(_varies(part) for _, part in self._in_body)
 
-    @cached_property
+    @lazy
     def _link_arrays(self) -> list[Place]:
         return list(dict.fromkeys(at[: at.index(_BY_RELATION)] for at in self.parts if _BY_RELATION in at))
 
+    @lazy
+    def _in_body(self) -> list[tuple[Place, _Part]]:
+        return [(place, part) for place, part in self.parts.items() if place[:1] != (_HEADER,)]
+
+    @lazy
+    def _in_headers(self) -> list[tuple[Place, _Part]]:
+        return [(place, part) for place, part in self.parts.items() if place[:1] == (_HEADER,) and place != _STATUS]
+
     def around(self, page: Page, at: Place | None, items: Json) -> Reply:
         body: Json = [[]] if at == (0,) else ABSENT
-        headers: dict[str, list[str]] = {}
-        for place, part in self.parts.items():
-            value = ABSENT if place == _STATUS else part(page)
-            value = str(value) if isinstance(value, Cursor) else value
-            if value is not ABSENT and place[:1] == (_HEADER,):
-                spelled = f'<{value}>; rel="{place[2]}"' if len(place) > 2 else text(value)
-                headers.setdefault(str(place[1]), []).append(spelled)
-            elif value is not ABSENT:
-                body = planted(body, place, value)
+        for place, part in self._in_body:
+            if (value := part(page)) is not ABSENT:
+                body = planted(body, place, str(value) if isinstance(value, Cursor) else value)
         for holder in self._link_arrays:
             if links := dig(body, (*holder, _BY_RELATION)):
                 body = planted(body, holder, list(links.values()))
         if at is not None and (items or self.empty is not ABSENT or not at):
             body = planted(body, at, None if not items and self.empty is None else items)
-        return Reply(
-            self.parts[_STATUS](page),
-            {} if body is ABSENT else body,
-            tuple((name, ", ".join(values)) for name, values in headers.items()),
-        )
+        return Reply(self.parts[_STATUS](page), {} if body is ABSENT else body, self._headers(page))
+
+    def _headers(self, page: Page) -> Pairs:
+        headers: dict[str, str] = {}
+        for place, part in self._in_headers:
+            if (value := part(page)) is not ABSENT:
+                name, spelled = str(place[1]), f'<{value}>; rel="{place[2]}"' if len(place) > 2 else str(text(value))
+                headers[name] = f"{headers[name]}, {spelled}" if name in headers else spelled
+        return tuple(headers.items())
 
 
 def envelope_leaves(reply: Reply, at: Place | None) -> dict[Place, Json]:

@@ -45,7 +45,8 @@ def reach(store: Store, kind: EntityType, record: Record, path: FieldPath, *, la
         targets = store.follow(link, value)
         if len(path) > 1:
             return [each for target in targets for each in reach(store, link.target, target, path[1:], labels=labels)]
-        return [*as_list(value), *(each for t in targets for name in link.target.labels if (each := t.get(name)))]
+        names = link.target.labels
+        return as_list(value) + [each for target in targets for each in map(target.get, names) if each]
     if len(path) > 1:
         value = [found for item in as_list(value) for found in _members(item, path[1])]
     if is_scalar(value):

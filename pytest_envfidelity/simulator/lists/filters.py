@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import field
+from functools import partial
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
@@ -23,6 +23,7 @@ from pytest_envfidelity.simulator.lists.conditions import (
 from pytest_envfidelity.simulator.lists.fields import FieldPath, plain_paths, resolve
 from pytest_envfidelity.simulator.lists.names import Named, bound_in, take_apart
 from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.structs import Memo, lazy, struct
 from pytest_envfidelity.simulator.values import as_list, is_date, is_token, number, text
 from pytest_envfidelity.simulator.words import noun, squash, words
 
@@ -37,10 +38,9 @@ _GROUPS = {"and": "and", "must": "and", "or": "or", "should": "or", "not": "not"
 _NEGATIONS = ("not", "none", "mustnot")
 _BEFORE_EQUALS = {">": "ge", "<": "le", "!": "ne"}
 """In `size>=2`, the name ends in half of the operator."""
-_REMEMBERED_NAMES = 500
 
 
-@dataclass(frozen=True)
+@struct
 class Filters:
     kind: EntityType
     text_operator: str = "eq"
@@ -66,9 +66,10 @@ class Filters:
                 return _together(self._tree(tree, name) for tree in value)
             if len(value) == 3 and not self.split(name) and isinstance(value[0], str):
                 return self._triple(value[0], text(value[1]), value[2]) or self._fieldless(name, value)
-        if negation := next((at for at, piece in enumerate(name[:-1], 1) if squash(piece) in _NEGATIONS), None):
-            inner = self.read((*name[: negation - 1], *name[negation:]), value)
-            return inner and negated(inner)
+        for at, piece in enumerate(name[:-1]):
+            if squash(piece) in _NEGATIONS:
+                inner = self.read((*name[:at], *name[at + 1 :]), value)
+                return inner and negated(inner)
         found = self.split(name)
         return self.compare(*found, value) if found else self._fieldless(name, value)
 
@@ -118,22 +119,16 @@ class Filters:
         dates = (path for path in plain_paths(self.kind) if instant(self.kind.example(path[0])))
         yield from sorted(dates, key=lambda path: bool(kept.intersection(words(path[0]))))
 
-    def named(self, name: Name) -> Named | None:
-        if name not in self._names:
-            if len(self._names) >= _REMEMBERED_NAMES:
-                return take_apart(self.kind, name)
-            self._names[name] = take_apart(self.kind, name)
-        return self._names[name]
-
-    @cached_property
-    def _names(self) -> dict[Name, Named | None]:
-        return {}
+    @lazy
+    def named(self) -> Memo[Name, Named | None]:
+        return Memo(partial(take_apart, self.kind))
 
     def split(self, name: Name) -> tuple[FieldPath, str | None] | None:
         """The field that a name is about, and the operator that it adds."""
-        found = self.named(name)
-        symbol = SYMBOLS.get(name[-1]) or _BEFORE_EQUALS.get(name[-1][-1:])
-        return (found.path, self.operator(found.affix) or symbol) if found else None
+        found = self.named[name]
+        if not found:
+            return None
+        return found.path, self.operator(found.affix) or SYMBOLS.get(name[-1]) or _BEFORE_EQUALS.get(name[-1][-1:])
 
     def operator(self, spelled: str) -> str | None:
         return self.operators.get(spelled) or OPERATOR_OF.get(spelled)

@@ -138,7 +138,7 @@ def _alternatives(model: QueryModel, name: Name, role: str, lines: Sequence[Line
 
 def _other_filters(filters: Filters, name: Name) -> Iterator[Filters]:
     """Habits that hold for the whole application if they hold for this name."""
-    found = filters.named(name)
+    found = filters.named[name]
     if found and not found.affix:
         yield replace(filters, text_operator="contains")
     for operator in _NEAR_OPERATORS.get(filters.operator(found.affix) or "", ()) if found else ():

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Reply
-from pytest_envfidelity.simulator.dialect.parameters import Name, parameters
+from pytest_envfidelity.simulator.dialect.parameters import Name
 from pytest_envfidelity.simulator.lists.envelope import Envelope, Family, envelope_leaves
 from pytest_envfidelity.simulator.lists.paging import Page
 from pytest_envfidelity.simulator.lists.query import PAGING
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import Place, frozen, grouped, leaves, text
 
 
@@ -32,7 +32,7 @@ class Oddity(NamedTuple):
     sent: dict[Name, Json]
 
 
-@dataclass(frozen=True)
+@struct
 class Form:
     trigger: Trigger
     at: Place | None
@@ -42,7 +42,7 @@ class Form:
 
 def learn_forms(oddities: Sequence[Oddity], usual: Sequence[Page]) -> Iterator[Form]:
     """`usual` are pages of the same routes that came in the usual form."""
-    plain = [parameters(page.request) for page in usual]
+    plain = [page.request.parameters for page in usual]
     for trigger, same in grouped(oddities, lambda oddity: _trigger(oddity, plain)).items():
         if trigger:
             at = next((found for each in same if (found := _rows_at(each.reply.body, each.page)) is not None), None)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeAlias
 
-from pytest_envfidelity.simulator.dialect.parameters import Name, parameters
+from pytest_envfidelity.simulator.dialect.parameters import Name
 from pytest_envfidelity.simulator.lists.paging import Page
 from pytest_envfidelity.simulator.words import words
 
@@ -41,7 +41,7 @@ def guards(having: Sequence[Page], lacking: Sequence[Page], hints: set[str]) -> 
         yield always
         yield from (guard for _, guard in _GUARDS)
         return
-    sent = parameters(having[0].request)
+    sent = having[0].request.parameters
     named = [name for name in sent if hints.intersection(words(name[-1]))]
     unknown = [name for name in sent if having[0].role(name, sent[name]) in ("filter", "detail")]
     if not hints & {"next", "prev", "previous"}:
@@ -50,9 +50,9 @@ def guards(having: Sequence[Page], lacking: Sequence[Page], hints: set[str]) -> 
     yield from (partial(_is_sent, name, True) for name in unknown if not having[0].kind.field_named(name[0]))
     yield from (guard for _, guard in _GUARDS)
     yield from (partial(_is_sent, name, True) for name in sent)
-    yield from (partial(_is_sent, name, False) for name in parameters(lacking[0].request))
+    yield from (partial(_is_sent, name, False) for name in lacking[0].request.parameters)
     yield always
 
 
 def _is_sent(name: Name, expected: bool, page: Page) -> bool:
-    return (name in parameters(page.request)) == expected
+    return (name in page.request.parameters) == expected

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Event
-from pytest_envfidelity.simulator.dialect.parameters import Name, parameters
+from pytest_envfidelity.simulator.dialect.parameters import Name
 from pytest_envfidelity.simulator.lists.filters import with_options
 from pytest_envfidelity.simulator.lists.paging import Page
 from pytest_envfidelity.simulator.lists.query import QueryModel
 from pytest_envfidelity.simulator.state.schema import KEY, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Turn
+from pytest_envfidelity.simulator.structs import lazy, struct
 
 
-@dataclass(frozen=True)
+@struct
 class Line:
     """One recorded list, with the state as it was then."""
 
@@ -25,11 +23,11 @@ class Line:
     pool: list[Record]
     keys: list[str]
 
-    @cached_property
+    @lazy
     def sent(self) -> dict[Name, Json]:
-        return with_options(parameters(self.event.request))
+        return with_options(self.event.request.parameters)
 
-    @cached_property
+    @lazy
     def records(self) -> list[Record]:
         held = {record[KEY]: record for record in self.pool}
         return [held[key] for key in self.keys if key in held]
@@ -50,7 +48,7 @@ class Line:
             self._last[:] = [(model, model.run(Turn(self.event.request, self.store, NO_TIME), self.pool))]
         return self._last[0][1]
 
-    @cached_property
+    @lazy
     def _last(self) -> list[tuple[QueryModel, Page]]:
         return []
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import field
 from functools import lru_cache
 from itertools import pairwise, product
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
@@ -16,12 +16,16 @@ from pytest_envfidelity.simulator.lists.fields import FieldPath, linked_paths, p
 from pytest_envfidelity.simulator.lists.filters import Filters
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import as_list, is_scalar, is_token, is_url, number, spread, text
 from pytest_envfidelity.simulator.words import words
 
 _DIRECTIONS = {"asc": False, "ascending": False, "1": False, "false": False}
 _DIRECTIONS |= {"desc": True, "descending": True, "-1": True, "true": True}
 _SUFFIX = re.compile(r"(?:^|[\s:._|-]+)(asc|desc)(?:ending)?(?:[\s._]+nulls[\s_]?\w+)?$", re.IGNORECASE)
+
+
+_Rank: TypeAlias = tuple[int, Json]
 
 
 class SortKey(NamedTuple):
@@ -95,29 +99,30 @@ def sort_key(filters: Filters, name: str) -> SortKey | None:
 def sort_records(
     records: list[Record], keys: Sequence[SortKey], kind: EntityType, store: Store, collation: Collation
 ) -> list[Record]:
-    for key in reversed(keys):
-        ranks = [_rank(record, key.path, kind, store, collation) for record in records]
-        order = sorted(range(len(records)), key=ranks.__getitem__, reverse=key.descending)
-        records = [records[index] for index in order]
+    for key in reversed(keys) if len(records) > 1 else ():
+        records = sorted(records, key=_ranking(key.path, kind, store, collation), reverse=key.descending)
     return records
 
 
-def _rank(record: Record, path: FieldPath, kind: EntityType, store: Store, collation: Collation) -> tuple[int, Json]:
-    held = record.get(path[0])
-    if len(path) == 1 and type(held) is int and not collation.links_by_label:
-        return 0, held
-    link = kind.links.get(path[0])
-    if link and len(path) == 1 and collation.links_by_label:
-        path = (*path, *link.target.labels[:1])
-    found = reach(store, kind, record, path)
-    if not found:
-        return (9 if collation.nulls_last else -1), 0
-    value = found[0]
-    return _text_rank(value, collation.ignores_case) if isinstance(value, str) else (0, value)
+def _ranking(path: FieldPath, kind: EntityType, store: Store, collation: Collation) -> Callable[[Record], _Rank]:
+    if len(path) == 1 and path[0] in kind.links and collation.links_by_label:
+        path = (*path, *kind.links[path[0]].target.labels[:1])
+    name, is_own = path[0], len(path) == 1
+
+    def rank(record: Record) -> _Rank:
+        value = record.get(name)
+        if not is_own or type(value) not in (str, int):
+            found = reach(store, kind, record, path)
+            if not found:
+                return (9 if collation.nulls_last else -1), 0
+            value = found[0]
+        return _text_rank(value, collation.ignores_case) if isinstance(value, str) else (0, value)
+
+    return rank
 
 
 @lru_cache(maxsize=4096)
-def _text_rank(value: str, ignores_case: bool) -> tuple[int, Json]:
+def _text_rank(value: str, ignores_case: bool) -> _Rank:
     if (amount := number(value)) is not None:
         return 0, amount
     if moment := instant(value):
@@ -125,7 +130,7 @@ def _text_rank(value: str, ignores_case: bool) -> tuple[int, Json]:
     return 2, value.lower() if ignores_case else value
 
 
-@dataclass(frozen=True)
+@struct
 class DefaultOrder:
     """Entities go as they were once listed, new ones at one end, and then by the keys."""
 
@@ -134,7 +139,7 @@ class DefaultOrder:
     listed: dict[str, int] = field(default_factory=dict)
 
     def arrange(self, records: list[Record], kind: EntityType, store: Store, collation: Collation) -> list[Record]:
-        if self.listed or self.newest_first:
+        if len(records) > 1 and (self.listed or self.newest_first):
             unlisted = -1 if self.newest_first else len(self.listed)
             stored = records[::-1] if self.newest_first else records
             records = sorted(stored, key=lambda record: self.listed.get(record[KEY], unlisted))
@@ -214,17 +219,18 @@ class _Ranks:
 
     def _rises_of(self, path: FieldPath) -> list[int]:
         if path not in self._rises:
-            ranks = (
-                [_rank(each, path, self._kind, store, self._collation) for each in records]
-                for records, store in self._lines
-            )
+            ranks = (map(_ranking(path, self._kind, store, self._collation), records) for records, store in self._lines)
             self._rises[path] = [(a < b) - (a > b) for line in ranks for a, b in pairwise(line)]
         return self._rises[path]
 
     def _steps(self, keys: Sequence[SortKey]) -> list[int]:
         """For each two neighbours: 1 if the keys put them so, 0 if they tie, and -1 if they are out of order."""
-        ways = ([-rise if key.descending else rise for rise in self._rises_of(key.path)] for key in keys)
-        return [next(filter(None, step), 0) for step in zip(*ways, strict=True)]
+        steps: list[int] = []
+        for key in keys:
+            rises = self._rises_of(key.path)
+            way = [-rise for rise in rises] if key.descending else rises
+            steps = [step or rise for step, rise in zip(steps, way, strict=True)] if steps else way
+        return steps
 
     def follow(self, keys: Sequence[SortKey]) -> bool:
         return -1 not in self._steps(keys)

@@ -8,7 +8,6 @@ from functools import partial
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.dialect.parameters import parameters
 from pytest_envfidelity.simulator.lists.guards import asks_for_count
 from pytest_envfidelity.simulator.lists.page_links import PageLink, is_page_link, learn_link
 from pytest_envfidelity.simulator.lists.paging import EDGE_CURSOR, Cursor, Page, cursor_like
@@ -130,8 +129,8 @@ def _as_text(formula: Formula, page: Page) -> str:
 
 
 def _echoes(page: Page, pairs: list[tuple[Page, Json]]) -> Iterator[Formula]:
-    for sent in parameters(page.request):
-        yield partial(_echo, sent, commonest((v for p, v in pairs if sent not in parameters(p.request)), ""))
+    for sent in page.request.parameters:
+        yield partial(_echo, sent, commonest((v for p, v in pairs if sent not in p.request.parameters), ""))
 
 
 def _are_buttons(value: Json) -> bool:
@@ -161,7 +160,7 @@ def _range(page: Page) -> str:
 
 
 def _echo(name: tuple[str, ...], default: Json, page: Page) -> Json:
-    return parameters(page.request).get(name, default)
+    return page.request.parameters.get(name, default)
 
 
 def _count(name: str, flag: bool, side: str, page: Page) -> int:

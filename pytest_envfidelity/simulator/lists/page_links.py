@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 from typing import TypeAlias
@@ -16,6 +16,7 @@ from pytest_envfidelity.simulator.dialect.messages import nested
 from pytest_envfidelity.simulator.dialect.parameters import Name, flattened
 from pytest_envfidelity.simulator.lists.paging import Cursor, Page, cursor_like
 from pytest_envfidelity.simulator.state.schema import KEY
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import T, text
 
 Pairs: TypeAlias = list[tuple[str, str]]
@@ -28,7 +29,7 @@ _SAFE = ("", "as sent", " ", "@,:$[]/*", "@,:$/*", " @,:$[]/*'()", "[]", "all")
 _TEMPLATE = re.compile(r"\{[?&][\w,*]+\}$")
 
 
-@dataclass(frozen=True)
+@struct
 class PageLink:
     prefix: str
     cut: str | None

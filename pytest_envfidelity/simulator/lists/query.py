@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.dialect.parameters import Name, parameters, role_of
+from pytest_envfidelity.simulator.dialect.parameters import Name, role_of
 from pytest_envfidelity.simulator.lists.conditions import Clause, Condition, comparison, joined
 from pytest_envfidelity.simulator.lists.filters import Filters, lists_keys, with_options
 from pytest_envfidelity.simulator.lists.order import (
@@ -23,6 +23,7 @@ from pytest_envfidelity.simulator.lists.paging import Page, offset_of
 from pytest_envfidelity.simulator.lists.search import Search
 from pytest_envfidelity.simulator.state.schema import RETIRED, Record
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import as_list, is_blank, is_date, text, whole
 from pytest_envfidelity.simulator.words import words
 
@@ -35,7 +36,7 @@ _ALSO_FIELDS = ("search", "end", "detail", "last", "logic")
 """The roles whose usual names give way to a field of the same name."""
 
 
-@dataclass(frozen=True)
+@struct
 class QueryModel:
     """What a list's parameters do. Whatever the capture has not settled goes by convention."""
 
@@ -84,18 +85,20 @@ class QueryModel:
             return "filter"
         if role in PAGING and is_date(value):
             return "filter"
+        if role != "search":
+            return role
         is_text = all(isinstance(each, str) for each in as_list(value))
-        return "filter" if role == "search" and (not is_text or self.filters.read(name, value)) else role
+        return role if is_text and not self.filters.read(name, value) else "filter"
 
-    def condition(self, name: Name, value: Json) -> Condition | None:
+    def condition(self, name: Name, value: Json, role: str | None = None) -> Condition | None:
         if name in self.readers:
             return self.readers[name](value)
-        return self.search(value) if self.role(name, value) == "search" else self.filters.read(name, value)
+        return self.search(value) if (role or self.role(name, value)) == "search" else self.filters.read(name, value)
 
     def run(self, turn: Turn, pool: list[Record]) -> Page:
         asked: dict[str, Json] = {}
         conditions = []
-        for name, value in with_options(parameters(turn.request)).items():
+        for name, value in with_options(turn.request.parameters).items():
             role = self.role(name, value)
             if name not in self.checked and role not in ("fields", "expand", "detail"):
                 turn.doubt(f"the capture does not show what `{'.'.join(name)}` does on this route", unfamiliar=True)
@@ -103,19 +106,21 @@ class QueryModel:
                 asked[role] = not directions_in(value)[0]
             elif role not in ("filter", "search"):
                 asked[role] = value
-            elif not is_blank(value) and (condition := self.condition(name, value)):
+            elif not is_blank(value) and (condition := self.condition(name, value, role)):
                 conditions.append(condition)
-        stated = joined(conditions, any if conditions and text(asked.get("logic")).lower() == "or" else all)
-        if self.unstated and not self.unstated.fields & stated.fields:
-            stated = joined((self.unstated, stated))
-        pool = [record for record in pool if RETIRED not in record]
-        matched = (
-            [record for record in pool if stated.holds(record, turn.store)] if stated.fields or conditions else pool
-        )
+        if conditions and text(asked.get("logic")).lower() == "or":
+            conditions = [joined(conditions, any)]
+        if self.unstated and all(self.unstated.fields.isdisjoint(each.fields) for each in conditions):
+            conditions.insert(0, self.unstated)
+        matched = pool = [record for record in pool if RETIRED not in record]
+        for holds, _ in conditions:
+            matched = [record for record in matched if holds(record, turn.store)]
         return self._page(turn, pool, self._sorted(turn, matched, asked), asked)
 
     def _sorted(self, turn: Turn, records: list[Record], asked: dict[str, Json]) -> list[Record]:
         kind, keys = self.filters.kind, []
+        if SORTING.isdisjoint(asked):
+            return self.order.arrange(records, kind, turn.store, self.collation)
         directions = [True] if "sort down" in asked else directions_in(asked.get("direction"))
         direction = directions[0] if directions else None
         for index, (name, descending) in enumerate(sort_terms(asked.get("sort down", asked.get("sort")))):
@@ -138,9 +143,9 @@ class QueryModel:
         return sort_records(records, keys, kind, turn.store, self.collation)
 
     def _page(self, turn: Turn, pool: list[Record], matched: list[Record], asked: dict[str, Json]) -> Page:
-        limit, offset, number, end = (whole(asked.get(role)) for role in PAGING[:4])
+        limit, offset, number, end = [whole(asked[role]) if role in asked else None for role in PAGING[:4]]
         offset = offset and offset - self.first_offset
-        if (last := whole(asked.get("last"))) is not None:
+        if "last" in asked and (last := whole(asked["last"])) is not None:
             limit, offset = last, len(matched) - last
         if limit is None and asked.get("limit") != "all":
             limit = self.page_size or (self.numbered_page_size if number is not None else None)

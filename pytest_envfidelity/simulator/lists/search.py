@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import NEVER_GROUPS
@@ -12,6 +11,7 @@ from pytest_envfidelity.simulator.lists.expressions import read_expression
 from pytest_envfidelity.simulator.lists.fields import FieldPath, plain_paths, resolve
 from pytest_envfidelity.simulator.lists.filters import Filters
 from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import is_date, is_token, is_url, leaves, text
 
 _TERM = re.compile(r"""([-!]?)(?:([\w.]+):\s?|(\#))?([<>=~!-]*)("[^"]*"|'[^']*'|\[[^\]]*\]|[^\s+]+)""")
@@ -33,7 +33,7 @@ def text_paths(kind: EntityType) -> tuple[FieldPath, ...]:
     )
 
 
-@dataclass(frozen=True)
+@struct
 class Search:
     filters: Filters
     paths: tuple[FieldPath, ...]

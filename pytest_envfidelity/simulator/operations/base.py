@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import ClassVar
 
 from pytest_envfidelity.simulator.dialect.messages import Reply, Route
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType
-from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn
+from pytest_envfidelity.simulator.structs import keyword_struct
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class Operation:
     """Both methods raise a `Fault` where an entity that the call names is missing."""
 
@@ -25,9 +25,9 @@ class Operation:
     effect: ClassVar[str]
     writes: ClassVar[bool] = False
 
-    def suspects(self, turn: Turn) -> Iterator[Fault]:
-        """What the application might object to. Changes nothing."""
-        yield from ()
+    def suspects(self, turn: Turn, matters: Concern) -> Iterator[Fault]:
+        """What the application might object to, leaving out at will what does not matter. Changes nothing."""
+        return iter(())
 
     def run(self, turn: Turn) -> Reply:
         raise NotImplementedError

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Route
 from pytest_envfidelity.simulator.discovery.bags import route_noun
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType
-from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn
+from pytest_envfidelity.simulator.structs import keyword_struct
 from pytest_envfidelity.simulator.values import as_list, is_key, leaves
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class LabelEdit(Operation):
     kind: EntityType
     name: str
@@ -26,7 +26,7 @@ class LabelEdit(Operation):
     def _new(self, turn: Turn) -> list[str]:
         return [value for _, value in leaves(turn.request.body) if is_key(value)][:1]
 
-    def suspects(self, turn: Turn) -> Iterator[Fault]:
+    def suspects(self, turn: Turn, matters: Concern) -> Iterator[Fault]:
         held = [label for record in turn.store.table(self.kind).values() for label in as_list(record.get(self.name))]
         if turn.request.segments[-1] not in held:
             raise Fault("missing", None, self.name, turn.request.segments[-1])

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from itertools import islice
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
-from pytest_envfidelity.simulator.dialect.parameters import parameters
 from pytest_envfidelity.simulator.discovery.bags import Bag, route_noun
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.discovery.history import History
@@ -29,6 +27,7 @@ from pytest_envfidelity.simulator.operations.statistics import Statistics, with_
 from pytest_envfidelity.simulator.state.address import Address, key_arguments
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
+from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -120,7 +119,7 @@ class ReadLearner:
         view, samples = self._studio.view(bags), self._samples[route]
         if view is None or not samples:
             return None
-        sent = [parameters(event.request) for bag in bags for event in spread(bag.events, 20)]
+        sent = [event.request.parameters for bag in bags for event in spread(bag.events, 20)]
         return ListRead(
             route=route,
             steps=self._catalog.steps.of(route),
@@ -135,7 +134,7 @@ class ReadLearner:
             ),
         )
 
-    @cached_property
+    @lazy
     def _forms(self) -> list[Form]:
         oddities, usual = [], []
         for route, events in self._catalog.timeline.successes.items():
@@ -143,7 +142,7 @@ class ReadLearner:
             home = Route(route.method, route.template[:-1]) if name[:1] == "?" else route
             bags = self._catalog.bags_at[home] if home in self._queries else []
             for event in spread(events, _LINES) if bags else ():
-                sent = ({} if home == route else {(name[1:],): value}) | parameters(event.request)
+                sent = ({} if home == route else {(name[1:],): value}) | event.request.parameters
                 is_odd = home != route or _is_odd(event, bags[0])
                 if is_odd and (line := self._line(home, event, [])):
                     oddities.append(Oddity(line.page(self._queries[home]), event.reply, sent))
@@ -160,11 +159,11 @@ class ReadLearner:
         )
         return commonest((each for each in found if not each), default)
 
-    @cached_property
+    @lazy
     def _usual_empty(self) -> Json:
         return self._empty_of(self._queries, ABSENT if self._omits_empty else [])
 
-    @cached_property
+    @lazy
     def _omits_empty(self) -> bool:
         """No answer has an empty array or a null, though some entities lack an array that others have."""
         kinds = self._catalog.kinds

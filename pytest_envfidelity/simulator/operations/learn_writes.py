@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from pytest_envfidelity.simulator.dialect.messages import Route
@@ -16,6 +16,7 @@ from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead
 from pytest_envfidelity.simulator.operations.writes import Create, Delete, Relink, Update, Write, asks_for_entity
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Turn
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import Place, dig, grouped, leaves, spread, text
 from pytest_envfidelity.simulator.views.view import Studio
 from pytest_envfidelity.simulator.writes.members import payload
@@ -24,7 +25,7 @@ from pytest_envfidelity.simulator.writes.receipts import NO_CONTENT, Outcome, Re
 from pytest_envfidelity.simulator.writes.writer import Writer
 
 
-@dataclass(frozen=True)
+@struct
 class WriteLearner:
     catalog: Catalog
     history: History

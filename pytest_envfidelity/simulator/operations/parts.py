@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Route
@@ -12,10 +11,11 @@ from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.paths import Step, walk
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
+from pytest_envfidelity.simulator.structs import keyword_struct
 from pytest_envfidelity.simulator.values import Place, dig, is_blank, name_at, planted, spread
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class PartRead(Operation):
     kind: EntityType
     recorded: Reply
@@ -24,7 +24,7 @@ class PartRead(Operation):
     effect = "item"
 
     def run(self, turn: Turn) -> Reply:
-        return replace(self.recorded, body=self.body(walk(turn, self.steps, to_parent=True)[self.kind.name]))
+        return self.recorded.with_body(self.body(walk(turn, self.steps, to_parent=True)[self.kind.name]))
 
     def body(self, record: Record) -> Json:
         body = self.recorded.body

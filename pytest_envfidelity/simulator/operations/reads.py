@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Reply
-from pytest_envfidelity.simulator.dialect.parameters import Name, parameters
+from pytest_envfidelity.simulator.dialect.parameters import Name
 from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.lists.envelope import Envelope
 from pytest_envfidelity.simulator.lists.forms import Form
@@ -17,7 +17,8 @@ from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import Step, parent_fields, walk
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
-from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn
+from pytest_envfidelity.simulator.structs import keyword_struct
 from pytest_envfidelity.simulator.values import planted, text
 from pytest_envfidelity.simulator.views.view import View
 
@@ -33,10 +34,11 @@ def pool_of(turn: Turn, kind: EntityType, steps: tuple[Step, ...], relation: Rel
             turn.doubt("the capture does not show what belongs to this entity")
         return turn.store.follow(relation.step.kind.links[relation.name], parent.get(relation.name))
     wanted = parent_fields(kind, {relation.step.slot: parent}).get(relation.name, parent[KEY])
-    return [record for record in turn.store.table(kind).values() if text(record.get(relation.name)) == text(wanted)]
+    name, spelled = relation.name, text(wanted)
+    return [record for record in turn.store.table(kind).values() if text(record.get(name)) == spelled]
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class ItemRead(Operation):
     """The entity is named by the path or by arguments, or it is the only one under the path."""
 
@@ -56,7 +58,7 @@ class ItemRead(Operation):
         record = self.find(turn)
         if not self.marks.items() <= record.items():
             turn.store.put(self.kind, record | self.marks)
-        return replace(self.recorded, body=self.view.show(record, turn))
+        return self.recorded.with_body(self.view.show(record, turn))
 
     def find(self, turn: Turn) -> Record:
         if self.route.ends_in_value and self.steps[-1].kind is self.kind:
@@ -76,7 +78,7 @@ class ItemRead(Operation):
         return {KEY: "", **parent_fields(self.kind, walk(turn, self.steps))}
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class ListRead(Operation):
     """Without a view, the answer is all envelope: a count, or the distinct values of a field."""
 
@@ -91,31 +93,30 @@ class ListRead(Operation):
 
     effect = "list"
 
-    def suspects(self, turn: Turn) -> Iterator[Fault]:
-        sent = parameters(turn.request)
-        yield from (
-            Fault("no-parameter", self.kind, name[-1], member=name) for name in self.always_sent if not sent.get(name)
-        )
+    def suspects(self, turn: Turn, matters: Concern) -> Iterator[Fault]:
+        for name in self.always_sent:
+            if not turn.request.parameters.get(name):
+                yield Fault("no-parameter", self.kind, name[-1], member=name)
 
     def run(self, turn: Turn) -> Reply:
         page = self.query.run(turn, pool_of(turn, self.kind, self.steps, self.relation))
         if not self.envelope.is_exact:
             turn.doubt("a member around the list follows no rule that we know")
-        if not page.shown and (page.offset or parameters(turn.request)):
+        if not page.shown and (page.offset or turn.request.parameters):
             turn.doubt("nothing is found, which some applications answer with an error")
         envelope, at = self.envelope, self.view.subject.at if self.view else None
-        if form := next(
-            (each for each in self.forms if self.view and each.trigger.is_in(parameters(turn.request))), None
-        ):
-            envelope, at = form.envelope, form.at
+        for form in self.forms if self.view else ():
+            if form.trigger.is_in(turn.request.parameters):
+                envelope, at = form.envelope, form.at
+                break
         if self.view is None or at is None:
             return envelope.around(page, None, None)
         shape = self.view.shape_for(turn)
-        items: Json = [shape.render(record, turn) for record in page.shown]
+        items: Json = shape.render_all(page.shown, turn)
         if edge := shape.by_name.get(EDGE_CURSOR):
             items = [planted(item, edge.place, page.cursor_of(index, edge.filler)) for index, item in enumerate(items)]
         if self.view.subject.keyed:
             items = {text(record[self.kind.key[-1]]): item for record, item in zip(page.shown, items, strict=True)}
         reply = envelope.around(page, at, items)
         turn.subject_at = at
-        return replace(reply, body=self.view.with_side_loads(reply.body, page.shown, turn))
+        return reply.with_body(self.view.with_side_loads(reply.body, page.shown, turn))

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.paths import walk
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import keyword_struct
 from pytest_envfidelity.simulator.values import leaves, map_scalars, substitute
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class Recorded(Operation):
     events: tuple[Event, ...]
     reason: str
@@ -42,4 +41,4 @@ class Recorded(Operation):
         body = map_scalars(
             event.reply.body, lambda value: substitute(value, swaps) if isinstance(value, str) else value
         )
-        return replace(event.reply, body=body)
+        return event.reply.with_body(body)

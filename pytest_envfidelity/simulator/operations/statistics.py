@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply
 from pytest_envfidelity.simulator.discovery.history import History
@@ -12,13 +11,14 @@ from pytest_envfidelity.simulator.operations.reads import ItemRead
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import keyword_struct, struct
 from pytest_envfidelity.simulator.values import Place, dig, leaves, planted, spread
 from pytest_envfidelity.simulator.words import singular, words
 
 _MOST_FIGURES = 40
 
 
-@dataclass(frozen=True)
+@struct
 class Count:
     kind: EntityType
     condition: Condition
@@ -29,7 +29,7 @@ class Count:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class Statistics(ItemRead):
     counts: dict[Place, Count]
 
@@ -38,7 +38,7 @@ class Statistics(ItemRead):
         body = reply.body
         for place, count in self.counts.items():
             body = planted(body, place, count(turn.store))
-        return replace(reply, body=body)
+        return reply.with_body(body)
 
 
 def with_counts(read: ItemRead, events: Sequence[Event], kinds: Sequence[EntityType], history: History) -> ItemRead:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request
@@ -14,7 +14,8 @@ from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead, po
 from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import parent_fields, walk
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
-from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn, any_fault
+from pytest_envfidelity.simulator.structs import keyword_struct
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, has_array, planted
 from pytest_envfidelity.simulator.views.view import View
 from pytest_envfidelity.simulator.writes.codecs import Sent, added, conformed, removed
@@ -38,7 +39,7 @@ def named_by(members: list[Member], kind: EntityType, fixed: Record, turn: Turn)
     return None if key is None else turn.store.table(kind).get(key)
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class Write(Operation):
     kind: EntityType
     writer: Writer
@@ -72,9 +73,11 @@ class Write(Operation):
             if turn.request.call.body.kind == "unknown":
                 turn.doubt("the request's body was not recorded, so nothing is changed")
                 return []
-            searches = {m.name: m.value for m in self.members(turn) if not m.field and role_of((m.name,)) == "search"}
+            searches = {
+                m.name: m.value for m in turn.once(self.members) if not m.field and role_of((m.name,)) == "search"
+            }
             asked = replace(turn, request=replace(turn.request, body=searches))
-            for fault in self.listing.suspects(asked):
+            for fault in self.listing.suspects(asked, any_fault):
                 if fault.cause == "no-parameter":
                     raise fault  # without its filter, the call would hit every entity
             return self.listing.query.run(asked, pool_of(turn, self.kind, self.steps, self.listing.relation)).matched
@@ -102,21 +105,21 @@ class Write(Operation):
             return reply
         if self.view.subject.many and at is not None:
             shape, turn.subject_at = self.view.shape_for(turn), at
-            return replace(reply, body=planted(reply.body, at, [shape.render(each, turn) for each in records]))
+            return reply.with_body(planted(reply.body, at, shape.render_all(records, turn)))
         if not records or (is_batch and self.several and at is None):
             return reply
         bodies = [self.view.show(record, turn) for record in records[: None if is_batch else 1]]
         if not is_batch or (at is None and len(records) == 1 and self.effect != "create"):
-            return replace(reply, body=bodies[0])
+            return reply.with_body(bodies[0])
         if at is None:
             turn.doubt("the capture has no batch on this route", unfamiliar=True)
         root, turn.field_places = turn.subject_at, {}
         turn.subject_at = root if at is None else at
         entities = [dig(body, root) for body in bodies]
-        return replace(reply, body=planted(bodies[0] if at is None else reply.body, turn.subject_at, entities))
+        return reply.with_body(planted(bodies[0] if at is None else reply.body, turn.subject_at, entities))
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class Create(Write):
     existing: Receipt | None = None
     """Set if a create of what exists is answered with that entity."""
@@ -136,17 +139,17 @@ class Create(Write):
     def _batch(self, turn: Turn) -> list[list[Member]]:
         return self.writer.intake.batch(payload(turn.request))
 
-    def suspects(self, turn: Turn) -> Iterator[Fault]:
-        fixed = self._fixed(turn)
-        for members in self._batch(turn):
+    def suspects(self, turn: Turn, matters: Concern) -> Iterator[Fault]:
+        fixed = turn.once(self._fixed)
+        for members in turn.once(self._batch):
             if self._merges(turn) and (held := named_by(members, self.kind, fixed, turn)):
-                yield from suspects.in_members(self.writer, turn, members, held)
+                yield from suspects.in_members(self.writer, turn, members, held, matters)
                 continue
             if self.route.ends_in_value and (other := named_by([], self.kind, fixed, turn)) and RETIRED not in other:
                 name = self.kind.key[-1]
                 yield Fault("duplicate", self.kind, name, other[name], other=other, other_kind=self.kind)
-            yield from suspects.absent(self.writer, members, fixed)
-            for fault in suspects.in_members(self.writer, turn, members, fixed):
+            yield from suspects.absent(self.writer, members, fixed, matters)
+            for fault in suspects.in_members(self.writer, turn, members, fixed, matters):
                 if not (fault.cause == "duplicate" and self._returns_existing(turn)):
                     yield fault
 
@@ -163,7 +166,7 @@ class Create(Write):
         return self.existing is not None and not turn.request.call.header("if-none-match")
 
     def run(self, turn: Turn) -> Reply:
-        fixed, batch = self._fixed(turn), self._batch(turn)
+        fixed, batch = turn.once(self._fixed), turn.once(self._batch)
         if self.existing and self._returns_existing(turn):
             for fault in suspects.in_members(self.writer, turn, batch[0], fixed):
                 if fault.other and fault.name in (*self.kind.key, *self.kind.aliases) and fault.shared >= fixed.keys():
@@ -172,7 +175,7 @@ class Create(Write):
         return self.answer(turn, batch[0], {}, records)
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class Update(Write):
     whole: bool = False
     """Whether a call must send what a create must."""
@@ -194,7 +197,7 @@ class Update(Write):
 
     def _is_new(self, turn: Turn) -> bool:
         try:
-            return self.creating is not None and not self.targets(turn)
+            return self.creating is not None and not turn.once(self.targets)
         except Fault as fault:
             return fault.cause == "required" or (fault.cause == "missing" and self._caller_names_it)
 
@@ -203,34 +206,34 @@ class Update(Write):
         """Whether creates say what the entity is to be called. If not, to name a missing one is an error."""
         return not self.address or any(self.address.arguments[0][1] in sent for sent in self.writer.births)
 
-    def suspects(self, turn: Turn) -> Iterator[Fault]:
+    def suspects(self, turn: Turn, matters: Concern) -> Iterator[Fault]:
         if self.creating and self._is_new(turn):
-            yield from self.creating.suspects(turn)
+            yield from self.creating.suspects(turn, matters)
             return
-        if changes := self._each_its_own(turn):
+        if changes := turn.once(self._each_its_own):
             for record, members in changes:
-                yield from suspects.in_members(self.writer, turn, members, record)
+                yield from suspects.in_members(self.writer, turn, members, record, matters)
             return
-        targets, members = self.targets(turn), self.members(turn)
+        targets, members = turn.once(self.targets), turn.once(self.members)
         if self.guarded:
             yield from suspects.in_headers(turn, self.writer)
         for record in targets[:1]:
             if self.whole:
-                yield from suspects.absent(self.writer, members, dict.fromkeys(self.kind.key))
-            yield from suspects.in_members(self.writer, turn, members, record)
+                yield from suspects.absent(self.writer, members, dict.fromkeys(self.kind.key), matters)
+            yield from suspects.in_members(self.writer, turn, members, record, matters)
 
     def run(self, turn: Turn) -> Reply:
         if self.creating and self._is_new(turn):
             return self.creating.run(turn)
-        if changes := self._each_its_own(turn):
+        if changes := turn.once(self._each_its_own):
             records = [self.writer.update(turn, self.route, members, record) for record, members in changes]
             return self.answer(turn, changes[0][1], changes[0][0], records)
-        targets, members = self.targets(turn), self.members(turn)
+        targets, members = turn.once(self.targets), turn.once(self.members)
         records = [self.writer.update(turn, self.route, members, record) for record in targets]
         return self.answer(turn, members, next(iter(targets), {}), records)
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class Delete(Write):
     softly: Update | None = None
     """Set if the entity only gets a mark, unless the call sends one of `forced_by`."""
@@ -238,8 +241,8 @@ class Delete(Write):
 
     effect = "delete"
 
-    def suspects(self, turn: Turn) -> Iterator[Fault]:
-        targets = self.targets(turn)
+    def suspects(self, turn: Turn, matters: Concern) -> Iterator[Fault]:
+        targets = turn.once(self.targets)
         if self.guarded:
             yield from suspects.in_headers(turn, self.writer)
         for record in targets[:20]:
@@ -248,14 +251,14 @@ class Delete(Write):
     def run(self, turn: Turn) -> Reply:
         if self.softly and not any(turn.request.arguments.get(name) not in _OFF for name in self.forced_by):
             return self.softly.run(turn)
-        targets = self.targets(turn)
+        targets = turn.once(self.targets)
         reply = self.answer(turn, [], next(iter(targets), {}), targets)
         for record in targets:
             self.writer.delete(turn, record)
         return reply
 
 
-@dataclass(frozen=True, kw_only=True)
+@keyword_struct
 class Relink(Write):
     """Adds to, removes from or replaces the entities that one link names, or the value of one plain field."""
 

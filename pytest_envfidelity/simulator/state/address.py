@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, is_key, name_at, text
 
 
-@dataclass(frozen=True)
+@struct
 class Address:
     """Arguments and the fields that they give. A call may use any of them; an array names several entities."""
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import text
 
 
-@dataclass(frozen=True)
+@struct
 class Step:
     """One value in a path. Without a kind it is only a label for what lies below it."""
 
@@ -43,10 +43,10 @@ def walk(turn: Turn, steps: Sequence[Step], *, to_parent: bool = False) -> Ances
 
 def look_up(store: Store, step: Step, value: str, above: Ancestors) -> Record | None:
     assert step.kind is not None
-    wanted = parent_fields(step.kind, above)
+    wanted = parent_fields(step.kind, above) if above else None
     for name in step.fields:
         for record in store.find(step.kind, name, value):
-            if all(text(record.get(field, parent)) == text(parent) for field, parent in wanted.items()):
+            if not wanted or all(text(record.get(field, parent)) == text(parent) for field, parent in wanted.items()):
                 return record
     return None
 

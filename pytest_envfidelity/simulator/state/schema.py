@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import LABELS
-from pytest_envfidelity.simulator.values import is_blank, is_key, text
+from pytest_envfidelity.simulator.state.profile import NO_VALUES, Profile
+from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.values import is_key, text
 from pytest_envfidelity.simulator.words import squash, stem
 
 if TYPE_CHECKING:
@@ -23,17 +24,27 @@ RETIRED = "^retired"
 """Set on an entity that lists no longer show, though it can still be read."""
 
 
-class Formula(Protocol):
+Paths: TypeAlias = tuple[tuple[str, ...], ...]
+
+
+class Formula:
     """How a field follows from an entity's other fields."""
 
-    @property
-    def sources(self) -> frozenset[str]: ...
+    @lazy
+    def paths(self) -> Paths:
+        """What it reads: a field, and then the members or the linked entities' fields below it."""
+        raise NotImplementedError
+
+    @lazy
+    def sources(self) -> frozenset[str]:
+        return frozenset(path[0] for path in self.paths)
 
     def __call__(self, record: Record, store: Store) -> Json:
         """The field's value, or ABSENT if the record lacks what it takes."""
+        raise NotImplementedError
 
 
-@dataclass(frozen=True)
+@struct
 class Link:
     """A field that names other entities: by their key, or by the value of their field `via`."""
 
@@ -68,11 +79,14 @@ class EntityType:
     optional: frozenset[str] = frozenset()
     """The fields that an entity has only if they were sent."""
     _by_name: dict[str, str] = field(default_factory=dict)
+    _profiles: dict[str, Profile] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return self.name
 
     def key_of(self, record: Record) -> str | None:
+        if len(self.key) == 1 and not self.scope:
+            return text(value) if is_key(value := record.get(self.key[0])) else None
         parts = [record.get(name) for name in ((self.scope, *self.key) if self.scope else self.key)]
         return "/".join(map(text, parts)) if all(map(is_key, parts)) else None
 
@@ -102,15 +116,29 @@ class EntityType:
         ]
         return found[0] if len(found) == 1 and found[0] != self.scope else None
 
+    def profile(self, name: str) -> Profile:
+        """Not to be asked for until the catalogue has gathered the field's examples."""
+        if name not in self._profiles:
+            if name not in self.examples:
+                return NO_VALUES
+            self._profiles[name] = Profile(self.examples[name])
+        return self._profiles[name]
+
     def example(self, name: str) -> Json:
         """A value of the field that is not blank, if it ever had one."""
-        return next((value for value in self.examples.get(name, ()) if not is_blank(value)), None)
+        return (self._profiles.get(name) or self.profile(name)).example
+
+    @lazy
+    def reckoning(self) -> list[tuple[str, Formula]]:
+        """The formulas in the order of working them out: all, and then again those that read another's field."""
+        chained = [(name, each) for name, each in self.formulas.items() if not each.sources.isdisjoint(self.formulas)]
+        return [*self.formulas.items(), *chained]
 
     @property
     def labels(self) -> list[str]:
         """The fields by which people know an entity."""
-        return [*self.aliases, *(name for name in self._named_like_labels if name not in self.links)]
+        return self.aliases + [name for name in self._named_like_labels if name not in self.links]
 
-    @cached_property
+    @lazy
     def _named_like_labels(self) -> list[str]:
         return list(filter(None, map(self.field_named, LABELS)))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
-from pytest_envfidelity.simulator.values import as_list, is_key, text, whole
+from pytest_envfidelity.simulator.values import ABSENT, as_list, is_key, text, whole
 
 Table = dict[str, Record]
 _Index = dict[str, set[str]]
@@ -36,11 +36,11 @@ class Store:
         """The types that a guessed write has touched."""
 
     def fork(self) -> Store:
-        fork = Store(self._tables, loaded=self.loaded)
-        fork.written, fork.highest = dict(self.written), dict(self.highest)
-        fork.writes, fork.doubted, fork.last_removed = self.writes, self.doubted, self.last_removed
-        fork.last_asked = self.last_asked
-        fork._indexes = dict(self._indexes)
+        fork = object.__new__(Store)
+        fork._tables, fork.loaded, fork._owned = self._tables, self.loaded, set()
+        fork.written, fork.highest, fork._indexes = self.written.copy(), self.highest.copy(), self._indexes.copy()
+        fork.writes, fork.doubted = self.writes, self.doubted
+        fork.last_removed, fork.last_asked = self.last_removed, self.last_asked
         return fork
 
     def table(self, kind: EntityType) -> Table:
@@ -85,20 +85,22 @@ class Store:
         wanted = text(value)
         if kind.key == (name,) and not kind.scope:
             record = self.table(kind).get(wanted)
-            return iter([record] if record else [])
+            return iter((record,) if record else ())
         return (each for each in self.holding(kind, name, wanted) if is_key(each[name]))
 
     def holding(self, kind: EntityType, name: str, wanted: str) -> Iterator[Record]:
         """The entities whose field is this text, or is an array with it, in the table's order."""
         table = self.table(kind)
-        keys: Iterable[str] = table
+        records: Iterable[Record] = table.values()
         known: set[str] = set()
         if len(table) >= _INDEXED_FROM:
-            known = self._index(kind, name).get(wanted, set())
+            known = self._index(kind, name).get(wanted, known)
             keys = filter(known.__contains__, table) if len(known) > 1 else filter(table.__contains__, known)
-        spellings = (wanted, wanted if whole(wanted) is None else whole(wanted))
+            records = map(table.__getitem__, keys)
+        amount = whole(wanted)
+        spellings = (wanted,) if amount is None else (wanted, amount)
         found = set()
-        for record in map(table.__getitem__, keys):
+        for record in records:
             held = record.get(name)
             if wanted in map(text, held) if type(held) is list else held in spellings and text(held) == wanted:
                 found.add(record[KEY])
@@ -116,12 +118,20 @@ class Store:
 
     def follow(self, link: Link, value: Json) -> list[Record]:
         """The entities that a link's value names, without those that are gone."""
+        if isinstance(value, list):
+            return [record for each in value if (record := self.target(link, each))]
+        record = self.target(link, value)
+        return [record] if record else []
+
+    def target(self, link: Link, value: Json) -> Record | None:
+        """The first of them."""
+        if isinstance(value, list):
+            return next(iter(self.follow(link, value)), None)
+        if value is None or value is ABSENT:
+            return None
         if link.via:
-            found = [next(self.find(link.target, link.via, each), None) for each in as_list(value)]
-        else:
-            table = self.table(link.target)
-            found = [table.get(text(each)) for each in as_list(value)]
-        return [record for record in found if record]
+            return next(self.find(link.target, link.via, value), None)
+        return self.table(link.target).get(text(value))
 
 
 def _enter(index: _Index, name: str, record: Record) -> None:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Request
@@ -12,11 +13,13 @@ from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.values import ABSENT, Place
 
+T = TypeVar("T")
+
 NO_TIME = datetime(2020, 1, 1, tzinfo=UTC)
 """The clock where neither the call nor the capture has one."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False, slots=True)
 class Turn:
     request: Request
     store: Store
@@ -32,12 +35,28 @@ class Turn:
     replayed: Literal["exact", "nearest"] | None = None
     subject_at: Place = ()
     identity_at: Place | None = None
-    field_places: dict[str, Place] = field(default_factory=dict)
+    field_places: Mapping[str, Place] = field(default_factory=dict)
+    _found: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def once(self, work: Callable[[Turn], T]) -> T:
+        """For what an operation finds out when it looks for faults, and needs again before it writes."""
+        if work not in self._found:
+            self._found[work] = work(self)
+        found: T = self._found[work]
+        return found
 
     def doubt(self, reason: str, *, unfamiliar: bool = False) -> None:
         self.is_unfamiliar |= unfamiliar
         if reason not in self.doubts:
             self.doubts.append(reason)
+
+
+Concern: TypeAlias = Callable[[str, EntityType, str], bool]
+"""Whether a fault of a cause, in a field of a type, is worth looking for."""
+
+
+def any_fault(cause: str, kind: EntityType, name: str) -> bool:
+    return True
 
 
 @dataclass(eq=False)

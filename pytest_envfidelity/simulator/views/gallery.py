@@ -10,6 +10,7 @@ from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.structs import Memo
 from pytest_envfidelity.simulator.values import Place, spread
 from pytest_envfidelity.simulator.views.members import learn_members
 from pytest_envfidelity.simulator.views.shape import Shape, Slot, learn_shape
@@ -28,6 +29,7 @@ class Gallery:
             self._all.setdefault(inner.kind, []).append(inner)
         for bag, shape in list(self.shapes.items()):
             self.shapes[bag] = self._widened(bag, shape, history)
+        self._standalone = Memo(self._cut_out)
 
     def _tell_members_apart(self) -> None:
         unsteady: dict[tuple[EntityType, str], dict[Place, None]] = {}
@@ -100,6 +102,9 @@ class Gallery:
 
     def standalone(self, kind: EntityType) -> Shape | None:
         """The type's fullest plain shape, without what surrounds it in an answer."""
+        return self._standalone[kind]
+
+    def _cut_out(self, kind: EntityType) -> Shape | None:
         bags = self.bags_of.get(kind)
         if not bags:
             return max(self._all.get(kind, ()), key=lambda shape: len(shape.slots), default=None)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Selection
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, Place, commonest, dig, planted
 from pytest_envfidelity.simulator.views.analogy import Analogy, Example
 
 
-@dataclass(frozen=True)
+@struct
 class Members:
     hidden: tuple[Place, ...]
     added: dict[Place, Analogy]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pytest_envfidelity.simulator.dialect.layout import OUTER
 from pytest_envfidelity.simulator.dialect.messages import Selection
-from pytest_envfidelity.simulator.dialect.parameters import parameters, role_of
+from pytest_envfidelity.simulator.dialect.parameters import role_of
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.values import Place
 from pytest_envfidelity.simulator.views.expansion import Expander
@@ -25,7 +25,7 @@ class Selector:
         self._unasked: dict[bool, set[str]] = {}
         """The fields that come whether asked for or not, in lists and in single entities."""
         for bag, shape in gallery.shapes.items():
-            for name, value in parameters(bag.events[0].request).items() if bag.variant and bag.is_read else ():
+            for name, value in bag.events[0].request.parameters.items() if bag.variant and bag.is_read else ():
                 names = [each for each, _ in selection_in(value, shape.kind)] if role_of(name) == "fields" else []
                 if names and not any(each[:1] in ("*", "-") for each in names):
                     asked = {shape.kind.field_named(each.rpartition(":")[2]) for each in names}

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Hashable, Iterable
+from dataclasses import field, replace
+from itertools import groupby
+from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant, respell
@@ -17,11 +18,12 @@ from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
-    as_list,
     commonest,
+    dig,
     frozen,
     is_blank,
     is_date,
@@ -34,7 +36,7 @@ from pytest_envfidelity.simulator.views.members import Members, selected, unshar
 from pytest_envfidelity.simulator.words import squash
 
 
-@dataclass(frozen=True)
+@struct
 class Slot:
     name: str
     place: Place
@@ -64,23 +66,21 @@ class Slot:
     only: Selection = ()
     """The members of a plain object that the caller has selected."""
 
-    @cached_property
+    @lazy
+    def is_respelled(self) -> bool:
+        return bool(self.backlink or self.spelling or self.fixed or self.omitted or self.clock)
+
+    @lazy
     def is_plain(self) -> bool:
-        """Whether a stored value is shown as it is, in the entity's own object."""
-        changes = (
-            self.backlink,
-            self.spelling,
-            self.fixed,
-            self.omitted,
-            self.clock,
-            self.members,
-            self.only,
-            self.inner,
-        )
-        return len(self.place) == 1 and not any(changes)
+        """Whether a stored value is shown as it is."""
+        return not (self.is_respelled or self.members or self.only or self.inner)
 
 
-@dataclass(frozen=True)
+_Embedded: TypeAlias = dict[tuple[int, str], Json]
+"""The entities that one answer has embedded so far, by shape and key."""
+
+
+@struct
 class Shape:
     kind: EntityType
     slots: tuple[Slot, ...]
@@ -89,52 +89,88 @@ class Shape:
     open: bool = False
     """Whether fields that the capture never had are shown too."""
 
-    @cached_property
+    @lazy
     def home(self) -> Place:
         """The object that holds most of the fields."""
         holders = Counter(slot.place[:-1] for slot in self.slots if slot.name not in self.kind.key)
         return holders.most_common(1)[0][0] if holders else self.root
 
-    @cached_property
+    @lazy
     def root(self) -> Place:
         """The object that holds the key."""
         return next((slot.place[:-1] for slot in self.slots if slot.name in self.kind.key), ())
 
-    @cached_property
+    @lazy
     def by_name(self) -> dict[str, Slot]:
         return {slot.name: slot for slot in self.slots}
 
+    @lazy
+    def plain_places(self) -> dict[str, Place]:
+        """Where each field is that embeds nothing."""
+        return {slot.name: slot.place for slot in self.slots if not slot.inner}
+
+    @lazy
+    def _objects(self) -> list[tuple[Place | None, list[tuple[str, Json, bool, Slot]]]]:
+        """The slots, each with its field, its member and whether it is plain, by the object that holds them."""
+        runs = groupby(self.slots, lambda slot: slot.place[:-1] if slot.place else None)
+        return [
+            (holder, [(slot.name, slot.place[-1] if slot.place else "", slot.is_plain, slot) for slot in slots])
+            for holder, slots in runs
+        ]
+
+    def render_all(self, records: Iterable[Record], turn: Turn) -> list[Json]:
+        embedded: _Embedded = {}
+        return [self._render(record, turn, embedded) for record in records]
+
     def render(self, record: Record, turn: Turn) -> Json:
+        return self._render(record, turn, {})
+
+    def _render(self, record: Record, turn: Turn, embedded: _Embedded) -> Json:
         shown: Json = {}
-        recorded = self.shown.get(record[KEY], {})
-        for slot in self.slots:
-            value = record.get(slot.name, ABSENT)
-            if value is not ABSENT and slot.is_plain and slot.name not in recorded:
-                shown[slot.place[0]] = value
-                continue
-            if slot.name in recorded and recorded[slot.name][0] == value:
-                value = recorded[slot.name][1]
-            elif value is ABSENT or slot.backlink or slot.spelling or slot.fixed or slot.omitted or slot.clock:
-                value = self._spelled(slot, value, record, turn)
-            if value is ABSENT:
-                continue
-            if slot.members:
-                value = slot.members(value, record)
-            if slot.only:
-                value = selected(value, slot.only)
-            if slot.inner and value is not None:
-                value = _embedded(slot.inner, self.kind.links.get(slot.name), value, turn)
-                if value is None and None in slot.omitted:
-                    continue
-            if len(slot.place) == 1:
-                shown[slot.place[0]] = value
-            else:
-                shown = planted(shown, slot.place, value)
+        recorded = self.shown.get(record[KEY], ())
+        for holder, slots in self._objects:
+            members = shown if holder == () else {}
+            for name, member, is_plain, slot in slots:
+                if is_plain and name in record and not (recorded and name in recorded):
+                    members[member] = record[name]
+                elif (value := self._value(slot, record, turn, embedded)) is not ABSENT:
+                    members[member] = value
+            if holder is None:  # the entity is a bare name
+                shown = members.get("", shown)
+            elif holder and members:
+                held = dig(shown, holder)
+                shown = planted(shown, holder, held | members if isinstance(held, dict) else members)
         if self.open and not record.keys() <= self.kind.examples.keys():
             for name, value in record.items():
                 if name not in self.kind.examples and not name.startswith(HIDDEN):
                     shown = planted(shown, (*self.home, name), value)
         return shown
+
+    def _value(self, slot: Slot, record: Record, turn: Turn, embedded: _Embedded) -> Json:
+        value, recorded = record.get(slot.name, ABSENT), self.shown.get(record[KEY])
+        if recorded and slot.name in recorded and recorded[slot.name][0] == value:
+            value = recorded[slot.name][1]
+        elif value is ABSENT or slot.is_respelled:
+            value = self._spelled(slot, value, record, turn)
+        if value is ABSENT:
+            return ABSENT
+        if slot.members:
+            value = slot.members(value, record)
+        if slot.only:
+            value = selected(value, slot.only)
+        if not slot.inner or value is None:
+            return value
+        inner, link = slot.inner, self.kind.links.get(slot.name) or Link(slot.inner.kind)
+        if isinstance(value, list):
+            return [inner._embed(target, turn, embedded) for target in turn.store.follow(link, value)]
+        target = turn.store.target(link, value)
+        return inner._embed(target, turn, embedded) if target else ABSENT if None in slot.omitted else None
+
+    def _embed(self, record: Record, turn: Turn, embedded: _Embedded) -> Json:
+        key = id(self), record[KEY]
+        if key not in embedded:
+            embedded[key] = self._render(record, turn, embedded)
+        return embedded[key]
 
     def _spelled(self, slot: Slot, value: Json, record: Record, turn: Turn) -> Json:
         if slot.backlink and slot.inner:
@@ -150,18 +186,15 @@ class Shape:
                 return slot.analogy(record) if slot.analogy else slot.filler
         if slot.omitted and is_blank(value) and value in slot.omitted:
             return ABSENT
-        return respell(value, slot.filler) if slot.clock else slot.spelling.get(frozen(value), value)
+        if slot.clock:
+            return respell(value, slot.filler)
+        return slot.spelling.get(frozen(value), value) if slot.spelling else value
 
 
 def _holders(store: Store, kind: EntityType, name: str, reference: Json) -> list[str]:
-    if name in kind.links and kind.links[name].many:
-        return [key for key, each in store.table(kind).items() if reference in as_list(each.get(name))]
-    return [each[KEY] for each in store.find(kind, name, reference)]
-
-
-def _embedded(inner: Shape, link: Link | None, value: Json, turn: Turn) -> Json:
-    targets = [inner.render(target, turn) for target in turn.store.follow(link or Link(inner.kind), value)]
-    return targets if isinstance(value, list) else next(iter(targets), None)
+    is_many = name in kind.links and kind.links[name].many
+    holders = store.holding(kind, name, text(reference)) if is_many else store.find(kind, name, reference)
+    return [each[KEY] for each in holders]
 
 
 def learn_shape(bag: Bag, history: History) -> Shape:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import SIDE_LOADS
-from pytest_envfidelity.simulator.dialect.parameters import Variant, parameters, role_of, variant_of
+from pytest_envfidelity.simulator.dialect.parameters import Variant, role_of
 from pytest_envfidelity.simulator.dialect.subjects import Subject
 from pytest_envfidelity.simulator.discovery.bags import Bag
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import Place, frozen
 from pytest_envfidelity.simulator.views.expansion import Expander
 from pytest_envfidelity.simulator.views.gallery import Gallery
@@ -42,7 +42,7 @@ class Studio:
         return self.expander.has_holder and any(role_of(name) == "expand" for name, _ in variant)
 
 
-@dataclass(frozen=True)
+@struct
 class View:
     studio: Studio
     subject: Subject
@@ -54,15 +54,15 @@ class View:
         return self.base.kind
 
     def shape_for(self, turn: Turn) -> Shape:
-        variant = variant_of(turn.request)
-        if variant in self.recorded or not variant:
-            return self.recorded.get(variant, self.base)
+        variant = turn.request.variant
+        if shape := self.recorded.get(variant, None if variant else self.base):
+            return shape
         selector, expander = self.studio.selector, self.studio.expander
         if selection := turn.request.selection:
             below = selection_at(selection, self.subject.at) if self.subject.many else selection
             return selector.covering(self.base, below or (), turn)
         turn.doubt("the capture has no answer in this form", unfamiliar=True)
-        sent = parameters(turn.request)
+        sent = turn.request.parameters
         named = sorted(sent)
         detail = tuple((name, frozen(sent[name])) for name in named if role_of(name) == "detail")
         shape = self.recorded.get(detail) or expander.deepened(self.base, detail) if detail else self.base
@@ -75,7 +75,7 @@ class View:
         return self._narrowed(shape, turn, expanded)
 
     def _narrowed(self, shape: Shape, turn: Turn, expanded: Sequence[Place] = ()) -> Shape:
-        for name, value in parameters(turn.request).items():
+        for name, value in turn.request.parameters.items():
             if role_of(name) == "fields" and (shape.kind is self.kind or isinstance(value, dict)):
                 shape = self.studio.selector.narrowed(
                     shape, selection_in(value, shape.kind), self.subject.many, expanded
@@ -86,12 +86,12 @@ class View:
         """The whole answer for one entity."""
         shape = self.shape_for(turn)
         turn.subject_at = shape.root
-        turn.field_places = {slot.name: slot.place for slot in shape.slots if not slot.inner}
+        turn.field_places = shape.plain_places
         return self.with_side_loads(shape.render(record, turn), [record], turn)
 
     def with_side_loads(self, body: Json, records: Sequence[Record], turn: Turn) -> Json:
         expander = self.studio.expander
-        for name, value in parameters(turn.request).items() if expander.side_loads else ():
+        for name, value in turn.request.parameters.items() if expander.side_loads else ():
             if role_of(name) == "expand" and isinstance(body, dict):
                 loaded = expander.side_loaded(
                     self.kind, records, selection_in(value, self.kind), turn, partial(self._narrowed, turn=turn)

@@ -29,7 +29,7 @@ from pytest_envfidelity.simulator.values import (
     text,
 )
 from pytest_envfidelity.simulator.words import words
-from pytest_envfidelity.simulator.writes.defaults import Default, by_analogy
+from pytest_envfidelity.simulator.writes.defaults import Ballot, Default
 from pytest_envfidelity.simulator.writes.generators import Clock, Generator, Token, clock_of, has_token
 from pytest_envfidelity.simulator.writes.inclusions import Inclusion
 from pytest_envfidelity.simulator.writes.serials import fitted, key_serial, plain_serial
@@ -56,6 +56,8 @@ class Blueprint:
     writable: set[str] = field(default_factory=set)
     left_out: list[Json] = field(default_factory=list)
     """What creates got for the members that they left out and others sent."""
+    _ballots: dict[tuple[str, tuple[int, ...]], Ballot] = field(default_factory=dict)
+    """For a field and some of its cases."""
 
     def forget(self, inclusion: Inclusion) -> None:
         """An element that follows from another field is no part of the array's default."""
@@ -81,13 +83,21 @@ class Blueprint:
                 turn.doubt(f"the capture does not show the default of `{name}`")
             return self.guesses.get(name, ABSENT)
         parents = self.kind.parents.values()
-        near = [case for case in cases if all(case.record.get(each) == record.get(each) for each in parents)]
-        if not near and not self.schemaless and any(case.value is ABSENT for case in cases):
+        near = _with_same(parents, cases, record) if parents else ()
+        if parents and not near and not self.schemaless and any(case.value is ABSENT for case in cases):
             # One route for collections with different fields: this collection's entities tell which it has.
             table = islice(turn.store.table(self.kind).values(), 500)
             peers = [peer for peer in table if all(peer.get(each) == record.get(each) for each in parents)]
             return _guess(self.kind, name, peers, self.left_out) if any(name in peer for peer in peers) else ABSENT
-        return by_analogy(self.kind, name, near or cases, record, turn, sent)
+        if (name, near) not in self._ballots:
+            self._ballots[name, near] = Ballot(self.kind, name, [cases[index] for index in near] or cases)
+        return self._ballots[name, near].value_for(record, turn, sent)
+
+
+def _with_same(parents: Collection[str], cases: Sequence[Default], record: Record) -> tuple[int, ...]:
+    """The positions of the cases that have the record's parents."""
+    own = list(map(record.get, parents))
+    return tuple([index for index, case in enumerate(cases) if list(map(case.record.get, parents)) == own])
 
 
 def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History) -> Blueprint:

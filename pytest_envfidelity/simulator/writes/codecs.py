@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import TypeAlias
@@ -14,6 +13,7 @@ from pytest_envfidelity.simulator.clocks import instant, respell, spell
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import NO_TIME
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     as_list,
@@ -34,7 +34,7 @@ from pytest_envfidelity.simulator.writes.references import references
 _MARKUP = re.compile(r"</?\w+>")
 
 
-@dataclass(frozen=True)
+@struct
 class Sent:
     """A value on its way into a field."""
 
@@ -65,7 +65,7 @@ def conformed(sent: Sent) -> Json:
         return spell(sent.now, example) if value else None
     if is_date(example) and is_date(value):
         return respell(value, example)
-    if len({type(each) for each in sent.kind.examples[sent.name] if each is not None} - {float}) > 1:
+    if sent.kind.profile(sent.name).is_mixed:
         return value
     if isinstance(value, str) and type(example) in (int, float) and number(value) is not None:
         return number(value)

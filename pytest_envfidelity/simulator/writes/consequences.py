@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Link, Record
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Link, Paths, Record
 from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, number, planted, text, whole
 
 _MOST_ROUNDS = 6
@@ -38,14 +39,16 @@ class Ripples:
     def commit(self, store: Store, edit: Edit, depth: int = 0) -> None:
         """Store the edit, and then all that follows from it."""
         kind, before, after = edit
-        earlier = _Earlier(store, edit)
         if not after:
             store.remove(kind, before[KEY])
         elif before and before[KEY] != after[KEY]:
             store.rekey(kind, before[KEY], after)
         else:
             store.put(kind, after)
-        for consequence in self.on.get(kind, ()) if depth < _MOST_ROUNDS else ():
+        if kind not in self.on or depth >= _MOST_ROUNDS:
+            return
+        earlier = _Earlier(store, edit)
+        for consequence in self.on[kind]:
             for other, key, fields in list(consequence(edit, earlier, store)):
                 held = store.table(other).get(key)
                 changed = {} if held is None or fields is None else recomputed(other, held, held | fields, store, store)
@@ -68,15 +71,15 @@ class _Earlier(Store):
         return self.written[kind]
 
 
-@dataclass(frozen=True)
-class Once:
+@struct
+class Once(Formula):
     """A formula that gives a field its first value and is not applied again."""
 
     formula: Formula
 
-    @property
-    def sources(self) -> frozenset[str]:
-        return self.formula.sources
+    @lazy
+    def paths(self) -> Paths:
+        return self.formula.paths
 
     def __call__(self, record: Record, store: Store) -> Json:
         return self.formula(record, store)
@@ -85,13 +88,19 @@ class Once:
 def recomputed(kind: EntityType, before: Record, after: Record, earlier: Store, store: Store) -> Record:
     """`after`, with each computed field whose sources have changed. A field that was set outright stays."""
     fresh = dict(after)
-    for name, formula in [*kind.formulas.items()] * 2:
-        is_stale = earlier is not store or any(fresh.get(each) != before.get(each) for each in formula.sources)
+    changed = _changed(before, after) if kind.formulas else set()
+    for name, formula in kind.reckoning:
+        is_stale = earlier is not store or not changed.isdisjoint(formula.sources)
         if is_stale and name in before and after.get(name) == before[name] and not isinstance(formula, Once):
             value = formula(fresh, store)
             if value is not ABSENT and value != (old := formula(before, earlier)):
                 fresh[name] = _carried_over(before[name], old, value)
+                changed.add(name)
     return fresh
+
+
+def _changed(before: Record, after: Record) -> set[str]:
+    return {name for name in before | after if before.get(name) != after.get(name)}
 
 
 def _carried_over(held: Json, old: Json, new: Json) -> Json:
@@ -112,7 +121,7 @@ def referrers(store: Store, kind: EntityType, name: str, target: Record) -> list
     return list(store.holding(kind, name, text(_value_for(kind.links[name], target))))
 
 
-@dataclass(frozen=True)
+@struct
 class Referrers:
     """Keeps a link true when its target is deleted or renamed, and with it the fields computed through the link."""
 
@@ -121,13 +130,20 @@ class Referrers:
     on_delete: str
     """cascade, clear or keep."""
 
+    @lazy
+    def _read(self) -> set[str]:
+        """The fields of other entities that the holder's formulas read, if any goes through this link."""
+        paths = [path for formula in self.kind.formulas.values() for path in formula.paths]
+        return {name for path in paths for name in path[1:]} if any(path[0] == self.name for path in paths) else set()
+
     def __call__(self, edit: Edit, earlier: Store, store: Store) -> Iterator[tuple[EntityType, str, Record | None]]:
         link = self.kind.links[self.name]
         if not edit.before:
             return
         old, new = _value_for(link, edit.before), _value_for(link, edit.after) if edit.after else None
-        computes = any(self.name in formula.sources for formula in self.kind.formulas.values())
-        for record in referrers(store, self.kind, self.name, edit.before) if old != new or computes else ():
+        if old == new and all(edit.before.get(name, ABSENT) == edit.after.get(name, ABSENT) for name in self._read):
+            return
+        for record in referrers(store, self.kind, self.name, edit.before):
             if old == new:
                 yield self.kind, record[KEY], recomputed(self.kind, record, record, earlier, store)
             elif link.many:
@@ -137,7 +153,7 @@ class Referrers:
                 yield self.kind, record[KEY], {self.name: new} if edit.after or self.on_delete == "clear" else None
 
 
-@dataclass(frozen=True)
+@struct
 class Inverse:
     """The edited entity's link `name` is mirrored by its target's link `back`."""
 
@@ -165,7 +181,7 @@ def _with(others: list[Json], own: Json, link: Link) -> list[Json]:
     return sorted([*others, own], key=lambda each: whole(each) or 0) if is_sorted else [*others, own]
 
 
-@dataclass(frozen=True)
+@struct
 class Tally:
     """The target of the link `name` counts, or adds up, the entities that link to it."""
 

@@ -17,6 +17,7 @@ Triggers = dict[tuple[str, Hashable], dict[str, Generator]]
 
 _SET = ("set",)
 _FEW = 6
+_STATES = frozenset({"state", "status"})
 
 
 def condition(kind: EntityType, name: str, value: Json) -> Hashable:
@@ -26,10 +27,9 @@ def condition(kind: EntityType, name: str, value: Json) -> Hashable:
 
 def is_state(kind: EntityType, name: str, value: Json) -> bool:
     """Whether a field takes one of a few values."""
-    if isinstance(value, bool) or {"state", "status"}.intersection(words(name)):
+    if isinstance(value, bool) or not _STATES.isdisjoint(words(name)):
         return value is not None
-    examples = kind.examples.get(name, [])
-    return isinstance(value, str) and 2 * len(set(map(frozen, examples))) <= len(examples)
+    return isinstance(value, str) and kind.profile(name).are_few
 
 
 def triggered_by(triggers: Triggers, name: str, value: Json) -> dict[str, Generator]:

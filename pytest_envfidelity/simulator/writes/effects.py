@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import islice
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -14,6 +13,7 @@ from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -47,7 +47,7 @@ _COUNTERS = frozenset(("version", "revision", "lockversion"))
 _COMMANDS = frozenset(("action", "event", "command", "transition", "operation"))
 
 
-@dataclass(frozen=True)
+@struct
 class Change:
     """One entity through one recorded update."""
 
@@ -60,7 +60,7 @@ class Change:
     def named(self) -> set[str]:
         return {member.field for member in self.members if member.field}
 
-    @cached_property
+    @lazy
     def sent(self) -> set[str]:
         """Without the fields that the call only sent back as they were."""
         return {each.field for each in self.members if each.field and self.before.get(each.field, ABSENT) != each.value}

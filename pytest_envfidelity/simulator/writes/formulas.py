@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise, permutations, product
 from operator import add, mul, sub
@@ -12,8 +11,9 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant, respell
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.history import History
-from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Record
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Paths, Record
 from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     dig,
@@ -41,34 +41,34 @@ _MEASURES: tuple[Callable[[Json], Json], ...] = (
 )
 
 
-@dataclass(frozen=True)
-class Mapped:
+@struct
+class Mapped(Formula):
     """One other field's value, put through a function."""
 
     kind: EntityType
     source: Source
     function: Callable[[Json], Json] = lambda value: value
 
-    @property
-    def sources(self) -> frozenset[str]:
-        return frozenset(self.source.path[:1])
+    @lazy
+    def paths(self) -> Paths:
+        return (self.source.path,)
 
     def __call__(self, record: Record, store: Store) -> Json:
         value = self.source.value(self.kind, record, store)
         return ABSENT if value is ABSENT else self.function(value)
 
 
-@dataclass(frozen=True)
-class Arithmetic:
+@struct
+class Arithmetic(Formula):
     kind: EntityType
     left: Source
     right: Source
     operator: Callable[[float, float], float]
     like: Json
 
-    @property
-    def sources(self) -> frozenset[str]:
-        return frozenset((self.left.path[0], self.right.path[0]))
+    @lazy
+    def paths(self) -> Paths:
+        return self.left.path, self.right.path
 
     def __call__(self, record: Record, store: Store) -> Json:
         left, right = (number(each.value(self.kind, record, store)) for each in (self.left, self.right))

@@ -7,29 +7,32 @@ import hashlib
 import re
 import string
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import TypeAlias
 from uuid import UUID as Uuid
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.clocks import instant, spell
+from pytest_envfidelity.simulator.clocks import spell
 from pytest_envfidelity.simulator.lists.paging import decoded
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.values import UUID, Place, dig, is_token, map_scalars, planted, text, whole
 
 Generator: TypeAlias = Callable[[Turn, Record], Json]
 
-_RUN = re.compile(rf"{UUID.pattern}|[A-Za-z0-9]{{8,}}")
+_RUN = re.compile(rf"({UUID.pattern}|[A-Za-z0-9]{{8,}})")
 _GLOBAL_ID = re.compile(r"\w+:\d+")
 _TRAILING_NUMBER = re.compile(r"(.*?)(\d{1,18})")
 _COUNT = re.compile(r"(?<![0-9])[0-9]{1,18}(?![0-9A-Za-z])")
 _FRACTION = re.compile(r"(?<=:\d\d\.)\d+")
-_CLASSES = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
+_CLASSES = {each: pool for pool in (string.ascii_lowercase, string.ascii_uppercase, string.digits) for each in pool}
+_HEX_CLASSES = {each: pool for pool in ("abcdef", string.digits) for each in pool}
 
 
-@dataclass(frozen=True)
+@struct
 class Constant:
     value: Json
 
@@ -37,7 +40,7 @@ class Constant:
         return self.value
 
 
-@dataclass(frozen=True)
+@struct
 class Clock:
     """The call's time, in the spelling of a recorded value, or of each clock inside one."""
 
@@ -51,10 +54,10 @@ class Clock:
             turn.generated[self.name] = "trimmed-clock"
         # Each write is a little later than the last, so that writes in one instant still have an order.
         now = turn.now + timedelta(milliseconds=turn.store.writes)
-        return map_scalars(self.like, lambda like: spell(now, like) if instant(like) else like)
+        return map_scalars(self.like, partial(spell, now))
 
 
-@dataclass(frozen=True)
+@struct
 class Token:
     """A recorded value with fresh characters in each of its random parts."""
 
@@ -63,18 +66,12 @@ class Token:
     like: str
 
     def __call__(self, turn: Turn, record: Record) -> Json:
+        if self._global_prefix:
+            return self._next_global_id(turn.store)
+        if self._label:
+            turn.generated[self.name] = self._label
         seed = f"{self.kind.name} {self.name} {turn.store.writes} {len(turn.store.table(self.kind))}"
-        if _GLOBAL_ID.fullmatch(decoded(self.like)):
-            held = (
-                decoded(text(each.get(self.name))).rpartition(":")[2] for each in turn.store.table(self.kind).values()
-            )
-            slot = (self.kind, self.name, "")
-            last = max((turn.store.highest.get(slot, 0), *(whole(each) or 0 for each in held)))
-            turn.store.highest[slot] = last + 1
-            return base64.b64encode(f"{decoded(self.like).rpartition(':')[0]}:{last + 1}".encode()).decode()
-        if UUID.fullmatch(self.like) or is_token(self.like):
-            turn.generated[self.name] = "uuid" if UUID.fullmatch(self.like) else "token"
-        fresh = _RUN.sub(lambda run: _random_like(run[0], seed) if is_token(run[0]) else run[0], self.like)
+        fresh = "".join([_random_like(piece, seed) if is_random else piece for piece, is_random in self._pieces])
         if fresh != self.like:
             return fresh
         numbered = _TRAILING_NUMBER.fullmatch(self.like)
@@ -82,8 +79,30 @@ class Token:
             return f"{numbered[1]}{int(numbered[2]) + turn.store.writes + 1:0{len(numbered[2])}}"
         return _random_like(self.like, seed)
 
+    @lazy
+    def _label(self) -> str | None:
+        return "uuid" if UUID.fullmatch(self.like) else "token" if is_token(self.like) else None
 
-@dataclass(frozen=True)
+    @lazy
+    def _pieces(self) -> list[tuple[str, bool]]:
+        """The recorded value in pieces, and whether each is random."""
+        return [(piece, index % 2 == 1 and is_token(piece)) for index, piece in enumerate(_RUN.split(self.like))]
+
+    @lazy
+    def _global_prefix(self) -> str:
+        """The `Book` of an id that is `Book:12` in base64."""
+        inside = decoded(self.like)
+        return inside.rpartition(":")[0] if _GLOBAL_ID.fullmatch(inside) else ""
+
+    def _next_global_id(self, store: Store) -> str:
+        slot = (self.kind, self.name, "")
+        held = (decoded(text(each.get(self.name))).rpartition(":")[2] for each in store.table(self.kind).values())
+        last = max((store.highest.get(slot, 0), *(whole(each) or 0 for each in held)))
+        store.highest[slot] = last + 1
+        return base64.b64encode(f"{self._global_prefix}:{last + 1}".encode()).decode()
+
+
+@struct
 class Increment:
     """A count, alone or as the first number in a text such as `W/"3"` or `3-9f2c…`."""
 
@@ -97,7 +116,7 @@ class Increment:
         return (whole(held) or 0) + 1
 
 
-@dataclass(frozen=True)
+@struct
 class Inside:
     """Renews some parts of a field's object and keeps the rest."""
 
@@ -134,7 +153,5 @@ def _random_like(like: str, seed: str) -> str:
     noise = hashlib.shake_128(f"{seed} {like}".encode(errors="replace")).digest(max(len(like), 16))
     if UUID.fullmatch(like):
         return str(Uuid(bytes=noise[:16], version=4))
-    is_hex = all(letter in "0123456789abcdef" for letter in like)
-    classes = ("abcdef", string.digits) if is_hex else _CLASSES
-    pools = (next((each for each in classes if letter in each), letter) for letter in like)
-    return "".join(pool[byte % len(pool)] for pool, byte in zip(pools, noise, strict=False))
+    pools = map((_HEX_CLASSES if _HEX_CLASSES.keys() >= set(like) else _CLASSES).get, like, like)
+    return "".join([pool[byte % len(pool)] for pool, byte in zip(pools, noise, strict=False)])

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import as_list, is_key, number
 
 
-@dataclass(frozen=True)
+@struct
 class Inclusion:
     array: str
     source: str

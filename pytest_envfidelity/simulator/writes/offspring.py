@@ -28,10 +28,10 @@ class Offspring:
     children: list[tuple[Writer, str, Record]] = field(default_factory=list)
     """Each child that a new entity comes with: its link to the parent, and its recorded fields."""
 
-    def mention(self, turn: Turn, link: Link | None, value: Json) -> Json:
+    def mention(self, turn: Turn, link: Link, value: Json) -> Json:
         """The sent value, with a reference in place of each entity that it describes and that had to be made."""
-        writer = self.nested.get(link.target) if link else None
-        if not link or not writer:
+        writer = self.nested.get(link.target)
+        if not writer:
             return value
         references = []
         for mention in named_in(value, link):

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, as_list, text, whole
 
 _ADDS = ("add", "replace", "set")
 
 
-@dataclass(frozen=True)
+@struct
 class Patch:
     """An edit to a part of a field, or the removal of the whole."""
 

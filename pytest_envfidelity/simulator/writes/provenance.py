@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Literal, get_args
 
 from pytest_envfidelity.core import pointer
@@ -16,11 +16,19 @@ _Kind = Literal["uuid", "token", "integer", "trimmed-clock"]
 _KINDS: dict[str, _Kind] = {kind: kind for kind in get_args(_Kind)}
 
 
-def generated_values(kind: EntityType, turn: Turn, in_answer: Callable[[Place], Place]) -> Iterator[Generated]:
-    pointers = {name: pointer.join(in_answer(place)) for name, place in turn.field_places.items()}
-    for name, at in pointers.items():
-        formula = kind.formulas.get(name)
+pointer_to = lru_cache(maxsize=4096)(pointer.join)
+"""The places are those of shapes, so they are few."""
+
+
+def generated_values(kind: EntityType, turn: Turn, root: Place) -> tuple[Generated, ...]:
+    """`root` is where the reply lies in the whole answer."""
+    found, places = [], turn.field_places
+    for name, place in places.items():
         if name in turn.generated:
-            yield Generated(at, _KINDS[turn.generated[name]])
-        elif isinstance(formula, Template) and (parts := formula.spelled_from(pointers)):
-            yield Generated(at, "composed", parts)
+            found.append(Generated(pointer_to(root + place), _KINDS[turn.generated[name]]))
+        elif name in kind.formulas and isinstance(formula := kind.formulas[name], Template):
+            parts = list(formula.spelled_from)
+            if parts and all(source in places for source in parts[1::2]):
+                parts[1::2] = [pointer_to(root + places[source]) for source in parts[1::2]]
+                found.append(Generated(pointer_to(root + place), "composed", tuple(parts)))
+    return tuple(found)

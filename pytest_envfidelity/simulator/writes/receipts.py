@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
@@ -12,6 +12,7 @@ from pytest_envfidelity.simulator.clocks import is_now, spell
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -30,7 +31,7 @@ from pytest_envfidelity.simulator.writes.generators import Token, has_token
 from pytest_envfidelity.simulator.writes.members import Member
 
 
-@dataclass(frozen=True)
+@struct
 class Outcome:
     """A write that has been carried out."""
 
@@ -69,35 +70,39 @@ _ECHOES: tuple[Callable[[Outcome], list[str]], ...] = (
 )
 
 
-@dataclass(frozen=True)
+@struct
 class Receipt:
     recorded: Reply
     body: Node
-    headers: tuple[tuple[str, Node], ...]
+    locations: Mapping[str, Node]
+    """The headers that name the entity."""
     identity_at: Place | None
 
     def __call__(self, outcome: Outcome) -> Reply:
         outcome.turn.identity_at = self.identity_at
-        headers = tuple((name, text(node(outcome))) for name, node in self.headers)
-        return replace(self.recorded, body=self.body(outcome), headers=headers)
+        reply = self.recorded.with_body(self.body(outcome))
+        if not self.locations:
+            return reply
+        headers = [
+            (name, self.locations[name](outcome) if name in self.locations else value) for name, value in reply.headers
+        ]
+        return replace(reply, headers=tuple(headers))
 
 
 def learn_receipt(cases: Sequence[tuple[Outcome, Reply]], *, with_body: bool = True) -> Receipt:
     status = commonest(reply.status for _, reply in cases)
     cases = [case for case in cases if case[1].status == status]
     outcome, reply = cases[0]
-    headers = tuple(
-        (
-            name,
-            partial(_in_text, value, outcome.names) if name.lower().endswith("location") else partial(_constant, value),
-        )
+    locations = {
+        name: partial(_in_text, value, outcome.names)
         for name, value in reply.headers
-    )
+        if name.lower().endswith("location")
+    }
     if not with_body:
-        return Receipt(reply, partial(_constant, ABSENT), headers, None)
+        return Receipt(reply, partial(_constant, ABSENT), locations, None)
     key = outcome.record.get(KEY) if not outcome.before else None
     identity_at = next((place for place, value in leaves(reply.body) if text(value) == key), None)
-    return Receipt(reply, _induce([(outcome, reply.body) for outcome, reply in cases], ()), headers, identity_at)
+    return Receipt(reply, _induce([(outcome, reply.body) for outcome, reply in cases], ()), locations, identity_at)
 
 
 def _induce(cases: Sequence[_Case], place: Place) -> Node:
@@ -220,5 +225,5 @@ def _in_text(sentence: str, recorded: dict[object, str], outcome: Outcome) -> st
     return origin + substitute(sentence[len(origin) :], {old: names.get(role, old) for role, old in recorded.items()})
 
 
-NO_CONTENT = tuple(Receipt(Reply(status), partial(_constant, ABSENT), (), None) for status in (204, 201))
+NO_CONTENT = tuple(Receipt(Reply(status), partial(_constant, ABSENT), {}, None) for status in (204, 201))
 """The bodiless answers to a change and to a create."""

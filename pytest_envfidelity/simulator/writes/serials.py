@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -12,6 +12,7 @@ from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store, Table
 from pytest_envfidelity.simulator.state.turn import Turn
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import is_token, text
 from pytest_envfidelity.simulator.words import last_word
 
@@ -25,7 +26,7 @@ Draw = tuple[int, Record]
 """A record that was given a number, and the epoch before it was."""
 
 
-@dataclass(frozen=True)
+@struct
 class Serial:
     kind: EntityType
     name: str

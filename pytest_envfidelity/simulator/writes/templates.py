@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 from hashlib import md5, sha256
 from typing import NamedTuple, TypeAlias
 from urllib.parse import quote
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.state.schema import EntityType, Record
+from pytest_envfidelity.simulator.state.schema import EntityType, Formula, Paths, Record
 from pytest_envfidelity.simulator.state.store import Store
+from pytest_envfidelity.simulator.structs import lazy, struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -19,7 +18,6 @@ from pytest_envfidelity.simulator.values import (
     is_blank,
     is_key,
     leaves,
-    map_scalars,
     text,
 )
 from pytest_envfidelity.simulator.words import slug
@@ -51,10 +49,10 @@ class Source(NamedTuple):
             if name not in kind.links:
                 record = record[name] if isinstance(record.get(name), dict) else {}
                 continue
-            targets = store.follow(kind.links[name], record.get(name))
-            if not targets:
+            target = store.target(kind.links[name], record.get(name))
+            if not target:
                 return ABSENT
-            kind, record = kind.links[name].target, targets[0]
+            kind, record = kind.links[name].target, target
         value = record.get(self.path[-1], ABSENT)
         if self.spelling == "count":
             return len(value) if isinstance(value, list) else ABSENT
@@ -65,47 +63,45 @@ class Text(NamedTuple):
     pieces: tuple[str | Source, ...]
 
 
-@dataclass(frozen=True)
-class Template:
+@struct
+class Template(Formula):
     """A value with holes. Of several forms, the first whose holes can all be filled is used."""
 
     kind: EntityType
     forms: tuple[Json, ...]
 
-    @cached_property
+    @lazy
     def _with_holes(self) -> list[tuple[Json, list[Source]]]:
-        return [(form, holes_in(form)) for form in self.forms]
+        return [(form, list(dict.fromkeys(holes_in(form)))) for form in self.forms]
 
-    @cached_property
-    def sources(self) -> frozenset[str]:
-        return frozenset(hole.path[0] for form in self.forms for hole in holes_in(form))
+    @lazy
+    def paths(self) -> Paths:
+        return tuple(hole.path for _, holes in self._with_holes for hole in holes)
 
     def fills(self, place: Place) -> bool:
         """Whether a part of the value comes from a hole."""
         parts = (dig(self.forms[0], place[:depth]) for depth in range(len(place) + 1))
         return any(isinstance(part, Source | Text) and holes_in(part) for part in parts)
 
-    def spelled_from(self, fields: Mapping[str, str]) -> tuple[str, ...]:
-        """Literal text and entries of `fields`, in turns. Empty unless the text holds just those, unchanged."""
+    @lazy
+    def spelled_from(self) -> tuple[str, ...]:
+        """Literal text and names of fields, in turns. Empty unless the text holds just those, unchanged."""
         (form, holes), *others = self._with_holes
-        if (
-            others
-            or not isinstance(form, Text)
-            or any(hole != Source(hole.path[:1]) or hole.path[0] not in fields for hole in holes)
-        ):
+        if others or not isinstance(form, Text) or any(hole != Source(hole.path[:1]) for hole in holes):
             return ()
-        return tuple(piece if isinstance(piece, str) else fields[piece.path[0]] for piece in form.pieces)
+        return tuple(piece if isinstance(piece, str) else piece.path[0] for piece in form.pieces)
 
     def __call__(self, record: Record, store: Store) -> Json:
-        form, values = None, dict[Source, Json]()
+        form: Json = None
+        values: dict[Source, Json] = {}
         for form, holes in self._with_holes:
             values = {hole: hole.value(self.kind, record, store) for hole in holes}
             if not any(map(is_blank, values.values())):
-                return map_scalars(form, lambda leaf: _filled(leaf, values))  # noqa: B023
+                return _filled(form, values)
         # A part that comes through a link which is not set is left empty.
         unset = [hole for hole, value in values.items() if is_blank(value)]
         if unset and all(len(hole.path) > 1 for hole in unset) and len(unset) < len(values) - 1:
-            return map_scalars(form, lambda leaf: _filled(leaf, values | dict.fromkeys(unset, "")))
+            return _filled(form, values | dict.fromkeys(unset, ""))
         return self._in_parts(form, values) if isinstance(form, dict) and len(unset) < len(values) else ABSENT
 
     def _in_parts(self, form: dict[str, Json], values: dict[Source, Json]) -> Json:
@@ -114,7 +110,7 @@ class Template:
         for name, part in form.items():
             holes = holes_in(part)
             if not any(is_blank(values[hole]) for hole in holes):
-                shown[name] = map_scalars(part, lambda leaf: _filled(leaf, values))
+                shown[name] = _filled(part, values)
             elif part in (holes[0], Text(("", holes[0], ""))) and values[holes[0]] is not ABSENT:
                 shown[name] = values[holes[0]]
             elif isinstance(part, dict) and (inner := self._in_parts(part, values)):
@@ -127,7 +123,11 @@ def holes_in(form: Json) -> list[Source]:
     return [piece for piece in pieces if isinstance(piece, Source)]
 
 
-def _filled(leaf: Json, values: dict[Source, Json]) -> Json:
-    if isinstance(leaf, Text):
-        return "".join(piece if isinstance(piece, str) else text(values[piece]) for piece in leaf.pieces)
-    return values[leaf] if isinstance(leaf, Source) else leaf
+def _filled(form: Json, values: dict[Source, Json]) -> Json:
+    if isinstance(form, Text):
+        return "".join([piece if isinstance(piece, str) else text(values[piece]) for piece in form.pieces])
+    if isinstance(form, dict):
+        return {name: _filled(member, values) for name, member in form.items()}
+    if isinstance(form, list):
+        return [_filled(item, values) for item in form]
+    return values[form] if isinstance(form, Source) else form

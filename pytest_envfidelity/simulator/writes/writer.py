@@ -8,7 +8,8 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
-from pytest_envfidelity.simulator.state.turn import Fault, Turn
+from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn
+from pytest_envfidelity.simulator.structs import Memo, lazy
 from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, is_blank, is_key, planted
 from pytest_envfidelity.simulator.words import stem
 from pytest_envfidelity.simulator.writes.blueprint import Blueprint
@@ -48,6 +49,14 @@ class Writer:
     is_sparse: bool = False
     """Whether a write gave an entity a field that none had at the start, so that there may be more such."""
 
+    @lazy
+    def expected(self) -> Memo[Concern, list[tuple[str, Place]]]:
+        """The fields whose absence from a create is of concern, each with the place where it would be sent."""
+        home = next((place[:-1] for place in self.places.values()), ())
+        names = [name for name in dict.fromkeys((*self.places, *self.kind.examples)) if name[0] not in "^~"]
+        places = [(name, self.places.get(name, (*home, name))) for name in names]
+        return Memo(lambda matters: [each for each in places if matters("required", self.kind, each[0])])
+
     def create(
         self, turn: Turn, route: Route | None, members: list[Member], fixed: Record, *, bears: bool = True
     ) -> Record:
@@ -69,7 +78,7 @@ class Writer:
             for other, generator in triggered_by(self.triggers, name, record.get(name)).items():
                 if other not in sent and self.blueprint.varies(other):
                     record[other] = generator(turn, record)
-        for name, formula in [*self.kind.formulas.items()] * 2:
+        for name, formula in self.kind.reckoning:
             if (
                 name not in sent
                 and name not in self.blueprint.unspelled
@@ -127,7 +136,6 @@ class Writer:
 
     def _take(self, turn: Turn, route: Route | None, members: list[Member], record: Record) -> None:
         mode = next((_MODES.get(str(member.value)) for member in members if stem(member.name) == "op"), None)
-        merges = "merge-patch" in (turn.request.call.header("content-type") or "")
         for member in members:
             name = member.field or member.name
             if name not in self.accepted:
@@ -142,14 +150,17 @@ class Writer:
                 like = next(known, None) if isinstance(self.kind.example(name), dict) else None
                 record[name] = planted(like or record.get(name) or self.kind.example(name), member.inside, member.value)
                 continue
-            if member.value == record.get(name, ABSENT) and not (mode or member.edit):
+            edit = member.edit
+            if member.value == record.get(name, ABSENT) and not (mode or edit):
                 continue
-            if merges and isinstance(member.value, dict) and name not in self.kind.links:
+            if isinstance(member.value, dict) and name not in self.kind.links and _is_merge_patch(turn):
                 record[name] = merge_patched(record.get(name), member.value)
                 continue
-            if member.edit and member.name not in self.edits:
+            if edit and member.name not in self.edits:
                 turn.doubt(f"no recorded write sends `{member.name}`", unfamiliar=True)
-            value = self.offspring.mention(turn, self.kind.links.get(name), member.value) if route else member.value
+            value = member.value
+            if route and name in self.kind.links:
+                value = self.offspring.mention(turn, self.kind.links[name], value)
             sent = Sent(self.kind, name, value, record.get(name, ABSENT), turn.store, turn.now)
             value = operated(sent)
             if value is NotImplemented:
@@ -159,7 +170,7 @@ class Writer:
                     else conformed
                 )
                 value = (
-                    _MODES.get(member.edit or "")
+                    _MODES.get(edit or "")
                     or mode
                     or self.codecs.get((route, name))
                     or self.codecs.get((None, name), plain)
@@ -203,3 +214,7 @@ class Writer:
                     for parent in turn.store.follow(replace(owner.links[name], target=owner), member.value):
                         grown = [*as_list(parent.get(name)), self.kind.reference(record)]
                         self.ripples.commit(turn.store, Edit(owner, parent, parent | {name: grown}))
+
+
+def _is_merge_patch(turn: Turn) -> bool:
+    return "merge-patch" in (turn.request.call.header("content-type") or "")

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import dig, is_key, is_scalar
 
 _MOST_NAMESAKES = 20
 
 
-@dataclass(frozen=True)
+@struct
 class Anonymous(Habit):
     """Adds the ids to recorded replies. No answer shows them, since it holds only what its caller selects."""
 
@@ -28,7 +28,7 @@ class Anonymous(Habit):
         body = self._named(reply.body)
         if request.segments in self.by_id and isinstance(body, dict) and "id" not in body and is_key(_asked(request)):
             body = {"id": _asked(request), **body}
-        return replace(reply, body=body)
+        return reply.with_body(body)
 
     def _named(self, value: Json) -> Json:
         if isinstance(value, list):

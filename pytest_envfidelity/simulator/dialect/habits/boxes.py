@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import is_scalar, spread
 
 _BOX = re.compile(r"\$(?:oid|date|uuid|number[A-Z]\w+)|(?:string|integer|double|boolean|timestamp)Value|S|N|BOOL")
 
 
-@dataclass(frozen=True)
+@struct
 class Boxes(Habit):
     boxes: Mapping[str, str]
     """The box that each member's value always comes in."""
@@ -23,10 +24,10 @@ class Boxes(Habit):
         return replace(request, body=self._opened(request.body))
 
     def neutral(self, request: Request, reply: Reply) -> Reply:
-        return reply if reply.failed else replace(reply, body=self._opened(reply.body))
+        return reply if reply.failed else reply.with_body(self._opened(reply.body))
 
     def spoken(self, request: Request, reply: Reply) -> Reply:
-        return reply if reply.failed else replace(reply, body=self._boxed(reply.body))
+        return reply if reply.failed else reply.with_body(self._boxed(reply.body))
 
     def _opened(self, value: Json, name: str = "") -> Json:
         if isinstance(value, list):

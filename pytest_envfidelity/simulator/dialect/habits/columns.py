@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import Place, as_list, dig, is_key, planted, spread
 
 _COLUMNS = ("columns", "cols", "fields", "headers", "header", "column_names", "columnNames")
@@ -22,7 +22,7 @@ class Grid(NamedTuple):
     beside: str
 
 
-@dataclass(frozen=True)
+@struct
 class Columns(Habit):
     grids: Mapping[Grid, frozenset[tuple[str, ...]]]
     """Each grid, with the paths at which the rows were whole objects after all."""
@@ -33,7 +33,7 @@ class Columns(Habit):
                 rows = [dict(zip(_names(beside), row, strict=False)) if isinstance(row, list) else row for row in rows]
             elif len(rows) == len(beside) and all(isinstance(row, dict) for row in rows):
                 rows = [{"id": key, **row} for key, row in zip(beside, rows, strict=True)]
-            return replace(reply, body=planted(reply.body, (*grid.at, grid.rows), rows))
+            return reply.with_body(planted(reply.body, (*grid.at, grid.rows), rows))
         return reply
 
     def spoken(self, request: Request, reply: Reply) -> Reply:
@@ -48,7 +48,7 @@ class Columns(Habit):
                 beside = [row.get("id") for row in rows]
                 rows = [{name: value for name, value in row.items() if name != "id"} for row in rows]
             body = planted(reply.body, (*grid.at, grid.beside), beside)
-            return replace(reply, body=planted(body, (*grid.at, grid.rows), rows))
+            return reply.with_body(planted(body, (*grid.at, grid.rows), rows))
         return reply
 
     def _found(self, request: Request, reply: Reply) -> Iterator[tuple[Grid, list[Json], list[Json]]]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import NEVER_GROUPS
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Request
 from pytest_envfidelity.simulator.dialect.parameters import ROLE_MARK, names_in, role_of
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import Place, dig, grouped, is_blank, spread, text
 
 _SHAPING = ("fields", "expand", "detail")
@@ -17,7 +18,7 @@ _KEPT_APART = "?"
 """Starts the segment that gives a form of answer a route of its own."""
 
 
-@dataclass(frozen=True)
+@struct
 class Forms(Habit):
     roles: Mapping[str, str]
     """For a parameter: `fields`, `expand` or `detail`."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Frame, Reply, Request
+from pytest_envfidelity.simulator.structs import struct
 
 
-@dataclass(frozen=True)
+@struct
 class Frames(Habit):
     frames: Mapping[object, Frame]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.simulator.conventions import VERBS
@@ -11,11 +11,12 @@ from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.habits.forms import rows_at
 from pytest_envfidelity.simulator.dialect.http import segments_of
 from pytest_envfidelity.simulator.dialect.messages import Event, Request
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import grouped, leaves, spread, text
 from pytest_envfidelity.simulator.words import last_word
 
 
-@dataclass(frozen=True)
+@struct
 class KeysInQueries(Habit):
     """`/notes.php` is a list and `/notes.php?id=1` one entity, which we then treat like `/notes.php/1`."""
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Request
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import dig, spread
 
 
-@dataclass(frozen=True)
+@struct
 class ResourceNames(Habit):
     """Puts the whole name where the path has its last part."""
 

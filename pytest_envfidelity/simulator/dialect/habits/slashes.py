@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Request
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import as_list, spread
 
 _KEY_NAMES = ("key", "path", "filename", "file_path", "filepath", "title", "slug")
 
 
-@dataclass(frozen=True)
+@struct
 class SlashedKeys(Habit):
     heads: frozenset[tuple[int, str]]
     """The segments, with their positions, after which the rest of a path is one key."""

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Request
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import is_token
 
 
-@dataclass(frozen=True)
+@struct
 class Tenant(Habit):
     """Takes any such id for the recorded one."""
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.habits.base import Habit
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_scalar, spread, text, whole
 from pytest_envfidelity.simulator.words import squash
 
@@ -33,7 +34,7 @@ _NAMES = frozenset(
 _GOOD = frozenset(["0", "ok", "success", "successful", "succeeded", "true", "none", "created"])
 
 
-@dataclass(frozen=True)
+@struct
 class Verdicts(Habit):
     at: Place
     good: str
