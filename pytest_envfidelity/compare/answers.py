@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pytest_envfidelity.compare import differences
 from pytest_envfidelity.compare.explain import explain
@@ -18,12 +18,13 @@ LARGE_BODY_BYTES = 262_144
 """Under the default reading, a larger body compares by status only."""
 
 _BODILESS_STATUSES = (204, 205, 304)
+_LEFT_OUT = {"unknown": "unobserved_bodies", "deep": "large_bodies"}
 
 
-@dataclass(frozen=True, slots=True)
 class AnswerComparer:
-    reading: Reading
-    options: CompareOptions
+    def __init__(self, reading: Reading, options: CompareOptions) -> None:
+        self.reading, self.options = reading, options
+        self._limited = options.ids == "named" and not options.exact
 
     def answers(self, scene: Scene, tally: Tally, *, learn: bool) -> list[Difference]:
         """Every difference. With `learn`, the answers first teach their ids."""
@@ -35,28 +36,25 @@ class AnswerComparer:
         return found
 
     def bodies(self, scene: Scene, live: Body, env: Body, tally: Tally, *, learn: bool) -> list[Difference]:
-        if live.kind == "unknown" and (scene.live.status in _BODILESS_STATUSES or scene.call.method == "HEAD"):
-            live = NO_BODY
-        left_out = self._why_left_out(live)
-        if not left_out and live.kind == env.kind and live.kind in ("json", "text"):
-            watched = generated_texts(scene.env.facts.generated, env.value)
-            walk = self.reading.learn(scene, live.value, env.value, watched) if learn else None
-            walk = walk or self.reading.walk(scene, live.value, env.value, watched)
-            return _explained(self.reading.judge(scene, walk, tally), walk)
+        kind = live.kind
+        if kind == "unknown" and (scene.live.status in _BODILESS_STATUSES or scene.call.method == "HEAD"):
+            live, kind = NO_BODY, "none"
+        left_out = "large_bodies" if self._limited and len(live.data) > LARGE_BODY_BYTES else _LEFT_OUT.get(kind)
+        if not left_out and kind in ("json", "text") and kind == env.kind:
+            ours, theirs, generated = live.value, env.value, scene.env.facts.generated
+            watched = generated_texts(generated, theirs) if generated else ()
+            walk = self.reading.learn(scene, ours, theirs, watched) if learn else None
+            walk = walk or self.reading.walk(scene, ours, theirs, watched)
+            found = self.reading.judge(scene, walk, tally)
+            return _explained(found, walk) if found and walk.keyless else found
         if learn:
             self.reading.learn(scene, None, None, ())
         if left_out:
             tally.normalised[left_out] += 1
             return []
-        if (_is_empty(live) and _is_empty(env)) or (live.kind == "bytes" and live == env):
+        if (_is_empty(live) and _is_empty(env)) or (kind == "bytes" and live == env):
             return []
         return [differences.other_body(live, env)]
-
-    def _why_left_out(self, live: Body) -> str | None:
-        if live.kind == "unknown":
-            return "unobserved_bodies"
-        limited = self.options.ids == "named" and not self.options.exact
-        return "large_bodies" if live.kind == "deep" or (limited and len(live.data) > LARGE_BODY_BYTES) else None
 
 
 def _is_empty(body: Body) -> bool:
@@ -65,8 +63,7 @@ def _is_empty(body: Body) -> bool:
 
 def _explained(found: list[Difference], walk: Walk) -> list[Difference]:
     """Gives the first difference inside a list without a natural key a hint at the nearest item."""
-    if not found or not walk.keyless:
-        return found
+    found = list(found)
     arrays = {array.pointer: array for array in walk.keyless}
     for index, difference in enumerate(found):
         at = difference.pointer

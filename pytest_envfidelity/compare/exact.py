@@ -22,12 +22,11 @@ RELATIVE_TOLERANCE = 1e-9
 class ExactReading(InferredReading):
     """Ids are still learned, so that requests reach the right entity. But only UUIDs may differ."""
 
+    _takes_shortcuts = False  # every id is checked, and every gap is measured
+
     def __init__(self, clock_window: float) -> None:
         super().__init__()
         self._clock_window = clock_window
-
-    def _present_clocks(self, context: Context, places: list[Place]) -> list[Place]:
-        return []  # every gap is measured
 
     def _verdicts(self, context: Context, tally: Tally) -> Verdicts:
         return _ExactVerdicts(self._known, context, tally, self._clock_window)
@@ -36,7 +35,6 @@ class ExactReading(InferredReading):
 class _ExactVerdicts(Verdicts):
     def __init__(self, known: Knowledge, context: Context, tally: Tally, clock_window: float) -> None:
         super().__init__(known, context, tally)
-        self._is_settled = lambda _: False
         self._clock_window = clock_window
 
     def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:

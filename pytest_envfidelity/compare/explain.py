@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 from pytest_envfidelity.core import jsonvalue, pointer, secrets
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, cut, printable
+
+_Keys: TypeAlias = tuple[str, ...]
 
 MAX_ITEMS = 200
 MAX_UNMATCHED = 20
@@ -21,53 +23,70 @@ _NEAREST_TRIED = 2
 _VALUE_UNITS = 40
 
 
+class _Item:
+    """An object or an array, taken apart."""
+
+    def __init__(self, value: Json) -> None:
+        self.value = value
+        self.containers: dict[_Keys, type] = {}
+        self.scalars: dict[_Keys, Json] = {}
+        self._add(value, ())
+        self.spelled = {(keys, repr(scalar)) for keys, scalar in self.scalars.items()}
+
+    def _add(self, container: Json, keys: _Keys) -> None:
+        self.containers[keys] = type(container)
+        for key, member in container.items() if isinstance(container, dict) else enumerate(container):
+            if isinstance(member, (dict, list)):
+                self._add(member, (*keys, str(key)))
+            else:
+                self.scalars[*keys, str(key)] = member
+
+
 def explain(live_items: list[Json], env_items: list[Json]) -> str | None:
     """One line for people, with credentials masked. None if no two items are near, or the lists are too large."""
     if max(len(live_items), len(env_items)) > MAX_ITEMS:
         return None
-    ours, theirs = _unmatched(live_items, env_items), _unmatched(env_items, live_items)
-    if not ours or not theirs or max(len(ours), len(theirs)) > MAX_UNMATCHED:
+    texts, env_texts = ([jsonvalue.dumps(item, sort_keys=True) for item in side] for side in (live_items, env_items))
+    unmatched, env_unmatched = _unmatched(texts, env_texts), _unmatched(env_texts, texts)
+    if not unmatched or not env_unmatched or max(len(unmatched), len(env_unmatched)) > MAX_UNMATCHED:
         return None
-    our_values = {index: set(_values(live_items[index])) for index in ours}
-    their_values = {index: set(_values(env_items[index])) for index in theirs}
-    if sum(map(len, (*our_values.values(), *their_values.values()))) > MAX_VALUES:
+    ours = {index: _Item(live_items[index]) for index in unmatched}
+    theirs = {index: _Item(env_items[index]) for index in env_unmatched}
+    if sum(len(item.scalars) for item in (*ours.values(), *theirs.values())) > MAX_VALUES:
         return None
-    # Shared values shortlist the pairs, and deepdiff decides among them.
-    shared = {one: Counter({other: len(our_values[one] & their_values[other]) for other in theirs}) for one in ours}
     hints: list[str] = []
-    for one in ours:
-        shortlist = [other for other, count in shared[one].most_common() if count and other in theirs]
-        changes = {other: _changes(live_items[one], env_items[other]) for other in shortlist[:_NEAREST_TRIED]}
+    for one, item in ours.items():
+        # Shared values shortlist the pairs, and the number of changes decides among them.
+        shared = Counter({other: len(item.spelled & theirs[other].spelled) for other in theirs})
+        changes = {other: _changes(item, theirs[other]) for other, count in shared.most_common(_NEAREST_TRIED) if count}
         nearest = min(changes, key=lambda other: len(changes[other]), default=None)
         if nearest is not None and changes[nearest]:
-            theirs.remove(nearest)
+            del theirs[nearest]
             hints.append(f"item {one} is nearest to the environment's item {nearest}: {_listed(changes[nearest])}")
         if len(hints) == _ITEMS_SHOWN:
             break
     return printable("; ".join(hints)) or None
 
 
-def _unmatched(items: list[Json], others: list[Json]) -> list[int]:
+def _unmatched(texts: list[bytes], others: list[bytes]) -> list[int]:
     """The indexes of the objects and arrays that have no equal among `others`."""
-    left = Counter(jsonvalue.dumps(item, sort_keys=True) for item in others)
+    left = Counter(others)
     indexes = []
-    for index, item in enumerate(items):
-        text = jsonvalue.dumps(item, sort_keys=True)
+    for index, text in enumerate(texts):
         left[text] -= 1
-        if left[text] < 0 and isinstance(item, dict | list):
+        if left[text] < 0 and text.startswith((b"{", b"[")):
             indexes.append(index)
     return indexes
 
 
-def _values(value: Json, place: str = "") -> Iterator[tuple[str, bytes]]:
-    if isinstance(value, dict | list):
-        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _values(member, pointer.child(place, key))
-    else:
-        yield place, jsonvalue.dumps(value)
+def _changes(live: _Item, env: _Item) -> list[str]:
+    if live.containers != env.containers or live.scalars.keys() != env.scalars.keys():
+        return _changes_in_structure(live.value, env.value)
+    values = ((keys, live.scalars[keys], env.scalars[keys]) for keys, _ in live.spelled - env.spelled)
+    return sorted(_changed(keys, ours, theirs) for keys, ours, theirs in values if not jsonvalue.same(ours, theirs))
 
 
-def _changes(live: Json, env: Json) -> list[str]:
+def _changes_in_structure(live: Json, env: Json) -> list[str]:
     from deepdiff import DeepDiff
 
     try:
@@ -86,14 +105,16 @@ def _changes(live: Json, env: Json) -> list[str]:
     for kind, levels in found.items():
         for level in levels:
             keys = level.path(output_format="list")
-            place, secret = pointer.join(keys) or "the item", any(secrets.is_secret_name(str(key)) for key in keys)
-            if kind.endswith("_removed"):
-                changes.append(f"{place} is missing")
-            elif kind.endswith("_added"):
-                changes.append(f"{place} is extra")
+            if kind.endswith(("_removed", "_added")):
+                changes.append(f"{pointer.join(keys)} is {'extra' if kind.endswith('_added') else 'missing'}")
             elif not jsonvalue.same(level.t1, level.t2):
-                changes.append(f"{place} is {_short(level.t2, secret)}, not {_short(level.t1, secret)}")
+                changes.append(_changed(keys, level.t1, level.t2))
     return sorted(changes)
+
+
+def _changed(keys: Sequence[str | int], live: Json, env: Json) -> str:
+    secret = any(secrets.is_secret_name(str(key)) for key in keys)
+    return f"{pointer.join(keys) or 'the item'} is {_short(env, secret)}, not {_short(live, secret)}"
 
 
 def _short(value: Json, secret: bool) -> str:

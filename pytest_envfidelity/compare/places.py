@@ -17,6 +17,9 @@ class Trust(IntEnum):
     SURE = 2
 
 
+GUESS, SURE = Trust.GUESS, Trust.SURE  # looking up a member of an enum is slow
+
+
 class Place:
     """One value of the application's body and its partner in the environment's."""
 
@@ -36,7 +39,7 @@ class Place:
 
     @classmethod
     def root(cls, live: Json, env: Json, name: str = "") -> Place:
-        return cls(None, "", "", name, live, env, Trust.SURE)
+        return cls(None, "", "", name, live, env, SURE)
 
     @property
     def is_item(self) -> bool:

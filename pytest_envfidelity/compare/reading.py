@@ -12,8 +12,10 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Span
 from pytest_envfidelity.manifest.model import Tool
 
+_NOTHING_YET = dict.fromkeys(NORMALISED, 0)
 
-@dataclass(frozen=True)
+
+@dataclass(slots=True)
 class Scene:
     """One call and both answers to it."""
 
@@ -35,7 +37,7 @@ class Scene:
 class Tally:
     """What one step translated or let through."""
 
-    normalised: dict[str, int] = field(default_factory=lambda: dict.fromkeys(NORMALISED, 0))
+    normalised: dict[str, int] = field(default_factory=_NOTHING_YET.copy)
     id_pairs: dict[tuple[str, str], None] = field(default_factory=dict)
     clock_gap: float | None = None
     unsettled: bool = False
@@ -70,10 +72,8 @@ class Reading(Protocol):
     def is_mapped(self, env_id: str) -> bool:
         """Whether this id of the environment has a partner."""
 
-    def translate_path(self, call: Call, tool: Tool | None, tally: Tally) -> str: ...
-
-    def translate_arguments(self, call: Call, tool: Tool | None, tally: Tally) -> Call:
-        """`call` with its query, body and headers translated, and its path as it was."""
+    def translate(self, call: Call, tool: Tool | None, tally: Tally) -> Call:
+        """`call` in the environment's ids, and without credentials."""
 
     def learn(self, scene: Scene, live: Json, env: Json, watched: Container[str]) -> Walk | None:
         """Learn from two bodies and the scene's headers. Gives its walk, if that is still right afterwards."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from itertools import islice
 from urllib.parse import quote
@@ -10,13 +11,24 @@ from pytest_envfidelity.compare.words import word_set
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import form_fields, with_form_values
 from pytest_envfidelity.core.messages import Call
-from pytest_envfidelity.core.urls import decode_segment, encode_segment, join_path
+from pytest_envfidelity.core.secrets import without_credentials
+from pytest_envfidelity.core.urls import Pairs, decode_segment, encode_segment, join_path
 from pytest_envfidelity.manifest.formats import REST_OF_PATH
 from pytest_envfidelity.manifest.model import Tool
 
 PAGING_NAMES = word_set("""
     limit offset page size start _start _end per_page perpage page_size pagesize max_results maxresults maxsize
 """)
+
+_NEEDS_NO_QUOTING = re.compile(r"[A-Za-z0-9_~-]+")
+
+
+def to_send(call: Call, path: str, query_string: str, body: Body, headers: Pairs) -> Call:
+    """`call` with these parts, and without credentials."""
+    headers = without_credentials(headers)
+    if headers == call.headers and path == call.path and query_string == call.query_string and body is call.body:
+        return call
+    return Call(call.method, path, query_string, body, headers, call.started)
 
 
 def with_path_values(call: Call, tool: Tool | None, translate: Callable[[int, str], str]) -> str:
@@ -32,7 +44,7 @@ def with_path_values(call: Call, tool: Tool | None, translate: Callable[[int, st
             segments[index:] = _respelled(translated, call.segments[index:])
         else:
             start = segment.find(raw, len(param.prefix)) if param and param.suffix else len(segment) - len(raw)
-            segments[index] = segment[:start] + _keeping_punctuation(translated, raw) + segment[start + len(raw) :]
+            segments[index] = segment[:start] + keeping_punctuation(translated, raw) + segment[start + len(raw) :]
     return call.path if tuple(segments) == call.segments else join_path(segments)
 
 
@@ -40,13 +52,14 @@ def with_query_values(call: Call, translate: Callable[[str, str], str]) -> str:
     """The query string after `translate` had each decoded name and value."""
     if not call.query_string:
         return ""
+    changed = {at: new for at, (name, value) in enumerate(call.query) if (new := translate(name, value)) != value}
+    if not changed:
+        return call.query_string
     pieces = call.query_string.split("&")
     filled = [index for index, piece in enumerate(pieces) if piece]
-    for index, (name, value) in zip(filled, call.query, strict=True):
-        translated = translate(name, value)
-        if translated != value:
-            spelled_name, _, raw = pieces[index].partition("=")
-            pieces[index] = f"{spelled_name}={_keeping_punctuation(translated, raw)}"
+    for at, value in changed.items():
+        spelled_name, _, raw = pieces[filled[at]].partition("=")
+        pieces[filled[at]] = f"{spelled_name}={keeping_punctuation(value, raw)}"
     return "&".join(pieces)
 
 
@@ -66,11 +79,13 @@ def _respelled(value: str, recorded: tuple[str, ...]) -> list[str]:
     for raw in recorded:
         old = decode_segment(raw)
         new = "/".join(islice(left, old.count("/") + 1))
-        segments.append(raw if new == old else _keeping_punctuation(new, raw))
+        segments.append(raw if new == old else keeping_punctuation(new, raw))
     return segments
 
 
-def _keeping_punctuation(value: str, model: str) -> str:
+def keeping_punctuation(value: str, model: str) -> str:
     """`value` quoted, but for the harmless punctuation that `model` leaves unquoted."""
+    if _NEEDS_NO_QUOTING.fullmatch(value):
+        return value
     safe = "".join(mark for mark in "!$'()*,:=@" if mark in model)
     return quote(value, safe=safe, errors="surrogatepass") if safe else encode_segment(value)

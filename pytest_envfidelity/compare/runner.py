@@ -7,9 +7,6 @@ from dataclasses import dataclass, replace
 
 from pytest_envfidelity.compare.answers import AnswerComparer
 from pytest_envfidelity.compare.differences import unanswered
-from pytest_envfidelity.compare.exact import ExactReading
-from pytest_envfidelity.compare.inferred.reading import InferredReading
-from pytest_envfidelity.compare.named.reading import NamedReading
 from pytest_envfidelity.compare.options import CompareOptions, Excused, Judged
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference, Step, StepResult
@@ -19,21 +16,28 @@ from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_un
 from pytest_envfidelity.core.errors import InputError, NotServed, Refused, described
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Span
-from pytest_envfidelity.core.secrets import without_credentials
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.manifest.arguments import admit
 from pytest_envfidelity.manifest.model import Manifest, Tool
 from pytest_envfidelity.recording.model import Recording
 
 _UNMAPPED_ID = Difference("unmapped-id", severity="major")
+_NOTHING_TO_EXCUSE = Excused(())
 _UNKNOWN_BODY = "The request had a body that was not recorded, so the call cannot be made as the application got it."
 
 
 def run_probe(
-    probe: Recording, environment: Environment, manifest: Manifest | None, options: CompareOptions
+    probe: Recording,
+    environment: Environment,
+    manifest: Manifest | None,
+    options: CompareOptions,
+    steps: Sequence[Step] | None = None,
 ) -> list[StepResult]:
-    """Reset the environment, and give one result for each step. Once it breaks, every later step has its error."""
-    steps = outline(probe, manifest)
+    """Reset the environment, and give one result for each step. Once it breaks, every later step has its error.
+
+    `steps` is the probe's outline, if the caller has it.
+    """
+    steps = outline(probe, manifest) if steps is None else steps
     run = ProbeRun(environment, manifest, options, origin=probe.origin, span=probe.span, probe=probe.path.name)
     try:
         environment.reset(probe.path.name)
@@ -80,7 +84,7 @@ class ProbeRun:
         """How the environment broke."""
         self._environment, self._manifest, self._options = environment, manifest, options
         self._origin, self._span, self._probe = origin, span, probe
-        self._tools = environment if isinstance(environment, ToolSet) else None
+        self._tools = environment if hasattr(environment, "offers") and isinstance(environment, ToolSet) else None
         self._reading = _reading(options)
         self._comparer = AnswerComparer(self._reading, options)
         self._position = 0
@@ -96,7 +100,7 @@ class ProbeRun:
         attempt = _Attempt(step, self._position, Tally(), tool)
         self._position += 1
         if self.error is None and step.exchange.call and is_sent(step):
-            sent = self._translate(attempt, step.exchange.call) if call is None else call
+            sent = self._reading.translate(step.exchange.call, tool, attempt.tally) if call is None else call
             if self._manifest and (tool is None or sent.path != step.exchange.call.path):
                 attempt.tool = self._manifest.match(sent)
             self._ask(attempt, sent)
@@ -106,14 +110,6 @@ class ProbeRun:
     def reconsidered(self, results: Sequence[StepResult]) -> list[StepResult]:
         """The results once all steps have run: a later step can show that a number was an id, or that it was none."""
         return [self._reconsider(result) if result.position in self._unsettled else result for result in results]
-
-    def _translate(self, attempt: _Attempt, live: Call) -> Call:
-        path = self._reading.translate_path(live, attempt.tool, attempt.tally)
-        call = self._reading.translate_arguments(live, attempt.tool, attempt.tally)
-        headers = without_credentials(call.headers)
-        if path == call.path and headers == call.headers:
-            return call
-        return Call(call.method, path, call.query_string, call.body, headers, call.started)
 
     def _ask(self, attempt: _Attempt, call: Call) -> None:
         """Gets the answer, or the difference that stands for none."""
@@ -175,7 +171,7 @@ class ProbeRun:
 
     def _result(self, attempt: _Attempt, ids_mapped: int, id_conflicts: int, error: str | None) -> StepResult:
         compared = error is None and attempt.step.unobserved is None
-        excused = self._excused(attempt) if compared else Excused(())
+        excused = self._excused(attempt) if compared else _NOTHING_TO_EXCUSE
         return StepResult(
             attempt.step,
             attempt.position,
@@ -199,7 +195,7 @@ class ProbeRun:
         """What the user's rules and accepted changes leave of the differences."""
         leniency, live, scene = self._options.leniency, attempt.step.exchange.answer, attempt.scene
         if leniency is None or live is None:
-            return Excused(attempt.differences)
+            return Excused(attempt.differences) if attempt.differences else _NOTHING_TO_EXCUSE
 
         def compare_bodies(ours: Body, theirs: Body) -> list[Difference]:
             return self._comparer.bodies(scene, ours, theirs, Tally(), learn=False) if scene else []
@@ -213,9 +209,18 @@ class ProbeRun:
 
 
 def _reading(options: CompareOptions) -> Reading:
+    """A run imports only the one that it uses."""
     if options.exact:
+        from pytest_envfidelity.compare.exact import ExactReading
+
         return ExactReading(options.clock_window)
-    return InferredReading() if options.ids == "inferred" else NamedReading()
+    if options.ids == "inferred":
+        from pytest_envfidelity.compare.inferred.reading import InferredReading
+
+        return InferredReading()
+    from pytest_envfidelity.compare.named.reading import NamedReading
+
+    return NamedReading()
 
 
 def _for_part_of_the_query(answer: Answer) -> Answer:

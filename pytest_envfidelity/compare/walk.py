@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from typing import Generic, Protocol, TypeAlias, TypeVar
 
 from pytest_envfidelity.compare import differences
@@ -32,10 +30,9 @@ class Memo(dict[_Key, _Value], Generic[_Key, _Value]):
         return value
 
 
-@dataclass(frozen=True, slots=True)
 class Either:
-    first: Container[str]
-    second: Container[str]
+    def __init__(self, first: Container[str], second: Container[str]) -> None:
+        self.first, self.second = first, second
 
     def __contains__(self, text: object) -> bool:
         return text in self.first or text in self.second
@@ -50,37 +47,64 @@ class Pairer(Protocol):
         """None for an object that compares field by field."""
 
 
-@dataclass(slots=True)
+class Fields:
+    """The fields whose texts, and those whose numbers, a reading judges even where both sides are equal."""
+
+    def __init__(
+        self, wants_texts: Callable[[str], bool], wants_numbers: Callable[[str], bool], always: Collection[str] = ()
+    ) -> None:
+        self._wants_texts, self._wants_numbers = wants_texts, wants_numbers
+        self.of_texts, self.of_numbers = set(always), set(always)
+        self.met: set[str] = set()
+        """The names that were asked about, but for numbers: an object with those is walked in another order."""
+        self.meet([""])
+
+    def meet(self, names: Collection[str]) -> None:
+        for name in names:
+            if name not in self.met:
+                if self._wants_texts(name):
+                    self.of_texts.add(name)
+                if self._wants_numbers(name):
+                    self.of_numbers.add(name)
+                if not name.isdigit():
+                    self.met.add(name)
+
+
 class Walk:
     """Equal scalars are passed over, unless the reading asks for them by their field or by their text."""
 
-    pairer: Pairer
-    text_fields: Mapping[str, bool]
-    number_fields: Mapping[str, bool]
-    texts: Container[str]
+    __slots__ = (
+        "_fields",
+        "_pairer",
+        "bodies",
+        "equal_texts",
+        "found",
+        "keyless",
+        "provisional",
+        "structural",
+        "texts",
+    )
 
-    bodies: tuple[Json, Json] = (None, None)
-    found: list[Place | Difference] = field(default_factory=list)
-    """Depth first: the differences in structure, and the scalars to judge."""
-    equal_texts: dict[str, str] = field(default_factory=dict)
-    """Each string that was passed over, and a field that held it."""
-    keyless: list[Place] = field(default_factory=list)
-    """The arrays of objects that had no natural key. The pairer fills it."""
-    provisional: bool = False
-    """Set by the pairer if it may pair otherwise once this answer's ids are known."""
+    def __init__(self, pairer: Pairer, fields: Fields, texts: Container[str], live: Json, env: Json) -> None:
+        self._pairer, self._fields, self.texts, self.bodies = pairer, fields, texts, (live, env)
+        self.found: list[Place | Difference] = []
+        """Depth first: the differences in structure, and the scalars to judge."""
+        self.structural: list[Difference] = []
+        self.equal_texts: dict[str, str] = {}
+        """Each string that was passed over, and a field that held it."""
+        self.keyless: list[Place] = []
+        """The arrays of objects that had no natural key. The pairer fills it."""
+        self.provisional = False
+        """Set by the pairer if it may pair otherwise once this answer's ids are known."""
+        self._value(Place.root(live, env))
 
     @property
     def places(self) -> list[Place]:
         return [place for place in self.found if isinstance(place, Place)]
 
-    @property
-    def structural(self) -> list[Difference]:
-        return [difference for difference in self.found if type(difference) is Difference]
-
-    def over(self, live: Json, env: Json) -> Walk:
-        self.bodies = live, env
-        self._value(Place.root(live, env))
-        return self
+    def _differs(self, *found: Difference) -> None:
+        self.found += found
+        self.structural += found
 
     def _value(self, place: Place) -> None:
         kind = type(place.live)
@@ -92,27 +116,29 @@ class Walk:
             self.found.append(place)
 
     def _object(self, holder: Place) -> None:
-        live, env, trust = holder.live, holder.env, holder.trust
-        keys = self.pairer.keys(holder, self)
+        live, env, trust, fields = holder.live, holder.env, holder.trust, self._fields
+        if not fields.met.issuperset(live):
+            fields.meet(live)
+            if not fields.met.issuperset(live):
+                live = {key: live[key] for key in differences.member_order(live)}
+        keys = self._pairer.keys(holder, self)
         if keys is not None:
             self._keyed_object(holder, keys)
             return
-        if live and min(live) < ":":  # only then can a key be an array index
-            live = {key: live[key] for key in differences.member_order(live)}
         found, equal_texts, texts = self.found, self.equal_texts, self.texts
-        text_fields, number_fields, shared = self.text_fields, self.number_fields, len(live)
-        # Nearly all of a comparison's time is spent in this loop, so it makes no call for an equal scalar.
+        text_fields, number_fields, shared = fields.of_texts, fields.of_numbers, len(live)
+        # Every member passes through this loop, so it makes no call for an equal scalar.
         for key, ours in live.items():
             try:
                 theirs = env[key]
             except KeyError:
-                found.append(differences.missing(holder, key))
+                self._differs(differences.missing(holder, key))
                 shared -= 1
                 continue
             kind = type(ours)
             if kind is type(theirs):
                 if kind is str:
-                    if ours == theirs and not (text_fields[key] or ours.isdigit() or (texts and ours in texts)):
+                    if ours == theirs and not (key in text_fields or ours.isdigit() or (texts and ours in texts)):
                         equal_texts[ours] = key
                         continue
                 elif kind is dict:
@@ -122,11 +148,11 @@ class Walk:
                     if ours or theirs:
                         self._array(Place(holder, key, key, key, ours, theirs, trust))
                     continue
-                elif ours == theirs and (ours is None or kind is bool or not number_fields[key]):
+                elif ours is None or (ours == theirs and (kind is bool or key not in number_fields)):
                     continue
             found.append(Place(holder, key, key, key, ours, theirs, trust))
         if shared < len(env):
-            found += [differences.extra(holder, key) for key in differences.member_order(env) if key not in live]
+            self._extra_members(holder, live)
 
     def _keyed_object(self, holder: Place, keys: KeyPairs) -> None:
         live, env = holder.live, holder.env
@@ -140,27 +166,29 @@ class Walk:
                 taken.add(key)
                 self._value(Place(holder, key, key, key, live[key], env[key], holder.trust))
             else:
-                self.found.append(differences.missing(holder, key))
-        self.found += [differences.extra(holder, key) for key in differences.member_order(env) if key not in taken]
+                self._differs(differences.missing(holder, key))
+        self._extra_members(holder, taken)
+
+    def _extra_members(self, holder: Place, paired: Container[str]) -> None:
+        keys = differences.member_order(holder.env)
+        self._differs(*[differences.extra(holder, key) for key in keys if key not in paired])
 
     def _array(self, array: Place) -> None:
-        live, env, name = array.live, array.env, array.name
-        pairs = self.pairer.items(array, self)
+        live, env, name, most = array.live, array.env, array.name, array.trust
+        pairs = self._pairer.items(array, self)
         if not len(live) == len(env) == len(pairs):
-            self.found.append(differences.length(array, len(pairs)))
-        if len(pairs) > 1 and any(before[1] > after[1] for before, after in pairwise(pairs)):
-            self.found.append(differences.order(array))
+            self._differs(differences.length(array, len(pairs)))
+        if len(pairs) > 1 and (order := [pair[1] for pair in pairs]) != sorted(order):
+            self._differs(differences.order(array))
         for index, env_index, trust in pairs:
             ours, theirs = live[index], env[env_index]
-            if type(ours) is type(theirs) is dict:
-                self._object(Place(array, index, env_index, name, ours, theirs, min(trust, array.trust)))
-            elif type(ours) is str and ours == theirs and not self._wants_text(name, ours):
+            if type(ours) is str and ours == theirs and not self._wants_text(name, ours):
                 self.equal_texts[ours] = name
             else:
-                self._value(Place(array, index, env_index, name, ours, theirs, min(trust, array.trust)))
+                self._value(Place(array, index, env_index, name, ours, theirs, trust if trust < most else most))
 
     def _wants_text(self, name: str, text: str) -> bool:
-        return self.text_fields[name] or text in self.texts or text.isdigit()
+        return name in self._fields.of_texts or text in self.texts or text.isdigit()
 
 
 def by_position(array: Place, trust: Trust) -> ItemPairs:

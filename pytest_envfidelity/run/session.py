@@ -115,7 +115,7 @@ class Run:
         if self.baseline:
             results = self.baseline.compare(probe, environment, self.inputs.manifest, self.options)
         else:
-            results = [*run_probe(probe.recording, environment, self.inputs.manifest, self.options)]
+            results = [*run_probe(probe.recording, environment, self.inputs.manifest, self.options, probe.steps)]
         steps = [result for result in results if isinstance(result, StepResult)]
         if self._transcripts:
             asked = origin_of(self.baseline.settings.baseline or "") if self.baseline else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias, final
 
 from pytest_envfidelity.compare.inferred.clocks import Clock
 from pytest_envfidelity.compare.inferred.columns import Number
@@ -11,6 +11,7 @@ from pytest_envfidelity.compare.inferred.ledger import Sighting
 from pytest_envfidelity.compare.inferred.names import Field
 
 
+@final
 @dataclass(slots=True)
 class Clocks:
     live: Clock
@@ -18,15 +19,19 @@ class Clocks:
     text: str
     named: bool
     """Whether its field or its spelling says that it is a time. Otherwise it may be any large number."""
+    pair: ClassVar[None] = None
 
 
+@final
 @dataclass(slots=True)
 class Stopwatch:
     """Two readings of how long the work took, each with more digits than anyone would type."""
 
     field: Field
+    pair: ClassVar[None] = None
 
 
+@final
 @dataclass(slots=True)
 class Scrap:
     """Two short runs of letters and digits: known ids, the ends of two tokens, or tokens where the field says so."""
@@ -35,7 +40,12 @@ class Scrap:
     env: str
     field: Field
 
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.live, self.env
 
+
+@final
 @dataclass(slots=True)
 class Name:
     """Two ids that are neither plain numbers nor random, such as `PROJ-12`."""
@@ -45,6 +55,13 @@ class Name:
     doubtful: bool = False
     """Its field is named like a serial, such as `key`, and need not hold an id."""
 
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.seen.pair
+
 
 Claim: TypeAlias = Sighting | Number | Clocks | Stopwatch | Scrap | Name
-"""A `Sighting` claims that two ids are partners, and a `Number` that two numbers are ids at all."""
+"""A `Sighting` claims that two ids are partners, and a `Number` that two numbers are ids at all.
+
+Its `pair` is the two ids, or None for a time.
+"""

@@ -92,11 +92,8 @@ def read_clock(value: Json) -> Clock | None:
 
 
 def have_one_iso_shape(live: str, env: str) -> bool:
-    both = live + env
-    return (
-        len(live) == len(env) <= _LONGEST
-        and both.isascii()
-        and _is_iso_twice(both.encode().translate(_DIGITS_AS_ZEROS))
+    return len(live) == len(env) <= _LONGEST and _is_iso_twice(
+        (live + env).encode("ascii", "replace").translate(_DIGITS_AS_ZEROS)
     )
 
 
@@ -111,11 +108,11 @@ def clock_in_parts(holder: Json, key: str | int) -> Clock | None:
 
     None unless `key` is one of its parts.
     """
-    if len(holder) > _MOST_PARTS:
+    if len(holder) > _MOST_PARTS or (type(key) is str and key.strip("_").lower() not in _PART_NAMES):
         return None
     named = holder.items() if type(holder) is dict else zip((*_PARTS, "nanos"), holder, strict=False)
     parts = {name.strip("_").lower(): part for name, part in named if type(part) is int}
-    if (len(parts) < max(5, len(holder))) if type(key) is int else str(key).strip("_").lower() not in _PART_NAMES:
+    if type(key) is int and len(parts) < max(5, len(holder)):
         return None
     fraction = sum(
         parts[name] / per_second for name, per_second in _FRACTIONS.items() if 0 <= parts.get(name, -1) < per_second

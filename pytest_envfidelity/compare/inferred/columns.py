@@ -2,63 +2,67 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, final
 
 from pytest_envfidelity.compare.inferred.ledger import Ledger, offset_of
 from pytest_envfidelity.compare.inferred.names import Field
 
+Style: TypeAlias = Literal["field", "key", "url", "prose"]
 ColumnName: TypeAlias = tuple[str, str, str]
 
 _MOST_KEYS_CHECKED = 100
 
 
-@dataclass(slots=True)
+@final
 class Number:
     """Two numbers in the same place of two answers."""
 
-    live: str
-    env: str
-    field: Field
-    style: Literal["field", "key", "url", "prose"]
-    owner: str
-    """The kind of the entity that holds it. For prose, the field that holds the text."""
-    scope: Hashable = None
-    """Within one scope, a column's ids are one-to-one."""
-    identifies: bool = False
-    """It is all that identifies a new entity, or a link's target."""
-    pair: tuple[str, str] = dataclasses.field(init=False)
-    column: ColumnName = dataclasses.field(init=False)
+    __slots__ = ("column", "env", "field", "identifies", "live", "owner", "pair", "scope", "style")
 
-    def __post_init__(self) -> None:
-        self.pair = self.live, self.env
-        self.column = self.style, self.field.kind, self.field.column
+    def __init__(
+        self,
+        live: str,
+        env: str,
+        field: Field,
+        style: Style,
+        owner: str,
+        scope: Hashable = None,
+        identifies: bool = False,
+    ) -> None:
+        self.live, self.env, self.pair = live, env, (live, env)
+        self.field, self.style = field, style
+        self.column: ColumnName = style, field.kind, field.column
+        self.owner = owner
+        """The kind of the entity that holds it. For prose, the field that holds the text."""
+        self.scope = scope
+        """Within one scope, a column's ids are one-to-one."""
+        self.identifies = identifies
+        """It is all that identifies a new entity, or a link's target."""
 
     @property
     def kinds(self) -> tuple[str, ...]:
         """The kinds that its name points to."""
-        return self.field.kind, *self.field.likely_kinds(self.owner)
+        field = self.field
+        return (field.kind, *field.likely_kinds(self.owner)) if field.person or field.relative else (field.kind,)
 
 
-@dataclass(slots=True)
 class Column:
     """All that one field, or one place in URLs or messages, has held."""
 
-    forward: dict[tuple[Hashable, str], str] = field(default_factory=dict)
-    backward: dict[tuple[Hashable, str], str] = field(default_factory=dict)
-    unequal: set[tuple[str, str]] = field(default_factory=set)
-    equal: set[str] = field(default_factory=set)
-    offsets: Counter[int | None] = field(default_factory=Counter)
-    """How many of the unequal pairs are that far apart. Sequences that started apart stay apart."""
-    plain: int = 0
-    """How many of the equal values are no known id."""
-    witnessed: int = 0
-    """How many of the unequal pairs were known ids."""
-    addressed: bool = False
-    """A request named an entity by one of its values."""
+    def __init__(self) -> None:
+        self.forward: dict[tuple[Hashable, str], str] = {}
+        self.backward: dict[tuple[Hashable, str], str] = {}
+        self.unequal: set[tuple[str, str]] = set()
+        self.equal: set[str] = set()
+        self.offsets: dict[int | None, int] = {}
+        """How many of the unequal pairs are that far apart. Sequences that started apart stay apart."""
+        self.plain = 0
+        """How many of the equal values are no known id."""
+        self.witnessed = 0
+        """How many of the unequal pairs were known ids."""
+        self.addressed = False
+        """A request named an entity by one of its values."""
 
     def is_literal(self, *, adjacent: bool = False) -> bool:
         """A field that also holds equal numbers which are no ids holds amounts."""
@@ -70,7 +74,8 @@ class Columns:
         self._ledger = ledger
         self._columns: dict[ColumnName, Column] = {}
         self._showing: dict[tuple[str, str], set[ColumnName]] = {}
-        self._holding: dict[str, dict[tuple[ColumnName, Hashable], Number]] = {}
+        self.by_value: dict[str, dict[tuple[ColumnName, Hashable], Number]] = {}
+        """Where each value of the application had another partner."""
         self._equal_serials: set[str] = set()
         self._offsets: set[int | None] = set()
         """Those of the columns that are taken for ids."""
@@ -91,13 +96,14 @@ class Columns:
                 if number.field.role == "serial":
                     self._equal_serials.add(live)
         elif (is_first or number.field.any_kind or number.style == "prose") and number.field.role != "measure":
-            self._holding.setdefault(live, {}).setdefault((name, number.scope), number)
+            self.by_value.setdefault(live, {}).setdefault((name, number.scope), number)
             self._showing.setdefault(number.pair, set()).add(name)
             if number.pair not in column.unequal:
                 column.unequal.add(number.pair)
                 column.witnessed += number.pair in self._ledger.pairs
-                column.offsets[offset := offset_of(live, env)] += 1
-                if column.addressed or self._is_steady(number, column):
+                offset = offset_of(live, env)
+                column.offsets[offset] = column.offsets.get(offset, 0) + 1
+                if column.addressed or self._is_steady(number, column, offset or 0):
                     self._offsets.add(offset)
 
     def address(self, number: Number) -> None:
@@ -105,33 +111,32 @@ class Columns:
         self.of(number).addressed = True
         self._offsets.add(offset_of(*number.pair))
 
-    def holds(self, live: str) -> bool:
-        return live in self._holding
-
     def holding(self, live: str) -> Iterator[Number]:
-        """Where this value of the application had another partner, the latest first."""
-        return reversed(self._holding.get(live, {}).values())
+        """The places of this value, the latest first."""
+        return reversed(self.by_value.get(live, {}).values())
 
     def is_id(self, number: Number, *, nearby: bool = False) -> bool:
         """For unequal numbers. `nearby` says that the request or the entity itself has this pair as an id."""
         offset, column = offset_of(*number.pair), self.of(number)
         if number.field.role == "measure" or not offset:
             return False
+        partners = self._partners_without_id(number)
+        if number.env in partners:
+            return True
+        if number.style != "prose":
+            if self._contradicted(number, column, partners):
+                return False
+            if self._is_steady(number, column, offset):
+                return True
         # Two counts are often one apart, so such ids need more evidence than others.
         adjacent = abs(offset) == 1
         known = number.pair in self._ledger.pairs or self._shown_elsewhere(number, adjacent=adjacent)
         in_step = offset in self._ledger.offsets or offset in self._offsets
-        if number.env in self._partners_without_id(number):
-            return True
         if number.style == "prose":
             return self._is_id_in_prose(number, known=known, in_step=in_step, adjacent=adjacent, nearby=nearby)
-        if self._contradicted(number, column):
-            return False
         if column.addressed and (known or in_step or not column.equal):
             return True
-        refers, several = self.refers(number) or number.style != "field", len(column.unequal) > 1
-        if self._is_steady(number, column):
-            return True
+        refers, several = number.style != "field" or self.refers(number), len(column.unequal) > 1
         if not refers and not number.field.any_kind and column.is_literal(adjacent=adjacent):
             return False
         if known:
@@ -149,7 +154,8 @@ class Columns:
             return None
         env = column.forward.get((number.scope, number.live), number.live)
         if env != number.live:
-            return env if self.is_id(replace(number, env=env)) else None
+            mapped = Number(number.live, env, number.field, number.style, number.owner, number.scope, number.identifies)
+            return env if self.is_id(mapped) else None
         if partners := self._partners_without_id(number):
             return None if number.live in partners else partners[0]
         mostly_equal = len(column.equal) > len(column.unequal) + 1
@@ -171,12 +177,13 @@ class Columns:
         name = number.field
         return name.person or name.relative or (name.role != "measure" and name.kind in self._ledger.kinds)
 
-    def _is_steady(self, number: Number, column: Column) -> bool:
+    def _is_steady(self, number: Number, column: Column, offset: int) -> bool:
         """Whether several of the column's pairs are as far apart as this one. One planted slip cannot look so."""
-        offset = offset_of(*number.pair) or 0
-        likely = number.field.role in ("id", "serial") or number.style in ("url", "key") or self.refers(number)
-        steady = column.offsets[offset]
-        return abs(offset) > 1 and (steady >= 2 if likely else steady >= 3 and not column.is_literal())
+        steady = column.offsets.get(offset, 0)
+        if steady < 2 or abs(offset) <= 1:
+            return False
+        likely = number.style in ("url", "key") or number.field.role in ("id", "serial") or self.refers(number)
+        return likely or (steady >= 3 and not column.is_literal())
 
     def _shown_elsewhere(self, number: Number, *, adjacent: bool) -> bool:
         """Whether a link, or a column that is taken for ids, has the same pair."""
@@ -188,20 +195,18 @@ class Columns:
             for name in others
         )
 
-    def _contradicted(self, number: Number, column: Column) -> bool:
+    def _contradicted(self, number: Number, column: Column, partners_without_id: list[str]) -> bool:
         if number.field.any_kind:
             return False
         if column.forward.get((number.scope, number.live), number.env) != number.env:
             return True
         if column.backward.get((number.scope, number.env), number.live) != number.live:
             return True
+        by_kind = self._ledger.partner(number.live, number.kinds) not in (None, number.env)
+        if number.style != "url" or not (by_kind or partners_without_id):
+            return by_kind
         # A link may name an entity by its number, which is not its id.
-        serials = (name for name in self._showing.get(number.pair, ()) if name[0] == "field" and name[2])
-        if number.style == "url" and any(serials):
-            return False
-        if number.style == "url" and self._partners_without_id(number):
-            return True
-        return self._ledger.partner(number.live, number.kinds) not in (None, number.env)
+        return not any(name[0] == "field" and name[2] for name in self._showing.get(number.pair, ()))
 
     def _partners_without_id(self, number: Number) -> list[str]:
         """The environment's names for the entity that this refers to, if its kind has a `uid` or `number` and no id."""
@@ -210,9 +215,11 @@ class Columns:
             return []
         if partner := self._ledger.partner(number.live, (f"{kind}:uid",)):
             return [partner]
-        own = (each for each in self.holding(number.live) if each.identifies and not each.field.kind)
         return [
-            each.env for each in own if each.owner == kind and each.live not in self.of(each).equal and self.is_id(each)
+            each.env
+            for each in self.holding(number.live)
+            if each.identifies and not each.field.kind and each.owner == kind
+            if each.live not in self.of(each).equal and self.is_id(each)
         ]
 
     def _is_id_in_prose(self, number: Number, *, known: bool, in_step: bool, adjacent: bool, nearby: bool) -> bool:
@@ -223,6 +230,6 @@ class Columns:
             return nearby or id_named or not adjacent or (kind_named and partner == number.env)
         if adjacent or partner is not None:
             return False
-        if column.offsets[offset_of(*number.pair)] > 1 and not column.equal:
+        if column.offsets.get(offset_of(*number.pair), 0) > 1 and not column.equal:
             return True
         return in_step and (nearby or ((id_named or kind_named) and not column.equal))

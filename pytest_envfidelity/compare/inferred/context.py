@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
 
 from pytest_envfidelity.compare.inferred.entities import Entities, Entity, is_rpc_call, route_of, segment_kind
 from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
 from pytest_envfidelity.compare.inferred.names import Field, field_named
 from pytest_envfidelity.compare.inferred.spots import CHUNK, RUN
 from pytest_envfidelity.compare.inferred.timeline import Timeline
-from pytest_envfidelity.compare.places import Place, Trust
+from pytest_envfidelity.compare.places import GUESS, Place
 from pytest_envfidelity.compare.reading import Scene
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.urls import decode_segment
 
 _SCANNED = 65536
-_GUESS = Trust.GUESS  # looking up a member of an enum is slow
 _CREATES = re.compile(r"(?:^|_)(?:create|insert|new)(?:_|$)")
 
 
@@ -23,7 +22,7 @@ class Context:
     """One step, as the inferred reading sees it."""
 
     def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+        self.scene, self.ordinal = scene, scene.ordinal
         self.route = route_of(scene.call, scene.tool)
         self.is_rpc = is_rpc_call(scene.call.body.value)
         self._entities = Entities(self.route, is_rpc=self.is_rpc)
@@ -67,12 +66,12 @@ class Context:
         return self.is_written(entity) and (self.scene.live.status == 201 or live_id not in self._addressed)
 
     def is_call_id(self, place: Place) -> bool:
-        return place.key == "id" and self._entities.is_rpc_envelope(place.parent)
+        return self.is_rpc and place.key == "id" and self._entities.is_rpc_envelope(place.parent)
 
     def sighting(self, place: Place, field: Field, live: str, env: str) -> Sighting:
         """Two ids in a field that is named like an id."""
         entity = self.entity_of(place)
-        seen = Sighting(live, env, entity.kind, self.scene.ordinal, place.trust is _GUESS)
+        seen = Sighting(live, env, entity.kind, self.ordinal, place.trust is GUESS)
         if not field.kind and place.key == place.name:
             seen.label, seen.subtype = entity.label, entity.subtype
             if entity.depth:
@@ -80,7 +79,7 @@ class Context:
             elif entity.listed:
                 seen.scope = self.route.values
             else:
-                seen.scope, seen.created = self.route.parents, self.is_created(entity, live)
+                seen.scope, seen.created = self.route.parents, self.writes and self.is_created(entity, live)
                 seen.vouched = bool(self.route.values) and not seen.created and (live, env) in self.path_pairs
         else:
             may_vary = field.any_kind or field.relative or field.person or field.kind.endswith("able")
@@ -89,13 +88,13 @@ class Context:
             if field.relative or (field.any_kind and seen.kind == field.kind):
                 seen.kind, seen.subtype = f"{entity.kind} {field.kind}", entity.subtype
             elif field.kind == entity.kind:
-                seen.label, seen.created = entity.label, self.is_created(entity, live)
+                seen.label, seen.created = entity.label, self.writes and self.is_created(entity, live)
         if field.column:
             seen.kind += f":{field.column}"
         return seen
 
     def token(self, place: Place, live: str, env: str) -> Sighting:
-        seen = Sighting(live, env, TOKENS, self.scene.ordinal, place.trust is _GUESS)
+        seen = Sighting(live, env, TOKENS, self.ordinal, place.trust is GUESS)
         field = field_named(place.name)
         if live != env and field.role == "id" and not field.kind:
             entity = self.entity_of(place)

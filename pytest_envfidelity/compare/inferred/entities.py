@@ -9,8 +9,8 @@ from typing import NamedTuple
 from pytest_envfidelity.compare.inferred.names import (
     ATTRIBUTE_HOLDERS,
     DISCRIMINATORS,
-    LABELS,
     field_named,
+    is_label,
     kind_named,
 )
 from pytest_envfidelity.compare.inferred.spots import spots_between
@@ -95,18 +95,16 @@ class Entities:
     def __init__(self, route: Route, *, is_rpc: bool) -> None:
         self._is_rpc = is_rpc
         self._outside = Entity(route.kind)
-        self._known: dict[Place | None, Entity] = {}
+        self._known: dict[Place | None, Entity] = {None: self._outside}
 
     def holding(self, place: Place) -> Entity:
         """The entity of the nearest object around `place`."""
         holder = place.parent
-        if holder in self._known:
-            return self._known[holder]
-        while holder is not None and type(holder.live) is not dict:
-            holder = holder.parent
-        if holder is None:
-            return self._outside
-        return self._known.get(holder) or self._known.setdefault(holder, self._entity(holder))
+        entity = self._known.get(holder)
+        if entity is None:
+            assert holder is not None
+            entity = self._known[holder] = self._entity(holder) if type(holder.live) is dict else self.holding(holder)
+        return entity
 
     def is_rpc_envelope(self, holder: Place | None) -> bool:
         return self._is_rpc and holder is not None and not holder.name
@@ -115,7 +113,7 @@ class Entities:
         if self._is_rpc and self.is_rpc_envelope(holder):
             return self._outside
         outer, members = self.holding(holder), holder.live
-        if holder.key in ATTRIBUTE_HOLDERS and outer.has_id:
+        if outer.has_id and holder.key in ATTRIBUTE_HOLDERS:
             return outer
         shape = _shape(tuple(members))
         declared = members[shape.discriminator] if shape.discriminator else None
@@ -127,7 +125,7 @@ class Entities:
             subtype if type(subtype) is str else None,
             shape.has_id,
             outer.depth + outer.has_id,
-            outer.listed or holder.is_item,
+            outer.listed or type(holder.key) is int,
             outer.foreign,
         )
         ours, theirs = members, holder.env
@@ -144,7 +142,8 @@ class Entities:
         return entity
 
 
-class _Shape(NamedTuple):
+@dataclass(slots=True)
+class _Shape:
     has_id: bool
     label: str | None
     discriminator: str | None
@@ -157,7 +156,7 @@ def _shape(keys: tuple[str, ...]) -> _Shape:
     is_resource = "type" in keys and "id" in keys and _RESOURCE_MEMBERS.issuperset(keys)
     return _Shape(
         any(field.role == "id" and not field.kind for field in fields),
-        next((key for key in keys if key in LABELS or key.lower() in LABELS), None),
+        next(filter(is_label, keys), None),
         "type" if is_resource else next((key for key in DISCRIMINATORS if key in keys), None),
         next((key for key in ATTRIBUTE_HOLDERS if key in keys), None),
     )
@@ -170,4 +169,4 @@ def _name_others(live: str, env: str) -> bool:
 
 
 def _is_word(segment: str) -> bool:
-    return not any(character.isdigit() for character in segment)
+    return segment.isalpha() or not any(map(str.isdigit, segment))

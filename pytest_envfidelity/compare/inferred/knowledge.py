@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from urllib.parse import unquote_plus
 
-from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Stopwatch
+from pytest_envfidelity.compare.inferred.claims import Claim, Name
 from pytest_envfidelity.compare.inferred.columns import Columns
 from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.tokens import is_words
@@ -16,26 +15,23 @@ _QUERY_VALUE = re.compile(r"[?&]([^=&?\s]+)=([^&#>\s]+)")
 _LONGEST_SPELLING = 4096
 
 
-@dataclass
 class Knowledge:
-    ledger: Ledger = field(default_factory=Ledger)
-    columns: Columns = field(init=False)
-    spellings: dict[str, str] = field(default_factory=dict)
-    """The latest partner of each whole text that a later request may repeat: a link, a cursor, a revision, a clock."""
-    entity_tags: dict[str, str] = field(default_factory=dict)
-    equal_texts: set[str] = field(default_factory=set)
-    """Texts that both sides gave, or were sent. They hold no id that differs."""
-    equal_fields: set[str] = field(default_factory=set)
-    """The fields that have held such a text."""
-    stale_texts: set[str] = field(default_factory=set)
-    """Texts that both sides gave although they hold an id that differs."""
-    id_texts: dict[str, str] = field(default_factory=dict)
-    """Whole texts that were accepted with an id inside, and their first partners."""
-    translated: set[str] = field(default_factory=set)
-    """What requests were translated to."""
-
-    def __post_init__(self) -> None:
+    def __init__(self) -> None:
+        self.ledger = Ledger()
         self.columns = Columns(self.ledger)
+        self.spellings: dict[str, str] = {}
+        """The latest partner of each whole text that a request may repeat: a link, a cursor, a revision, a clock."""
+        self.entity_tags: dict[str, str] = {}
+        self.equal_texts: set[str] = set()
+        """Texts that both sides gave, or were sent. They hold no id that differs."""
+        self.equal_fields: set[str] = set()
+        """The fields that have held such a text."""
+        self.stale_texts: set[str] = set()
+        """Texts that both sides gave although they hold an id that differs."""
+        self.id_texts: dict[str, str] = {}
+        """Whole texts that were accepted with an id inside, and their first partners."""
+        self.translated: set[str] = set()
+        """What requests were translated to."""
 
     def id_spelling(self, live: str) -> str | None:
         """The partner of an id such as `PROJ-12`, or of a global id in base64."""
@@ -49,18 +45,20 @@ class Knowledge:
         self.spellings[live] = env
         if "?" in live:
             self.pair_links(live, env)
-        timeless = [claim for claim in claims if not isinstance(claim, Clocks | Stopwatch)]
-        if any(isinstance(claim, Name) or claim.live != claim.env for claim in timeless):
-            self.id_texts.setdefault(live, env)
+        for claim in () if live in self.id_texts else claims:
+            if type(claim) is Name or ((pair := claim.pair) and pair[0] != pair[1]):
+                self.id_texts[live] = env
+                break
 
     def pair_header(self, name: str, live: str, env: str) -> None:
         """A revision or a cursor needs no evidence to be sent back: the latest pair is the one that works."""
         if name == "etag":
-            live, env = (tag.removeprefix("W/").strip('"') for tag in (live, env))
+            live, env = live.removeprefix("W/").strip('"'), env.removeprefix("W/").strip('"')
             self.entity_tags[live] = env
         if "://" not in live and (len(live) > 9 or not live.isdigit()):
             self.spellings[live] = env
-        self.pair_links(live, env)
+        if "=" in live:
+            self.pair_links(live, env)
 
     def pair_links(self, live: str, env: str) -> None:
         """The cursors in the queries of two texts with links."""

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import filterfalse
 
 from pytest_envfidelity.compare.inferred.claims import Claim, Name, Scrap
 from pytest_envfidelity.compare.inferred.columns import Number
@@ -35,7 +36,8 @@ class Lesson:
 
     def from_values(self, read: dict[Place, list[Claim] | None], least: Trust) -> None:
         """Two objects that go by different names teach nothing: a wrong pair would ruin later requests."""
-        context, claims = self._context, list[Claim]()
+        context = self._context
+        claims: list[Claim] = []
         holder, teaches = None, True
         for place, found in read.items():
             if found and place.trust >= least:
@@ -44,26 +46,29 @@ class Lesson:
                     teaches = not entity.foreign or context.is_written(entity)
                 if teaches:
                     claims += found
-        self._record(claims)
+        if claims:
+            self._record(claims)
 
     def from_headers(self) -> None:
         scene = self._context.scene
-        for spelled, live in scene.live.headers:
-            env = scene.env.header(spelled) if _teaches(spelled) else None
-            if env is None:
+        for spelled, live in scene.live.headers if scene.env.headers else ():
+            if not _teaches(spelled) or (env := scene.env.header(spelled)) is None:
                 continue
             name = spelled.lower()
             self._known.pair_header(name, live, env)
             if name not in ("etag", "last-modified") and live != env:
                 self._record(claims_of(self._context, Place.root(live, env, name)) or [])
 
-    def from_equal_texts(self, walk: Walk, read: Iterable[Place], verdicts: Verdicts) -> None:
+    def from_equal_stopwatches(self, read: Iterable[Place]) -> None:
+        for place in read:
+            if place.live == place.env and field_named(place.name).stopwatch:
+                self._known.equal_fields.add(place.name)
+
+    def from_equal_texts(self, walk: Walk, verdicts: Callable[[], Verdicts]) -> None:
         """Sorts the texts that are new into those that may be equal, and those that hold an untranslated id."""
         known, context = self._known, self._context
         known.equal_fields.update(walk.equal_texts.values())
-        equal_names = {place.name for place in read if place.live == place.env}
-        known.equal_fields.update(name for name in equal_names if field_named(name).stopwatch)
-        new = [text for text in walk.equal_texts if text not in known.equal_texts]
+        new = [*filterfalse(known.equal_texts.__contains__, walk.equal_texts)]
         if not new:
             return
         looks_at_all = context.scene.live.status >= 400 or self._may_hold_a_token(" ".join(new))
@@ -71,18 +76,19 @@ class Lesson:
         for text in new if looks_at_all else [text for text in new if "/" in text]:
             place = Place.root(text, text, walk.equal_texts[text])
             found = claims_of(context, place) or []
-            if verdicts.difference(place, found):
+            if verdicts().difference(place, found):
                 stale.add(text)
             elif text not in stale:
                 self._record(found)
-        stale = {text for text in stale if not context.was_sent(text)}
-        known.stale_texts |= stale
-        known.equal_texts |= set(new) - stale
+        if stale:
+            stale = {text for text in stale if not context.was_sent(text)}
+            known.stale_texts |= stale
+        known.equal_texts.update(set(new) - stale if stale else new)
 
     def from_deletion(self) -> None:
         """The id of a deleted entity may be given out again."""
         scene = self._context.scene
-        deletes = scene.call.method == "DELETE" or (scene.tool and _DELETES.search(scene.tool.name))
+        deletes = scene.call.method == "DELETE" or (scene.tool and _deletes(scene.tool.name))
         if deletes and scene.live.status // 100 == 2:
             self._ledger.deleted |= self._context.requested
 
@@ -91,7 +97,7 @@ class Lesson:
         if not tokens:
             return False
         data = text.encode("ascii", "replace")
-        runs, chunks = (data.translate(table).decode().split() for table in (_RUNS, _CHUNKS))
+        runs, chunks = data.translate(_RUNS).decode().split(), data.translate(_CHUNKS).decode().split()
         return not (tokens.isdisjoint(runs) and tokens.isdisjoint(chunks)) or bool(_UUID_TAIL.search(text))
 
     def _record(self, claims: list[Claim]) -> None:
@@ -99,11 +105,7 @@ class Lesson:
         labelled: list[Sighting] = []
         unlabelled: list[Sighting] = []
         numbers: list[Number] = []
-        for claim in claims if {Name, Scrap}.isdisjoint(map(type, claims)) else self._flattened(claims):
-            if type(claim) is Sighting:
-                (labelled if claim.label else unlabelled).append(claim)
-            elif type(claim) is Number:
-                numbers.append(claim)
+        self._sort(claims, labelled, unlabelled, numbers)
         record, equal_texts = self._ledger.record, self._known.equal_texts
         for seen in labelled + unlabelled:
             if seen.kind != TOKENS or not (
@@ -115,17 +117,29 @@ class Lesson:
         for number in numbers:
             self._known.columns.record(number)
 
-    def _flattened(self, claims: Iterable[Claim]) -> Iterator[Claim]:
+    def _sort(
+        self, claims: Iterable[Claim], labelled: list[Sighting], unlabelled: list[Sighting], numbers: list[Number]
+    ) -> None:
         for claim in claims:
-            if isinstance(claim, Name):
-                was_equal = claim.doubtful and claim.seen.live in self._known.equal_texts
-                if claim.seen.live == claim.seen.env or (is_plausible(claim, self._context) and not was_equal):
-                    yield claim.seen
-                    yield from self._flattened(claim.parts or ())
-            elif not isinstance(claim, Scrap):
-                yield claim
-            elif is_short_token(claim) and claim.field.name not in self._known.equal_fields and len(claim.live) > 4:
-                yield Sighting(claim.live, claim.env, TOKENS, self._context.scene.ordinal)
+            if type(claim) is Sighting:
+                (labelled if claim.label else unlabelled).append(claim)
+            elif type(claim) is Number:
+                numbers.append(claim)
+            elif type(claim) is Name:
+                seen = claim.seen
+                was_equal = claim.doubtful and seen.live in self._known.equal_texts
+                if seen.live == seen.env or (is_plausible(claim, self._context) and not was_equal):
+                    self._sort((seen, *(claim.parts or ())), labelled, unlabelled, numbers)
+            elif type(claim) is Scrap and self._is_token(claim):
+                unlabelled.append(Sighting(claim.live, claim.env, TOKENS, self._context.ordinal))
+
+    def _is_token(self, scrap: Scrap) -> bool:
+        return len(scrap.live) > 4 and scrap.field.name not in self._known.equal_fields and is_short_token(scrap)
+
+
+@lru_cache(maxsize=4096)
+def _deletes(tool: str) -> bool:
+    return bool(_DELETES.search(tool))
 
 
 @lru_cache(maxsize=1024)

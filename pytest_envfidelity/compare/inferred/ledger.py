@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import final
 
 TOKENS = "*"
 """The kind of all random tokens, which no two entities share."""
@@ -13,53 +13,56 @@ _MOST_KINDS_COMPARED = 32
 _STEADY = 3
 
 
-@dataclass(slots=True)
+@final
 class Sighting:
     """Two ids in the same place of two answers."""
 
-    live: str
-    env: str
-    kind: str
-    ordinal: int
-    guess: bool = False
-    """Nothing told the entity from its neighbours in a list."""
-    label: str | None = None
-    """The name or title of the entity that has this id."""
-    scope: Hashable = None
-    """The parents under which the route shows the entity. Ids may start again under each."""
-    subtype: str | None = None
-    created: bool = False
-    vouched: bool = False
-    """The request's path has the same pair, so the answer may show that entity rather than one of the route's kind."""
-    refers_to: tuple[str, ...] | None = None
-    """For a reference: the kinds that its name points to, besides its own."""
+    __slots__ = (
+        "created", "env", "guess", "kind", "label", "live", "ordinal", "pair", "refers_to", "scope", "subtype",
+        "vouched",
+    )  # fmt: skip
 
-    @property
-    def pair(self) -> tuple[str, str]:
-        return self.live, self.env
+    def __init__(
+        self, live: str, env: str, kind: str, ordinal: int, guess: bool = False, created: bool = False
+    ) -> None:
+        self.live, self.env, self.pair = live, env, (live, env)
+        self.kind, self.ordinal, self.created = kind, ordinal, created
+        self.guess = guess
+        """Nothing told the entity from its neighbours in a list."""
+        self.label: str | None = None
+        """The name or title of the entity that has this id."""
+        self.scope: Hashable = None
+        """The parents under which the route shows the entity. Ids may start again under each."""
+        self.subtype: str | None = None
+        self.vouched = False
+        """The request's path has the same pair, so the answer may show that entity, whatever the route's kind."""
+        self.refers_to: tuple[str, ...] | None = None
+        """For a reference: the kinds that its name points to, besides its own."""
 
 
-@dataclass(slots=True)
 class _Run:
-    least: int
-    greatest: int
-    length: int = 1
+    def __init__(self, first: int) -> None:
+        self.least = self.greatest = first
+        self.length = 1
 
 
-@dataclass(slots=True)
 class Kind:
-    forward: dict[str, Sighting] = field(default_factory=dict)
-    backward: dict[str, Sighting] = field(default_factory=dict)
-    pairs: set[tuple[str, str]] = field(default_factory=set)
-    """Those that were accepted. They can be more than `forward` has, since a deleted entity's id may return."""
-    partner: dict[str, str] = field(default_factory=dict)
-    """For requests: the pair with the best evidence, which need not be the first."""
-    offsets: dict[int | None, _Run] = field(default_factory=dict)
-    """The pairs by how far apart their two numbers are."""
-    unequal: int = 0
-    agrees: Counter[str] = field(default_factory=Counter)
-    """For each other kind, how many unequal pairs the two share."""
-    contradicts: set[str] = field(default_factory=set)
+    def __init__(self) -> None:
+        self.forward: dict[str, Sighting] = {}
+        self.backward: dict[str, Sighting] = {}
+        self.pairs: set[tuple[str, str]] = set()
+        """Those that were accepted. They can be more than `forward` has, since a deleted entity's id may return."""
+        self.partner: dict[str, str] = {}
+        """For requests: the pair with the best evidence, which need not be the first."""
+        self.offsets: dict[int | None, _Run] = {}
+        """The pairs by how far apart their two numbers are."""
+        self.unequal = 0
+        self.agrees: defaultdict[str, int] = defaultdict(int)
+        """For each other kind, how many unequal pairs the two share."""
+        self.contradicts: set[str] = set()
+
+
+_NO_KIND = Kind()
 
 
 def offset_of(live: str, env: str) -> int | None:
@@ -92,16 +95,18 @@ class Ledger:
     def record(self, seen: Sighting) -> None:
         kind = self.kinds.get(seen.kind) or self.kinds.setdefault(seen.kind, Kind())
         live, env = seen.live, seen.env
-        self.sighted.add(live)
-        ours, theirs = kind.forward.get(live), kind.backward.get(env)
+        ours = kind.forward.get(live)
         if ours and ours.env == env:
             ours.guess = ours.guess and seen.guess
-            if seen.label:
+            if seen.label and seen.label != ours.label:
                 ours.label = seen.label
                 self._note_label(seen)
-        elif (live, env) in kind.pairs:
             return
-        elif not (ours or theirs or seen.refers_to is not None or (seen.label, live) in self._by_label):
+        self.sighted.add(live)
+        theirs = kind.backward.get(env)
+        if seen.pair in kind.pairs:
+            return
+        if not (ours or theirs or seen.refers_to is not None or (seen.label, live) in self._by_label):
             self._store(kind, seen)
         elif self.rival(seen):
             self.conflicts.add((seen.kind, live, env))
@@ -120,12 +125,12 @@ class Ledger:
     def is_settled(self, seen: Sighting) -> bool:
         """The quick test for the usual case: a pair that was accepted, in a kind that no pair breaks."""
         kind = self.kinds.get(seen.kind)
-        return kind is not None and (seen.live, seen.env) in kind.pairs and len(kind.offsets) != 2 and not seen.guess
+        return kind is not None and seen.pair in kind.pairs and len(kind.offsets) != 2 and not seen.guess
 
     def rival(self, seen: Sighting) -> Sighting | None:
         """The earlier sighting that this one contradicts."""
-        kind = self.kinds.get(seen.kind) or Kind()
-        if seen.vouched or (seen.live, seen.env) in kind.pairs:
+        kind = self.kinds.get(seen.kind, _NO_KIND)
+        if seen.vouched or seen.pair in kind.pairs:
             return None
         ours, theirs = kind.forward.get(seen.live), kind.backward.get(seen.env)
         if ours and theirs and ours.guess and theirs.guess:
@@ -167,10 +172,11 @@ class Ledger:
         """The kinds that have this id, the latest first."""
         return list(self._kinds_holding.get(live, ()))[::-1]
 
-    def aliases(self, name: str) -> Iterator[str]:
-        """The kinds whose pairs suggest that they are this kind under another name."""
-        kind = self.kinds.get(name) or Kind()
-        return (other for other, _ in kind.agrees.most_common() if other not in kind.contradicts)
+    def aliases(self, name: str) -> list[str]:
+        """The kinds whose pairs suggest that they are this kind under another name, the likeliest first."""
+        kind = self.kinds.get(name, _NO_KIND)
+        ranked = sorted(kind.agrees, key=kind.agrees.__getitem__, reverse=True)
+        return [other for other in ranked if other not in kind.contradicts]
 
     def has_ends(self, live: str, env: str) -> bool:
         """Whether these are the same end of two paired tokens, as in a slug or a short hash."""
@@ -211,7 +217,7 @@ class Ledger:
         kind.partner[live] = env
         self._accept(kind, seen)
         if seen.kind == TOKENS:
-            self._not_by_ends.append((live, env))
+            self._not_by_ends.append(seen.pair)
             return
         holding = self._kinds_holding.get(live)
         if holding is None:
@@ -228,7 +234,7 @@ class Ledger:
         holding[seen.kind] = None
 
     def _accept(self, kind: Kind, seen: Sighting) -> None:
-        pair = live, env = seen.live, seen.env
+        live, env = pair = seen.pair
         kind.pairs.add(pair)
         self.pairs.add(pair)
         self.env_ids.add(env)
@@ -241,7 +247,7 @@ class Ledger:
         number = 0 if offset is None else int(live)
         run = kind.offsets.get(offset)
         if run is None:
-            kind.offsets[offset] = _Run(number, number)
+            kind.offsets[offset] = _Run(number)
             self.offsets.add(offset)
         elif number > run.greatest:
             run.greatest, run.length = number, run.length + 1

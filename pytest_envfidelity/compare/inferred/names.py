@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal, TypeAlias
 
 from pytest_envfidelity.compare.words import singular, word_set, words_of
 
@@ -55,15 +56,19 @@ _OPERATORS = word_set("""
 _PERSON_KINDS = ("user", "person", "account", "member", "employee")
 DISCRIMINATORS = ("__typename", "className", "object_type", "resource_type", "resourceType", "@type", "object", "model")
 """Fields that name the kind of the object they are in."""
-LABELS = word_set("name title label login username email slug subject summary display display_name displayName")
-"""Fields that say which entity an object is."""
+_LABELS = word_set("name title label login username email slug subject summary display display_name displayName")
 ATTRIBUTE_HOLDERS = ("attributes", "fields", "properties")
 
+Role: TypeAlias = Literal["id", "serial", "measure", "other"]
+"""A serial, such as `number`, may be an id. A measure, such as `count`, is none."""
 
-class Field(NamedTuple):
+
+@dataclass(slots=True)
+class Field:
+    """Shared through a cache, so never changed."""
+
     name: str
-    role: Literal["id", "serial", "measure", "other"]
-    """A serial, such as `number`, may be an id. A measure, such as `count`, is none."""
+    role: Role
     kind: str
     """The kind of entity that a value would be an id of. Empty for the entity that holds the field."""
     column: str = ""
@@ -90,7 +95,7 @@ def field_named(name: str, in_list: bool = False) -> Field:
     spelled = words_of(name)
     words = [singular(word) for word in spelled]
     last = words[-1] if words else ""
-    role: Literal["id", "serial", "measure", "other"] = "other"
+    role: Role = "other"
     stem, column = words, ""
     if last in _IDS:
         role, stem, column = "id", words[:-1], "" if last in _PRIMARY_IDS else last
@@ -116,6 +121,18 @@ def field_named(name: str, in_list: bool = False) -> Field:
         link=last in _LINKS,
         stopwatch=not _STOPWATCHES.isdisjoint(words[-2:]) or spelled[-1:] in (["ms"], ["seconds"]),
     )
+
+
+@lru_cache(maxsize=2048)
+def field_as(role: Role, name: str, in_list: bool = False) -> Field:
+    """Where the place of a value says more than its name."""
+    return replace(field_named(name, in_list), role=role)
+
+
+@lru_cache(maxsize=8192)
+def is_label(name: str) -> bool:
+    """Whether a field says which entity an object is."""
+    return name in _LABELS or name.lower() in _LABELS
 
 
 def times_the_server(name: str) -> bool:

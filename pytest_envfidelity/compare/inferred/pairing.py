@@ -3,49 +3,52 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.inferred.clocks import clock_in_parts
 from pytest_envfidelity.compare.inferred.ledger import Ledger
-from pytest_envfidelity.compare.inferred.likeness import pair_by_likeness
-from pytest_envfidelity.compare.inferred.names import ATTRIBUTE_HOLDERS, LABELS, field_named
+from pytest_envfidelity.compare.inferred.likeness import Likeness
+from pytest_envfidelity.compare.inferred.names import ATTRIBUTE_HOLDERS, field_named, is_label
 from pytest_envfidelity.compare.inferred.tokens import is_words
 from pytest_envfidelity.compare.natural_key import all_objects, keyed_pairings
-from pytest_envfidelity.compare.places import Place, Trust
+from pytest_envfidelity.compare.places import SURE, Place
 from pytest_envfidelity.compare.walk import ItemPairs, KeyPairs, Walk, by_position
 from pytest_envfidelity.core.jsonvalue import Json
 
 _DIGITS = re.compile(r"[0-9]+")
+_DIGITS_OR_ORIGIN = re.compile(r"[0-9]|://")
+_NUMBERED = re.compile(r"[/#][0-9]")
 _WRAPPED = ("node", *ATTRIBUTE_HOLDERS)
 """Members that hold an item's own fields."""
 
 
-@dataclass(frozen=True, slots=True)
 class InferredPairer:
-    ledger: Ledger
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._tokens, self._likeness = ledger, ledger.tokens.partner, Likeness(ledger)
 
     def items(self, array: Place, walk: Walk) -> ItemPairs:
         live, env = array.live, array.env
-        if not live or not env or len(live) == len(env) == 1:
-            return by_position(array, Trust.SURE)
+        if not live or not env:
+            return ()
+        if len(live) == len(env) == 1:
+            return ((0, 0, SURE),)
         if all_objects(live, env):
             keyed = _by_natural_key(live, env)
             if not keyed:
                 walk.keyless.append(array)
             return self._completed(keyed, live, env, array.name, walk)
-        if len(live) == len(env) and _stand_in_place(array):
-            return by_position(array, Trust.SURE)
+        if len(live) == len(env) and (self._are_equal_names(live, env) or _stand_in_place(array)):
+            return by_position(array, SURE)
         return self._completed([], live, env, array.name, walk)
 
     def keys(self, holder: Place, walk: Walk) -> KeyPairs | None:
         live, env = holder.live, holder.env
         if live.keys() == env.keys():
             first = next(iter(live), "")
-            if not (first.isdigit() or first in self.ledger.tokens.partner):
+            if not (first.isdigit() or first in self._tokens):
                 return None
             if not any(self._has_partner_in(key, env) for key in live):
-                return {key: (key, Trust.SURE) for key in live if key.isdigit() or key in self.ledger.tokens.partner}
+                return {key: (key, SURE) for key in live if key.isdigit() or key in self._tokens}
         ours, theirs = _id_keys(live, env), _id_keys(env, live)
         if not ours or not theirs:
             return None
@@ -58,22 +61,32 @@ class InferredPairer:
             for index, env_index, trust in self._completed(keyed, entries, env_entries, holder.name, walk)
         }
 
+    def _are_equal_names(self, live: list[Json], env: list[Json]) -> bool:
+        """Likeness would leave them in place too, at a higher cost."""
+        if live != env or {*map(type, live)} != {str} or _DIGITS_OR_ORIGIN.search(" ".join(live)):
+            return False
+        return len(set(live)) == len(live) and self._tokens.keys().isdisjoint(live)
+
     def _has_partner_in(self, key: str, env: dict[str, Json]) -> bool:
-        partners = (self.ledger.kinds[name].partner[key] for name in self.ledger.holders(key))
+        partners = (self._ledger.kinds[name].partner[key] for name in self._ledger.holders(key))
         return any(partner != key and partner in env for partner in partners) and isinstance(env[key], dict)
 
     def _completed(
         self, keyed: list[tuple[int, int]], live: list[Json], env: list[Json], name: str, walk: Walk
     ) -> ItemPairs:
         """The pairs of a natural key, and the likeliest pairs among the rest."""
-        pairs = [(index, env_index, Trust.SURE) for index, env_index in keyed]
+        pairs = [(index, env_index, SURE) for index, env_index in keyed]
         if len(pairs) == min(len(live), len(env)):
             return pairs
-        ours = sorted(set(range(len(live))).difference(index for index, _ in keyed))
-        theirs = sorted(set(range(len(env))).difference(env_index for _, env_index in keyed))
-        rest = pair_by_likeness([live[index] for index in ours], [env[index] for index in theirs], name, self.ledger)
-        walk.provisional |= any(trust is not Trust.SURE for _, _, trust in rest)
-        return sorted(pairs + [(ours[one], theirs[other], trust) for one, other, trust in rest])
+        if not keyed:
+            rest = self._likeness.pairs(live, env, name)
+        else:
+            ours = sorted(set(range(len(live))).difference(index for index, _ in keyed))
+            theirs = sorted(set(range(len(env))).difference(env_index for _, env_index in keyed))
+            found = self._likeness.pairs([live[index] for index in ours], [env[index] for index in theirs], name)
+            rest = [(ours[one], theirs[other], trust) for one, other, trust in found]
+        walk.provisional |= any(trust is not SURE for _, _, trust in rest)
+        return sorted(pairs + rest)
 
 
 def _by_natural_key(live: list[Json], env: list[Json]) -> list[tuple[int, int]]:
@@ -96,22 +109,18 @@ def _by_natural_key(live: list[Json], env: list[Json]) -> list[tuple[int, int]]:
 
 
 def _is_label(name: str, value: str) -> bool:
-    return (name in LABELS or name.lower() in LABELS) and not value.isdigit() and not re.search(r"[/#][0-9]", value)
+    return is_label(name) and not value.isdigit() and not _NUMBERED.search(value)
 
 
 def _is_plain_text(name: str, value: str) -> bool:
-    return (
-        not (field_named(name).role == "id" or field_named(name).cursor)
-        and "/" not in value
-        and not value[:1].isdigit()
-        and not _is_label(name, value)
-    )
+    field = field_named(name)
+    return not (field.role == "id" or field.cursor or "/" in value or value[:1].isdigit() or _is_label(name, value))
 
 
 def _stand_in_place(array: Place) -> bool:
     """Equal lists of words, and the cells of a row, which are no set of items."""
     live, env = array.live, array.env
-    if any(isinstance(item, dict | list) for item in (*live, *env)):
+    if not {dict, list}.isdisjoint(map(type, live + env)):
         return False
     if live == env:
         return not any(type(item) is int or (type(item) is str and not item.isalpha()) for item in live)

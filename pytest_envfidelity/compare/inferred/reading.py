@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
 
 from pytest_envfidelity.compare import differences
 from pytest_envfidelity.compare.generated import GeneratedValues, composed_alike
@@ -15,37 +16,39 @@ from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
 from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.pairing import InferredPairer
 from pytest_envfidelity.compare.inferred.scalars import claims_of
+from pytest_envfidelity.compare.inferred.timeline import Present
 from pytest_envfidelity.compare.inferred.translation import Translation
 from pytest_envfidelity.compare.inferred.verdicts import Verdicts
 from pytest_envfidelity.compare.named.fields import id_text
-from pytest_envfidelity.compare.places import KeyPlace, Place, Trust
+from pytest_envfidelity.compare.places import GUESS, SURE, KeyPlace, Place
 from pytest_envfidelity.compare.reading import Scene, Tally
 from pytest_envfidelity.compare.results import Difference
-from pytest_envfidelity.compare.walk import Either, Memo, Walk
+from pytest_envfidelity.compare.walk import Either, Fields, Walk
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.manifest.model import Tool
 
 
-class _Read(NamedTuple):
+@dataclass(slots=True)
+class _Read:
     """A walk's scalars as claims. Learning and judging share them."""
 
     walk: Walk
     context: Context
     claims: dict[Place, list[Claim] | None]
-    present: list[Place]
+    present: list[tuple[str, str]]
     """Clocks that plainly are each side's present. They are most of what differs, and need no claim."""
 
 
 class InferredReading:
+    _takes_shortcuts = True
+    """Whether a settled id, or a clock that plainly is the present, passes without a verdict."""
+
     def __init__(self) -> None:
         self._known = Knowledge()
         self._ledger = self._known.ledger
         self._pairer = InferredPairer(self._ledger)
-        self._id_fields = Memo[str, bool](lambda name: field_named(name).role == "id")
-        self._number_fields = Memo[str, bool](
-            lambda name: field_named(name).role != "measure" or field_named(name).stopwatch
-        )
+        self._fields = Fields(_may_be_an_id, _may_be_more_than_a_number)
         self._last: _Read | None = None
         self._learned: Walk | None = None
         self._unsettled: dict[int, _Read] = {}
@@ -62,26 +65,26 @@ class InferredReading:
     def pair(self, live: Json, env: Json) -> None:
         ours, theirs = id_text(live), id_text(env)
         if ours and theirs:
-            self._ledger.record(Sighting(ours, theirs, "saved" if ours.isdigit() else TOKENS, -1, scope=ours))
+            seen = Sighting(ours, theirs, "saved" if ours.isdigit() else TOKENS, -1)
+            seen.scope = ours
+            self._ledger.record(seen)
 
     def is_mapped(self, env_id: str) -> bool:
         return env_id in self._ledger.env_ids or env_id in self._known.translated
 
-    def translate_path(self, call: Call, tool: Tool | None, tally: Tally) -> str:
-        return Translation(self._known, call, tool, tally).path()
-
-    def translate_arguments(self, call: Call, tool: Tool | None, tally: Tally) -> Call:
-        return Translation(self._known, call, tool, tally).arguments()
+    def translate(self, call: Call, tool: Tool | None, tally: Tally) -> Call:
+        return Translation(self._known, call, tool, tally).call()
 
     def learn(self, scene: Scene, live: Json, env: Json, watched: Container[str]) -> Walk | None:
         read = self._read(self.walk(scene, live, env, watched), scene)
         if read.walk.provisional:
-            Lesson(self._known, read.context).from_values(read.claims, Trust.SURE)
+            Lesson(self._known, read.context).from_values(read.claims, SURE)
             read = self._read(self.walk(scene, live, env, watched), scene)
         lesson = Lesson(self._known, read.context)
-        lesson.from_values(read.claims, Trust.GUESS)
+        lesson.from_values(read.claims, GUESS)
         lesson.from_headers()
-        lesson.from_equal_texts(read.walk, read.claims, self._verdicts(read.context, Tally()))
+        lesson.from_equal_stopwatches(read.claims)
+        lesson.from_equal_texts(read.walk, lambda: self._verdicts(read.context, Tally()))
         lesson.from_deletion()
         self._learned = read.walk
         return read.walk
@@ -91,7 +94,7 @@ class InferredReading:
         if kept and kept.context.scene is scene and kept.walk.bodies[0] is live and kept.walk.bodies[1] is env:
             self._last = kept
             return kept.walk
-        return Walk(self._pairer, self._id_fields, self._number_fields, watched).over(live, env)
+        return Walk(self._pairer, self._fields, watched, live, env)
 
     def judge(self, scene: Scene, walk: Walk, tally: Tally) -> list[Difference]:
         stale, learned = self._known.stale_texts, walk is self._learned
@@ -100,22 +103,27 @@ class InferredReading:
         read = self._read(walk, scene)
         verdicts = self._verdicts(read.context, tally)
         failed: dict[Place, Difference] = {}
+        is_settled, shortcuts = self._ledger.is_settled, self._takes_shortcuts
         for place, claims in read.claims.items():
-            difference = verdicts.difference(place, claims)
-            if difference:
+            first = claims[0] if claims else None
+            if shortcuts and type(first) is Sighting and claims and len(claims) == 1 and is_settled(first):
+                if first.live != first.env:
+                    tally.mapped(first.live, first.env)
+            elif difference := verdicts.difference(place, claims):
                 failed[place] = difference
-            elif place.live != place.env:
+                continue
+            if place.live != place.env:
                 # The ledger has a value that is one id. Anything else is kept as it is spelled.
-                if learned and claims and not (type(id_ := claims[0]) is Sighting and id_.live == f"{place.live}"):
+                if learned and claims and not (type(first) is Sighting and first.live == f"{place.live}"):
                     self._known.pair_values(place, claims)
-            elif place.live in stale:
+            elif stale and place.live in stale:
                 failed[place] = differences.changed(place, note="it holds an id that has another partner")
         tally.normalised["clocks"] += len(read.present)
         if learned:
-            self._known.spellings.update([(place.live, place.env) for place in read.present])
+            self._known.spellings.update(read.present)
             if tally.unsettled and not walk.provisional:
                 self._unsettled[scene.ordinal] = read
-        return self._in_order(read, failed, tally)
+        return self._in_order(read, failed, tally) if failed else walk.structural
 
     def same_header(self, scene: Scene, name: str, live: str, env: str, tally: Tally) -> bool:
         context, place = Context(scene), Place.root(live, env, name)
@@ -124,23 +132,23 @@ class InferredReading:
     def _verdicts(self, context: Context, tally: Tally) -> Verdicts:
         return Verdicts(self._known, context, tally)
 
-    def _present_clocks(self, context: Context, places: list[Place]) -> list[Place]:
-        texts = [place for place in places if type(place.live) is str and place.live[13:14] == ":"]
-        return context.timeline.plainly_present(texts) if texts else []
-
     def _read(self, walk: Walk, scene: Scene) -> _Read:
-        if self._last is None or self._last.walk is not walk:
-            context, places = Context(scene), walk.places
-            present = self._present_clocks(context, places)
-            passed = set(present)
-            claims = {place: claims_of(context, place) for place in places if place not in passed}
-            self._last = _Read(walk, context, claims, present)
-        return self._last
+        if self._last is not None and self._last.walk is walk:
+            return self._last
+        context, now = Context(scene), Present(scene) if self._takes_shortcuts else None
+        self._last = read = _Read(walk, context, {}, [])
+        claims = read.claims
+        for place in walk.found:
+            if isinstance(place, Place):
+                live = place.live
+                if type(live) is str and live[13:14] == ":" and now and now.shows(live, place.env):
+                    read.present.append((live, place.env))
+                else:
+                    claims[place] = claims_of(context, place)
+        return read
 
     def _in_order(self, read: _Read, failed: dict[Place, Difference], tally: Tally) -> list[Difference]:
         """The differences in structure and the scalars that failed, as the walk met them."""
-        if not failed:
-            return read.walk.structural
         generated = GeneratedValues(read.context.scene.env.facts.generated)
         found: list[Difference] = []
         for place in read.walk.found:
@@ -165,3 +173,13 @@ class InferredReading:
             return composed_alike(rule, place, lambda part: verdicts.difference(part, claims_of(context, part)) is None)
         is_id = str(place.live) in self._ledger.tokens.forward or str(place.env) in self._ledger.env_ids
         return not is_id and generated.admits(rule, place.live, place.env)
+
+
+@lru_cache(maxsize=8192)
+def _may_be_an_id(name: str) -> bool:
+    return field_named(name).role == "id"
+
+
+@lru_cache(maxsize=8192)
+def _may_be_more_than_a_number(name: str) -> bool:
+    return field_named(name).role != "measure" or field_named(name).stopwatch

@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations, islice
-from typing import Literal
+from typing import NamedTuple
 
+from pytest_envfidelity.compare.generated import UUID_LENGTH
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
 from pytest_envfidelity.compare.inferred.clocks import clock_in_parts, read_clock
-from pytest_envfidelity.compare.inferred.columns import Number
+from pytest_envfidelity.compare.inferred.columns import Number, Style
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.entities import segment_kind
 from pytest_envfidelity.compare.inferred.ledger import Sighting
-from pytest_envfidelity.compare.inferred.names import Field, field_named, is_unit, times_the_server, without_operators
+from pytest_envfidelity.compare.inferred.names import (
+    Field,
+    field_as,
+    field_named,
+    is_unit,
+    times_the_server,
+    without_operators,
+)
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
 from pytest_envfidelity.compare.inferred.tokens import are_other_uuids, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
@@ -36,7 +45,6 @@ _ANSWERS = ("", "result", "data", "response")
 """Where an answer that is no more than the new id has it."""
 _SURELY_RANDOM = 16
 """Of shorter ids, some pairs look random and some do not, and their kind must see them all."""
-_UUID_LENGTH = 36
 _MOST_CLOCKS = 10
 _ROUNDING = 0.002
 """In seconds: clocks and readings may be cut to milliseconds."""
@@ -50,10 +58,11 @@ def claims_of(context: Context, place: Place) -> list[Claim] | None:
     if kind is type(env) is str:
         if live.isdigit() and env.isdigit() and (live + env).isascii() and len(live + env) < 2 * _LONGEST_NUMBER:
             return _numbers(context, place, live, env)
-        if len(live) == _UUID_LENGTH and live != env and are_other_uuids(live, env):
-            return [context.token(place, live, env)]
-        if live != env and (claims := _clocks(place.name, live, env) or _stopwatch(context, place)):
-            return claims
+        if live != env:
+            if len(live) == UUID_LENGTH and are_other_uuids(live, env):
+                return [context.token(place, live, env)]
+            if claims := _clocks(place.name, live, env) or _stopwatch(context, place):
+                return claims
         return _texts(context, place, live, env)
     if kind is type(env) is int and abs(live) < _LARGEST_NUMBER > abs(env):
         field = field_named(place.name)
@@ -106,11 +115,11 @@ def _numbers(context: Context, place: Place, live: str, env: str) -> list[Claim]
     if field.role == "id":
         return [context.sighting(place, field, live, env)]
     entity = context.entity_of(place)
-    created = context.is_created(entity, live)
-    is_bare = place.name in _ANSWERS and not entity.has_id and (context.is_rpc or live not in context.requested)
-    if is_bare and created and context.creates:
-        return [Sighting(live, env, entity.kind, context.scene.ordinal, created=True)]
-    style: Literal["key", "field"] = "key" if type(place) is KeyPlace else "field"
+    created = context.writes and context.is_created(entity, live)
+    is_bare = created and place.name in _ANSWERS and not entity.has_id
+    if is_bare and (context.is_rpc or live not in context.requested) and context.creates:
+        return [Sighting(live, env, entity.kind, context.ordinal, created=True)]
+    style: Style = "key" if type(place) is KeyPlace else "field"
     scope = None if field.person else (entity.kind, context.route.parents if field.role == "serial" else None)
     identifies = created and field.role == "serial" and not field.kind and not entity.has_id
     return [Number(live, env, field, style, entity.kind, scope, identifies)]
@@ -157,52 +166,42 @@ def _texts(context: Context, place: Place, live: str, env: str) -> list[Claim] |
         return [Name(context.sighting(place, field, live, env), claims, doubtful=True)]
     if Scrap in sorts and field.cursor and differ_widely(live, env) and not (is_words(live) or is_words(env)):
         return [context.token(place, live, env)]
-    own_hosts = tuple(origin.partition("://")[2] for origin in context.origins)
-    return [] if live != env and (live, env) == own_hosts else claims
+    ours, theirs = context.origins
+    return [] if live != env and live == ours.partition("://")[2] and env == theirs.partition("://")[2] else claims
 
 
 def _of_spots(context: Context, place: Place, field: Field, spots: Sequence[Spot]) -> list[Claim] | None:
     claims: list[Claim] = []
     for spot in spots:
-        if spot.sort == "token":
+        sort = spot.sort
+        if sort == "token":
             claims.append(context.token(place, spot.live, spot.env))
-        elif spot.sort == "scrap":
-            claims.append(Scrap(spot.live, spot.env, field))
-        elif spot.sort == "number":
+        elif sort == "number":
             claims += _number_in_text(context, place, field, spot)
-        elif spot.sort == "clock" and (clocks := _clocks(place.name, spot.live, spot.env)):
+        elif sort == "origin":
+            if (origin_of(spot.live), origin_of(spot.env)) != context.origins:
+                return None
+        elif sort == "scrap":
+            claims.append(Scrap(spot.live, spot.env, field))
+        elif clocks := _clocks(place.name, spot.live, spot.env):
             claims += clocks
-        elif spot.sort == "clock" or (origin_of(spot.live), origin_of(spot.env)) != context.origins:
+        else:
             return None
     return claims
 
 
 def _number_in_text(context: Context, place: Place, field: Field, spot: Spot) -> list[Claim]:
-    live, env, before = spot.live, spot.env, spot.before
+    _, live, env, before, after, _ = spot
     name, url = _name_and_url(before)
-    if len(live) >= _SHORTEST_CLOCK:
-        serial = field_named(name)._replace(role="serial")
-        if large := _large_numbers(context, place, serial, live, env):
-            return large
-    if live != env and _ends_a_present_epoch(context, before):
+    if len(live) >= _SHORTEST_CLOCK and (large := _large_numbers(context, place, field_as("serial", name), live, env)):
+        return large
+    if live != env and before.endswith(".") and _ends_a_present_epoch(context, before):
         return []
-    owner = context.entity_of(place)
-    if url and (url[1] is None or origin_of(url[1]) == context.origins[0]):
-        if before.endswith("="):
-            return [
-                Number(
-                    live,
-                    env,
-                    field_named(without_operators(name) or name, True),
-                    "url",
-                    owner.kind,
-                    url[2].partition("?")[0],
-                )
-            ]
-        segment = Field(name, "measure" if name == "page" else "other", segment_kind(name))
-        own_link = field.link and not spot.after.strip("/") and not owner.has_id
+    if url and (url.is_relative or url.origin == context.origins[0]):
+        owner = context.entity_of(place)
+        own_link = field.link and not owner.has_id and not before.endswith("=") and not after.strip("/")
         identifies = own_link and (context.writes or abs(int(live) - int(env)) > 1)
-        return [Number(live, env, segment, "url", owner.kind, url[2], identifies)]
+        return [Number(live, env, url.field, "url", owner.kind, url.path, identifies)]
     if live == env and context.scene.live.status < 400:
         return []
     if len(live) == len(env) and live != env and "0" in (live[0], env[0]) and field.role != "other":
@@ -210,11 +209,26 @@ def _number_in_text(context: Context, place: Place, field: Field, spot: Spot) ->
     return [Number(live, env, _field_in_prose(name, spot), "prose", field.name)]
 
 
+class _Url(NamedTuple):
+    is_relative: bool
+    origin: str | None
+    path: str
+    field: Field
+    """What the last segment, or the last name of the query, says about a number after it."""
+
+
 @lru_cache(maxsize=2048)
-def _name_and_url(before: str) -> tuple[str, re.Match[str] | None]:
+def _name_and_url(before: str) -> tuple[str, _Url | None]:
     """The last name in the text before a number, and the URL that the number continues."""
     named = _LAST_NAME.search(before[-60:])
-    return named[1] if named else "", _URL_BEFORE.search(before) if "/" in before else None
+    name, url = named[1] if named else "", _URL_BEFORE.search(before) if "/" in before else None
+    if url is None:
+        return name, None
+    if before.endswith("="):
+        path, field = url[2].partition("?")[0], field_named(without_operators(name) or name, True)
+    else:
+        path, field = url[2], Field(name, "measure" if name == "page" else "other", segment_kind(name))
+    return name, _Url(url[1] is None, url[1] and origin_of(url[1]), path, field)
 
 
 def _field_in_prose(name: str, spot: Spot) -> Field:
@@ -225,7 +239,7 @@ def _field_in_prose(name: str, spot: Spot) -> Field:
         return field_named("count")
     # An order is an entity more often than a rank, and `order-5` is a name whatever the word means.
     is_label = name.lower() == "order" or not spot.before.endswith((":", "=", " "))
-    return field._replace(role="other") if field.role == "measure" and is_label else field
+    return field_as("other", field.name, True) if field.role == "measure" and is_label else field
 
 
 def _ends_a_present_epoch(context: Context, before: str) -> bool:
@@ -238,7 +252,7 @@ def _field_at(place: Place) -> Field:
     if place.key == place.name:
         return field_named(place.name)
     if type(place) is KeyPlace:
-        return field_named(place.name, True)._replace(role="other")
+        return field_as("other", place.name, True)
     if place.is_item and place.parent and place.parent.is_item:
-        return field_named(place.name, True)._replace(column=f"[{place.key}]", any_kind=False)
+        return replace(field_named(place.name, True), column=f"[{place.key}]", any_kind=False)
     return field_named(place.name, True)

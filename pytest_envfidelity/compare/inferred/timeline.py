@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 
 from pytest_envfidelity.compare.inferred.clocks import (
     DAY,
@@ -13,8 +13,8 @@ from pytest_envfidelity.compare.inferred.clocks import (
     Clock,
     have_one_iso_shape,
 )
-from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.reading import Scene
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Span
 
 SEEDED_WITHIN = 2 * DAY
@@ -26,7 +26,33 @@ DRIFT = 10 * MINUTE
 """How much two runs may differ in when they set a date such as "30 days from now"."""
 
 _JITTER = 2
-_FAR_FUTURE = 10**10
+_BEFORE, _AFTER = timedelta(seconds=SEEDED_WITHIN), timedelta(seconds=AHEAD)
+_parse = datetime.fromisoformat
+
+
+class Present:
+    """The quick test for the usual case: two unequal ISO times of one shape, each near its side's time."""
+
+    __slots__ = ("_windows",)
+
+    def __init__(self, scene: Scene) -> None:
+        started = scene.sent.started or scene.call.started
+        live, env = scene.span, scene.env.facts.clock_span or (started and (started, started))
+        try:
+            self._windows = live and env and (live[0] - _BEFORE, live[1] + _AFTER, env[0] - _BEFORE, env[1] + _AFTER)
+        except OverflowError:
+            self._windows = None
+
+    def shows(self, live: str, env: Json) -> bool:
+        if not (self._windows and type(env) is str and live != env and have_one_iso_shape(live, env)):
+            return False
+        least, most, env_least, env_most = self._windows
+        try:
+            ours = _parse(live)
+            near = ours.tzinfo is not None and least <= ours <= most and env_least <= _parse(env) <= env_most
+        except (ValueError, TypeError):  # no such day, or a span without a zone
+            return False
+        return near and (ours.second > 0 or ours.microsecond > 0)
 
 
 class Timeline:
@@ -53,27 +79,6 @@ class Timeline:
                 if self._both_present(live, env, ours.zoned) or (may_move and self._moved(live, env)):
                     return True
         return False
-
-    def plainly_present(self, places: list[Place]) -> list[Place]:
-        """The quick test for the usual case: two unequal ISO times of one shape, each near its side's time."""
-        if self._live is None or not self._env:
-            return []
-        (least, most), (env_least, env_most) = (_window(span) for span in (self._live, self._env[0]))
-        present, parse = [], datetime.fromisoformat
-        for place in places:
-            live, env = place.live, place.env
-            if type(env) is str and live != env and have_one_iso_shape(live, env):
-                try:
-                    ours = parse(live)
-                    if (
-                        least <= ours <= most
-                        and env_least <= parse(env) <= env_most
-                        and (ours.second or ours.microsecond)
-                    ):
-                        present.append(place)
-                except (ValueError, TypeError):  # no such day, or no zone
-                    continue
-        return present
 
     def is_live_present(self, instant: float) -> bool:
         return self._live is None or self._live[0] - SEEDED_WITHIN <= instant <= self._live[1] + AHEAD
@@ -116,11 +121,6 @@ class Timeline:
 
 def _seconds(span: Span | None) -> tuple[float, float] | None:
     return (span[0].timestamp(), span[1].timestamp()) if span else None
-
-
-def _window(span: tuple[float, float]) -> tuple[datetime, datetime]:
-    first, last = (min(max(instant, 0), _FAR_FUTURE) for instant in (span[0] - SEEDED_WITHIN, span[1] + AHEAD))
-    return datetime.fromtimestamp(first, UTC), datetime.fromtimestamp(last, UTC)
 
 
 def _are_round(live: float, env: float, unit: int) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
 
 from pytest_envfidelity.compare.inferred.columns import Number
@@ -13,12 +13,13 @@ from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.names import Field, field_named, kind_named, without_operators
 from pytest_envfidelity.compare.inferred.spots import CHUNK, ORIGIN_PATTERN, RUN
 from pytest_envfidelity.compare.reading import Tally
-from pytest_envfidelity.compare.requests import PAGING_NAMES, with_form, with_path_values, with_query_values
+from pytest_envfidelity.compare.requests import PAGING_NAMES, keeping_punctuation, to_send, with_form, with_query_values
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Call
-from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.core.urls import Pairs, decode_segment, join_path
 from pytest_envfidelity.manifest.model import Tool
 
 _NAME_OR_NUMBER = re.compile(
@@ -27,15 +28,18 @@ _NAME_OR_NUMBER = re.compile(
 _LINK = re.compile(rf"(?:{ORIGIN_PATTERN})?/\S*")
 _LIST_OR_EXPRESSION = re.compile(r"[=:<>(\[{,;|]|\.[0-9]| (?:eq|ne|in|gt|ge|lt|le) ")
 _LANGUAGE_FIELDS = ("query", "filter", "where", "q", "search", "sql", "jql", "condition", "expression")
-_CONDITIONAL_HEADERS = ("if-match", "if-none-match", "if-range", "if-modified-since", "if-unmodified-since")
+_CONDITIONAL_HEADERS = {"if-match", "if-none-match", "if-range", "if-modified-since", "if-unmodified-since"}
 _PADDED_CHUNK = re.compile(rf"{CHUNK.pattern}(?:==?(?![\w=]))?")
 _VERSION = re.compile(r"v[0-9][0-9.]*|[0-9]{1,3}(?:\.[0-9]{1,3})+")
+_DIGIT = re.compile("[0-9]")
+_ID_BEFORE_A_TITLE = re.compile(r"[0-9]+(?=-[A-Za-z]{2})")
 _ENTITY_TAG = re.compile(r'"([^"]*)"')
 _ID = field_named("id")
 _OWN_ID_LISTS = ("include", "exclude", "param", "arg")
 _SMALLEST_UNNAMED_ID = 4
 """Under a name that says nothing, a smaller number is more likely a switch or a choice."""
 _LONGEST_NUMBER = 40
+_LARGEST_NUMBER = 10**_LONGEST_NUMBER
 _MOST_TRIED = 64
 
 
@@ -44,53 +48,59 @@ class Translation:
 
     def __init__(self, known: Knowledge, call: Call, tool: Tool | None, tally: Tally) -> None:
         self._known, self._ledger, self._call, self._tool, self._tally = known, known.ledger, call, tool, tally
+        self._partners = known.ledger.tokens.partner
+
+    def call(self) -> Call:
+        call = self._call
+        path, query = self._path(), with_query_values(call, self._query_value)
+        headers = self._headers(call.headers)
+        return to_send(call, path, query, self._body(call.body), headers)
 
     @cached_property
     def _route(self) -> Route:
         return route_of(self._call, self._tool)
 
-    def path(self) -> str:
-        segments = tuple(map(decode_segment, self._call.segments))
+    def _path(self) -> str:
+        path, raw = self._call.path, self._call.segments
+        segments = tuple(map(decode_segment, raw)) if "%" in path else raw
         params = self._tool.param_indexes if self._tool else ()
-        translated = tuple([self._segment(segments[:at], value, at in params) for at, value in enumerate(segments)])
-        if translated == segments:
-            return self._call.path
-        return with_path_values(self._call, None, lambda at, _: translated[at])
+        for at, segment in enumerate(segments):
+            if segment.isalpha() and at not in params and segment not in self._partners:
+                continue
+            translated = self._segment(segments, at, at in params)
+            if translated != segment:
+                raw = (*raw[:at], keeping_punctuation(translated, raw[at]), *raw[at + 1 :])
+                path = join_path(raw)
+        return path
 
-    def arguments(self) -> Call:
-        call = self._call
-        query = with_query_values(call, self._query_value)
-        headers = tuple(
-            [
-                (name, self._header(value) if name.lower() in _CONDITIONAL_HEADERS else value)
-                for name, value in call.headers
-            ]
-        )
-        body = self._body(call.body)
-        unchanged = body is call.body and query == call.query_string and headers == call.headers
-        return call if unchanged else Call(call.method, call.path, query, body, headers, call.started)
+    def _headers(self, headers: Pairs) -> Pairs:
+        for at, (name, value) in enumerate(headers):
+            if name.lower() in _CONDITIONAL_HEADERS:
+                headers = (*headers[:at], (name, self._header(value)), *headers[at + 1 :])
+        return headers
 
-    def _segment(self, before: tuple[str, ...], segment: str, is_param: bool) -> str:
-        if (segment.isalpha() and not is_param) or _VERSION.fullmatch(segment):
-            return self._noted(segment, self._ledger.tokens.partner.get(segment)) or segment
-        kind, prefix = _kind_and_path(before)
+    def _segment(self, segments: tuple[str, ...], at: int, is_param: bool) -> str:
+        segment = segments[at]
+        if not segment or (segment.isalpha() and not is_param) or _VERSION.fullmatch(segment):
+            return self._token(segment)
+        kind, prefix = _kind_and_path(segments[:at])
         whole = self._id(segment, _ID, kind, prefix)
         if whole is not None:
             return whole
         if segment.isalpha() and segment.isascii() and segment not in self._known.id_texts:
             return segment
         # 12.json, 3,4,5, Books(12), 12-a-title and 12:archive
-        leading = re.match(r"[0-9]+(?=-[A-Za-z]{2})", segment)
+        leading = _ID_BEFORE_A_TITLE.match(segment)
         if leading and not RUN.fullmatch(segment):
             return (self._id(leading[0], _ID, kind, prefix) or leading[0]) + segment[leading.end() :]
         return self._expression(self._tokens(segment), _ID, kind, prefix)
 
     def _query_value(self, name: str, value: str) -> str:
+        if value.isdecimal() and len(value) < 10 and name.lower() in PAGING_NAMES:
+            return value
         field = field_named(without_operators(name), True)
         if field.kind not in self._ledger.kinds and "," not in value:
             field = field_named(field.name)
-        if name.lower() in PAGING_NAMES and (value.isdecimal() and len(value) < 10):
-            return value
         if value[:1] in "{[" and value[-1:] in "}]":
             try:
                 parsed = jsonvalue.loads(value)
@@ -106,41 +116,41 @@ class Translation:
 
     def _revision(self, live: str) -> str | None:
         env = self._known.entity_tags.get(live) or self._known.spellings.get(live)
-        return self._noted(live, env or self._ledger.tokens.partner.get(live))
+        return self._noted(live, env or self._partners.get(live))
 
     def _body(self, body: Body) -> Body:
-        if body.media_type == "application/graphql" and body.kind == "text":
-            text = self._text(body.value, field_named("query"), self._route.kind, in_language=True)
-            return body if text == body.value else Body(text, body.content_type)
-        if body.kind != "json":
-            return with_form(body, lambda name, text: self._value(text, name, self._route.kind))
-        translated = self._value(body.value, "id" if isinstance(body.value, list) else "", self._route.kind)
-        return body if translated == body.value else Body.of_json(translated, body.content_type)
+        kind, value = body.kind, body.value
+        if kind == "none":
+            return body
+        if kind == "json":
+            translated = self._value(value, "id" if isinstance(value, list) else "", self._route.kind)
+            return body if translated == value else Body.of_json(translated, body.content_type)
+        if kind == "text" and body.media_type == "application/graphql":
+            text = self._text(value, field_named("query"), self._route.kind, in_language=True)
+            return body if text == value else Body(text, body.content_type)
+        return with_form(body, lambda name, text: self._value(text, name, self._route.kind))
 
     def _value(self, value: Json, name: str, owner: str, in_list: bool = False) -> Json:
+        if type(value) is str:
+            return self._text(value, field_named(name, in_list), owner, in_language=_holds_a_language(name))
+        if type(value) is int and abs(value) < _LARGEST_NUMBER:
+            env = self._id(str(value), field_named(name, in_list), owner)
+            return int(env) if env and env.isdecimal() else value
         if isinstance(value, dict):
             owner = declared_kind(value) or (kind_named(name) if name != "id" else "") or owner
             return {
-                self._key(key, name, owner): member
+                self._key(key, name, owner) if key.isdecimal() or key in self._partners else key: member
                 if key == "id" and is_rpc_call(value)
-                else self._value(member, _name_under(key, name), owner)
+                else self._value(member, _name_of(key) or name, owner)
                 for key, member in value.items()
             }
-        if isinstance(value, list):
-            return [self._value(item, name, owner, True) for item in value]
-        field = field_named(name, in_list)
-        if type(value) is int and abs(value) < 10**_LONGEST_NUMBER:
-            env = self._id(str(value), field, owner)
-            return int(env) if env and env.isdecimal() else value
-        if type(value) is str:
-            return self._text(value, field, owner, in_language=name.lower().lstrip("$") in _LANGUAGE_FIELDS)
-        return value
+        return [self._value(item, name, owner, True) for item in value] if isinstance(value, list) else value
 
     def _key(self, key: str, name: str, owner: str) -> str:
         field = field_named(name, True)
         if key.isdecimal() and (field.role == "id" or field.kind in self._ledger.kinds):
             return self._id(key, field, owner) or key
-        return self._noted(key, self._ledger.tokens.partner.get(key)) or key
+        return self._token(key)
 
     def _text(self, text: str, field: Field, owner: str, *, in_language: bool) -> str:
         whole = self._id(text, field, owner)
@@ -161,7 +171,7 @@ class Translation:
         if _LINK.fullmatch(text):
             path = text.split("/", 3)[3] if text[0] != "/" else text[1:]
             segments = tuple(path.split("/"))
-            translated = [self._segment(segments[:at], part, False) for at, part in enumerate(segments[:_MOST_TRIED])]
+            translated = [self._segment(segments, at, False) for at in range(min(len(segments), _MOST_TRIED))]
             return text[: len(text) - len(path)] + "/".join([*translated, *segments[_MOST_TRIED:]])
         head = text
         for _ in range(min(text.count("/"), _MOST_TRIED)):
@@ -170,21 +180,28 @@ class Translation:
                 return f"{self._noted(head, self._known.id_texts[head])}{self._tokens(text[len(head) :])}"
         return None
 
+    def _token(self, text: str) -> str:
+        return self._noted(text, self._partners.get(text)) or text
+
     def _tokens(self, text: str) -> str:
         """Each random token that stands whole inside the text."""
-        partners = self._ledger.tokens.partner
+        if not self._ledger.unequal:
+            return text
+        pieces = [text] if text.isalnum() and text.isascii() else _PADDED_CHUNK.findall(text) + RUN.findall(text)
+        if self._partners.keys().isdisjoint(pieces) and self._known.id_texts.keys().isdisjoint(pieces):
+            return text
+        return _PADDED_CHUNK.sub(lambda chunk: self._piece(chunk[0]) or self._runs(chunk[0]), text)
 
-        def chunk(found: re.Match[str]) -> str:
-            whole = partners.get(found[0]) or self._known.id_spelling(found[0])
-            return self._noted(found[0], whole) or RUN.sub(run, found[0])
+    def _runs(self, chunk: str) -> str:
+        return RUN.sub(lambda run: self._piece(run[0]) or run[0], chunk)
 
-        def run(found: re.Match[str]) -> str:
-            return self._noted(found[0], partners.get(found[0]) or self._known.id_spelling(found[0])) or found[0]
-
-        return _PADDED_CHUNK.sub(chunk, text) if self._ledger.unequal else text
+    def _piece(self, live: str) -> str | None:
+        return self._noted(live, self._partners.get(live) or self._known.id_spelling(live))
 
     def _expression(self, text: str, field: Field, owner: str, prefix: str | None = None) -> str:
         """Numbers in a list or a small language. Each belongs to the name before it: `author eq 5`, `post(id: 5)`."""
+        if not _DIGIT.search(text):
+            return text
         current, kind = field, owner
 
         def translate(found: re.Match[str]) -> str:
@@ -204,12 +221,12 @@ class Translation:
         """The partner of a whole value. `prefix` is the path before it, if it stands in a path."""
         if not live:
             return None
-        is_number = live.isdecimal()
-        env = self._ledger.tokens.partner.get(live)
-        was_shown = live in self._ledger.sighted or self._known.columns.holds(live)
-        if env is None and was_shown and not (is_number and field.role == "measure"):
+        known, env = self._known, self._partners.get(live)
+        was_shown = env is None and (live in self._ledger.sighted or live in known.columns.by_value)
+        if was_shown and not (field.role == "measure" and live.isdecimal()):
             env = next(filter(None, self._candidates(live, field, owner, prefix)), None)
-        return self._noted(live, env) or self._spelling(live)
+        env = env or known.spellings.get(live)
+        return None if env is None else self._noted(live, env)
 
     def _candidates(self, live: str, field: Field, owner: str, prefix: str | None) -> Iterator[str | None]:
         """The partners that `live` may have, the likeliest first."""
@@ -262,9 +279,6 @@ class Translation:
         columns.address(number)
         return number.env
 
-    def _spelling(self, live: str) -> str | None:
-        return self._noted(live, self._known.spellings.get(live))
-
     def _noted(self, live: str, env: str | None) -> str | None:
         if env is not None:
             self._tally.translated(live, env)
@@ -279,11 +293,17 @@ def _kind_and_path(segments: tuple[str, ...]) -> tuple[str, str]:
     return next(filter(None, kinds), ""), "/" + "".join(f"{word}/" for word in segments)
 
 
-def _name_under(key: str, holder: str) -> str:
-    """An operator or an id as a key leaves the value to the field that holds it."""
+@lru_cache(maxsize=4096)
+def _name_of(key: str) -> str:
+    """Empty for an operator or an id, which leave the value to the field that holds them."""
     if key in _LANGUAGE_FIELDS:
         return key
-    return holder if key.isdecimal() else without_operators(key) or holder
+    return "" if key.isdecimal() else without_operators(key)
+
+
+@lru_cache(maxsize=4096)
+def _holds_a_language(name: str) -> bool:
+    return name.lower().lstrip("$") in _LANGUAGE_FIELDS
 
 
 def _are_akin(one: str, other: str) -> bool:

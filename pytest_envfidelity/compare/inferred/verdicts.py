@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import string
-from collections.abc import Callable
 
 from pytest_envfidelity.compare.differences import changed
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
@@ -19,6 +18,7 @@ from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.core.text import cut
 
 _SHOWN_UNITS = 40
+_MOST_MEMBERS_SEARCHED = 100
 
 
 class Verdicts:
@@ -26,15 +26,10 @@ class Verdicts:
 
     def __init__(self, known: Knowledge, context: Context, tally: Tally) -> None:
         self._known, self._ledger, self._context, self._tally = known, known.ledger, context, tally
-        self._is_settled: Callable[[Sighting], bool] = known.ledger.is_settled
 
     def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:
         if claims is None:
             return changed(place)
-        if len(claims) == 1 and type(seen := claims[0]) is Sighting and self._is_settled(seen):
-            if seen.live != seen.env:
-                self._tally.mapped(seen.live, seen.env)
-            return None
         for claim in claims:
             if type(claim) is Clocks and claim.live.layout != claim.env.layout:
                 return changed(place, "clock-format")
@@ -52,10 +47,10 @@ class Verdicts:
         """None if the claim holds. Otherwise what to tell people, which may be nothing."""
         if isinstance(claim, Sighting):
             return self._to_id(claim)
-        if isinstance(claim, Clocks):
-            return self._to_clocks(claim)
         if isinstance(claim, Number):
             return self._to_number(place, claim)
+        if isinstance(claim, Clocks):
+            return self._to_clocks(claim)
         if isinstance(claim, Name):
             return self._to_name(place, claim)
         if isinstance(claim, Stopwatch):
@@ -64,6 +59,8 @@ class Verdicts:
         return None if self._is_token(claim) else ""
 
     def _to_id(self, seen: Sighting) -> str | None:
+        if self._ledger.is_settled(seen):
+            return None
         self._tally.unsettled |= seen.guess
         if seen.kind == TOKENS and seen.pair not in self._ledger.pairs:
             if seen.live == seen.env:
@@ -129,8 +126,11 @@ class Verdicts:
         seen = name.seen
         rival = self._ledger.rival(seen)
         if seen.live == seen.env:
-            objections = (self.objection(place, part) for part in name.parts or ())
-            return _taught(rival) if rival and self._convinces(rival) else next(filter(None, objections), None)
+            if rival and self._convinces(rival):
+                return _taught(rival)
+            return (
+                next(filter(None, (self.objection(place, part) for part in name.parts)), None) if name.parts else None
+            )
         if rival or (name.parts and any(type(part) is Sighting and self._to_id(part) for part in name.parts)):
             return _taught(rival) if rival else ""
         if name.parts and all(self.objection(place, part) is None for part in name.parts):
@@ -174,20 +174,15 @@ class Verdicts:
         return self._ledger.rival(Sighting(scrap.live, scrap.env, TOKENS, 0)) is not None
 
     def _count(self, claims: list[Claim]) -> None:
-        pairs = [
-            claim.seen.pair if isinstance(claim, Name) else (claim.live, claim.env)
-            for claim in claims
-            if not isinstance(claim, Clocks | Stopwatch)
-        ]
-        for live, env in pairs:
-            self._tally.translated(live, env)
-        if any(live != env for live, env in pairs):
-            self._tally.normalised["ids"] += 1
-        elif len(pairs) < len(claims):
-            self._tally.normalised["clocks"] += 1
-
-
-_MOST_MEMBERS_SEARCHED = 100
+        counts_as = None
+        for claim in claims:
+            pair = claim.pair
+            if pair is None:
+                counts_as = counts_as or "clocks"
+            elif pair[0] != pair[1]:
+                counts_as, self._tally.id_pairs[pair] = "ids", None
+        if counts_as:
+            self._tally.normalised[counts_as] += 1
 
 
 def is_plausible(name: Name, context: Context) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.secrets import REDACTED
@@ -11,6 +12,7 @@ IDENTITY_FIELDS = ("id", "uuid", "guid")
 ID_LISTS = ("ids", "uuids", "guids")
 
 
+@lru_cache(maxsize=8192)
 def is_identifier(name: str) -> bool:
     return name in IDENTITY_FIELDS or name.endswith(("_id", "Id", "ID", "_uuid", "Uuid"))
 

@@ -17,7 +17,7 @@ from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.compare.reading import Scene, Tally
 from pytest_envfidelity.compare.requests import PAGING_NAMES
 from pytest_envfidelity.compare.results import Difference
-from pytest_envfidelity.compare.walk import Either, Memo, Walk
+from pytest_envfidelity.compare.walk import Either, Fields, Memo, Walk
 from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
@@ -32,7 +32,7 @@ class NamedReading:
         self.ids = IdMap()
         self.references: set[tuple[str, str]] = set()
         """The field and the live value of each string that the environment's state held as an id."""
-        self.identifiers = Memo(is_identifier)
+        self._fields = Fields(is_identifier, is_identifier)
 
     @property
     def ids_mapped(self) -> int:
@@ -48,11 +48,8 @@ class NamedReading:
     def is_mapped(self, env_id: str) -> bool:
         return self.ids.has_env(env_id)
 
-    def translate_path(self, call: Call, tool: Tool | None, tally: Tally) -> str:
-        return Translation(self.ids, call, tool, tally).path()
-
-    def translate_arguments(self, call: Call, tool: Tool | None, tally: Tally) -> Call:
-        return Translation(self.ids, call, tool, tally).arguments()
+    def translate(self, call: Call, tool: Tool | None, tally: Tally) -> Call:
+        return Translation(self.ids, call, tool, tally).call()
 
     def learn(self, scene: Scene, live: Json, env: Json, watched: Container[str]) -> Walk | None:
         held = scene.env.facts.held_ids
@@ -60,7 +57,7 @@ class NamedReading:
         answer = _Judge(self, scene, Tally())
         may_be_any = bool(held) or scene.env.facts.identity_at is not None
         for place in walk.places:
-            if not place.trust or not (self.identifiers[place.name] or may_be_any or type(place) is KeyPlace):
+            if not place.trust or not (is_identifier(place.name) or may_be_any or type(place) is KeyPlace):
                 continue
             if answer.is_own_identity(place):
                 self.ids.record(place.live, place.env, answer.collection)
@@ -106,11 +103,10 @@ class NamedReading:
 
     def _walk(self, scene: Scene, live: Json, env: Json, texts: Container[str], *, learning: bool) -> Walk:
         pairer = NamedPairer(self.ids, self.references, learning)
-        fields = self.identifiers
+        fields = self._fields
         if identity_at := scene.env.facts.identity_at:  # a create's bare id counts under any name, also when equal
-            bare = pointer.split(identity_at)[-1:]
-            fields = Memo(lambda name: name in bare or is_identifier(name))
-        return Walk(pairer, fields, fields, texts).over(live, env)
+            fields = Fields(is_identifier, is_identifier, always=pointer.split(identity_at)[-1:])
+        return Walk(pairer, fields, texts, live, env)
 
 
 class _Judge:
@@ -138,9 +134,7 @@ class _Judge:
 
     def in_identifier_field(self, place: Place) -> bool:
         """Numbers in an array stay literal, and so do the entries of an object that is keyed by ids."""
-        return self._reading.identifiers[place.name] and (
-            place.key == place.name or (place.is_item and type(place.live) is str)
-        )
+        return is_identifier(place.name) and (place.key == place.name or (place.is_item and type(place.live) is str))
 
     def difference(self, place: Place) -> Difference | None:
         live, env = place.live, place.env

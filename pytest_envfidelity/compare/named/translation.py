@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.named.fields import ID_LISTS, IDENTITY_FIELDS, id_text
 from pytest_envfidelity.compare.named.ids import Collection, IdMap
 from pytest_envfidelity.compare.reading import Tally
-from pytest_envfidelity.compare.requests import PAGING_NAMES, with_form, with_path_values, with_query_values
+from pytest_envfidelity.compare.requests import PAGING_NAMES, to_send, with_form, with_path_values, with_query_values
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
@@ -34,7 +32,12 @@ class Translation:
     def __init__(self, ids: IdMap, call: Call, tool: Tool | None, tally: Tally) -> None:
         self._ids, self._call, self._tool, self._tally = ids, call, tool, tally
 
-    def path(self) -> str:
+    def call(self) -> Call:
+        call, path = self._call, self._path()
+        query = with_query_values(call, lambda name, text: text if name.lower() in PAGING_NAMES else self._text(text))
+        return to_send(call, path, query, self._body(call.body), call.headers)
+
+    def _path(self) -> str:
         decoded = tuple(map(decode_segment, self._call.segments))
         return with_path_values(self._call, self._tool, lambda index, value: self._parameter(value, decoded, index))
 
@@ -45,15 +48,9 @@ class Translation:
             return whole
         return "/".join(self._text(segments[at], segments[:at]) for at in range(index, len(segments)))
 
-    def arguments(self) -> Call:
-        call = self._call
-        query = with_query_values(call, lambda name, text: text if name.lower() in PAGING_NAMES else self._text(text))
-        body = self._body(call.body)
-        return (
-            call if body is call.body and query == call.query_string else replace(call, query_string=query, body=body)
-        )
-
     def _body(self, body: Body) -> Body:
+        if body.kind == "none":
+            return body
         if body.kind != "json":
             return with_form(body, lambda _, text: self._text(text))
         value, collection = body.value, collection_of(self._call, self._tool)
