@@ -7,7 +7,7 @@ import pytest
 
 from tests.environments.servers import http_server, refusing_url, reply
 from tests.kinto import kinto  # noqa: F401
-from tests.support import ROOT, har_entry, read_json, write_har
+from tests.support import har_entry, read_json, write_har
 
 
 def record_kinto(kinto, path):  # noqa: F811
@@ -78,12 +78,3 @@ def test_no_call_follows_a_failed_reset(run):
     with http_server(lambda handler: reply(handler, 500)) as server:
         result = run(f"--env-http={server.url}", f"--env-reset={server.url}/reset")
     assert (result.ret, [seen.target for seen in server.seen]) == (1, ["/reset"] * 2)
-
-
-def test_the_manuals_own_environment_works(pytester):
-    manual = (ROOT / "docs" / "environments.md").read_text(encoding="utf-8")
-    pytester.makeconftest(manual.split("```python\n")[1].partition("```")[0])
-    note = {"id": 71, "text": "milk"}
-    entries = [har_entry("POST /api/notes", note, 201, sent={"text": "milk"}), har_entry("GET /api/notes", [note])]
-    write_har(pytester.path / "notes.har", entries)
-    pytester.runpytest("--probe=notes.har").assert_outcomes(passed=2)

@@ -10,20 +10,21 @@ from importlib.util import find_spec
 import pytest
 
 from pytest_envfidelity.live.processes import Version, free_ports, running
-from tests.support import ROOT, read_json
+from tests.docs.manual import Page
+from tests.support import read_json
 
-_FILE = re.compile(r"`([\w/]+\.\w+)`:\n\n```(?:ini|yaml)\n(.*?)```", re.DOTALL)
-_COMMANDS = re.compile(r"```sh\n(.*?)```", re.DOTALL)
+_FILE_NAME = re.compile(r"`([\w/]+\.\w+)`:\n\n```(?:ini|yaml)")
 
 
 @pytest.mark.skipif(not (find_spec("kinto") and shutil.which("sh")), reason="needs Kinto and a POSIX shell")
 def test_the_tutorial_goes_from_a_running_kinto_to_an_html_report(tmp_path, monkeypatch):
     [port] = free_ports(1)
-    page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8").replace("8888", str(port))
-    for name, text in _FILE.findall(page):
+    page = Page("tutorial")
+    for name, text in zip(_FILE_NAME.findall(page.text), [*page.take("ini"), *page.take("yaml")], strict=True):
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    start, *lines = "".join(_COMMANDS.findall(page)).splitlines()
+        (tmp_path / name).write_text(text.replace("8888", str(port)), encoding="utf-8")
+    start, *lines = (line.replace("8888", str(port)) for line in page.take())
+    page.check_all_taken()
     exports = [line for line in lines if line.startswith("export ")]
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
 
