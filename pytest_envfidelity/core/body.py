@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from pytest_envfidelity.core import jsonvalue
-from pytest_envfidelity.core.jsonvalue import MAX_DEPTH, Json
+from pytest_envfidelity.core.jsonvalue import Json
 
 BodyKind: TypeAlias = Literal["none", "json", "text", "bytes", "deep", "unknown"]
 """`deep` is JSON nested past our limit. `unknown` is a body that was there but was not recorded."""
@@ -102,7 +102,7 @@ def _classify(data: bytes) -> tuple[BodyKind, Json]:
     if not data:
         return "none", None
     try:
-        value = jsonvalue.loads(data)
+        return "json", jsonvalue.loads(data, jsonvalue.MAX_DEPTH)
     except RecursionError:
         return "deep", None
     except ValueError:
@@ -110,5 +110,3 @@ def _classify(data: bytes) -> tuple[BodyKind, Json]:
             return "text", data.decode()
         except UnicodeDecodeError:
             return "bytes", None
-    has_brackets_enough = len(data) > 2 * MAX_DEPTH and data.count(b"[") + data.count(b"{") > MAX_DEPTH
-    return ("deep", None) if has_brackets_enough and jsonvalue.too_deep(value) else ("json", value)

@@ -8,8 +8,10 @@ import io
 import json
 import os
 import stat
-import uuid
+import time
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +24,7 @@ MAX_FILE_BYTES = 1 << 30
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK = 1 << 20
+_WAITS_FOR_READERS = (0.01, 0.05, 0.2, 0.5)
 _MARKED_ENCODINGS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -108,8 +111,15 @@ def read_json(path: Path, limit: int = MAX_FILE_BYTES) -> Json:
 
 def parse_json(data: bytes, source: Path | str) -> Json:
     """`data` as JSON, or an InputError that says where it is not."""
-    try:
+    with json_mistakes(source):
         return jsonvalue.loads(data)
+
+
+@contextmanager
+def json_mistakes(source: Path | str) -> Iterator[None]:
+    """Turns what a JSON parser raises into an InputError."""
+    try:
+        yield
     except UnicodeDecodeError as error:
         raise _not_utf8(source, error) from None
     except json.JSONDecodeError as error:
@@ -118,7 +128,8 @@ def parse_json(data: bytes, source: Path | str) -> Json:
             raise InputError(source, f"the JSON is cut short ({where})", "Export or copy the file again.") from None
         raise InputError(source, f"not JSON ({error.msg} at {where})", _remedy_for(error)) from None
     except RecursionError:
-        raise InputError(source, "the JSON is nested past the limit of 900 levels", "Name another file.") from None
+        cause = f"the JSON is nested past the limit of {jsonvalue.MAX_DOCUMENT_DEPTH} levels"
+        raise InputError(source, cause, "Name another file.") from None
     except ValueError:
         raise InputError(source, "a number is longer than the limit of 4300 digits", "Put it in quotes.") from None
 
@@ -154,17 +165,29 @@ def write_atomically(path: Path, data: bytes | str) -> None:
 
 def _replace(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".envfidelity-{uuid.uuid4().hex[:12]}.tmp")
+    draft = path.with_name(f".envfidelity-{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as stream:
-            if path.exists():
+            if os.name == "posix" and path.exists():  # on Windows a read-only draft could not be deleted
                 draft.chmod(stat.S_IMODE(path.stat().st_mode))
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(path)
+        _move(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _move(draft: Path, path: Path) -> None:
+    """Windows refuses for as long as an editor or a virus scanner has the target open."""
+    for seconds in _WAITS_FOR_READERS:
+        try:
+            draft.replace(path)
+        except PermissionError:
+            time.sleep(seconds)
+        else:
+            return
+    draft.replace(path)
 
 
 def write_json(path: Path, document: Json) -> None:

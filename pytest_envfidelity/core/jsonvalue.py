@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import math
+import re
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import orjson
@@ -14,30 +16,51 @@ Json: TypeAlias = Any
 MAX_DEPTH = 100
 """The deepest body that we look into, so that code may recurse over bodies freely."""
 
+MAX_DOCUMENT_DEPTH = 200
+"""The deepest file or message, which may have bodies inside it."""
+
 CONTAINERS = (dict, list)
 
 _ORJSON_DEPTH = 254
-_DIGITS_AS_ZEROS = bytes(ord("0") if ord("0") <= byte <= ord("9") else byte for byte in range(256))
+_SHAPES = bytes.maketrans(b"123456789{", b"000000000[")
 _LONG_NUMBER = b"0" * 19
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_STRING_OR_INFINITY = re.compile(rf"({_STRING})|Infinity")
 
 
-def loads(data: bytes | str) -> Json:
+def loads(data: bytes | str, max_depth: int = MAX_DOCUMENT_DEPTH) -> Json:
     """Parse JSON, keeping integers of any size, lone surrogates and NaN.
 
-    Raises ValueError for what is not JSON, and RecursionError for nesting that no parser takes.
+    Raises ValueError for what is not JSON, and RecursionError for nesting past `max_depth`.
     """
     raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
-    if not _may_hold_long_integer(raw):
-        try:
-            return orjson.loads(raw)
-        except orjson.JSONDecodeError:
-            pass
-    return json.loads(raw.decode("utf-8-sig", "surrogatepass"))
+    shapes = raw.translate(_SHAPES)
+    has_long_number = _LONG_NUMBER in shapes  # orjson silently rounds integers beyond 64 bits
+    may_be_deep = shapes.count(b"[") > max_depth
+    del shapes
+    try:
+        value = _exactly(raw, max_depth) if has_long_number else orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        value = _exactly(raw, max_depth)
+    if may_be_deep and too_deep(value, max_depth):
+        raise RecursionError
+    return value
 
 
-def _may_hold_long_integer(raw: bytes) -> bool:
-    """orjson silently rounds integers beyond 64 bits."""
-    return _LONG_NUMBER in raw.translate(_DIGITS_AS_ZEROS)
+def _exactly(raw: bytes, max_depth: int) -> Json:
+    try:
+        return json.loads(raw.decode("utf-8-sig", "surrogatepass"))
+    except json.JSONDecodeError as error:
+        check_depth_before(error, max_depth)
+        raise
+
+
+def check_depth_before(error: json.JSONDecodeError, max_depth: int, start: int = 0) -> None:
+    """Raise RecursionError if the text went too deep before its mistake, as one Python notices and another does not."""
+    if error.pos - start > max_depth:
+        brackets = re.sub(rf'{_STRING}|[^][{{}}"]+|".*', "", error.doc[start : error.pos], flags=re.DOTALL)
+        if any(depth > max_depth for depth in accumulate(1 if bracket in "[{" else -1 for bracket in brackets)):
+            raise RecursionError from None
 
 
 def dumps(value: Json, *, indent: bool = False, sort_keys: bool = False) -> bytes:
@@ -54,6 +77,8 @@ def dumps(value: Json, *, indent: bool = False, sort_keys: bool = False) -> byte
     text = json.dumps(
         value, ensure_ascii=False, indent=2 if indent else None, separators=separators, sort_keys=sort_keys
     )
+    if "Infinity" in text:  # JSON has no such word, but this number reads back the same
+        text = _STRING_OR_INFINITY.sub(lambda found: found[1] or "1e999", text)
     return text.encode("utf-8", "backslashreplace")  # a lone surrogate becomes its JSON escape
 
 
@@ -98,17 +123,17 @@ def same(left: Json, right: Json) -> bool:
     return bool(left == right) or (type(left) is type(right) is float and math.isnan(left) and math.isnan(right))
 
 
-def too_deep(value: Json) -> bool:
-    """Whether more than MAX_DEPTH arrays and objects lie inside one another."""
+def too_deep(value: Json, max_depth: int = MAX_DEPTH) -> bool:
+    """Whether more than `max_depth` arrays and objects lie inside one another."""
     # orjson has a nesting limit of its own; padding up to it lets native code clear the usual case.
     padded = value
-    for _ in range(_ORJSON_DEPTH - MAX_DEPTH + 2):
+    for _ in range(_ORJSON_DEPTH - max_depth + 2):
         padded = [padded]
     try:
         orjson.dumps(padded)
     except TypeError:
         level = [value]
-        for _ in range(MAX_DEPTH):
+        for _ in range(max_depth):
             containers = (item for item in level if isinstance(item, CONTAINERS))
             level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
         return any(isinstance(item, CONTAINERS) for item in level)

@@ -17,6 +17,7 @@ from pytest_envfidelity.manifest.operations import Operation, operation_of
 BodyFormat: TypeAlias = Literal["json", "form", "multipart", "text"]
 
 _PATHS_REMEMBERED = 1024
+_MOST_SHARING = 200
 _MOST_SPELLINGS = 50
 _SPELLED_CHARACTERS = 80
 
@@ -161,15 +162,14 @@ class Manifest:
 
     def nearest(self, call: Call) -> Tool | None:
         """The tool that the caller most likely meant, if any is alike at all."""
-        scores = [(_agreement(tool, call), tool.method == call.method) for tool in self.tools]
+        sharing = {position for literal in enumerate(call.segments) for position in self._sharing.get(literal, ())}
+        tools = [self.tools[position] for position in sorted(sharing)]
+        scores = [(_agreement(tool, call), tool.method == call.method) for tool in tools]
         best = max(scores, default=(0.0, False))
         if best[0] <= 0:
             return None
-        tied = [tool for tool, score in zip(self.tools, scores, strict=True) if score == best][:_MOST_SPELLINGS]
-        wanted = _spelling(call.path, operation_of(call))
-        return max(
-            tied, key=lambda tool: SequenceMatcher(None, _spelling(tool.path_template, tool.operation), wanted).ratio()
-        )
+        tied = [tool for tool, score in zip(tools, scores, strict=True) if score == best][:_MOST_SPELLINGS]
+        return tied[0] if len(tied) == 1 else _spelled_most_like(call, tied)
 
     @cached_property
     def _positions_of(self) -> Callable[[str, str], dict[Operation | None, int]]:
@@ -189,6 +189,16 @@ class Manifest:
         positions = [position for route in routes for position in route.tools.values()]
         positions.sort(key=lambda position: (_precedence(self.tools[position]), position), reverse=True)
         return {self.tools[position].operation: position for position in positions}
+
+    @cached_property
+    def _sharing(self) -> dict[tuple[int, str], list[int]]:
+        """The positions of the first tools with each literal in each place. A literal that many share says little."""
+        sharing: dict[tuple[int, str], list[int]] = {}
+        for position, tool in enumerate(self.tools):
+            for index, segment in enumerate(tool.segments):
+                if isinstance(segment, str) and len(sharing.setdefault((index, segment), [])) < _MOST_SHARING:
+                    sharing[index, segment].append(position)
+        return sharing
 
     @cached_property
     def _by_name(self) -> dict[str, Tool]:
@@ -217,6 +227,16 @@ def _agreement(tool: Tool, call: Call) -> float:
     literals = sum(own == segment for own, segment in pairs)
     values = sum(0.9 if own.takes(segment) else 0.5 for own, segment in pairs if isinstance(own, Param))
     return (literals + values) / max(len(tool.segments), len(call.segments)) if literals else 0.0
+
+
+def _spelled_most_like(call: Call, tools: list[Tool]) -> Tool:
+    matcher = SequenceMatcher(None, b=_spelling(call.path, operation_of(call)))
+    best, best_ratio = tools[0], 0.0
+    for tool in tools:
+        matcher.set_seq1(_spelling(tool.path_template, tool.operation))
+        if matcher.quick_ratio() > best_ratio and (ratio := matcher.ratio()) > best_ratio:
+            best, best_ratio = tool, ratio
+    return best
 
 
 def _spelling(path: str, operation: Operation | None) -> str:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.files import as_utf8, read_bytes
+from pytest_envfidelity.core.files import as_utf8, parse_json, read_bytes
 from pytest_envfidelity.manifest.document import manifest_of
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.manifest.rea import is_rea_manifest, rea_manifest
-from pytest_envfidelity.recording.mistakes import parse_document, wrong_file
+from pytest_envfidelity.recording.mistakes import check_format, wrong_file
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.rea.envelope import is_evidence
 from pytest_envfidelity.recording.source import file_id
@@ -22,7 +22,9 @@ MAX_MANIFEST_BYTES = 256 << 20
 def read_manifest(path: Path, capture: Recording | None) -> Manifest:
     """Read REA's manifest or ours, and check that it belongs to `capture`."""
     stored = read_bytes(path, MAX_MANIFEST_BYTES)
-    document = parse_document(as_utf8(stored, path, MAX_MANIFEST_BYTES), path)
+    text = as_utf8(stored, path, MAX_MANIFEST_BYTES)
+    check_format(text, path)
+    document = parse_json(text, path)
     if is_rea_manifest(document):
         return rea_manifest(document, path, capture)
     if (

@@ -6,7 +6,6 @@ import re
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.files import parse_json
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.recording.members import member, objects_at, text_at
@@ -35,12 +34,11 @@ _NOT_JSON = (
 )
 
 
-def parse_document(text: bytes, source: Path) -> Json:
-    """The JSON in `text`, with a message of its own for each format that is easily mistaken for it."""
+def check_format(text: bytes, source: Path) -> None:
+    """Raise InputError for each format that is easily mistaken for JSON."""
     for pattern, cause, remedy in _NOT_JSON:
         if pattern.match(text):
             raise InputError(source, cause, remedy)
-    return parse_json(text, source)
 
 
 def wrong_file(document: Json, source: Path, wanted: str, remedy: str) -> InputError:

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections import deque
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.files import parse_json
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.recording.har.bodies import BodyReader
-from pytest_envfidelity.recording.har.entries import MAX_ENTRIES, read_entries, within_limit
-from pytest_envfidelity.recording.har.stream import NotStreamable, stream_entries
+from pytest_envfidelity.recording.har.entries import MAX_ENTRIES, read_entries
+from pytest_envfidelity.recording.large import ARRAYS, parse_large
 from pytest_envfidelity.recording.members import member
-from pytest_envfidelity.recording.mistakes import parse_document, wrong_file
+from pytest_envfidelity.recording.mistakes import check_format, wrong_file
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.origin import primary_origin
 from pytest_envfidelity.recording.rea.envelope import checked_id, is_evidence
@@ -23,8 +22,13 @@ from pytest_envfidelity.recording.rea.inspection import inspection_entries
 from pytest_envfidelity.recording.rea.scenario import scenario_entries, selects
 from pytest_envfidelity.recording.source import open_source
 
-STREAM_FROM_BYTES = 4 << 20
+LARGE_FROM_BYTES = 4 << 20
 
+_LONG_ARRAYS = {
+    ("log", "entries"): MAX_ENTRIES,
+    ("normalized_result", "records"): MAX_ENTRIES,
+    ("normalized_result", "events", "items"): 10 * MAX_ENTRIES,  # a request has about five events
+}
 _SUFFIXES = (".har", ".json", ".zip")
 _BODY_FILE = re.compile(r"[0-9a-f]{40}\.\w+")  # Playwright keeps bodies beside the HAR, named by their digest
 _HOW_TO_RECORD = "Give a HAR file, or REA's Evidence of a HAR inspection or a browser scenario."
@@ -33,18 +37,14 @@ _HOW_TO_RECORD = "Give a HAR file, or REA's Evidence of a HAR inspection or a br
 def read_recording(path: Path) -> Recording:
     """Read a HAR file, or REA's Evidence of a HAR inspection or of a browser scenario."""
     source = open_source(path)
-    if len(source.text) >= STREAM_FROM_BYTES:
-        with suppress(NotStreamable):
-            if source.text.count(b'"request"') > MAX_ENTRIES:  # likely too many: find out before building any
-                deque(within_limit(stream_entries(source.text), path), maxlen=0)
-            entries = enumerate(stream_entries(source.text))
-            return _recording(path, source.file_id, entries, BodyReader(source.attachment))
-    document = parse_document(source.text, path)
+    check_format(source.text, path)
+    is_large = len(source.text) >= LARGE_FROM_BYTES
+    document = parse_large(source.text, path, _LONG_ARRAYS) if is_large else parse_json(source.text, path)
     if is_evidence(document):
         return _from_evidence(document, path)
     if not isinstance(document, dict) or "log" not in document:
         raise wrong_file(document, path, "a recording", _HOW_TO_RECORD)
-    if not isinstance(member(document, "log", "entries"), list):
+    if not isinstance(member(document, "log", "entries"), ARRAYS):
         raise InputError(path, "this HAR has no list at log.entries", "Export the recording again.")
     return _recording(path, source.file_id, enumerate(document["log"]["entries"]), BodyReader(source.attachment))
 

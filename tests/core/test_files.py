@@ -3,6 +3,7 @@ import gzip
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -50,6 +51,19 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch)
     with pytest.raises(InputError, match="No space left"):
         files.write_atomically(path, b"new")
     assert [(file, file.read_bytes()) for file in tmp_path.iterdir()] == [(path, b"old")]
+
+
+def test_a_file_that_a_reader_holds_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError(errno.EACCES, "in use")] * 2, Path.replace
+
+    def held(draft, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", held)
+    files.write_atomically(tmp_path / "a.har", b"new")
+    assert ((tmp_path / "a.har").read_bytes(), refusals) == (b"new", [])
 
 
 def test_a_kill_while_writing_leaves_the_old_file(tmp_path):

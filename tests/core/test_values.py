@@ -28,6 +28,7 @@ def test_any_value_survives_writing_and_reading(value):
 def test_what_orjson_would_lose():
     assert jsonvalue.loads(b"[18446744073709551617, -9223372036854775809]") == [2**64 + 1, -(2**63) - 1]
     assert jsonvalue.dumps([math.nan, None]) == b"[NaN,null]"
+    assert jsonvalue.dumps([math.inf, -math.inf, 'an "Infinity"']) == rb'[1e999,-1e999,"an \"Infinity\""]'
 
 
 @pytest.mark.parametrize(("left", "right", "same"), [(2, 2.0, True), ([True], [1], False), ("1", 1, False)])
@@ -45,6 +46,11 @@ def test_equality_follows_json_types(left, right, same):
         (b"[" * 100 + b"]" * 100, "json"),
         (b"[" * 101 + b"]" * 101, "deep"),
         (b"[" * 5000 + b"]" * 5000, "deep"),
+        (b"[" * 100, "text"),
+        (b"[" * 101, "deep"),
+        (b"[" * 5000, "deep"),
+        (b'["' + b"[" * 5000, "text"),
+        (b"<p>" + b"[" * 5000, "text"),
     ],
     ids=lambda value: value if isinstance(value, str) else len(value),
 )

@@ -61,6 +61,16 @@ def test_rows_match_by_key_and_each_finding_says_when_it_arose(new_database):
     assert (result.findings[1].live, result.findings[1].env) == ('"b"', '"B"')
 
 
+def test_many_changed_rows_under_random_keys_are_still_changed_rows(new_database):
+    def insert(state):
+        rows = (f"('{uuid.uuid4()}', 'order {number}', 'crate', '{state}')" for number in range(600))
+        return f"INSERT INTO orders VALUES {', '.join(rows)}"
+
+    setup = "CREATE TABLE orders (id TEXT PRIMARY KEY, name TEXT, unit TEXT, state TEXT)"
+    result = compared(new_database, setup, insert("open"), insert("lost"))
+    assert [(each.kind, each.column) for each in result.findings] == [("row-changed", "state")] * 600
+
+
 def test_rows_without_a_key_match_by_content_and_repeats_count(new_database):
     result = compared(
         new_database,

@@ -103,3 +103,8 @@ def test_the_nearest_tool(call, name):
     tools = Tool("tags", "GET", "/api/tags"), Tool("notes", "GET", "/api/notes"), Tool("create", "POST", "/api/notes")
     nearest = Manifest("", "", None, (*tools, one("item", "numeric"))).nearest(call)
     assert (nearest and nearest.name) == name
+
+
+def test_the_nearest_of_thousands_of_tools_is_found_by_its_own_literal():
+    tools = tuple(Tool(f"t{n}", "GET", f"/api/kind{n}/list") for n in range(2000))
+    assert Manifest("", "", None, tools).nearest(Call("GET", "/api/kind1900/lost")).name == "t1900"

@@ -76,7 +76,9 @@ def test_the_unmarked_generation_is_read_too(samples, tmp_path):
         ("capture.json", '"time": 12.5', '"time": 1e999', "a number"),
     ],
 )
-def test_a_changed_file_is_refused(samples, tmp_path, name, old, new, cause):
+@pytest.mark.parametrize("large_from", [0, 1 << 30])
+def test_a_changed_file_is_refused(samples, tmp_path, monkeypatch, large_from, name, old, new, cause):
+    monkeypatch.setattr("pytest_envfidelity.recording.read.LARGE_FROM_BYTES", large_from)
     (tmp_path / name).write_text(json.dumps(read_json(samples / name)).replace(old, new), encoding="utf-8")
     with pytest.raises(InputError, match=cause):
         read_recording(tmp_path / name)
@@ -100,6 +102,11 @@ def test_a_changed_file_is_refused(samples, tmp_path, name, old, new, cause):
 def test_a_payload_that_cannot_be_used_is_refused(edited, name, edit, cause):
     with pytest.raises(InputError, match=cause):
         edited(name, edit)
+
+
+def test_an_id_fits_numbers_and_names_that_javascript_spells_or_sorts_differently(edited):
+    recording = edited("capture.json", lambda result: result.update({"\uffff": 1e21, "😀": 2.0}))
+    assert len(recording.exchanges) == 13
 
 
 def test_records_may_be_a_subset_in_any_order(edited):

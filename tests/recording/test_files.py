@@ -9,9 +9,10 @@ import zipfile
 import pytest
 
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.files import parse_json
 from pytest_envfidelity.recording import read, source
 from pytest_envfidelity.recording.har import entries
-from pytest_envfidelity.recording.har.stream import NotStreamable, stream_entries
+from pytest_envfidelity.recording.large import LazyArray, parse_large
 from pytest_envfidelity.recording.read import find_recordings, read_recording
 from tests.support import har_entry, read_json, write_har
 
@@ -33,10 +34,10 @@ def saved(tmp_path):
     return save
 
 
-@pytest.fixture(params=["whole", "streamed"])
+@pytest.fixture(params=["whole", "item by item"])
 def either_way(request, monkeypatch):
-    if request.param == "streamed":
-        monkeypatch.setattr(read, "STREAM_FROM_BYTES", 0)
+    if request.param != "whole":
+        monkeypatch.setattr(read, "LARGE_FROM_BYTES", 0)
 
 
 SAVED_AS = {
@@ -73,18 +74,47 @@ def test_a_playwright_zip_brings_its_bodies(saved):
     assert (call.body.value, answer.body.value) == ([1], [2])
 
 
-def test_streaming_gives_what_parsing_gives():
+ENTRIES = {("log", "entries"): 5}
+
+
+def test_a_large_document_differs_only_in_its_lazy_array():
     items = [{"text": 'é😀\\"]}', "big": 2**70}, [], {"entries": [1]}, 1.5]
-    document = {"before": {"log": 1}, "log": {"pages": [{"entries": []}], "entries": items, "z": "é"}, "after": None}
-    assert list(stream_entries(json.dumps(document, ensure_ascii=False, indent=1).encode())) == items
+    document = {"before": {"log": 1}, "log": {"pages": [{"entries": []}], "entries": items, "é": "é"}, "after": None}
+    parsed = parse_large(json.dumps(document, ensure_ascii=False, indent=1).encode(), "a.har", ENTRIES)
+    assert isinstance(parsed["log"]["entries"], LazyArray)
+    parsed["log"]["entries"] = list(parsed["log"]["entries"])
+    assert parsed == document
 
 
 @pytest.mark.parametrize(
-    "text", [b'{"log": {"entries": [1]}} x', b'{"log": {"entries": [1,]}}', b'{"log": {}}', b'{"log": {"entries": [1']
+    "rest",
+    [b"[1]}} x", b"[1 2]}}", b"[1", b"[1]", b'["a', b"[1], 2: 3}}", b'[1], "a" 3}}', b'[\n"\xe9"]}}', b"[" * 300],
 )
-def test_streaming_takes_nothing_that_parsing_would_refuse(text):
-    with pytest.raises(NotStreamable):
-        list(stream_entries(text))
+def test_a_mistake_in_a_large_document_gets_the_same_message(rest):
+    with pytest.raises(InputError) as whole:
+        parse_json(b'{"log": {"entries": ' + rest, "a.har")
+    with pytest.raises(InputError) as large:
+        parse_large(b'{"log": {"entries": ' + rest, "a.har", ENTRIES)
+    assert str(large.value) == str(whole.value)
+
+
+def test_a_large_document_is_refused_at_the_first_item_too_many():
+    with pytest.raises(InputError, match="limit of 5 entries"):
+        parse_large(b'{"log": {"entries": [1, 2, 3, 4, 5, 6, never read', "a.har", ENTRIES)
+
+
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("beside", ["0", "NaN", "9" * 30], ids=["plain", "nan", "long"])
+@pytest.mark.parametrize("depth", [200, 201, 1000, 5000, 100_000])
+def test_the_limit_on_nesting_is_the_same_for_every_parser(saved, beside, depth):
+    entry = json.dumps(har_entry("GET /a", headers={"X-Deep": "here"}) | {"time": "beside"})
+    entry = entry.replace('"here"', "[" * (depth - 7) + "]" * (depth - 7)).replace('"beside"', beside)
+    path = saved(f'{{"log": {{"entries": [{entry}]}}}}'.encode())
+    if depth == 200:
+        assert read_recording(path).exchanges[0].call.header("x-deep").startswith("[[[")
+    else:
+        with pytest.raises(InputError, match="limit of 200 levels"):
+            read_recording(path)
 
 
 @pytest.mark.usefixtures("either_way")

@@ -12,7 +12,7 @@ from pytest_envfidelity.core.files import write_json
 from pytest_envfidelity.manifest.document import manifest_document
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.read import read_manifest
-from pytest_envfidelity.recording.har.stream import stream_entries
+from pytest_envfidelity.recording.large import parse_large
 from pytest_envfidelity.recording.rea.canonical import canonical_json
 from pytest_envfidelity.recording.rea.envelope import evidence_id_of
 from pytest_envfidelity.recording.read import read_recording
@@ -75,9 +75,9 @@ def test_what_is_written_is_read_back(tmp_path, calls):
 
 
 @given(st.lists(values, max_size=4), st.booleans(), st.sampled_from([None, 1]))
-def test_streaming_equals_parsing(items, escaped, indent):
+def test_a_lazy_array_equals_a_parsed_one(items, escaped, indent):
     text = json.dumps({"log": {"entries": items}}, ensure_ascii=escaped, indent=indent)
-    assert list(stream_entries(text.encode())) == items
+    assert list(parse_large(text.encode(), "a.har", {("log", "entries"): 4})["log"]["entries"]) == items
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))

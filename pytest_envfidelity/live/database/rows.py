@@ -57,6 +57,8 @@ class RowMatch:
         self._pair_equal(lambda row: self._loose(row, of_env=False), lambda row: self._loose(row, of_env=True))
         if self._ruled:
             self._pair_nearest([column for column in self._columns if column not in self._ruled])
+        for column in self._telling_columns():
+            self._pair_nearest([column])
         self._pair_nearest([])
 
     def differing(self, live: Row, env: Row, gaps: list[float]) -> list[str]:
@@ -152,6 +154,13 @@ class RowMatch:
             else:
                 lost.append(row)
         self.lost, self.added = lost, list(added.values())
+
+    def _telling_columns(self) -> list[str]:
+        """The columns that tell most rows apart, best first, if the rows are too many to try each against each."""
+        if not self.key or len(self.lost) * len(self.added) <= _TRIES:
+            return []
+        kinds = {name: len({self._outline(row, [name], of_env=True) for row in self.added}) for name in self._content}
+        return sorted((name for name in kinds if 2 * kinds[name] > len(self.added)), key=lambda name: -kinds[name])
 
     def _pair_nearest(self, columns: list[str]) -> None:
         """Try the rows that are alike in `columns` against each other."""

@@ -22,6 +22,7 @@ _EPOCH_UNITS = (1, 1e3, 1e6, 1e9)
 _RECENT_SECONDS = 2 * 86400
 _FLOAT_NOISE = 1e-9
 _NOISE = "\0noise"
+_SHORTEST_NOISE = len("2000-01-01T00:00")
 
 
 class Pairing:
@@ -80,7 +81,7 @@ class Reading:
         def outlined(token: str) -> str:
             if token in pairs:
                 return token if of_env else str(pairs[token])
-            return _NOISE if is_random(token) or parse_iso(token) else token
+            return _NOISE if len(token) >= _SHORTEST_NOISE and (is_random(token) or parse_iso(token)) else token
 
         return outlined(value) if value in pairs else _TOKEN.sub(lambda found: outlined(found[0]), value)
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 from operator import itemgetter
 from pathlib import Path
-from typing import TypeVar
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
@@ -16,6 +15,7 @@ from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.recording.har.bodies import BodyReader
 from pytest_envfidelity.recording.har.headers import HeaderReader
 from pytest_envfidelity.recording.har.times import Start, parse_start
+from pytest_envfidelity.recording.large import too_many
 from pytest_envfidelity.recording.members import count_at, text_at
 from pytest_envfidelity.recording.model import Exchange
 
@@ -29,27 +29,20 @@ _BODILESS_STATUSES = (204, 205, 304)
 _FAILURE_MARKERS = ("_error", "_failureText", "_errorMessage")
 _LONGEST_ELAPSED_MS = 1e10
 
-_Item = TypeVar("_Item")
-
 
 def read_entries(entries: Iterable[tuple[int, Json]], source: Path, bodies: BodyReader) -> tuple[Exchange, ...]:
     """The exchanges of numbered entries: by start time, or by number alone if any of them has no start time."""
     reader = _EntryReader(bodies)
     timed: list[tuple[Start | None, int, Exchange]] = []
-    for ordinal, entry in within_limit(entries, source):
+    for ordinal, entry in entries:
+        if len(timed) == MAX_ENTRIES:
+            raise too_many(source, MAX_ENTRIES)
         start = parse_start(text_at(entry, "startedDateTime"))
         timed.append((start, ordinal, reader.exchange(ordinal, entry, start[0] if start else None)))
     if not timed:
         raise InputError(source, "the recording has no entries", "Make some requests while recording, then export it.")
     timed.sort(key=itemgetter(0, 1) if all(map(itemgetter(0), timed)) else itemgetter(1))
     return tuple(map(itemgetter(2), timed))
-
-
-def within_limit(entries: Iterable[_Item], source: Path) -> Iterator[_Item]:
-    for count, entry in enumerate(entries):
-        if count == MAX_ENTRIES:
-            raise InputError(source, f"holds more than the limit of {MAX_ENTRIES:,} entries", "Split or trim it.")
-        yield entry
 
 
 class _EntryReader:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from json.encoder import encode_basestring
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import utf16_order
+from pytest_envfidelity.recording.large import LazyArray
 
 _EXACT_INTEGERS = 2**53
 
@@ -17,12 +19,31 @@ def canonical_json(value: Json) -> bytes:
     return _text(value).encode("utf-8", "backslashreplace")
 
 
+def pieces(value: Json, spell: Callable[[Json], bytes]) -> Iterator[bytes]:
+    """What `spell` makes of `value`, a little at a time."""
+    if isinstance(value, dict):
+        yield b"{"
+        for index, name in enumerate(_names(value)):
+            yield b"," * bool(index) + spell(name) + b":"
+            yield from pieces(value[name], spell)
+        yield b"}"
+    elif isinstance(value, LazyArray):
+        yield b"["
+        yield from (b"," * bool(index) + spell(item) for index, item in enumerate(value))
+        yield b"]"
+    else:
+        yield spell(value)
+
+
+def _names(members: dict[str, Json]) -> list[str]:
+    return sorted(members) if all(map(str.isascii, members)) else sorted(members, key=utf16_order)
+
+
 def _text(value: Json) -> str:
     if isinstance(value, str):
         return encode_basestring(value)
     if isinstance(value, dict):
-        names = sorted(value) if all(map(str.isascii, value)) else sorted(value, key=utf16_order)
-        return "{" + ",".join([f"{encode_basestring(name)}:{_text(value[name])}" for name in names]) + "}"
+        return "{" + ",".join([f"{encode_basestring(name)}:{_text(value[name])}" for name in _names(value)]) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_text, value)) + "]"
     if value is None or isinstance(value, bool):

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.recording.members import member
-from pytest_envfidelity.recording.rea.canonical import canonical_json
+from pytest_envfidelity.recording.rea.canonical import canonical_json, pieces
 
 _SEALED_MEMBERS = (
     "schema_version",
@@ -35,7 +38,7 @@ def is_evidence(document: Json) -> bool:
     return isinstance(document, dict) and "evidence_id" in document
 
 
-def evidence_id_of(document: dict[str, Json]) -> str:
+def evidence_id_of(document: dict[str, Json], spell: Callable[[Json], bytes] = canonical_json) -> str:
     """The id that the content calls for, in either generation of the format."""
     sealed = {name: document[name] for name in _SEALED_MEMBERS if name in document}
     subject = document.get("subject")
@@ -43,7 +46,10 @@ def evidence_id_of(document: dict[str, Json]) -> str:
         subject = member(subject, "identity")
     elif isinstance(subject, dict):
         subject = {name: subject[name] for name in _SEALED_OF_SUBJECT if name in subject}
-    return "ev_" + hashlib.sha256(canonical_json({**sealed, "subject": subject})).hexdigest()
+    digest = hashlib.sha256()
+    for piece in pieces({**sealed, "subject": subject}, spell):
+        digest.update(piece)
+    return "ev_" + digest.hexdigest()
 
 
 def checked_id(document: dict[str, Json], source: Path) -> str:
@@ -51,10 +57,14 @@ def checked_id(document: dict[str, Json], source: Path) -> str:
     if document.get("evidence_format", 2) != 2:
         cause = f"Evidence format {cut(repr(document['evidence_format']), 20)} is not known to this release"
         raise InputError(source, cause, "Upgrade pytest-envfidelity, or use the HAR file itself.")
+    # Sorted JSON is ten times quicker to make, and is canonical but for rare numbers and names.
+    evidence_id = evidence_id_of(document, partial(jsonvalue.dumps, sort_keys=True))
+    if document["evidence_id"] == evidence_id:
+        return evidence_id
     try:
         evidence_id = evidence_id_of(document)
-    except (ValueError, OverflowError, RecursionError):
-        raise damaged(source, "it holds a number or a nesting that REA does not write") from None
+    except (ValueError, OverflowError):
+        raise damaged(source, "it holds a number that REA does not write") from None
     if document["evidence_id"] != evidence_id:
         cause = "the evidence_id does not match the content, so the file was changed after REA wrote it"
         raise InputError(source, cause, "Restore it or make it again with REA. To edit a recording, use its HAR file.")

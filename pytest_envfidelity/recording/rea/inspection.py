@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.recording.har.bodies import BODY_LOST
+from pytest_envfidelity.recording.large import ARRAYS
 from pytest_envfidelity.recording.members import count_at, member, objects_at, text_at
 from pytest_envfidelity.recording.rea.envelope import damaged
 
@@ -23,13 +24,13 @@ def inspection_entries(result: Json, source: Path) -> Iterator[tuple[int, Json]]
         cause = f"this inspects a capture of format {cut(text_at(result, 'format'), 20)!r}, not a HAR file"
         raise InputError(source, cause, "Export the capture as HAR, and use that file or its inspection.")
     records = member(result, "records")
-    if not isinstance(records, list):
+    if not isinstance(records, ARRAYS):
         cause = "this inspection has no records, as with REA's --detail summary"
         raise InputError(source, cause, "Run the REA command again without --detail summary.")
     return _entries(records, source)
 
 
-def _entries(records: list[Json], source: Path) -> Iterator[tuple[int, Json]]:
+def _entries(records: Iterable[Json], source: Path) -> Iterator[tuple[int, Json]]:
     seen: set[int] = set()
     for record in records:
         ordinal = count_at(record, "ordinal")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.recording.har.bodies import BODY_LOST, decode_base64
-from pytest_envfidelity.recording.members import count_at, member, objects_at, text_at
+from pytest_envfidelity.recording.large import ARRAYS
+from pytest_envfidelity.recording.members import count_at, member, text_at
 from pytest_envfidelity.recording.rea.envelope import damaged
 
 _Event = dict[str, Json]
@@ -23,24 +24,33 @@ def selects(result: Json, part: str) -> bool:
 
 def scenario_entries(result: Json, source: Path) -> Iterator[tuple[int, Json]]:
     """One numbered entry for each request event."""
-    if not isinstance(member(result, "events", "items"), list):
+    events = member(result, "events", "items")
+    if not isinstance(events, ARRAYS):
         raise damaged(source, "the scenario has no list of events")
-    events = objects_at(result, "events", "items")
-    transactions: defaultdict[str, _Transaction] = defaultdict(lambda: _Transaction(source))
-    for event in events:
-        transactions[text_at(event, "transaction_id")].add(event)
-    requests = (event for event in events if event.get("kind") == "request")
-    for ordinal, request in enumerate(requests):
-        yield ordinal, transactions[text_at(request, "transaction_id")].entry()
+    places: defaultdict[str, list[int]] = defaultdict(list)  # not the events themselves, which may be too many to hold
+    requests: list[str] = []
+    for index, event in enumerate(events):
+        if isinstance(event, dict):
+            name = text_at(event, "transaction_id")
+            places[name].append(index)
+            if event.get("kind") == "request":
+                requests.append(name)
+    repeated = {name for name, count in Counter(requests).items() if count > 1}
+    for ordinal, name in enumerate(requests):
+        yield ordinal, {} if name in repeated else _Transaction((events[at] for at in places[name]), source).entry()
 
 
 class _Transaction:
-    def __init__(self, source: Path) -> None:
+    """The events around one request event."""
+
+    def __init__(self, events: Iterable[_Event], source: Path) -> None:
         self._source = source
         self._events: defaultdict[str, list[_Event]] = defaultdict(list)
         self._contents: defaultdict[str, list[_Event]] = defaultdict(list)
+        for event in events:
+            self._add(event)
 
-    def add(self, event: _Event) -> None:
+    def _add(self, event: _Event) -> None:
         kind = text_at(event, "kind")
         if kind == "network-content":
             self._contents[text_at(event, "phase")].append(event)
@@ -50,7 +60,7 @@ class _Transaction:
     def entry(self) -> Json:
         """Empty if it is not clear which events belong together."""
         requests, responses, endings = (self._events[kind] for kind in ("request", "response", "ending"))
-        if any(len(events) > 1 for events in (requests, responses, *self._contents.values())):
+        if any(len(events) > 1 for events in (responses, *self._contents.values())):
             return {}
         ending = endings[0] if len(endings) == 1 else {}
         return {
