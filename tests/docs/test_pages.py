@@ -181,7 +181,7 @@ def test_serving(page, project):
 
     assert members(result["structuredContent"]) == members(example)
     assert project.run_all(commands) == [1, 1, 0]
-    assert deploy == "agent-env run ./bundle"  # it needs Docker, and the page says that it was not run
+    assert deploy == "agent-env run ./bundle"  # it needs Docker, and the page says that it has not been run
     assert (project.path / "bundle/envs/notes/Dockerfile").exists()
 
 
