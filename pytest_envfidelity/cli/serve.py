@@ -12,7 +12,8 @@ from pytest_envfidelity.cli.arguments import add_option, as_port
 from pytest_envfidelity.cli.output import progress
 from pytest_envfidelity.cli.service import add_capture, start_service, with_capture
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.text import counted, printable
+from pytest_envfidelity.core.text import counted
+from pytest_envfidelity.environments.wire.shell import as_typed
 from pytest_envfidelity.environments.wire.target import is_loopback
 from pytest_envfidelity.run.settings import settings_from
 from pytest_envfidelity.serving.access import DEFAULT_MAX_BODY, parse_access
@@ -27,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for flag, kind, variable, default, summary in (
         ("--host", str, "MCP_HOST", "127.0.0.1", "The address to listen on. Default: ${}, or 127.0.0.1."),
         ("--port", as_port, "MCP_PORT", "0", "The port to listen on. Default: ${}, or any free one."),
-        ("--name", str, "ENVIRONMENT_NAME", "", "The name on the card. Default: ${}, or the manifest's."),
+        ("--name", as_typed, "ENVIRONMENT_NAME", "", "The name on the card. Default: ${}, or the manifest's."),
     ):
         parser.add_argument(flag, type=kind, default=os.environ.get(variable) or default, help=summary.format(variable))
     for flag, metavar, summary in (
@@ -64,5 +65,5 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _announce(service: Service, url: str) -> None:
     tools = counted(len(service.tools), "tool")
-    print(f"Serving {printable(service.name)} ({service.mode} mode, {tools}) at {url}", flush=True)
+    print(f"Serving {service.name} ({service.mode} mode, {tools}) at {url}", flush=True)
     progress("MCP is at /mcp, and POST /_envfidelity/reset restores the state. Stop with Ctrl-C.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pytest_envfidelity.cli.arguments import add_option, as_path
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.run.choose import choose_environment
@@ -40,6 +41,6 @@ def start_service(settings: Settings, name: str | None = None) -> Service:
     inputs = Inputs(settings)
     capture, manifest = read_sources(inputs)
     environment = choose_environment(settings, inputs)
-    service = Service(name or manifest.name, settings.mode or "confirmed", capture, manifest, environment)
+    service = Service(printable(name or manifest.name), settings.mode or "confirmed", capture, manifest, environment)
     service.reset()
     return service

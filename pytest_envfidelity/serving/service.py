@@ -11,6 +11,7 @@ from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_un
 from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure, NotServed, Refused
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import SAFE_METHODS, Answer, Call
+from pytest_envfidelity.environments.agent import CARD_PATH
 from pytest_envfidelity.manifest.arguments import admit
 from pytest_envfidelity.manifest.model import Manifest, Tool
 from pytest_envfidelity.recording.model import Recording
@@ -79,8 +80,8 @@ class Service:
         tool = self.manifest.match(call)
         if tool is None:
             nearest = self.manifest.nearest(call)
-            hint = f"; the nearest is {nearest.method} {nearest.path_template}" if nearest else ""
-            raise NoTool(f"no recorded route fits {call.method} {call.path}{hint}")
+            hint = f"the nearest is {nearest.method} {nearest.path_template}" if nearest else f"{CARD_PATH} lists them"
+            raise NoTool(f"no recorded route fits {call.method} {call.path}; {hint}")
         if tool.name not in self.tools:
             raise NotServed(f"the capture does not confirm what {tool.name} does; --env-mode=predict serves a guess")
         return admit(tool, call)[0]

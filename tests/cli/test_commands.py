@@ -11,7 +11,7 @@ import pytest
 
 from pytest_envfidelity.cli.main import COMMANDS, _parse, main
 from tests.environments.servers import http_server
-from tests.support import har_entry, read_json, write_har
+from tests.support import ASCII_LOCALE, har_entry, read_json, write_har
 
 
 @pytest.fixture(autouse=True)
@@ -98,10 +98,7 @@ def in_locale(variables, *words):
     return subprocess.run(command, env={**os.environ, **variables}, capture_output=True, timeout=60)
 
 
-ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-
-
-@pytest.mark.parametrize("variables", [ASCII, {"PYTHONIOENCODING": "cp1252"}], ids=["ascii", "cp1252"])
+@pytest.mark.parametrize("variables", [ASCII_LOCALE, {"PYTHONIOENCODING": "cp1252"}], ids=["ascii", "cp1252"])
 def test_text_is_escaped_and_json_and_files_are_utf8_in_any_locale(variables):
     arguments = ("compare", "a.har", "--env-recording=b.har")
     assert b"\n  " + rb"  value at /\u8336" in in_locale(variables, *arguments, "--html=r.html").stdout
@@ -112,5 +109,5 @@ def test_text_is_escaped_and_json_and_files_are_utf8_in_any_locale(variables):
 def test_a_header_keeps_its_bytes_in_an_ascii_locale():
     with http_server() as server:
         header = "--env-send-header=X-Name: ${NAME}"
-        in_locale({**ASCII, "NAME": "Zoë"}, "compare", "a.har", f"--env-http={server.url}", header)
+        in_locale({**ASCII_LOCALE, "NAME": "Zoë"}, "compare", "a.har", f"--env-http={server.url}", header)
     assert server.seen[0].headers["X-Name"].encode("latin-1") == "Zoë".encode()

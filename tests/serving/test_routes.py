@@ -42,6 +42,7 @@ def test_links_lead_back_to_the_server(server):
     ("line", "status", "category", "says"),
     [
         ("GET /api/note/1", 404, "no-tool", "nearest is GET /api/notes/"),
+        ("GET /", 404, "no-tool", "agent-env.json lists them"),
         ("POST /api/reports", 501, "not-served", "predict"),
         ("POST /api/notes", 422, "refused", "Invalid arguments"),
     ],
@@ -58,6 +59,13 @@ def test_the_servers_own_paths_take_a_slash_at_the_end(server):
     assert rpc(server, "data/reset", path="/agentenv/")["result"] == {}
     assert server.post("/_envfidelity/reset/").status_code == 200
     assert server.post("/mcp/", content=b" " * 100_001).json()["jsonrpc"] == "2.0"
+
+
+def test_a_number_beyond_a_floats_range_comes_back_as_json(server):
+    sent, headers = b'{"text": "tea", "done": 1e999}', {"Content-Type": "application/json"}
+    assert b'"done":1e999' in server.post("/api/notes", content=sent, headers=headers).content
+    reply = server.post("/agentenv", content=b'{"jsonrpc": "2.0", "id": -1e999, "method": "data/get"}').content
+    assert (b'"id":-1e999' in reply, b'"done":1e999' in reply) == (True, True)
 
 
 def test_a_get_does_not_reset(server):

@@ -7,15 +7,16 @@ import pytest
 
 from pytest_envfidelity.cli.main import main
 from tests.serving.running import ENVFIDELITY, SEEDS, rpc, serving
+from tests.support import ASCII_LOCALE
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_it_listens_on_loopback_and_stops_cleanly(samples, stop, capfd):
     arguments = (samples / "capture.json", f"--env-manifest={samples / 'manifest.json'}", "--env-mode=replay")
-    with serving(*arguments, variables={"ENVIRONMENT_NAME": "shop"}) as server:
+    with serving(*arguments, variables={**ASCII_LOCALE, "ENVIRONMENT_NAME": "café"}) as server:
         assert server.url.startswith("http://127.0.0.1:")
         card = server.get("/.well-known/agent-env.json").json()
-        assert (card["name"], card["capabilities"]["operations"]) == ("shop", [])
+        assert (card["name"], card["capabilities"]["operations"]) == ("café", [])
         assert rpc(server, "data/reset")["error"]["code"] == -32601
         server.process.send_signal(stop)
         assert server.process.wait(20) == 0

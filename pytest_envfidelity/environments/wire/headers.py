@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections.abc import Iterable
 
 from pytest_envfidelity.core.authored import AuthoredCall
@@ -12,6 +11,7 @@ from pytest_envfidelity.core.errors import InputError, Refused
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.secrets import REDACTED, is_credential_header
 from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.environments.wire.shell import as_typed
 
 _OPTION = "--env-send-header"
 _NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
@@ -68,9 +68,7 @@ def _parse(line: str) -> tuple[str, str]:
         raise InputError(_OPTION, "a value is not a header", "Write 'Name: value', or 'Name: ${VARIABLE}'.")
     if name.lower() in ("content-length", "transfer-encoding"):
         raise InputError(_OPTION, f"{name} is set for each call", "Leave it out.")
-    value = _VARIABLE.sub(_read_variable, template).strip()
-    # Outside a UTF-8 locale, an argument or a variable holds its bytes as surrogates.
-    value = value.encode("utf-8", sys.getfilesystemencodeerrors()).decode("utf-8", "replace")
+    value = as_typed(_VARIABLE.sub(_read_variable, template)).strip()
     if _CONTROL.search(value):
         raise InputError(_OPTION, f"the value of {name} holds a line break or control character", "Remove it.")
     return name, value
