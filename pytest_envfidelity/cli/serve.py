@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import signal
 import sys
 from importlib.util import find_spec
 
@@ -15,6 +14,7 @@ from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.text import counted
 from pytest_envfidelity.environments.wire.shell import as_typed
 from pytest_envfidelity.environments.wire.target import is_loopback
+from pytest_envfidelity.live.signals import stop_signals_handled
 from pytest_envfidelity.run.settings import settings_from
 from pytest_envfidelity.serving.access import DEFAULT_MAX_BODY, parse_access
 from pytest_envfidelity.serving.service import Service
@@ -45,8 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if not all(map(find_spec, _EXTRA)):
         raise InputError("serve", "the server's libraries are missing", "Run: pip install 'pytest-envfidelity[serve]'")
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: sys.exit(0))  # being told to stop is how a server's run ends well
+    with stop_signals_handled(lambda: sys.exit(0)):  # being told to stop is how a server's run ends well
+        _serve(arguments)
+    return 0
+
+
+def _serve(arguments: argparse.Namespace) -> None:
     from pytest_envfidelity.serving.web.app import create_app
     from pytest_envfidelity.serving.web.intake import Intake
     from pytest_envfidelity.serving.web.listen import bind, run_server, url_of
@@ -60,7 +64,6 @@ def run(arguments: argparse.Namespace) -> int:
         if not is_loopback(arguments.host):
             progress("Warning: this server asks for no credentials. Whoever reaches it can read the recorded data.")
         run_server(app, listener, on_ready=lambda: _announce(service, url_of(listener)))
-    return 0
 
 
 def _announce(service: Service, url: str) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.environments.wire.headers import parse_send_headers
 from pytest_envfidelity.environments.wire.reset import Reset
 from pytest_envfidelity.environments.wire.target import Target, parse_url
@@ -32,9 +31,6 @@ class HttpEnvironment:
         self._headers = parse_send_headers(headers)
         self._reset = Reset(reset, self._target.url, self._headers, timeout, options[1])
         self._visit = Visit(self._target.url, self._headers)
-
-    def __str__(self) -> str:
-        return f"the HTTP server at {public_url(self._target.url)}"
 
     @property
     def accepts_unknown_bodies(self) -> bool:

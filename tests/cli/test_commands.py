@@ -51,6 +51,12 @@ def test_each_command_is_listed_and_its_help_has_an_example_that_parses(capsys, 
         ("manifest a.har -o ''", "the path is empty"),
         ("manifest a.har -o .", "is a folder"),
         ("serve a.har --port=65536", "is not a port"),
+        ("serve", "CAPTURE: is missing"),
+        ("serve a.har --env-evidence=b.har", "CAPTURE: is given twice"),
+        ("serve a.har --host=", "--host: the value is empty"),
+        ("serve a.har --max-body=0", "0 is not a size"),
+        ("serve a.har --allow-host=*", "is not a host name"),
+        ("serve a.har --allow-origin=*", "is not an origin"),
         ("record --proxy --env-http=http://app.test --port=-1", "is not a port"),
         ("merge shard-1.json -o x.json --env-report=y.json", "Give one of them"),
         ("merge part-*.json", "part-*.json: no such file"),
@@ -87,6 +93,12 @@ def test_a_dash_is_standard_output_and_a_tilde_is_the_home_folder(capsys, tmp_pa
         monkeypatch.setenv(variable, str(tmp_path / "home"))
     run(capsys, f"{line} --output=~/out")
     assert run(capsys, f"{line} -o -")[1] == Path("home/out").read_text(encoding="utf-8")
+
+
+def test_serve_names_its_extra_if_that_is_missing(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    status, _, said = run(capsys, "serve a.har")
+    assert (status, "pytest-envfidelity[serve]" in said) == (4, True)
 
 
 def test_merge_expands_a_wildcard_that_the_shell_left(capsys):
