@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby
 
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
@@ -136,7 +136,7 @@ def _prepare(capture: Recording, catalog: Catalog) -> Rehearsal:
         reads=frozenset(timeline.reads | {route for route in operations if route.method == "GET"}),
         first_answers=Recollection(reversed(early)),
         unexplained=Recollection(evidence.unexplained),
-        routes_of={n: [e.route for e in same] for n, same in grouped(timeline.events, lambda e: e.ordinal).items()},
+        routes_of={n: tuple(e.route for e in same) for n, same in groupby(timeline.events, lambda e: e.ordinal)},
         origin=capture.origin,
         span=capture.span,
         clock=capture.span[1] if capture.span else NO_TIME,

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import field
 from datetime import datetime
 
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Span
 from pytest_envfidelity.simulator.dialect.dialect import Dialect
 from pytest_envfidelity.simulator.dialect.messages import Recollection, Route
@@ -14,7 +15,7 @@ from pytest_envfidelity.simulator.errors.book import RuleBook
 from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.store import Table
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.trust import Trust
 
 
@@ -45,7 +46,7 @@ class Model:
     """The reads that were made before any write."""
     unexplained: Recollection
     """The recorded errors whose cause we did not find."""
-    routes_of: Mapping[int, list[Route]]
+    routes_of: Mapping[int, tuple[Route, ...]]
     """The routes of each record's operations, by its ordinal."""
     origin: str
     span: Span | None
@@ -57,7 +58,7 @@ class Model:
     def verdict(self, route: Route) -> Verdict:
         return self.verdicts.get(route) or Verdict.untried()
 
-    @lazy
+    @cached_property
     def near(self) -> Mapping[EntityType | None, frozenset[EntityType]]:
         """The types whose answers a write to each type may show in. For an unexplained write, all."""
         near: dict[EntityType | None, set[EntityType]] = {None: set(self.kinds)} | {kind: {kind} for kind in self.kinds}

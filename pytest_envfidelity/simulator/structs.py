@@ -1,14 +1,14 @@
 """Immutable objects, and values that are worked out once.
 
 Every run defines some eighty such classes, and every call makes dozens of their objects. A frozen dataclass takes
-four times as long to define and three times as long to make, and `cached_property` takes a lock before Python 3.12.
+four times as long to define and three times as long to make.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from typing import Any, Generic, TypeVar, dataclass_transform
+from typing import Any, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -49,20 +49,6 @@ def _hash(instance: object) -> int:
 
 def _repr(instance: object) -> str:
     return f"{type(instance).__name__}{_compared(instance)!r}"
-
-
-class lazy(Generic[T]):
-    """A property that is worked out when it is first read."""
-
-    def __init__(self, work: Callable[[Any], T]) -> None:
-        self._work, self._name, self.__doc__ = work, work.__name__, work.__doc__
-
-    def __get__(self, instance: object, owner: type | None = None) -> T:
-        if instance is None:
-            return self  # type: ignore[return-value]
-        value = self._work(instance)
-        setattr(instance, self._name, value)
-        return value
 
 
 class Memo(dict[K, T]):

@@ -7,7 +7,8 @@ import string
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from operator import ne
-from typing import TypeAlias, TypeVar
+from types import MappingProxyType
+from typing import Any, TypeAlias, TypeVar
 
 from pytest_envfidelity.core.jsonvalue import Json
 
@@ -33,9 +34,15 @@ _TOKEN = re.compile(r"[0-9a-fA-F]{12,}|(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9]{10,}|(?
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T .]\d\d:)")
 _ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
 _CONTAINERS = (dict, list)
+_NOTHING: Mapping[Any, Any] = MappingProxyType({})
 _SIZED = (str, dict, list)
 _NUMBERS = (int, float)
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d+)?", re.ASCII)
+
+
+def nothing() -> Mapping[Any, Any]:
+    """The one empty mapping, for fields that most of very many objects leave empty."""
+    return _NOTHING
 
 
 def text(value: Json) -> str:
@@ -145,6 +152,17 @@ def leaves(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
                 yield (*place, step), member
     elif value is not ABSENT:
         yield place, value
+
+
+def texts_in(value: Json) -> set[str]:
+    """Every string among the values, at any depth."""
+    found, pending = set(), [value]
+    for each in pending:
+        if isinstance(each, str):
+            found.add(each)
+        elif isinstance(each, _CONTAINERS):
+            pending += each.values() if isinstance(each, dict) else each
+    return found
 
 
 def name_at(place: Place) -> str:

@@ -9,11 +9,12 @@ from functools import lru_cache
 from typing import Any
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.simulator.conventions import VERBS
 from pytest_envfidelity.simulator.dialect.http import Http, frame_of, segments_of, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request, Selection, nested
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_blank, leaves, planted
 
 _DOCUMENT = re.compile(r"\s*(?:#[^\n]*\n\s*)*(?:\{|(?:query|mutation|fragment)\b[^{]*\{)")
@@ -33,7 +34,7 @@ class _Field:
     conditional: bool
     """Whether it comes from a fragment, which may not apply to the object at hand."""
 
-    @lazy
+    @cached_property
     def selection(self) -> Selection:
         return tuple(
             ("edges", (("node", child.selection),)) if child.is_nodes else (child.name, child.selection)

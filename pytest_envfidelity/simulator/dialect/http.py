@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from pytest_envfidelity.core.body import NO_BODY, Body
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Facts, find_header
-from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.core.urls import Pairs, decode_segment
 from pytest_envfidelity.simulator.conventions import VERBS
 from pytest_envfidelity.simulator.dialect.messages import Frame, Reply, Request, nested
 from pytest_envfidelity.simulator.values import ABSENT, Place, is_blank
@@ -96,12 +97,18 @@ def body_of(call: Call) -> Json:
 
 
 def whole_reply(answer: Answer) -> Reply:
-    headers = tuple(pair for pair in answer.headers if pair[0].lower() not in _VOLATILE_HEADERS)
-    if answer.body.content_type and not find_header(headers, "content-type"):
-        headers += (("Content-Type", answer.body.content_type),)
+    kept = tuple([pair for pair in answer.headers if pair[0].lower() not in _VOLATILE_HEADERS])
+    headers = _with_type(kept, answer.body.content_type)
     is_json = answer.body.kind == "json"
     body, raw = (answer.body.value, None) if is_json else (ABSENT, answer.body)
     return Reply(answer.status, body, headers, raw, failed=answer.status >= 400)
+
+
+@lru_cache(maxsize=64)
+def _with_type(headers: Pairs, content_type: str | None) -> Pairs:
+    """Cached so that the many answers with equal headers share them."""
+    lacks_it = content_type and not find_header(headers, "content-type")
+    return (*headers, ("Content-Type", content_type)) if content_type and lacks_it else headers
 
 
 def frame_of(body: Json, own: Sequence[str]) -> Frame:

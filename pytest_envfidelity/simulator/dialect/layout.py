@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.dialect.messages import Event, Template
+from pytest_envfidelity.simulator.structs import Memo
 from pytest_envfidelity.simulator.values import Place, dig, is_date, is_key, is_scalar, is_token, is_url, leaves, text
 from pytest_envfidelity.simulator.words import last_word, squash
 
@@ -22,12 +23,18 @@ _IDENTITIES = ("id", "_id", "sys", "metadata", "meta", "_meta")
 _SIZES = ("totalcount", "totalitems")
 
 
-@dataclass
+@dataclass(eq=False, slots=True)
 class Flat:
+    """Both mappings may be shared with answers or other objects, so they are replaced and not changed."""
+
     fields: dict[str, Json] = field(default_factory=dict)
     places: dict[str, Place] = field(default_factory=dict)
 
+    def set(self, name: str, value: Json) -> None:
+        self.fields = self.fields | {name: value}
+
     def add(self, name: str, place: Place, value: Json) -> None:
+        """Only while it is being put together."""
         if name in self.fields:
             name = ".".join(map(str, place))
         self.fields[name], self.places[name] = value, place
@@ -45,6 +52,7 @@ class Layout:
                 self.collections.add(event.route.template[:-1])
                 self._learn_id_name(event.request.segments[-1], event.reply.body)
         self._rank = {name: rank for rank, name in enumerate(self._id_names)}
+        self._is_id = Memo[str, bool](lambda name: squash(name) in self._rank)
 
     def _learn_id_name(self, segment: str, body: Json) -> None:
         if segment.isdigit() or is_token(segment):
@@ -57,10 +65,10 @@ class Layout:
 
     def id_name(self, members: dict[str, Json]) -> str | None:
         """The member that is plainly the object's own id."""
-        names = [name for name in members if squash(name) in self._rank and is_key(members[name])]
-        if len(names) == 1:
-            return names[0]
-        return min(names, key=lambda name: (is_url(members[name]), self._rank[squash(name)]), default=None)
+        names = [name for name in filter(self._is_id.__getitem__, members) if is_key(members[name])]
+        if len(names) < 2:
+            return names[0] if names else None
+        return min(names, key=lambda name: (is_url(members[name]), self._rank[squash(name)]))
 
     def is_named(self, members: dict[str, Json]) -> bool:
         """Whether any member might identify the object."""
@@ -79,16 +87,18 @@ class Layout:
             links = (dig(members, place) for place in conventions.SELF_LINKS)
             last = next((link.rstrip("/").rpartition("/")[2] for link in links if is_url(link)), "")
             if last.isdigit() or is_token(last):
-                flat.fields[LINKED_ID] = last
+                flat.set(LINKED_ID, last)
         return flat
 
     def _lift(self, members: dict[str, Json], at: Place, flat: Flat, wrapper: str = "") -> None:
         objects = {name: value for name, value in members.items() if isinstance(value, dict)}
         wrappers = [wrapper] if wrapper in objects else self._wrappers(members, objects) if objects and not at else []
-        if not objects and not at:
-            flat.fields, flat.places = dict(members), {name: (name,) for name in members}
-            return
         groups = wrappers or (self._groups(members, objects) if objects else [])
+        carriers = {name: self._carrier(value) for name, value in objects.items() if name not in groups}
+        opened = {name for name in carriers if carriers[name] or _only_counts(name, objects[name])}
+        if not (at or groups or opened):
+            flat.fields, flat.places = members, {name: (name,) for name in members}
+            return
         for name in wrappers:
             self._lift(members[name], (*at, name), flat)
         for name, value in members.items():
@@ -97,9 +107,8 @@ class Layout:
                 continue
             if name in groups:
                 continue
-            carrier = self._carrier(value) if name in objects else None
-            if carrier or (name in objects and _only_counts(name, value)):
-                if carrier:
+            if name in opened:
+                if carrier := carriers[name]:
                     flat.add(name, (*at, name, carrier), value[carrier])
                 for other in value:
                     if other != carrier:

@@ -10,13 +10,14 @@ from typing import NamedTuple, TypeAlias
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.simulator.conventions import READ_VERBS
 from pytest_envfidelity.simulator.dialect.parameters import Name, Variant, flattened, role_of
 from pytest_envfidelity.simulator.dialect.rison import from_rison
-from pytest_envfidelity.simulator.structs import lazy, struct
-from pytest_envfidelity.simulator.values import ABSENT, as_list, frozen
+from pytest_envfidelity.simulator.structs import struct
+from pytest_envfidelity.simulator.values import ABSENT, as_list, frozen, grouped
 from pytest_envfidelity.simulator.words import words
 
 Selection: TypeAlias = tuple[tuple[str, "Selection"], ...]
@@ -30,6 +31,7 @@ Frame: TypeAlias = tuple[tuple[str, Json], ...]
 
 _BRACKETED = re.compile(r"[^\[\]]+")
 _DEEPEST_NAME = 8
+_NO_ARGUMENTS: dict[str, Json] = {}
 _VERBS_BEFORE_IDS = ("get", "show", "edit", "update", "delete", "remove", "destroy")
 
 
@@ -58,7 +60,7 @@ class Route(NamedTuple):
         return words(self.template[-1] or "") if self.template else ()
 
 
-@struct
+@dataclass(eq=False, repr=False)
 class Request:
     """One operation. The name of an RPC or GraphQL operation is its last segment, and its arguments are the body."""
 
@@ -71,32 +73,32 @@ class Request:
     renamed: Pairs = ()
     """The parameters that go by another name among the options, each with that name."""
 
-    @lazy
-    def options(self) -> dict[str, Json]:
+    def __post_init__(self) -> None:
+        tree = nested(self.query) if self.query else _NO_ARGUMENTS
+        names = dict(self.renamed)
+        self.options = {names.get(name, name): value for name, value in tree.items()} if names else tree
         """The query as a tree."""
-        if not self.query:
-            return {}
-        tree, names = nested(self.query), dict(self.renamed)
-        return {names.get(name, name): value for name, value in tree.items()} if names else tree
+        sent = {str(index): item for index, item in enumerate(self.body)} if isinstance(self.body, list) else self.body
+        self.arguments = self.options if not isinstance(sent, dict) else self.options | sent if tree else sent
+        """The query and the body together."""
 
-    @lazy
+    @property
     def signature(self) -> object:
         """The same for two requests that ask the same."""
-        return self.method, self.segments, frozen(self.options), frozen(self.body), self.selection
+        return (
+            self.method,
+            self.segments,
+            frozen(self.options) if self.options else (),
+            frozen(self.body),
+            self.selection,
+        )
 
-    @lazy
-    def arguments(self) -> dict[str, Json]:
-        """The query and the body together."""
-        if isinstance(self.body, list):
-            return {**self.options, **{str(index): item for index, item in enumerate(self.body)}}
-        return {**self.options, **self.body} if isinstance(self.body, dict) else self.options
-
-    @lazy
+    @cached_property
     def parameters(self) -> dict[Name, Json]:
         """The arguments by their paths."""
         return dict(flattened(self.arguments, ())) if self.arguments else {}
 
-    @lazy
+    @cached_property
     def variant(self) -> Variant:
         """In the body of a write, `fields`, `format` or `details` is data."""
         if not self.arguments and not self.selection:
@@ -127,7 +129,7 @@ class Reply:
         return Reply(self.status, body, self.headers, self.raw, self.failed, self.frame)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Event:
     """One operation of the capture."""
 
@@ -145,11 +147,16 @@ class Recollection:
 
     def __init__(self, events: Iterable[Event]) -> None:
         self.events = list(events)
-        self._paths = {event.request.segments for event in self.events}
-        self._by_signature = {event.request.signature: event for event in self.events}
+        self._at_path = grouped(self.events, lambda event: event.request.segments)
+        self._by_signature: dict[tuple[str, ...], dict[object, Event]] = {}
 
     def find(self, request: Request) -> Event | None:
-        return self._by_signature.get(request.signature) if request.segments in self._paths else None
+        path = request.segments
+        if path not in self._at_path:
+            return None
+        if path not in self._by_signature:
+            self._by_signature[path] = {event.request.signature: event for event in self._at_path[path]}
+        return self._by_signature[path].get(request.signature)
 
 
 def nested(pairs: Pairs) -> dict[str, Json]:

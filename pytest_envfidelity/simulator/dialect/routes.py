@@ -34,6 +34,7 @@ def assign_routes(events: Sequence[Event]) -> None:
 def _assign(events: Sequence[Event], known: set[str], tags: set[tuple[str, str]]) -> set[str]:
     """Returns the segments that are values in calls that succeeded."""
     found: set[str] = set()
+    routes: dict[Route, Route] = {}
     pending: list[tuple[Template, Sequence[Event]]] = [((), events)]
     while pending:
         prefix, group = pending.pop()
@@ -41,7 +42,8 @@ def _assign(events: Sequence[Event], known: set[str], tags: set[tuple[str, str]]
         here, deeper = [], []
         for event in group:
             if len(event.request.segments) == depth or depth == _DEEPEST_PATH:
-                event.route = Route(event.request.method, prefix + event.request.segments[depth:])
+                route = Route(event.request.method, prefix + event.request.segments[depth:])
+                event.route = routes.setdefault(route, route)  # one object for all its events
                 here.append(event)
             else:
                 deeper.append(event)

@@ -42,14 +42,19 @@ class Subject(NamedTuple):
             flats = {key: layout.flatten(item) for key, item in found.items() if isinstance(item, dict)}
             for key, flat in flats.items():
                 if key not in map(text, flat.fields.values()):
-                    flat.fields[LINKED_ID] = key
+                    flat.set(LINKED_ID, key)
             return list(flats.values())
         if self.many:
             return [layout.flatten(item, self.wrapper) for item in as_list(found) if isinstance(item, dict)]
         if not isinstance(found, dict):
             return []
-        flat = layout.flatten({k: v for k, v in found.items() if self.at or k != conventions.SIDE_LOADS})
-        flat.places = {name: (*self.at, *place) for name, place in flat.places.items()}
+        if not self.at:
+            is_alone = conventions.SIDE_LOADS not in found
+            return [
+                layout.flatten(found if is_alone else {k: v for k, v in found.items() if k != conventions.SIDE_LOADS})
+            ]
+        inner = layout.flatten(found)
+        flat = Flat(dict(inner.fields), {name: (*self.at, *place) for name, place in inner.places.items()})
         for depth, step in enumerate(self.at):
             holder = dig(body, self.at[:depth])
             for name in holder if isinstance(holder, dict) else ():

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
@@ -18,14 +19,13 @@ from pytest_envfidelity.simulator.discovery.links import Relation
 from pytest_envfidelity.simulator.discovery.saves import saved_over
 from pytest_envfidelity.simulator.state.address import Address, key_arguments, named_at
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import Place, as_list, grouped, is_key, is_token, leaves, name_at, spread, text
 from pytest_envfidelity.simulator.words import last_word, singular, squash, stem, words
 
 _MOST_TYPES = 100
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Act:
     """One recorded write. `existing` is a create that was answered with an entity that was already there."""
 
@@ -97,7 +97,7 @@ class _Finder:
             return False
         return any(entity in self._gone and self._gone[entity].epoch == event.epoch + 1 for event, entity in named)
 
-    @lazy
+    @cached_property
     def _gone(self) -> dict[Entity, Event]:
         return find_absences(self._catalog).after
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Flat, Layout
@@ -15,8 +16,7 @@ from pytest_envfidelity.simulator.dialect.parameters import Variant
 from pytest_envfidelity.simulator.dialect.subjects import Subject, find_subject
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.structs import lazy
-from pytest_envfidelity.simulator.values import as_list, dig, grouped, is_key, name_at
+from pytest_envfidelity.simulator.values import as_list, dig, grouped, is_key, is_scalar, name_at, nothing
 from pytest_envfidelity.simulator.words import noun, squash, words
 
 _DEEPEST = 3
@@ -26,17 +26,17 @@ _WAYS = ("page", "detail", "info", "save", "upsert")
 _BASE = re.compile(r"api|rest|v?[\d.]+\w*")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Row:
     """One object in one answer."""
 
     event: Event
     flat: Flat
-    children: dict[str, list[Row]] = field(default_factory=dict)
+    children: Mapping[str, list[Row]] = field(default_factory=nothing)
     record: Record = field(default_factory=dict)
     """Its fields, with embedded entities reduced to references."""
     key: str | None = None
-    parents: dict[str, str] = field(default_factory=dict)
+    parents: Mapping[str, str] = field(default_factory=nothing)
     """The key of each entity that the path puts above it, by the path step's slot."""
 
 
@@ -58,15 +58,15 @@ class Bag:
     wrapper: str = ""
     """The member around the rows, if it is named after what they are."""
 
-    @lazy
+    @cached_property
     def fields(self) -> dict[str, None]:
         return dict.fromkeys(name for row in self.rows for name in row.flat.fields)
 
-    @lazy
+    @cached_property
     def own_fields(self) -> set[str]:
         return {name for name in self.fields if not name.startswith(OUTER)}
 
-    @lazy
+    @cached_property
     def noun(self) -> tuple[str, ...]:
         if self.holder:
             return noun(self.name)
@@ -122,10 +122,22 @@ def _bags_of(route: Route, events: list[Event], is_read: bool, layout: Layout) -
         return []
     bags = []
     for variant, group in grouped(events, lambda event: event.request.variant).items():
-        rows = [Row(event, flat) for event in group for flat in subject.entities(event.reply.body, layout)]
+        rows: list[Row] = []
+        for event in group:
+            _add_rows(rows, event, subject.entities(event.reply.body, layout))
         bags.append(Bag(route, variant, subject, is_read, group, rows))
         _gather_embedded(bags[-1], layout, _DEEPEST)
     return bags
+
+
+def _add_rows(rows: list[Row], event: Event, flats: Iterable[Flat]) -> list[Row]:
+    """Returns the new ones. Neighbours mostly have their fields in the same places, and then share those."""
+    start = len(rows)
+    for flat in flats:
+        if rows and flat.places == rows[-1].flat.places:
+            flat.places = rows[-1].flat.places
+        rows.append(Row(event, flat))
+    return rows[start:]
 
 
 def _name_after_wrappers(bags: list[Bag]) -> None:
@@ -143,13 +155,12 @@ def _gather_embedded(bag: Bag, layout: Layout, depth: int) -> None:
     plain: set[str] = set()
     for row in bag.rows:
         for name, value in row.flat.fields.items():
-            if value and isinstance(value, dict | list) and name not in plain:
+            if value and not is_scalar(value) and name not in plain:
                 flats = [layout.flatten(item) for item in as_list(value) if isinstance(item, dict)]
                 if not all(LINKED_ID in flat.fields or layout.is_named(flat.fields) for flat in flats):
                     plain.add(name)
                 elif len(flats) == len(as_list(value)):
-                    row.children[name] = [Row(row.event, flat) for flat in flats]
-                    found.setdefault(name, []).extend(row.children[name])
+                    row.children = {**row.children, name: _add_rows(found.setdefault(name, []), row.event, flats)}
     for name, rows in found.items():
         if name not in plain and name not in conventions.NEVER_GROUPS and "." not in name and name[0] != OUTER:
             child = bag.children[name] = Bag(bag.route, bag.variant, bag.subject, bag.is_read, [], rows, bag, name)

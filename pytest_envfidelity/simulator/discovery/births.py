@@ -12,8 +12,7 @@ from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.discovery.bags import route_noun
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.state.schema import Record
-from pytest_envfidelity.simulator.structs import lazy
-from pytest_envfidelity.simulator.values import Place, grouped, is_key, is_token, leaves, name_at, text
+from pytest_envfidelity.simulator.values import Place, grouped, is_key, is_token, leaves, name_at, text, texts_in
 from pytest_envfidelity.simulator.words import stem
 
 _WINDOW = 3
@@ -21,7 +20,7 @@ _WINDOW = 3
 _RIVALS = 200
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Arrival:
     """The first sighting of an entity, or the first since one with its key was deleted."""
 
@@ -31,9 +30,9 @@ class Arrival:
     since: int = -1
     """The index of that delete."""
 
-    @lazy
+    @property
     def texts(self) -> set[str]:
-        return {value for _, value in leaves(self.record) if isinstance(value, str)}
+        return texts_in(self.record)
 
 
 class Births:
@@ -77,7 +76,7 @@ class Births:
         replied = self._catalog.replied.get(event, ())
         scored = []
         for epoch in range(event.epoch, event.epoch + _WINDOW + 1):
-            for arrival in self._in_epoch.get(epoch, [])[-_RIVALS:]:
+            for arrival in self._in_epoch.get(epoch, ()):
                 if self._is_open(event, arrival):
                     entity, kind = arrival.entity, arrival.entity.kind
                     at_home = bool(listed and listed.kind is kind) or kind.noun == about
@@ -90,7 +89,7 @@ class Births:
         peers = [arrival for arrival in ranked if arrival.entity.kind is ranked[0].entity.kind]
         if isinstance(event.request.body, list):
             return peers[: len(event.request.body)]
-        return _one_for_each_item(sent, peers) or peers[:1]
+        return _one_for_each_item(sent, peers[:_RIVALS]) or peers[:1]
 
 
 def _shows_any(arrival: Arrival, numbers: list[tuple[str, Json]]) -> bool:
@@ -105,10 +104,11 @@ def _one_for_each_item(sent: list[tuple[Place, Json]], peers: list[Arrival]) -> 
         depth = next((depth for depth, step in enumerate(place) if isinstance(step, int)), None)
         if depth is not None and isinstance(value, str):
             items.setdefault(place[:depth], {}).setdefault(int(place[depth]), set()).add(value)
+    texts = {peer: peer.texts for peer in peers} if items else {}
     for array in items.values():
         common = set.intersection(*array.values())
-        found = [max(peers, key=lambda peer: len(peer.texts & own - common)) for own in array.values()]
-        is_shown = all(peer.texts & own - common for peer, own in zip(found, array.values(), strict=True))
+        found = [max(peers, key=lambda peer: len(texts[peer] & own - common)) for own in array.values()]
+        is_shown = all(texts[peer] & own - common for peer, own in zip(found, array.values(), strict=True))
         if is_shown and len(set(found)) == len(array):
             return found
     return []

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN, OUTER
@@ -16,28 +18,32 @@ from pytest_envfidelity.simulator.discovery.steps import Steps
 from pytest_envfidelity.simulator.discovery.types import assign_types
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
-from pytest_envfidelity.simulator.values import grouped, is_blank, is_key, is_scalar, is_url, text
+from pytest_envfidelity.simulator.values import grouped, is_blank, is_key, is_scalar, is_url, nothing, text
 from pytest_envfidelity.simulator.words import last_word, stem
 
 _EXAMPLES = 40
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Entity:
     kind: EntityType
     key: str
     sightings: list[tuple[Bag, Row]] = field(default_factory=list)
     merged: Record = field(default_factory=dict)
     """The first value seen of each field."""
-    parents: dict[str, str] = field(default_factory=dict)
+    parents: Mapping[str, str] = field(default_factory=nothing)
 
     @property
     def first_seen(self) -> Event:
         return self.sightings[0][1].event
 
+    def sighted_before(self, event: Event) -> int:
+        """How many sightings come before a call."""
+        return bisect_left(self.sightings, event.index, key=lambda sighting: sighting[1].event.index)
+
     def around(self, event: Event, count: int) -> tuple[list[Record], list[Record]]:
         """What the last few sightings before a call show, and the first few from its answer on."""
-        at = bisect_left(self.sightings, event.index, key=lambda sighting: sighting[1].event.index)
+        at = self.sighted_before(event)
         before, after = self.sightings[max(at - count, 0) : at], self.sightings[at : at + count]
         return [row.record for _, row in before], [row.record for _, row in after]
 
@@ -53,7 +59,7 @@ class Catalog:
         self.kinds = assign_types(self.bags, timeline)
         self.steps = Steps(timeline, self.bags)
         self.entities: dict[EntityType, dict[str, Entity]] = {kind: {} for kind in self.kinds}
-        self._named: dict[tuple[EntityType, str, str], dict[Entity, None]] = {}
+        self._named: defaultdict[tuple[EntityType, str], dict[str, list[Entity]]] = defaultdict(dict)
         typed = [bag for bag in self.bags if bag.kind]
         self.bags_of = grouped(typed, lambda bag: bag.kind)
         self.bags_at = grouped(typed, lambda bag: bag.route)
@@ -70,9 +76,11 @@ class Catalog:
         for bag in sorted(typed, key=lambda bag: len(self.steps.above(bag))):
             above = self.steps.above(bag)
             with contained(bag.route):
-                for row in bag.rows:
-                    row.parents = self.parents_in(row.event, above)
-                    self._enter(bag, row)
+                for event, rows in groupby(bag.rows, lambda row: row.event):
+                    parents = self.parents_in(event, above) or nothing()
+                    for row in rows:
+                        row.parents = parents
+                        self._enter(bag, row)
         for kind, table in self.entities.items():
             with contained(kind):
                 for entity in table.values():
@@ -92,7 +100,7 @@ class Catalog:
 
     def named(self, kind: EntityType, name: str, value: str) -> list[Entity]:
         """The entities that ever had this value in a key, alias or label field."""
-        return list(self._named.get((kind, name, value), ()))
+        return list(dict.fromkeys(self._named[kind, name].get(value, ())))
 
     def entity_at(self, event: Event, step: Step, above: dict[str, str]) -> Entity | None:
         assert step.kind is not None
@@ -140,11 +148,12 @@ class Catalog:
             return
         record[KEY] = row.key
         entity = self.entities[kind].get(row.key) or self.entities[kind].setdefault(row.key, Entity(kind, row.key))
+        last = entity.sightings[-1][1].record if entity.sightings else {}
         entity.sightings.append((bag, row))
         entity.parents = {**row.parents, **entity.parents} if row.parents else entity.parents
         for name in (*kind.key, *kind.aliases, "name", "slug"):
-            if is_key(value := record.get(name)):
-                self._named.setdefault((kind, name, text(value)), {})[entity] = None
+            if is_key(value := record.get(name)) and (value != last.get(name) or not is_key(last[name])):
+                self._named[kind, name].setdefault(text(value), []).append(entity)
 
 
 def _merge(entity: Entity) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.contained import attempt, contained
@@ -15,11 +16,14 @@ from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.discovery.events import removes
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store, Table
+from pytest_envfidelity.simulator.structs import Memo
 from pytest_envfidelity.simulator.values import ABSENT, grouped, is_blank, leaves, text
 
 
 class Life:
     """One entity's records, each with the epoch from which it holds. None means that it does not exist."""
+
+    __slots__ = ("epochs", "last_seen", "records")
 
     def __init__(self, entity: Entity, acts: list[Act], came: int = 0, went: int | None = None) -> None:
         """`came` and `went` are the epochs in which it turns up and is gone, where no act accounts for that."""
@@ -137,11 +141,11 @@ class History:
                 act.after.append(self.lives[entity.kind][(act.successor or entity).key].at(act.event.epoch + 1) or {})
         self.deletes = grouped((act for act in self.acts if act.effect == "delete"), lambda act: act.kind)
         self.creates = grouped((act for act in self.acts if act.effect == "create"), lambda act: act.kind)
-        self._snapshots: dict[int, _Snapshot] = {}
+        self._snapshots = Memo(partial(_Snapshot, self.lives))
 
     def at(self, epoch: int) -> Store:
         """A store of its own, as things stood after that many writes."""
-        return Store(self._snapshots.setdefault(epoch, _Snapshot(self.lives, epoch)))
+        return Store(self._snapshots[epoch])
 
     def versions(self, kind: EntityType) -> list[tuple[int, Record]]:
         """Every record that an entity of the type has had, with its first epoch."""

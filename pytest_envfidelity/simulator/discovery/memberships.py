@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN, Flat
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.discovery.events import removes
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
-from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import as_list, grouped, has_array, is_key, leaves, name_at, spread, text
 from pytest_envfidelity.simulator.words import stem
 
@@ -47,7 +47,7 @@ class Side:
         steps = self.catalog.steps.of(self.bag.route)
         return self.catalog.entity_at(event, steps[-1], self.catalog.parents_in(event, steps[:-1]))
 
-    @lazy
+    @cached_property
     def listings(self) -> list[Fact]:
         rows, table = grouped(self.bag.rows, lambda row: row.event), self.catalog.entities[self.members]
         return [
@@ -56,7 +56,7 @@ class Side:
             if not event.request.query and (owner := self._owner(event))
         ]
 
-    @lazy
+    @cached_property
     def edits(self) -> list[Fact]:
         """The writes at or below the list that name members which were known before."""
         template, edits = self.bag.route.template, []
@@ -73,7 +73,7 @@ class Side:
                     edits.append(Fact(event, owner, list(self._mentioned(event)), verb))
         return edits
 
-    @lazy
+    @cached_property
     def actions(self) -> dict[Route, str]:
         """Other routes below the owner, if the next listing always has what they were sent, or never."""
         template = self.bag.route.template

@@ -21,7 +21,7 @@ def rename_field(bag: Bag, old: str, new: str) -> None:
 
 def copy_field(bag: Bag, shown: str, hidden: str) -> None:
     for row in bag.rows:
-        row.flat.fields[hidden] = row.flat.fields.get(shown)
+        row.flat.set(hidden, row.flat.fields.get(shown))
     _forget_fields(bag)
 
 
@@ -32,7 +32,7 @@ def key_by_label(bag: Bag, key: str, known: Mapping[str, Mapping[str, set[str]]]
         found = [holders.get(text(row.flat.fields.get(name)), []) for row in bag.rows]
         if all(len(each) == 1 for each in found):
             for row, ((_, identity),) in zip(bag.rows, found, strict=True):
-                row.flat.fields[key] = keys[identity]
+                row.flat.set(key, keys[identity])
             _forget_fields(bag)
             return True
     return False

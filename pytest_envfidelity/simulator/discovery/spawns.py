@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import islice
 
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
-from pytest_envfidelity.simulator.values import as_list, grouped, leaves, text
+from pytest_envfidelity.simulator.values import as_list, text, texts_in
 
 
 def find_spawns(catalog: Catalog, acts: Mapping[Route, list[Act]]) -> list[Act]:
@@ -36,12 +37,10 @@ def find_spawns(catalog: Catalog, acts: Mapping[Route, list[Act]]) -> list[Act]:
 
 def _nested(catalog: Catalog, act: Act, entity: Entity) -> list[Entity]:
     """The linked entities that were unknown before the call, and that show a text which it sent."""
-    sent = {value for _, value in leaves(act.event.request.body) if isinstance(value, str) and value}
-    rows = grouped(
-        (row for bag, row in entity.sightings if not bag.holder), lambda row: row.event.index >= act.event.index
-    )
+    sent = texts_in(act.event.request.body) - {""}
+    later = map(entity.sightings.__getitem__, range(entity.sighted_before(act.event), len(entity.sightings)))
     found = []
-    for row in rows.get(True, [])[:2]:
+    for row in islice((row for bag, row in later if not bag.holder), 2):
         for name, link in entity.kind.links.items():
             for target in (catalog.entities[link.target].get(text(key)) for key in as_list(row.record.get(name))):
                 is_new = target and target.first_seen.index >= act.event.index and target.key not in sent

@@ -16,7 +16,7 @@ from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.discovery.keys import choose_key, own_id, values_below
 from pytest_envfidelity.simulator.discovery.respelling import copy_field, key_by_label, rename_field
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
-from pytest_envfidelity.simulator.values import grouped, is_date, is_key, is_token, leaves, spread, text
+from pytest_envfidelity.simulator.values import grouped, is_date, is_key, is_token, spread, text, texts_in
 from pytest_envfidelity.simulator.words import last_word, squash, stem
 
 _RECENT_TYPES = 200
@@ -195,7 +195,7 @@ class _Joiner:
         is_alike = len(bag.own_fields & home.fields) >= 0.7 * (len(home.fields) - 1)
         if is_alike and 2 * sum(key in home.known for key in asked) >= len(asked):
             for row, key in zip(bag.rows, asked, strict=True):
-                row.flat.fields[home.kind.key[0]] = int(key) if home.has_numbers and key.isdecimal() else key
+                row.flat.set(home.kind.key[0], int(key) if home.has_numbers and key.isdecimal() else key)
             bag.fields[home.kind.key[0]] = None
 
     def _is_unread_entity(self, bag: Bag) -> bool:
@@ -205,7 +205,7 @@ class _Joiner:
             return False
         identity = text(bag.rows[0].flat.fields[key[0]])
         same = (each for each in self._keyed[-_RECENT_TYPES:] if identity in each.known)
-        sent = {value for _, value in leaves(bag.rows[0].event.request.body) if isinstance(value, str)}
+        sent = texts_in(bag.rows[0].event.request.body)
         return not any(
             not identity.isdigit()
             or each.kind.noun == bag.noun
@@ -287,5 +287,5 @@ def _key_from_path(bag: Bag) -> tuple[str, ...] | None:
     if not bag.route.ends_in_value:
         return () if len({repr(event.request.arguments) for event in bag.events}) == 1 else None
     for row in bag.rows:
-        row.flat.fields[LINKED_ID] = row.event.request.segments[-1]
+        row.flat.set(LINKED_ID, row.event.request.segments[-1])
     return (LINKED_ID,)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pytest_envfidelity.simulator.contained import contained
-from pytest_envfidelity.simulator.dialect.messages import Event, Request, Route
+from pytest_envfidelity.simulator.dialect.messages import Event, Recollection, Request, Route
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.errors import parameters
 from pytest_envfidelity.simulator.errors.diagnosis import diagnose, is_about_absence
@@ -88,13 +88,13 @@ class _Inquiry:
 
     def read_errors(self, route: Route) -> None:
         failed = [each for each in self._events[route] if each.reply.failed]
-        succeeded = {each.request.signature for each in self._events[route] if failed and not each.reply.failed}
+        succeeded = Recollection(each for each in self._events[route] if failed and not each.reply.failed)
         for event in spread(failed, _ERRORS_PER_ROUTE):
             faults = self._causes(event) or self._taught(event)
             for cause in faults:
                 cause.was_deleted = text(cause.value) in (self._history.lives[cause.kind] if cause.kind else ())
                 self.evidence.precedents.append(Precedent(cause, event, others=len(faults) > 1))
-            if not faults and event.request.signature not in succeeded:
+            if not faults and not succeeded.find(event.request):
                 self.evidence.unexplained.append(event)
 
     def _causes(self, event: Event) -> list[Fault]:

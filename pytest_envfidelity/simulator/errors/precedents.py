@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json, type_name
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
 from pytest_envfidelity.simulator.errors.wording import FRAME_MEMBERS, Wording, is_named_after_field, without_id
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Fault
-from pytest_envfidelity.simulator.structs import Memo, lazy, struct
+from pytest_envfidelity.simulator.structs import Memo, struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -51,11 +52,11 @@ class Precedent:
     others: bool = False
     """Whether the error lists further faults."""
 
-    @lazy
+    @cached_property
     def wording(self) -> Wording:
         return Wording(self.event)
 
-    @lazy
+    @cached_property
     def _said(self) -> str:
         """All the text that can be reworded."""
         reply = self.event.reply
@@ -63,15 +64,15 @@ class Precedent:
             return reply.raw.text
         return "\0".join(each for _, each in leaves(reply.body) if isinstance(each, str))
 
-    @lazy
+    @cached_property
     def _words(self) -> Memo[_Topic, dict[str, str]]:
         return Memo(lambda topic: {old: new for old, new in self._words_for(topic).items() if old in self._said})
 
-    @lazy
+    @cached_property
     def _members(self) -> Memo[_Topic, dict[str, str]]:
         return Memo(self._members_for)
 
-    @lazy
+    @cached_property
     def _echoed(self) -> list[tuple[Place, str]]:
         """The recorded call's arguments that its error repeats."""
         sent = ((at, text(value)) for at, value in leaves(self.event.request.arguments) if is_key(value))
@@ -79,7 +80,7 @@ class Precedent:
             (at, each) for at, each in sent if each in self._said and (len(each) > 2 or self.fault.cause == "missing")
         ]
 
-    @lazy
+    @cached_property
     def _printed_holders(self) -> list[tuple[str, ...]]:
         """For each object around the faulty member, its printed forms, if the error has any of them."""
         member, sent = self.fault.member, self.event.request.arguments

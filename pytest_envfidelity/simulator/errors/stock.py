@@ -10,11 +10,12 @@ from functools import cache
 
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json, type_name
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request
 from pytest_envfidelity.simulator.errors.frameworks import COERCING, FRAMEWORKS, OPEN, THOROUGH
 from pytest_envfidelity.simulator.errors.precedents import Precedent
 from pytest_envfidelity.simulator.state.turn import Fault
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, is_url, map_scalars, name_at, number, text
 
 _BLANK = re.compile(r"\{(name|value|repr|json|type|given|\*)\}")
@@ -28,12 +29,12 @@ class Phrase:
     template: str
     code: str = ""
 
-    @lazy
+    @cached_property
     def _pieces(self) -> list[str]:
         """Fixed parts and blanks, in turns."""
         return _BLANK.split(self.template)
 
-    @lazy
+    @cached_property
     def core(self) -> str:
         """Its longest fixed part."""
         return max(self._pieces[::2], key=len)
@@ -102,7 +103,7 @@ def topics(fault: Fault) -> tuple[str, ...]:
 class Stock:
     precedents: list[Precedent]
 
-    @lazy
+    @cached_property
     def _spoken(self) -> tuple[str, dict[int, Phrase]]:
         """The framework that accounts for most recorded words, and the phrase of each precedent that has one."""
         heard = {framework: dict(self._heard(framework)) for framework in FRAMEWORKS}
@@ -116,7 +117,7 @@ class Stock:
             if phrase := next((each for each in likely if re.search(each.pattern(precedent.fault), said)), None):
                 yield id(precedent), phrase
 
-    @lazy
+    @cached_property
     def _framework(self) -> str | None:
         return self._spoken[0] if self._spoken[1] else None
 
@@ -145,7 +146,7 @@ class Stock:
             return next(each for each in _phrases(framework) if each.topic == "integer")
         return next(filter(None, map(self._by_topic.get, topics(fault))), None) if heard else None
 
-    @lazy
+    @cached_property
     def _by_topic(self) -> dict[str, Phrase]:
         """Of two phrases on a topic, one that was heard counts."""
         framework, heard = self._spoken

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.dialect.messages import Event, Request
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import leaves, text
 
 
@@ -17,14 +17,14 @@ class Vocabulary:
     def __init__(self, events: Sequence[Event]) -> None:
         self._events = events
 
-    @lazy
+    @cached_property
     def _texts(self) -> set[str]:
         good = [event for event in self._events if not event.reply.failed]
         trees = (tree for e in good for tree in (e.request.arguments, list(e.request.segments), e.reply.body))
         tags = {value.removeprefix("W/").strip('"') for event in good for _, value in event.reply.headers}
         return tags | {text(each) for tree in trees for place, value in leaves(tree) for each in (value, *place[-1:])}
 
-    @lazy
+    @cached_property
     def addresses(self) -> set[str]:
         return {segment for event in self._events if not event.reply.failed for segment in event.request.segments}
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.conventions import VERBS
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request, Route
 from pytest_envfidelity.simulator.errors.precedents import Precedent
@@ -14,7 +15,7 @@ from pytest_envfidelity.simulator.errors.stock import Stock, topics, with_messag
 from pytest_envfidelity.simulator.likeness import alike
 from pytest_envfidelity.simulator.state.schema import EntityType
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
-from pytest_envfidelity.simulator.structs import Memo, lazy
+from pytest_envfidelity.simulator.structs import Memo
 from pytest_envfidelity.simulator.values import grouped, number, text
 
 VALIDATION = ("required", "type", "blank", "format", "choice", "range", "length", "pattern", "broken", "unknown-member")
@@ -75,7 +76,7 @@ class Voice:
         self._typical: dict[int, int] = {}
         self.stock = Stock([each for each in precedents if each.fault.cause not in _LEVELS])
 
-    @lazy
+    @cached_property
     def on_strange_names(self) -> list[Precedent]:
         """The errors for a field that does not exist which would read the same in a filter, a sort or a selection."""
         known = self._of(*_STRANGE_NAMES)

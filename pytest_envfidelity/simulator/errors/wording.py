@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.dialect.messages import Event
-from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import is_key, is_scalar, text, whole_words
 from pytest_envfidelity.simulator.words import spellings, stem, words
 
@@ -27,11 +27,11 @@ class Wording:
         raw = event.reply.raw
         self._texts = [raw.text] if raw is not None else list(_texts(event.reply.body, event.request.body))
 
-    @lazy
+    @cached_property
     def whole(self) -> str:
         return " ".join(each[:_LONGEST] for each in self._texts)
 
-    @lazy
+    @cached_property
     def gist(self) -> str:
         """The start of each text. What follows is a schema or a trace, which names everything."""
         return " ".join(each[:_GIST] for each in self._texts)

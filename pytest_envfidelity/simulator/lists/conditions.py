@@ -6,6 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
+from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -14,12 +15,13 @@ from pytest_envfidelity.simulator.lists.fields import FieldPath, reach
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.structs import struct
-from pytest_envfidelity.simulator.values import as_list, is_date, is_scalar, is_url, leaves, number, text
+from pytest_envfidelity.simulator.values import as_list, is_date, is_key, is_scalar, is_url, leaves, number, text
 
 _TRUE, _FALSE = ("true", "1", "yes", "on"), ("false", "0", "no", "off")
 _ORDERINGS = {"gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": operator.le}
 _OPPOSITES = {"ne": "eq", "nin": "in", "lacks": "contains"}
 _SEPARATOR = re.compile(r"[,|]")
+_NOT_PLAIN = re.compile(r'[,|"]')
 _REGEX_SECONDS = 0.05
 
 
@@ -31,6 +33,8 @@ class Condition(NamedTuple):
     holds: Callable[[Record, Store], bool]
     fields: frozenset[str] = frozenset()
     """The fields that it is about. A list's unstated filter gives way to a condition on the same field."""
+    likely: Callable[[Store], set[str] | None] | None = None
+    """Finds keys that include all for which it holds, where that is quicker than to try each entity."""
 
 
 def always(*fields: str) -> Condition:
@@ -77,7 +81,27 @@ def comparison(kind: EntityType, path: FieldPath, name: str, wanted: Json) -> Co
     if name in _OPPOSITES:
         return negated(comparison(kind, path, _OPPOSITES[name], wanted))
     test, labels = _test(name, wanted), name not in _ORDERINGS
-    return Condition(lambda record, store: test(reach(store, kind, record, path, labels=labels)), frozenset(path[:1]))
+    likely = partial(_likely, kind, path[0], wanted) if name in ("eq", "in") and len(path) == 1 else None
+    return Condition(
+        lambda record, store: test(reach(store, kind, record, path, labels=labels)), frozenset(path[:1]), likely
+    )
+
+
+def _likely(kind: EntityType, name: str, wanted: Json, store: Store) -> set[str] | None:
+    """For one plain value, which a link may also have as a label of its target."""
+    is_plain = is_key(wanted) and not (is_date(wanted) or wanted == "null" or _NOT_PLAIN.search(text(wanted)))
+    keys = store.likely(kind, name, wanted) if is_plain else None
+    if keys is None:
+        return None
+    values = [wanted] if truth(wanted) is None else [wanted, truth(wanted)]
+    if link := kind.links.get(name):
+        table, match = store.table(link.target), _equal(wanted)
+        for label, value in product(link.target.labels, list(values)):
+            named = store.likely(link.target, label, value)
+            for target in table.values() if named is None else filter(None, map(table.get, named)):
+                if target.get(label) and match(target[label]):
+                    values.append(target.get(link.via) if link.via else link.target.reference(target))
+    return keys.union(*[store.likely(kind, name, each) or () for each in values[1:]]) if values[1:] else keys
 
 
 class Clause(NamedTuple):

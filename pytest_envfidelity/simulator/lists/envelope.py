@@ -10,6 +10,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.simulator.conventions import SIDE_LOADS
 from pytest_envfidelity.simulator.dialect.messages import Reply
@@ -17,7 +18,7 @@ from pytest_envfidelity.simulator.lists.guards import Guard, always, guards
 from pytest_envfidelity.simulator.lists.page_formulas import Formula, constant, formulas
 from pytest_envfidelity.simulator.lists.page_links import PageLink
 from pytest_envfidelity.simulator.lists.paging import Cursor, Page
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -61,7 +62,7 @@ class Envelope:
     empty: Json = field(default_factory=list)
     """What stands for a list without entities. JSON that is made from protocol buffers leaves it out."""
 
-    @lazy
+    @cached_property
     def is_exact(self) -> bool:
         return all(part.is_exact for _, part in self._in_body)
 
@@ -70,15 +71,15 @@ class Envelope:
         """Whether any part of the body depends on the list."""
         return any(_varies(part) for _, part in self._in_body)
 
-    @lazy
+    @cached_property
     def _link_arrays(self) -> list[Place]:
         return list(dict.fromkeys(at[: at.index(_BY_RELATION)] for at in self.parts if _BY_RELATION in at))
 
-    @lazy
+    @cached_property
     def _in_body(self) -> list[tuple[Place, _Part]]:
         return [(place, part) for place, part in self.parts.items() if place[:1] != (_HEADER,)]
 
-    @lazy
+    @cached_property
     def _in_headers(self) -> list[tuple[Place, _Part]]:
         return [(place, part) for place, part in self.parts.items() if place[:1] == (_HEADER,) and place != _STATUS]
 

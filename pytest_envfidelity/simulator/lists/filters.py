@@ -8,6 +8,7 @@ from dataclasses import field
 from functools import partial
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.clocks import instant
 from pytest_envfidelity.simulator.conventions import OPERATOR_OF, SYMBOLS
@@ -23,7 +24,7 @@ from pytest_envfidelity.simulator.lists.conditions import (
 from pytest_envfidelity.simulator.lists.fields import FieldPath, plain_paths, resolve
 from pytest_envfidelity.simulator.lists.names import Named, bound_in, take_apart
 from pytest_envfidelity.simulator.state.schema import EntityType
-from pytest_envfidelity.simulator.structs import Memo, lazy, struct
+from pytest_envfidelity.simulator.structs import Memo, struct
 from pytest_envfidelity.simulator.values import as_list, is_date, is_token, number, text
 from pytest_envfidelity.simulator.words import noun, squash, words
 
@@ -119,7 +120,7 @@ class Filters:
         dates = (path for path in plain_paths(self.kind) if instant(self.kind.example(path[0])))
         yield from sorted(dates, key=lambda path: bool(kept.intersection(words(path[0]))))
 
-    @lazy
+    @cached_property
     def named(self) -> Memo[Name, Named | None]:
         return Memo(partial(take_apart, self.kind))
 

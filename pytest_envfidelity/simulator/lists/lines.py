@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.dialect.parameters import Name
 from pytest_envfidelity.simulator.lists.filters import with_options
@@ -11,7 +12,7 @@ from pytest_envfidelity.simulator.lists.query import QueryModel
 from pytest_envfidelity.simulator.state.schema import KEY, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Turn
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 
 
 @struct
@@ -23,11 +24,11 @@ class Line:
     pool: list[Record]
     keys: list[str]
 
-    @lazy
+    @cached_property
     def sent(self) -> dict[Name, Json]:
         return with_options(self.event.request.parameters)
 
-    @lazy
+    @cached_property
     def records(self) -> list[Record]:
         held = {record[KEY]: record for record in self.pool}
         return [held[key] for key in self.keys if key in held]
@@ -48,7 +49,7 @@ class Line:
             self._last[:] = [(model, model.run(Turn(self.event.request, self.store, NO_TIME), self.pool))]
         return self._last[0][1]
 
-    @lazy
+    @cached_property
     def _last(self) -> list[tuple[QueryModel, Page]]:
         return []
 

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.dialect.parameters import Name, role_of
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import is_key, text, whole
 
 EDGE_CURSOR = "~cursor"
@@ -43,7 +43,7 @@ class Page:
     role: Callable[[Name, Json], str | None] = lambda name, value: role_of(name)
     """What a parameter does on this route."""
 
-    @lazy
+    @cached_property
     def shown(self) -> list[Record]:
         return self.matched[self.offset : self.end]
 

@@ -21,7 +21,7 @@ from pytest_envfidelity.simulator.lists.order import (
 )
 from pytest_envfidelity.simulator.lists.paging import Page, offset_of
 from pytest_envfidelity.simulator.lists.search import Search
-from pytest_envfidelity.simulator.state.schema import RETIRED, Record
+from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, Record
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import as_list, is_blank, is_date, text, whole
@@ -32,6 +32,7 @@ Reader: TypeAlias = Callable[[Json], Condition | None]
 
 PAGING = ("limit", "offset", "page", "end", "cursor", "last")
 SORTING = frozenset({"sort", "sort down", "direction"})
+_FEW = 20
 _ALSO_FIELDS = ("search", "end", "detail", "last", "logic")
 """The roles whose usual names give way to a field of the same name."""
 
@@ -113,7 +114,9 @@ class QueryModel:
         if self.unstated and all(self.unstated.fields.isdisjoint(each.fields) for each in conditions):
             conditions.insert(0, self.unstated)
         matched = pool = [record for record in pool if RETIRED not in record]
-        for holds, _ in conditions:
+        for holds, _, likely in conditions:
+            if likely and len(matched) > _FEW and (keys := likely(turn.store)) is not None:
+                matched = [record for record in matched if record[KEY] in keys]
             matched = [record for record in matched if holds(record, turn.store)]
         return self._page(turn, pool, self._sorted(turn, matched, asked), asked)
 

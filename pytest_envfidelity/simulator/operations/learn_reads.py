@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.discovery.bags import Bag, route_noun
@@ -27,7 +28,6 @@ from pytest_envfidelity.simulator.operations.statistics import Statistics, with_
 from pytest_envfidelity.simulator.state.address import Address, key_arguments
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.turn import NO_TIME, Fault, Turn
-from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -134,7 +134,7 @@ class ReadLearner:
             ),
         )
 
-    @lazy
+    @cached_property
     def _forms(self) -> list[Form]:
         oddities, usual = [], []
         for route, events in self._catalog.timeline.successes.items():
@@ -159,11 +159,11 @@ class ReadLearner:
         )
         return commonest((each for each in found if not each), default)
 
-    @lazy
+    @cached_property
     def _usual_empty(self) -> Json:
         return self._empty_of(self._queries, ABSENT if self._omits_empty else [])
 
-    @lazy
+    @cached_property
     def _omits_empty(self) -> bool:
         """No answer has an empty array or a null, though some entities lack an array that others have."""
         kinds = self._catalog.kinds

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from pytest_envfidelity.core.jsonvalue import Json, type_name
-from pytest_envfidelity.simulator.structs import lazy
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.values import UUID, frozen, is_blank, is_date, is_scalar, number, text
 
 _PATTERNS = (re.compile(r"[^@\s]+@[^@\s]+"), re.compile(r"#?(?:[0-9a-fA-F]{3}){1,2}"), re.compile(r"\w+://\S+"))
@@ -21,41 +21,41 @@ class Profile:
         """A value that is not blank, if there is one."""
         self.is_date = is_date(self.example)
 
-    @lazy
+    @cached_property
     def types(self) -> frozenset[str]:
         return frozenset(map(type_name, self.values))
 
-    @lazy
+    @cached_property
     def is_mixed(self) -> bool:
         """Whether the values are of several types, not counting null and fractions."""
         return len(set(map(type, self.values)) - {float, type(None)}) > 1
 
-    @lazy
+    @cached_property
     def texts(self) -> list[str]:
         return [each for each in self.values if each and isinstance(each, str)]
 
-    @lazy
+    @cached_property
     def choices(self) -> frozenset[Json]:
         """The scalar values, and the scalar members of those that are objects."""
         members = (member for each in self.values if isinstance(each, dict) for member in each.values())
         return frozenset(filter(is_scalar, (*self.values, *members)))
 
-    @lazy
+    @cached_property
     def lengths(self) -> list[int]:
         """Of the texts, in rising order."""
         return sorted(map(len, self.texts))
 
-    @lazy
+    @cached_property
     def numbers(self) -> list[float]:
         """In rising order."""
         return sorted(found for each in self.values if (found := number(each)) is not None)
 
-    @lazy
+    @cached_property
     def patterns(self) -> list[re.Pattern[str]]:
         """The well-known forms that all texts have."""
         return [each for each in _PATTERNS if self._all_match(each)]
 
-    @lazy
+    @cached_property
     def address_patterns(self) -> list[re.Pattern[str]]:
         """The same for a field by which calls address an entity."""
         return [*self.patterns, _IDENTIFIER] if self._all_match(_IDENTIFIER) else self.patterns
@@ -63,32 +63,32 @@ class Profile:
     def _all_match(self, pattern: re.Pattern[str]) -> bool:
         return len(self.texts) > 2 and all(map(pattern.fullmatch, self.texts))
 
-    @lazy
+    @cached_property
     def key_forms(self) -> list[re.Pattern[str]]:
         """The usual forms of ids that the example has."""
         return [each for each in _KEY_FORMS if each.fullmatch(text(self.example))]
 
-    @lazy
+    @cached_property
     def are_amounts(self) -> bool:
         """Numbers, or decimals in quotes. Whole numbers in quotes may be codes."""
         present = [each for each in self.values if each is not None]
         return 0 < len(self.numbers) == len(present) and all("." in each for each in self.texts)
 
-    @lazy
+    @cached_property
     def are_distinct(self) -> bool:
         spelled = [text(each) for each in self.values if each]
         return len(set(spelled)) == len(spelled) > 2
 
-    @lazy
+    @cached_property
     def are_few(self) -> bool:
         """Whether values recur, as states do."""
         return 2 * len(set(map(frozen, self.values))) <= len(self.values)
 
-    @lazy
+    @cached_property
     def is_constant(self) -> bool:
         return len(self.values) > 2 and all(each == self.values[0] for each in self.values)
 
-    @lazy
+    @cached_property
     def has_one_length(self) -> bool:
         return len({len(text(each)) for each in self.values if each}) == 1
 

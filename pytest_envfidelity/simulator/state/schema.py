@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.conventions import LABELS
 from pytest_envfidelity.simulator.state.profile import NO_VALUES, Profile
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import is_key, text
 from pytest_envfidelity.simulator.words import squash, stem
 
@@ -30,12 +31,12 @@ Paths: TypeAlias = tuple[tuple[str, ...], ...]
 class Formula:
     """How a field follows from an entity's other fields."""
 
-    @lazy
+    @cached_property
     def paths(self) -> Paths:
         """What it reads: a field, and then the members or the linked entities' fields below it."""
         raise NotImplementedError
 
-    @lazy
+    @cached_property
     def sources(self) -> frozenset[str]:
         return frozenset(path[0] for path in self.paths)
 
@@ -128,7 +129,7 @@ class EntityType:
         """A value of the field that is not blank, if it ever had one."""
         return (self._profiles.get(name) or self.profile(name)).example
 
-    @lazy
+    @cached_property
     def reckoning(self) -> list[tuple[str, Formula]]:
         """The formulas in the order of working them out: all, and then again those that read another's field."""
         chained = [(name, each) for name, each in self.formulas.items() if not each.sources.isdisjoint(self.formulas)]
@@ -139,6 +140,6 @@ class EntityType:
         """The fields by which people know an entity."""
         return self.aliases + [name for name in self._named_like_labels if name not in self.links]
 
-    @lazy
+    @cached_property
     def _named_like_labels(self) -> list[str]:
         return list(filter(None, map(self.field_named, LABELS)))

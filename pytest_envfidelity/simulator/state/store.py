@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import cast
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
-from pytest_envfidelity.simulator.values import ABSENT, as_list, is_key, text, whole
+from pytest_envfidelity.simulator.values import ABSENT, is_key, is_scalar, leaves, number, text, whole
 
 Table = dict[str, Record]
-_Index = dict[str, set[str]]
-"""For each value of a field, as text: the keys that have had it. Forks share it, so it may name too many."""
+_Index = dict[Hashable, set[str]]
+"""For each `gist` of a field's values: the keys that have had it. Forks share it, so it may name too many."""
 
 _INDEXED_FROM = 50
+_SPARSE = 8
+"""Where fewer than one key in so many is wanted, sorting those is quicker than a pass over the table."""
 
 
 class Store:
@@ -26,6 +29,8 @@ class Store:
         self.written: dict[EntityType, Table] = {}
         self._owned: set[EntityType] = set()
         self._indexes: dict[EntityType, dict[str, _Index]] = {}
+        self._ranks: dict[EntityType, dict[str, int]] = {}
+        """Numbers that rise in a table's order. Forks share them too, so they may be of further keys."""
         self.highest: dict[tuple[EntityType, str, str], int] = {}
         """The last number of each sequence, so that none is given twice."""
         self.last_removed: tuple[tuple[EntityType, str], ...] = ()
@@ -39,7 +44,7 @@ class Store:
         fork = object.__new__(Store)
         fork._tables, fork.loaded, fork._owned = self._tables, self.loaded, set()
         fork.written, fork.highest, fork._indexes = self.written.copy(), self.highest.copy(), self._indexes.copy()
-        fork.writes, fork.doubted = self.writes, self.doubted
+        fork.writes, fork.doubted, fork._ranks = self.writes, self.doubted, self._ranks
         fork.last_removed, fork.last_asked = self.last_removed, self.last_asked
         return fork
 
@@ -60,9 +65,18 @@ class Store:
         return frozenset(self._owned)
 
     def put(self, kind: EntityType, record: Record) -> None:
-        self._own(kind)[record[KEY]] = record
-        for name, index in self._indexes.get(kind, {}).items():
+        table, key = self._own(kind), record[KEY]
+        if kind in self._ranks and key not in table:
+            if key in self._ranks[kind]:
+                self._forget_ranks(kind)
+            else:
+                self._ranks[kind][key] = len(self._ranks[kind])
+        table[key] = record
+        for name, index in self._indexes[kind].items() if kind in self._indexes else ():
             _enter(index, name, record)
+
+    def _forget_ranks(self, kind: EntityType) -> None:
+        self._ranks = {other: ranks for other, ranks in self._ranks.items() if other is not kind}
 
     def remove(self, kind: EntityType, key: str) -> None:
         self._own(kind).pop(key, None)
@@ -72,12 +86,13 @@ class Store:
         """Give an entity another key and keep its place."""
         records = (record if key == old else other for key, other in self._own(kind).items())
         self.written[kind] = {each[KEY]: each for each in records}
+        self._forget_ranks(kind)
         self.put(kind, record)
 
     def _own(self, kind: EntityType) -> Table:
         if kind not in self._owned:
             self._owned.add(kind)
-            self.written[kind] = dict(self.table(kind))
+            self.written[kind] = self.table(kind).copy()
         return self.written[kind]
 
     def find(self, kind: EntityType, name: str, value: Json) -> Iterator[Record]:
@@ -90,31 +105,34 @@ class Store:
 
     def holding(self, kind: EntityType, name: str, wanted: str) -> Iterator[Record]:
         """The entities whose field is this text, or is an array with it, in the table's order."""
-        table = self.table(kind)
-        records: Iterable[Record] = table.values()
-        known: set[str] = set()
-        if len(table) >= _INDEXED_FROM:
-            known = self._index(kind, name).get(wanted, known)
-            keys = filter(known.__contains__, table) if len(known) > 1 else filter(table.__contains__, known)
-            records = map(table.__getitem__, keys)
+        table, keys = self.table(kind), self.likely(kind, name, wanted)
         amount = whole(wanted)
         spellings = (wanted,) if amount is None else (wanted, amount)
-        found = set()
-        for record in records:
+        for record in table.values() if keys is None else map(table.__getitem__, self._in_order(kind, keys)):
             held = record.get(name)
             if wanted in map(text, held) if type(held) is list else held in spellings and text(held) == wanted:
-                found.add(record[KEY])
                 yield record
-        if len(known) > len(found) + _INDEXED_FROM:  # mostly stale, so this store and its forks part from the others
-            self._indexes[kind] = self._indexes[kind] | {name: self._indexes[kind][name] | {wanted: found}}
 
-    def _index(self, kind: EntityType, name: str) -> _Index:
+    def likely(self, kind: EntityType, name: str, wanted: Json) -> set[str] | None:
+        """Keys that include all whose field has a value with this one's `gist`. None if the table is soon scanned."""
+        table = self.table(kind)
+        if len(table) < _INDEXED_FROM:
+            return None
         indexes = self._indexes.get(kind, {})
-        if name not in indexes:
+        if name not in indexes or len(indexes[name].get(gist(wanted), ())) > 2 * len(table):  # or mostly stale
             indexes = self._indexes[kind] = indexes | {name: {}}
-            for record in self.table(kind).values():
+            for record in table.values():
                 _enter(indexes[name], name, record)
-        return indexes[name]
+        return indexes[name].get(gist(wanted), set())
+
+    def _in_order(self, kind: EntityType, keys: set[str]) -> Iterable[str]:
+        table = self.table(kind)
+        if len(keys) * _SPARSE > len(table):
+            return filter(keys.__contains__, table)
+        held = [key for key in keys if key in table]
+        if len(held) > 1 and kind not in self._ranks:
+            self._ranks = self._ranks | {kind: {key: rank for rank, key in enumerate(table)}}
+        return sorted(held, key=self._ranks[kind].__getitem__) if len(held) > 1 else held
 
     def follow(self, link: Link, value: Json) -> list[Record]:
         """The entities that a link's value names, without those that are gone."""
@@ -134,6 +152,17 @@ class Store:
         return self.table(link.target).get(text(value))
 
 
+def gist(value: Json) -> Hashable:
+    """The same for all scalars that may name one thing: `7`, `"7"`, `"7.0"` and `"/books/7/"`."""
+    if not isinstance(value, str):
+        return cast(Hashable, value)
+    last = value.rstrip("/").rpartition("/")[2]
+    amount = number(last)
+    return last if amount is None else amount
+
+
 def _enter(index: _Index, name: str, record: Record) -> None:
-    for value in filter(is_key, as_list(record.get(name))):
-        index.setdefault(text(value), set()).add(record[KEY])
+    held = record.get(name)
+    for value in (held,) if is_scalar(held) else [each for _, each in leaves(held)]:
+        if value is not None:
+            index.setdefault(gist(value), set()).add(record[KEY])

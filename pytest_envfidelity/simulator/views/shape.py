@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.clocks import instant, respell
 from pytest_envfidelity.simulator.conventions import TYPE_MEMBERS
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
@@ -18,7 +19,7 @@ from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -66,11 +67,11 @@ class Slot:
     only: Selection = ()
     """The members of a plain object that the caller has selected."""
 
-    @lazy
+    @cached_property
     def is_respelled(self) -> bool:
         return bool(self.backlink or self.spelling or self.fixed or self.omitted or self.clock)
 
-    @lazy
+    @cached_property
     def is_plain(self) -> bool:
         """Whether a stored value is shown as it is."""
         return not (self.is_respelled or self.members or self.only or self.inner)
@@ -89,27 +90,27 @@ class Shape:
     open: bool = False
     """Whether fields that the capture never had are shown too."""
 
-    @lazy
+    @cached_property
     def home(self) -> Place:
         """The object that holds most of the fields."""
         holders = Counter(slot.place[:-1] for slot in self.slots if slot.name not in self.kind.key)
         return holders.most_common(1)[0][0] if holders else self.root
 
-    @lazy
+    @cached_property
     def root(self) -> Place:
         """The object that holds the key."""
         return next((slot.place[:-1] for slot in self.slots if slot.name in self.kind.key), ())
 
-    @lazy
+    @cached_property
     def by_name(self) -> dict[str, Slot]:
         return {slot.name: slot for slot in self.slots}
 
-    @lazy
+    @cached_property
     def plain_places(self) -> dict[str, Place]:
         """Where each field is that embeds nothing."""
         return {slot.name: slot.place for slot in self.slots if not slot.inner}
 
-    @lazy
+    @cached_property
     def _objects(self) -> list[tuple[Place | None, list[tuple[str, Json, bool, Slot]]]]:
         """The slots, each with its field, its member and whether it is plain, by the object that holds them."""
         runs = groupby(self.slots, lambda slot: slot.place[:-1] if slot.place else None)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Link, Paths, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, number, planted, text, whole
 
 _MOST_ROUNDS = 6
@@ -77,7 +78,7 @@ class Once(Formula):
 
     formula: Formula
 
-    @lazy
+    @cached_property
     def paths(self) -> Paths:
         return self.formula.paths
 
@@ -130,7 +131,7 @@ class Referrers:
     on_delete: str
     """cascade, clear or keep."""
 
-    @lazy
+    @cached_property
     def _read(self) -> set[str]:
         """The fields of other entities that the holder's formulas read, if any goes through this link."""
         paths = [path for formula in self.kind.formulas.values() for path in formula.paths]

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.clocks import instant, is_now
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -60,7 +61,7 @@ class Change:
     def named(self) -> set[str]:
         return {member.field for member in self.members if member.field}
 
-    @lazy
+    @cached_property
     def sent(self) -> set[str]:
         """Without the fields that the call only sent back as they were."""
         return {each.field for each in self.members if each.field and self.before.get(each.field, ABSENT) != each.value}

@@ -8,12 +8,13 @@ from itertools import pairwise, permutations, product
 from operator import add, mul, sub
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.clocks import instant, respell
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Paths, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     dig,
@@ -49,7 +50,7 @@ class Mapped(Formula):
     source: Source
     function: Callable[[Json], Json] = lambda value: value
 
-    @lazy
+    @cached_property
     def paths(self) -> Paths:
         return (self.source.path,)
 
@@ -66,7 +67,7 @@ class Arithmetic(Formula):
     operator: Callable[[float, float], float]
     like: Json
 
-    @lazy
+    @cached_property
     def paths(self) -> Paths:
         return self.left.path, self.right.path
 

@@ -13,12 +13,13 @@ from typing import TypeAlias
 from uuid import UUID as Uuid
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.clocks import spell
 from pytest_envfidelity.simulator.lists.paging import decoded
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import UUID, Place, dig, is_token, map_scalars, planted, text, whole
 
 Generator: TypeAlias = Callable[[Turn, Record], Json]
@@ -79,16 +80,16 @@ class Token:
             return f"{numbered[1]}{int(numbered[2]) + turn.store.writes + 1:0{len(numbered[2])}}"
         return _random_like(self.like, seed)
 
-    @lazy
+    @cached_property
     def _label(self) -> str | None:
         return "uuid" if UUID.fullmatch(self.like) else "token" if is_token(self.like) else None
 
-    @lazy
+    @cached_property
     def _pieces(self) -> list[tuple[str, bool]]:
         """The recorded value in pieces, and whether each is random."""
         return [(piece, index % 2 == 1 and is_token(piece)) for index, piece in enumerate(_RUN.split(self.like))]
 
-    @lazy
+    @cached_property
     def _global_prefix(self) -> str:
         """The `Book` of an id that is `Book:12` in base64."""
         inside = decoded(self.like)

@@ -8,9 +8,10 @@ from typing import NamedTuple, TypeAlias
 from urllib.parse import quote
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.state.schema import EntityType, Formula, Paths, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.structs import lazy, struct
+from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
@@ -70,11 +71,11 @@ class Template(Formula):
     kind: EntityType
     forms: tuple[Json, ...]
 
-    @lazy
+    @cached_property
     def _with_holes(self) -> list[tuple[Json, list[Source]]]:
         return [(form, list(dict.fromkeys(holes_in(form)))) for form in self.forms]
 
-    @lazy
+    @cached_property
     def paths(self) -> Paths:
         return tuple(hole.path for _, holes in self._with_holes for hole in holes)
 
@@ -83,7 +84,7 @@ class Template(Formula):
         parts = (dig(self.forms[0], place[:depth]) for depth in range(len(place) + 1))
         return any(isinstance(part, Source | Text) and holes_in(part) for part in parts)
 
-    @lazy
+    @cached_property
     def spelled_from(self) -> tuple[str, ...]:
         """Literal text and names of fields, in turns. Empty unless the text holds just those, unchanged."""
         (form, holes), *others = self._with_holes

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType
-from pytest_envfidelity.simulator.structs import lazy
 from pytest_envfidelity.simulator.values import (
     frozen,
     is_date,
@@ -33,7 +33,7 @@ class TemplateFinder:
     def __init__(self, kind: EntityType, samples: Sequence[Sample]) -> None:
         self._kind, self._samples = kind, samples
 
-    @lazy
+    @cached_property
     def _spelled(self) -> list[dict[Source, str]]:
         """For each sample, the text that each source gives."""
         kind, found = self._kind, []
@@ -115,7 +115,7 @@ class Tracer:
     def __init__(self, kind: EntityType, sample: Sample, names: Collection[str]) -> None:
         self._kind, self._sample, self._names = kind, sample, names
 
-    @lazy
+    @cached_property
     def _spelled(self) -> list[tuple[str, Source]]:
         paths = (path for path in _paths(self._kind, depth=2) if path[0] in self._names)
         values = ((path, Source(path).value(self._kind, *self._sample)) for path in paths)

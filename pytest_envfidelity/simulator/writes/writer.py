@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn
-from pytest_envfidelity.simulator.structs import Memo, lazy
+from pytest_envfidelity.simulator.structs import Memo
 from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, is_blank, is_key, planted
 from pytest_envfidelity.simulator.words import stem
 from pytest_envfidelity.simulator.writes.blueprint import Blueprint
@@ -49,7 +50,7 @@ class Writer:
     is_sparse: bool = False
     """Whether a write gave an entity a field that none had at the start, so that there may be more such."""
 
-    @lazy
+    @cached_property
     def expected(self) -> Memo[Concern, list[tuple[str, Place]]]:
         """The fields whose absence from a create is of concern, each with the place where it would be sent."""
         home = next((place[:-1] for place in self.places.values()), ())

@@ -1,0 +1,168 @@
+"""What ten times the input costs when nothing repeats: each request, entity, id and text is new.
+
+    python benchmarks/distinct.py [--huge]
+
+Whole pytest runs, in both modes. The cost of a one-step run is taken off both sizes.
+"""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import json
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from processes import Cost, pytest_cost
+from scaling import START, Exchange, write_har
+
+Entity = dict[str, Any]
+ENTRIES_PER_ROUND = 13
+WORDS = [
+    "amber",
+    "birch",
+    "cedar",
+    "delta",
+    "ember",
+    "fjord",
+    "grove",
+    "heath",
+    "inlet",
+    "jetty",
+    "knoll",
+    "larch",
+    "marsh",
+    "north",
+    "oriel",
+    "pines",
+]
+
+
+def prose(seed: str, length: int) -> str:
+    return " ".join(WORDS[byte % len(WORDS)] for byte in hashlib.shake_128(seed.encode()).digest(length))
+
+
+def customer(number: int) -> Entity:
+    identity = uuid.UUID(bytes=hashlib.shake_128(str(number).encode()).digest(16), version=4)
+    name = f"{prose(f'name {number}', 2).title()} {number}"
+    return {"id": str(identity), "name": name, "email": f"buyer{number}@mail.test"}
+
+
+def tag(number: int) -> Entity:
+    name = f"{prose(f'tag {number}', 1)} {number}"
+    return {"id": number, "name": name, "slug": name.replace(" ", "-")}
+
+
+def order(number: int, state: str = "closed") -> Entity:
+    """It has the tag of its own number and the one before, so that the link is many-to-many."""
+    return {
+        "id": number,
+        "title": f"Crate {number} of {prose(f'title {number}', 2)}",
+        "state": state,
+        "quantity": number % 7 + 1,
+        "details": prose(f"details {number}", 120),
+        "customer": customer(number),
+        "tag_ids": list(range(max(number - 1, 1), number + 1)),
+        "link": f"http://shop.test/api/orders/{number}",
+        "due_at": (START + timedelta(days=30, minutes=number)).isoformat(),
+    }
+
+
+def page(entities: Iterable[Entity], total: int) -> Entity:
+    return {"total": total, "items": list(entities)}
+
+
+def without(entity: Entity, *names: str) -> Entity:
+    return {name: value for name, value in entity.items() if name not in names}
+
+
+def stock(count: int) -> Iterator[Exchange]:
+    """The lists of what there is at the start."""
+    for name, make in (("customers", customer), ("tags", tag), ("orders", order)):
+        yield f"GET /api/{name}", None, 200, page(map(make, range(1, count + 1)), count)
+
+
+def trade(after: int, rounds: int) -> Iterator[Exchange]:
+    """In each round a new customer places an order with a new tag, and they are read, changed and annotated."""
+    for number in range(after + 1, after + rounds + 1):
+        buyer, label, placed, path = customer(number), tag(number), order(number, "open"), f"/api/orders/{number}"
+        sent = without(placed, "id", "state", "customer", "link") | {"customer_id": buyer["id"]}
+        note = {"id": number - after, "order_id": number, "text": prose(f"note {number}", 40)}
+        latest = page(map(order, range(number - 2, number + 1)), number)
+        yield from [
+            ("POST /api/customers", without(buyer, "id"), 201, buyer),
+            ("POST /api/tags", {"name": label["name"]}, 201, label),
+            (f"GET /api/tags/{label['slug']}", None, 200, label),
+            ("POST /api/orders", sent, 201, placed),
+            (f"GET {path}", None, 200, placed),
+            (f"PATCH {path}", {"state": "closed"}, 200, order(number)),
+            (f"GET /api/orders?customer_id={buyer['id']}", None, 200, page([order(number)], 1)),
+            (f"GET /api/orders?offset={number - 3}&limit=3", None, 200, latest),
+            (f"POST {path}/notes", {"text": note["text"]}, 201, note),
+            (f"GET {path}/notes", None, 200, page([note], 1)),
+            (f"DELETE {path}/notes/{note['id']}", None, 204, None),
+            (f"GET /api/orders/{number + 10**7}", None, 404, {"error": f"No order {number + 10**7}"}),
+            ("POST /api/customers", without(buyer, "id"), 409, {"error": f"email {buyer['email']} is taken"}),
+        ]
+
+
+def tags_with_orders(count: int) -> Exchange:
+    tags = (tag(n) | {"orders": list(map(order, range(n, min(n + 1, count) + 1)))} for n in range(1, count + 1))
+    return "GET /api/tags?expand=orders", None, 200, page(tags, count)
+
+
+def shop(rows: int, entries: int) -> Iterator[Exchange]:
+    return chain(stock(rows), trade(rows, entries // ENTRIES_PER_ROUND))
+
+
+WORK: dict[str, tuple[int, Callable[[int], tuple[Iterable[Exchange], Iterable[Exchange]]]]] = {
+    "capture entries": (2000, lambda size: (shop(10, size), shop(10, 0))),
+    "rows": (1000, lambda size: (shop(size, 100), shop(size, 1000))),
+    "rows of an expanded list": (1000, lambda size: (shop(size, 100), [tags_with_orders(size)])),
+    "steps": (2000, lambda size: (shop(10, 100), shop(10, size))),
+}
+
+
+def run(folder: Path, mode: str, capture: Iterable[Exchange], probe: Iterable[Exchange]) -> tuple[Cost, str]:
+    """Also says how many steps agreed, since a refusal is cheap."""
+    write_har(folder / "capture.har", capture)
+    write_har(folder / "probe.har", probe)
+    options = ("--env-evidence=capture.har", "--probe=probe.har", f"--env-mode={mode}", "--env-ids=inferred")
+    cost = pytest_cost(
+        folder, "-p", "pytest_envfidelity.plugin.entry", *options, "--env-report=r.json", statuses=(0, 1)
+    )
+    summary = json.loads((folder / "r.json").read_bytes())["summary"]
+    return cost, f"{summary['equal']} of {summary['steps']} steps agree"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--huge", action="store_true", help="measure a capture of 100 MB instead")
+    is_huge = parser.parse_args().huge
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for mode in ("predict", "confirmed"):
+            if is_huge:
+                huge, agreed = run(folder, mode, shop(10, 100_000), shop(10, 1000))
+                size = (folder / "capture.har").stat().st_size / 2**20
+                print(f"{mode}, {size:.0f} MB: {huge.seconds:.0f} s, {huge.megabytes / size:.1f}x its size, {agreed}")
+                continue
+            idle = min(run(folder, mode, shop(10, 100), shop(10, 0))[0] for _ in range(3))
+            for name, (size, make) in WORK.items():
+                (small, _), (large, agreed) = run(folder, mode, *make(size)), run(folder, mode, *make(10 * size))
+                seconds = (large.seconds - idle.seconds) / (small.seconds - idle.seconds)
+                memory = (large.megabytes - idle.megabytes) / max(small.megabytes - idle.megabytes, 1)
+                print(
+                    f"{mode}, {name}, {size} to {10 * size}: {seconds:.1f}x time ({large.seconds:.1f} s),"
+                    f" {memory:.1f}x memory, {agreed}",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()
