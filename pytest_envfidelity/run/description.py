@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_envfidelity.compare.headers import IGNORED_HEADERS
-from pytest_envfidelity.core import files, jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.core.urls import public_url
@@ -36,7 +34,7 @@ def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[st
         manifest_evidence_id=manifest.evidence_id,
         evidence_id=run.capture.evidence_id if run.capture else None,
         state="replay-only" if stateless else "served",
-        settings=_deciding_settings(settings, kind),
+        settings=_deciding_settings(settings, kind, run.allowances.digests if run.allowances else {}),
         probes=tuple(map(_probe_info, run.probes, run.probe_ids)),
         tools=tuple(ToolInfo(tool.name, tool.method, mask_text(tool.path_template)) for tool in manifest.tools),
         rules=tuple(run.allowances.rule_labels) if run.allowances else (),
@@ -54,7 +52,7 @@ def _probe_info(probe: Probe, path: str) -> ProbeInfo:
     return ProbeInfo(probe.path.name, path, recording.evidence_id, probe.origin, len(probe.steps), tuple(others))
 
 
-def _deciding_settings(settings: Settings, kind: str | None) -> dict[str, Json]:
+def _deciding_settings(settings: Settings, kind: str | None, digests: Mapping[str, str]) -> dict[str, Json]:
     """Files stand as digests of their content and servers by their kind, since shards run in different places."""
     built_in = kind in ("replay", "confirmed", "predict")
     return {
@@ -62,8 +60,8 @@ def _deciding_settings(settings: Settings, kind: str | None) -> dict[str, Json]:
         "mode": kind if built_in else None,
         "ids": settings.ids,
         "headers": settings.headers,
-        "rules": _digest(settings.rules),
-        "accepted": _digest(settings.accepted),
+        "rules": digests.get("rules"),
+        "accepted": digests.get("accepted"),
         "known": settings.known is not None,
         "fail_on": settings.fail_on,
         "fail_under": settings.fail_under,
@@ -72,12 +70,6 @@ def _deciding_settings(settings: Settings, kind: str | None) -> dict[str, Json]:
         "exact": settings.exact,
         "clock_window": settings.clock_window if settings.exact else None,
     }
-
-
-def _digest(path: Path | None) -> str | None:
-    if path is None:
-        return None
-    return "sha256:" + hashlib.sha256(jsonvalue.dumps(files.read_json(path), sort_keys=True)).hexdigest()
 
 
 def repeat_arguments(settings: Settings) -> tuple[str, ...]:

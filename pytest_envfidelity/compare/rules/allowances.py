@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from pytest_envfidelity.compare.options import Excused, Judged
@@ -24,7 +24,14 @@ _IN_CONTENT = (*_PRESENCE, "value", "length", "order", "clock-format")
 class Allowances:
     """What the user's two files let through."""
 
-    def __init__(self, rules: Sequence[Rule] = (), accepted: Sequence[AcceptedChange] = ()) -> None:
+    def __init__(
+        self,
+        rules: Sequence[Rule] = (),
+        accepted: Sequence[AcceptedChange] = (),
+        digests: Mapping[str, str] | None = None,
+    ) -> None:
+        self.digests = digests or {}
+        """Of the content of each file that was read, under `rules` or `accepted`."""
         self.rule_labels = tuple(rule.label for rule in rules)
         self.accepted_labels = tuple(change.label for change in accepted)
         self._rules = tuple(rules)

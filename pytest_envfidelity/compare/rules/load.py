@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -14,7 +15,7 @@ from pytest_envfidelity.compare.rules.index import Place, root_of
 from pytest_envfidelity.compare.rules.kinds import Ignore, Regex, Round, Rule, Sort, Tolerance, as_decimal
 from pytest_envfidelity.compare.rules.paths import RulePath, parse_path
 from pytest_envfidelity.compare.rules.patterns import Substitution
-from pytest_envfidelity.core import files
+from pytest_envfidelity.core import files, jsonvalue
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.schemas import check_document
@@ -38,8 +39,15 @@ _PATH_EXAMPLES = "Write it like body.items[].id, /items/0/id or $.items[*].id."
 
 def load_leniency(rules: Path | None, accepted: Path | None) -> Allowances:
     """Read and check both files. Either may be absent."""
-    noise = rules_in(files.read_json(rules, _MAX_BYTES), rules) if rules else []
-    return Allowances(noise, accepted_in(files.read_json(accepted, _MAX_BYTES), accepted) if accepted else [])
+    digests: dict[str, str] = {}
+
+    def read(kind: str, path: Path) -> Json:
+        document = files.read_json(path, _MAX_BYTES)
+        digests[kind] = "sha256:" + hashlib.sha256(jsonvalue.dumps(document, sort_keys=True)).hexdigest()
+        return document
+
+    noise = rules_in(read("rules", rules), rules) if rules else []
+    return Allowances(noise, accepted_in(read("accepted", accepted), accepted) if accepted else [], digests)
 
 
 def rules_in(document: Json, source: Path) -> list[Rule]:
