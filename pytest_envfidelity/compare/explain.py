@@ -36,7 +36,7 @@ class _Item:
     def _add(self, container: Json, keys: _Keys) -> None:
         self.containers[keys] = type(container)
         for key, member in container.items() if isinstance(container, dict) else enumerate(container):
-            if isinstance(member, (dict, list)):
+            if isinstance(member, jsonvalue.CONTAINERS):
                 self._add(member, (*keys, str(key)))
             else:
                 self.scalars[*keys, str(key)] = member

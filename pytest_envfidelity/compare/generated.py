@@ -110,5 +110,5 @@ def _values_at(value: Json, keys: tuple[str, ...]) -> Iterator[Json]:
     elif keys[0] == "*" and isinstance(value, list):
         for item in value:
             yield from _values_at(item, keys[1:])
-    elif isinstance(value, dict | list):
+    elif isinstance(value, jsonvalue.CONTAINERS):
         yield from _values_at(pointer.resolve(value, pointer.child("", keys[0])), keys[1:])

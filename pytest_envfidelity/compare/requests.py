@@ -7,12 +7,12 @@ from collections.abc import Callable
 from itertools import islice
 from urllib.parse import quote
 
-from pytest_envfidelity.compare.words import word_set
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import form_fields, with_form_values
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.secrets import without_credentials
 from pytest_envfidelity.core.urls import Pairs, decode_segment, encode_segment, join_path
+from pytest_envfidelity.core.words import word_set
 from pytest_envfidelity.manifest.formats import REST_OF_PATH
 from pytest_envfidelity.manifest.model import Tool
 

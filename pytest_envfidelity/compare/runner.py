@@ -11,6 +11,7 @@ from pytest_envfidelity.compare.options import CompareOptions, Excused, Judged
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference, Step, StepResult
 from pytest_envfidelity.compare.steps import is_sent, outline
+from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_unknown_bodies, pass_over
 from pytest_envfidelity.core.errors import InputError, NotServed, Refused, described
@@ -23,6 +24,7 @@ from pytest_envfidelity.recording.model import Recording
 
 _UNMAPPED_ID = Difference("unmapped-id", severity="major")
 _NOTHING_TO_EXCUSE = Excused(())
+_TOO_DEEP = f"the body of its answer is nested past the limit of {jsonvalue.MAX_DEPTH} levels"
 _UNKNOWN_BODY = "The request had a body that was not recorded, so the call cannot be made as the application got it."
 
 
@@ -104,8 +106,15 @@ class ProbeRun:
             if self._manifest and (tool is None or sent.path != step.exchange.call.path):
                 attempt.tool = self._manifest.match(sent)
             self._ask(attempt, sent)
+        try:
             self._compare(attempt, translated=call is None)
-        return self._result(attempt, self._reading.ids_mapped, self._reading.id_conflicts, self.error)
+            return self._result(attempt, self._reading.ids_mapped, self._reading.id_conflicts, self.error)
+        except RecursionError:
+            # Bytes are checked when they are parsed. `Body.of_json` takes any value, and a check would slow every step.
+            if not (attempt.answer and jsonvalue.too_deep(attempt.answer.body.value)):
+                raise
+            attempt.answer, self.error = None, _TOO_DEEP
+            return self._result(attempt, self._reading.ids_mapped, self._reading.id_conflicts, self.error)
 
     def reconsidered(self, results: Sequence[StepResult]) -> list[StepResult]:
         """The results once all steps have run: a later step can show that a number was an id, or that it was none."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
-from typing import Generic, Protocol, TypeAlias, TypeVar
+from typing import Protocol, TypeAlias
 
 from pytest_envfidelity.compare import differences
 from pytest_envfidelity.compare.places import KeyPlace, Place, Trust
@@ -14,20 +14,6 @@ ItemPairs: TypeAlias = Sequence[tuple[int, int, Trust]]
 """The application's index, the environment's, and the trust in that pair; in the application's order."""
 KeyPairs: TypeAlias = Mapping[str, tuple[str, Trust]]
 """The environment's key for each of the application's keys that is an id."""
-
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
-
-
-class Memo(dict[_Key, _Value], Generic[_Key, _Value]):
-    """A function's results, looked up at the speed of a dict."""
-
-    def __init__(self, function: Callable[[_Key], _Value]) -> None:
-        self._function = function
-
-    def __missing__(self, key: _Key) -> _Value:
-        self[key] = value = self._function(key)
-        return value
 
 
 class Either:
@@ -97,10 +83,6 @@ class Walk:
         self.provisional = False
         """Set by the pairer if it may pair otherwise once this answer's ids are known."""
         self._value(Place.root(live, env))
-
-    @property
-    def places(self) -> list[Place]:
-        return [place for place in self.found if isinstance(place, Place)]
 
     def _differs(self, *found: Difference) -> None:
         self.found += found

@@ -17,9 +17,7 @@ class Outlook:
         self._undo: list[dict[int, int]] = []
         for row in reversed(rows):
             totals = [(column, score + self.best_from(column + 1)) for column, score in row.items()]
-            self._undo.append({})
-            for column, total in totals:
-                self._raise(column, total)
+            self._undo.append(self._raise(totals))
 
     def pass_row(self) -> None:
         """From now on, count only the rows after the first one left."""
@@ -31,14 +29,19 @@ class Outlook:
         tree, best = self._tree, 0
         node = len(tree) - 1 - column
         while node > 0:
-            best = max(best, tree[node])
+            if tree[node] > best:
+                best = tree[node]
             node &= node - 1
         return best
 
-    def _raise(self, column: int, total: int) -> None:
-        tree, undo = self._tree, self._undo[-1]
-        node = len(tree) - 1 - column
-        while node < len(tree) and tree[node] < total:
-            undo.setdefault(node, tree[node])
-            tree[node] = total
-            node += node & -node
+    def _raise(self, totals: list[tuple[int, int]]) -> dict[int, int]:
+        """Gives the earlier value of each node that changed."""
+        tree, size = self._tree, len(self._tree)
+        earlier: dict[int, int] = {}
+        for column, total in totals:
+            node = size - 1 - column
+            while node < size and tree[node] < total:
+                earlier.setdefault(node, tree[node])
+                tree[node] = total
+                node += node & -node
+        return earlier

@@ -57,9 +57,9 @@ def _offsets(ours: set[Id], theirs: set[Id], possible: Pairs) -> dict[str, int]:
         if kind and kind == other_kind:
             votes[kind][int(other) - int(one)] += 1
     overall = Counter(offset for counts in votes.values() for offset in counts if offset)
-    offsets = {}
+    usual, offsets = overall.most_common(_OFFSETS_TRIED), {}
     for kind, counts in votes.items():
-        tried = [0, *(offset for each in (counts, overall) for offset, _ in each.most_common(_OFFSETS_TRIED))]
+        tried = [0, *(offset for offset, _ in counts.most_common(_OFFSETS_TRIED) + usual)]
         hits = {offset: sum(number + offset in right[kind] for number in left[kind]) for offset in tried}
         # On a tie, prefer a distance that other words show too, and else none.
         best = max(hits, key=lambda offset: (hits[offset], overall[offset] - (offset in counts) if offset else 0))

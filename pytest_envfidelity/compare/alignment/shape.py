@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeAlias
 
+from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.core.forms import form_fields
-from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.manifest.operations import operation_of
@@ -23,7 +24,7 @@ Route: TypeAlias = tuple[str, int, str]
 _MAX_VALUES = 200
 _MAX_CHARACTERS = 20_000
 _MAX_DIGITS = 30
-_RUN = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|[^\W_]+")
+_RUN = re.compile(rf"{UUID.pattern}|[^\W_]+")
 _DIGITS = re.compile(r"[0-9]+")
 _CASE_CHANGE = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]")
 _VERSION = re.compile(r"v[0-9]{1,2}")
@@ -65,7 +66,14 @@ def looks_like_id(segment: str) -> bool:
 
 def texts_in(values: Collection[Json]) -> set[str]:
     """Every text in these JSON values."""
-    return {leaf for value in values for _, _, leaf in _leaves(value, "", "") if isinstance(leaf, str)}
+    texts, waiting = set(), list(values)
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            texts.add(value)
+        elif isinstance(value, CONTAINERS):
+            waiting += value.values() if isinstance(value, dict) else value
+    return texts
 
 
 def _values(call: Call, segments: tuple[str, ...]) -> Iterator[tuple[str, str, str]]:

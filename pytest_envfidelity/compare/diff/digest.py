@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.text import utf16_order
 
 PROFILE = "sorted-json-sha256-v1"
 
@@ -19,8 +20,8 @@ def digest(value: Json) -> str:
 def canonical(value: Json) -> bytes:
     """Unlike in JavaScript, an integer keeps all its digits, and NaN does not become null."""
     if isinstance(value, dict):
-        keys = sorted(value, key=lambda key: key.encode("utf-16-be", "surrogatepass"))
-        return b"{" + b",".join(jsonvalue.dumps(key) + b":" + canonical(value[key]) for key in keys) + b"}"
+        keys = sorted(value, key=utf16_order)
+        return b"{" + b",".join([jsonvalue.dumps(key) + b":" + canonical(value[key]) for key in keys]) + b"}"
     if isinstance(value, list):
         return b"[" + b",".join(map(canonical, value)) + b"]"
     if isinstance(value, float) and math.isfinite(value):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
 
@@ -61,7 +61,8 @@ _MOST_PARTS = 12
 _LONGEST = 64
 
 
-class Clock(NamedTuple):
+@dataclass(slots=True)
+class Clock:
     layout: str
     """Equal for two clocks of one format. The number of fraction digits is no part of it."""
     instants: tuple[float, ...]
@@ -74,7 +75,7 @@ def read_clock(value: Json) -> Clock | None:
     """The clock that the whole value spells."""
     if type(value) is not str:
         return _epoch(value, "") if type(value) in (int, float) else None
-    if not 7 <= len(value) <= _LONGEST or not value.isascii():
+    if not 7 <= len(value) <= _LONGEST or not value.isascii() or "://" in value:
         return None
     layout = _iso_layout(value.encode().translate(_DIGITS_AS_ZEROS))
     try:
@@ -92,9 +93,9 @@ def read_clock(value: Json) -> Clock | None:
 
 
 def have_one_iso_shape(live: str, env: str) -> bool:
-    return len(live) == len(env) <= _LONGEST and _is_iso_twice(
-        (live + env).encode("ascii", "replace").translate(_DIGITS_AS_ZEROS)
-    )
+    both = live + env
+    fits = len(live) == len(env) <= _LONGEST and both.isascii()
+    return fits and _is_iso_twice(both.encode().translate(_DIGITS_AS_ZEROS))
 
 
 @lru_cache(maxsize=256)

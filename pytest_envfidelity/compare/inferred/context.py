@@ -43,9 +43,13 @@ class Context:
         return {*RUN.findall(text), *CHUNK.findall(text)}
 
     @cached_property
-    def path_pairs(self) -> list[tuple[str, str]]:
-        """The words and numbers of the path, each with what it was translated to."""
-        return list(zip(RUN.findall(self.scene.call.path), RUN.findall(self.scene.sent.path), strict=False))
+    def path_partners(self) -> dict[str, dict[str, None]]:
+        """The words and numbers of the path, each with what it was translated to, the last place last."""
+        partners: dict[str, dict[str, None]] = {}
+        for live, env in zip(RUN.findall(self.scene.call.path), RUN.findall(self.scene.sent.path), strict=False):
+            partners.setdefault(live, {}).pop(env, None)
+            partners[live][env] = None
+        return partners
 
     @cached_property
     def creates(self) -> bool:
@@ -80,11 +84,11 @@ class Context:
                 seen.scope = self.route.values
             else:
                 seen.scope, seen.created = self.route.parents, self.writes and self.is_created(entity, live)
-                seen.vouched = bool(self.route.values) and not seen.created and (live, env) in self.path_pairs
+                seen.vouched = bool(self.route.values) and not seen.created and env in self.path_partners.get(live, ())
         else:
             may_vary = field.any_kind or field.relative or field.person or field.kind.endswith("able")
             seen.kind = (may_vary and _kind_beside(place)) or field.kind or entity.kind
-            seen.refers_to = field.likely_kinds(entity.kind)
+            seen.refers_to = field.likely_kinds(entity.kind) if may_vary else ()
             if field.relative or (field.any_kind and seen.kind == field.kind):
                 seen.kind, seen.subtype = f"{entity.kind} {field.kind}", entity.subtype
             elif field.kind == entity.kind:

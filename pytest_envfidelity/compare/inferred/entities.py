@@ -12,13 +12,14 @@ from pytest_envfidelity.compare.inferred.names import (
     field_named,
     is_label,
     kind_named,
+    plain_words,
 )
 from pytest_envfidelity.compare.inferred.spots import spots_between
 from pytest_envfidelity.compare.places import Place
-from pytest_envfidelity.compare.words import singular, words_of
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.core.words import singular
 from pytest_envfidelity.manifest.model import Tool
 from pytest_envfidelity.manifest.operations import operation_of
 
@@ -60,7 +61,7 @@ def _route(segments: tuple[str, ...], params: tuple[int, ...], operation: str) -
 def segment_kind(segment: str) -> str:
     """In a path, `items` and `records` are kinds like any other. Only a verb is not."""
     name = segment.removesuffix(".json")
-    plain = " ".join(map(singular, words_of(name)))
+    plain = " ".join(map(singular, plain_words(name)))
     return kind_named(name) or (plain if name.endswith("s") else "")
 
 

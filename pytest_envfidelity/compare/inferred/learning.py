@@ -97,8 +97,10 @@ class Lesson:
         if not tokens:
             return False
         data = text.encode("ascii", "replace")
-        runs, chunks = data.translate(_RUNS).decode().split(), data.translate(_CHUNKS).decode().split()
-        return not (tokens.isdisjoint(runs) and tokens.isdisjoint(chunks)) or bool(_UUID_TAIL.search(text))
+        for pieces in {data.translate(_RUNS), data.translate(_CHUNKS)}:
+            if not tokens.isdisjoint(pieces.decode().split()):
+                return True
+        return bool(_UUID_TAIL.search(text))
 
     def _record(self, claims: list[Claim]) -> None:
         """Named entities' ids first, then other ids, then numbers: each may be the witness of the next."""

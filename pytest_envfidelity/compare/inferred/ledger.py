@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable
+from itertools import islice
 from typing import final
 
 TOKENS = "*"
 """The kind of all random tokens, which no two entities share."""
 
-_MOST_KINDS_COMPARED = 32
+_MOST_KINDS_COMPARED, _MOST_HOLDERS = 32, 64
+"""Of the kinds that have one id, only the latest count, which keeps the work linear."""
 _STEADY = 3
 
 
@@ -170,7 +172,7 @@ class Ledger:
 
     def holders(self, live: str) -> list[str]:
         """The kinds that have this id, the latest first."""
-        return list(self._kinds_holding.get(live, ()))[::-1]
+        return [*islice(reversed(self._kinds_holding.get(live, {})), _MOST_HOLDERS)]
 
     def aliases(self, name: str) -> list[str]:
         """The kinds whose pairs suggest that they are this kind under another name, the likeliest first."""
@@ -223,7 +225,7 @@ class Ledger:
         if holding is None:
             self._kinds_holding[live] = {seen.kind: None}
             return
-        for name in list(holding)[-_MOST_KINDS_COMPARED:]:
+        for name in [*islice(reversed(holding), _MOST_KINDS_COMPARED)][::-1]:
             other = self.kinds[name]
             if other.partner[live] != env:
                 kind.contradicts.add(name)

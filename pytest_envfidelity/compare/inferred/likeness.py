@@ -15,7 +15,6 @@ from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN
 from pytest_envfidelity.compare.inferred.tokens import is_words
 from pytest_envfidelity.compare.places import GUESS, SURE, Trust
-from pytest_envfidelity.compare.walk import Memo
 from pytest_envfidelity.core.jsonvalue import Json
 
 _Cells: TypeAlias = list[tuple[int, Hashable]]
@@ -48,7 +47,7 @@ class Likeness:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._parts = Memo(_parts_of)
+        self._parts: dict[str, list[tuple[str, Hashable]]] = {}
 
     def pairs(self, live: list[Json], env: list[Json], name: str) -> list[tuple[int, int, Trust]]:
         """Items with the same features first, then the most alike, and then, in equally long lists, the rest."""
@@ -68,6 +67,8 @@ class Likeness:
         """Every scalar but the clocks."""
         kind = type(value)
         if kind is str:
+            if value not in self._parts:
+                self._parts[value] = _parts_of(value)
             for suffix, part in self._parts[value]:
                 columns[column + suffix].append((index, part))
         elif kind is dict:

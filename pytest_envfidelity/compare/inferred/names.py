@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import string
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
-from pytest_envfidelity.compare.words import singular, word_set, words_of
+from pytest_envfidelity.core.words import singular, word_set, words_of
 
 _IDS = word_set("id uuid guid ulid uid pk fk oid gid sid iid eid rowid identifier ident")
 _PRIMARY_IDS = word_set("id pk fk")
@@ -89,10 +90,15 @@ class Field:
         return _PERSON_KINDS if self.person else (owner,) if self.relative else ()
 
 
+def plain_words(name: str) -> list[str]:
+    """Digits are left out, so that `user2_id` names a user."""
+    return [word.rstrip(string.digits) for word in words_of(name) if not word.isdigit()]
+
+
 @lru_cache(maxsize=8192)
 def field_named(name: str, in_list: bool = False) -> Field:
     """A plural names a count if it holds one number, and references if it holds a list."""
-    spelled = words_of(name)
+    spelled = plain_words(name)
     words = [singular(word) for word in spelled]
     last = words[-1] if words else ""
     role: Role = "other"
@@ -137,13 +143,13 @@ def is_label(name: str) -> bool:
 
 def times_the_server(name: str) -> bool:
     """For the name of a stopwatch: `query_ms` times the call itself, and `lap_time` may time anything."""
-    return not _SERVER_WORK.isdisjoint(words_of(name))
+    return not _SERVER_WORK.isdisjoint(plain_words(name))
 
 
 @lru_cache(maxsize=8192)
 def kind_named(name: str) -> str:
     """The kind of entity that a key, a path segment or an operation names. Empty for an envelope or a bare verb."""
-    words = [singular(word) for word in words_of(name.removesuffix(".json"))]
+    words = [singular(word) for word in plain_words(name.removesuffix(".json"))]
     if "by" in words[1:] and words[-1] != "by":
         words = words[: words.index("by", 1)]
     words = [word for word in words if word not in _VERBS]
@@ -153,7 +159,7 @@ def kind_named(name: str) -> str:
 @lru_cache(maxsize=8192)
 def without_operators(name: str) -> str:
     """The field in `filter[author]` or `author__in`. Empty if the name is no more than an operator."""
-    words = words_of(name)
+    words = plain_words(name)
     kept = [word for word in words if singular(word) not in _OPERATORS]
     return name if kept == words else "" if kept == ["to"] else "_".join(kept)
 

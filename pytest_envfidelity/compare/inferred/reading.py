@@ -108,7 +108,8 @@ class InferredReading:
             first = claims[0] if claims else None
             if shortcuts and type(first) is Sighting and claims and len(claims) == 1 and is_settled(first):
                 if first.live != first.env:
-                    tally.mapped(first.live, first.env)
+                    tally.normalised["ids"] += 1
+                    tally.id_pairs[first.pair] = None
             elif difference := verdicts.difference(place, claims):
                 failed[place] = difference
                 continue

@@ -44,7 +44,7 @@ class Spot(NamedTuple):
 
 def spots_between(live: str, env: str) -> Sequence[Spot] | None:
     """None if the texts differ in anything else. Equal numbers and long runs are spots too, since they may be ids."""
-    return (_remembered if len(live + env) <= _LONGEST_REMEMBERED else _decoded_spots)(live, env)
+    return (_remembered if len(live) + len(env) <= _LONGEST_REMEMBERED else _decoded_spots)(live, env)
 
 
 def _decoded_spots(live: str, env: str) -> Sequence[Spot] | None:

@@ -61,17 +61,14 @@ class Translation:
         return route_of(self._call, self._tool)
 
     def _path(self) -> str:
-        path, raw = self._call.path, self._call.segments
-        segments = tuple(map(decode_segment, raw)) if "%" in path else raw
-        params = self._tool.param_indexes if self._tool else ()
+        call, params = self._call, self._tool.param_indexes if self._tool else ()
+        segments = tuple(map(decode_segment, call.segments)) if "%" in call.path else call.segments
+        spelled = list(call.segments)
         for at, segment in enumerate(segments):
-            if segment.isalpha() and at not in params and segment not in self._partners:
-                continue
-            translated = self._segment(segments, at, at in params)
-            if translated != segment:
-                raw = (*raw[:at], keeping_punctuation(translated, raw[at]), *raw[at + 1 :])
-                path = join_path(raw)
-        return path
+            may_change = not segment.isalpha() or at in params or segment in self._partners
+            if may_change and (translated := self._segment(segments, at, at in params)) != segment:
+                spelled[at] = keeping_punctuation(translated, spelled[at])
+        return call.path if tuple(spelled) == call.segments else join_path(spelled)
 
     def _headers(self, headers: Pairs) -> Pairs:
         for at, (name, value) in enumerate(headers):
@@ -103,11 +100,13 @@ class Translation:
             field = field_named(field.name)
         if value[:1] in "{[" and value[-1:] in "}]":
             try:
-                parsed = jsonvalue.loads(value)
-            except (ValueError, RecursionError):
+                parsed = jsonvalue.loads(value, jsonvalue.MAX_DEPTH)
+            except RecursionError:
+                return value
+            except ValueError:
                 pass
             else:
-                translated = parsed if jsonvalue.too_deep(parsed) else self._value(parsed, field.name, self._route.kind)
+                translated = self._value(parsed, field.name, self._route.kind)
                 return value if translated == parsed else jsonvalue.dumps_text(translated)
         return self._text(value, field, self._route.kind, in_language=True)
 

@@ -106,9 +106,9 @@ class Verdicts:
         """An error about an id that was translated must name the translation."""
         if number.field.role == "measure" or number.live not in self._context.requested:
             return None
-        partners = [other for one, other in self._context.path_pairs if one == number.live]
+        partners = self._context.path_partners.get(number.live)
         names_it = number.field.role == "id" or number.field.kind == self._context.route.kind
-        return partners[-1] if names_it and partners and number.live not in partners else None
+        return next(reversed(partners)) if names_it and partners and number.live not in partners else None
 
     def _is_nearby(self, place: Place, number: Number) -> bool:
         if number.live in self._context.requested and number.style != "field":

@@ -40,7 +40,7 @@ def _iso_format(text: str) -> ClockFormat | None:
     if len(text) > _LONGEST or text[4:5] != "-" or not text.isascii():
         return None
     found = _format_of_shape(text.encode().translate(_DIGITS_AS_ZEROS))
-    if found is None or (found.zone == "offset" and text[-2] > "5") or text[11:13] > "23":
+    if found is None or (text[-2] > "5" and found.zone == "offset") or text[11:13] > "23":
         return None
     try:
         # Python has no year 0. The year 2000 has the same calendar.

@@ -17,7 +17,7 @@ from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.compare.reading import Scene, Tally
 from pytest_envfidelity.compare.requests import PAGING_NAMES
 from pytest_envfidelity.compare.results import Difference
-from pytest_envfidelity.compare.walk import Either, Fields, Memo, Walk
+from pytest_envfidelity.compare.walk import Either, Fields, Walk
 from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
@@ -56,8 +56,10 @@ class NamedReading:
         walk = self._walk(scene, live, env, Either(held, watched) if watched else held, learning=True)
         answer = _Judge(self, scene, Tally())
         may_be_any = bool(held) or scene.env.facts.identity_at is not None
-        for place in walk.places:
-            if not place.trust or not (is_identifier(place.name) or may_be_any or type(place) is KeyPlace):
+        for place in walk.found:
+            if not isinstance(place, Place) or not place.trust:
+                continue
+            if not (may_be_any or place.name in self._fields.of_texts or type(place) is KeyPlace):
                 continue
             if answer.is_own_identity(place):
                 self.ids.record(place.live, place.env, answer.collection)
@@ -73,8 +75,8 @@ class NamedReading:
 
     def judge(self, scene: Scene, walk: Walk, tally: Tally) -> list[Difference]:
         judge = _Judge(self, scene, tally)
-        verdicts = (judge.difference(found) if isinstance(found, Place) else found for found in walk.found)
-        return [verdict for verdict in verdicts if verdict is not None]
+        verdicts = [judge.difference(found) if isinstance(found, Place) else found for found in walk.found]
+        return [*filter(None, verdicts)]
 
     def same_header(self, scene: Scene, name: str, live: str, env: str, tally: Tally) -> bool:
         """A URL in a header is read like a request: each side under its own origin, and ids by their collection."""
@@ -117,20 +119,16 @@ class _Judge:
         self.collection = collection_of(scene.call, scene.tool)
         self._reading, self._ids, self._tally = reading, reading.ids, tally
         self._entities_at = pointer.split(facts.entities_at)[::-1]
-        self._entity_holders = Memo(self._holds_entities)
         self._identity_at = facts.identity_at
         self._generated = GeneratedValues(facts.generated) if facts.generated else None
 
     def is_own_identity(self, place: Place) -> bool:
         holder = place.parent
-        if place.key not in IDENTITY_FIELDS or holder is None or type(place) is KeyPlace:
-            return self._identity_at is not None and place.env_pointer == self._identity_at
-        own = self._entity_holders[holder.parent if type(holder.key) is int else holder]
-        return (
-            own
-            or self._entity_holders[holder]
-            or (self._identity_at is not None and place.env_pointer == self._identity_at)
-        )
+        if place.key in IDENTITY_FIELDS and holder is not None and type(place) is not KeyPlace:
+            in_the_list = type(holder.key) is int and self._holds_entities(holder.parent)
+            if in_the_list or self._holds_entities(holder):
+                return True
+        return self._identity_at is not None and place.env_pointer == self._identity_at
 
     def in_identifier_field(self, place: Place) -> bool:
         """Numbers in an array stay literal, and so do the entries of an object that is keyed by ids."""
@@ -144,9 +142,8 @@ class _Judge:
                 return changed(place, note="it is not spelled from the answer's own fields")
             self._tally.normalised["generated"] += live != env
             return None
-        if (live == env and type(live) is type(env)) or (
-            float in (type(live), type(env)) and jsonvalue.same(live, env)
-        ):
+        kind, env_kind = type(live), type(env)
+        if jsonvalue.same(live, env) if kind is float or env_kind is float else kind is env_kind and live == env:
             if rule and self._generated:
                 self._generated.admits(rule, live, env)
             return changed(place) if self._is_sent_elsewhere(place) else None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from pytest_envfidelity.compare.rules.paths import Key, Selector, Wildcard
-from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
 
 Entry = TypeVar("Entry")
 
@@ -54,7 +54,7 @@ class Place(Generic[Entry]):
     def within(self, value: Json) -> Iterator[tuple[Entry, Json]]:
         """Each entry whose path names something in `value`, with what it names."""
         yield from ((entry, value) for entry in self.entries)
-        if isinstance(value, dict | list):
+        if isinstance(value, CONTAINERS):
             for key, member in value.items() if isinstance(value, dict) else enumerate(value):
                 if place := self.below(key):
                     yield from place.within(member)

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pytest_envfidelity.compare.generated import UUID
+
 
 class Kind(NamedTuple):
     reason: str
@@ -22,7 +24,7 @@ KINDS = {
     "origin": Kind("each instance's own address", "<origin>"),
     "iso-time": Kind(_CLOCK, r"<date>\1<time>", r"\d{4}-\d\d-\d\d([T ._+])\d\d(?:(?::|%3A|-)\d\d){1,2}(?:\.\d+)?"),
     "mail-time": Kind(_CLOCK, "<time>", rf"[A-Z][a-z]{{2}}, \d\d? {_MONTH} \d{{4}} \d\d:\d\d:\d\d"),
-    "uuid": Kind("a generated UUID", "<uuid>", r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"),
+    "uuid": Kind("a generated UUID", "<uuid>", UUID.pattern),
     "date": Kind("the day of the call", "<date>", r"\b\d{4}-\d\d-\d\d\b"),
     "written-date": Kind("the day of the call", "<date>", rf"\b{_MONTH}[a-z]*\.? \d\d?, \d{{4}}"),
     "time-of-day": Kind(_CLOCK, "<time>", r"(?<![\d.:])\d\d?(?::\d\d){1,2}(?:\.\d+)?(?: [AaPp]\.?[Mm]\.?)?(?!\d)"),

@@ -1,0 +1,76 @@
+"""Very deep JSON gives a verdict or one message."""
+
+from urllib.parse import quote
+
+import pytest
+
+from pytest_envfidelity.compare.diff.divergence import divergence
+from pytest_envfidelity.compare.diff.traces import read_traces
+from pytest_envfidelity.compare.rules.learn import allowances_of
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.jsonvalue import MAX_DEPTH
+from tests.compare.pairs import Pair, found, run
+
+DEPTHS = [MAX_DEPTH + 1, 200, 330, 990, 5000]
+RULES = allowances_of({"rules": [{"path": "$..a", "rule": "sort", "reason": "in any order"}]})
+
+
+@pytest.fixture(params=[{}, {"ids": "inferred"}, {"exact": True}, {"leniency": RULES}], ids=lambda each: str([*each]))
+def options(request):
+    return request.param
+
+
+def nested_text(depth, leaf="1"):
+    pairs, odd = divmod(depth, 2)
+    return "[" * odd + '{"a":[' * pairs + leaf + "]}" * pairs + "]" * odd
+
+
+def nested_value(depth):
+    value = 1
+    for level in range(depth):
+        value = {"a": value} if level % 2 else [value]
+    return value
+
+
+def test_the_deepest_body_is_compared(options):
+    (result,) = run(Pair("GET /a", Body(nested_text(MAX_DEPTH)), Body(nested_text(MAX_DEPTH, "true"))), **options)
+    assert found(result) == ["value " + "/a/0" * (MAX_DEPTH // 2)]
+
+
+@pytest.mark.parametrize("depth", DEPTHS)
+def test_deeper_bytes_compare_by_status_or_differ(depth, options):
+    deep = Body(nested_text(depth))
+    recorded, answered = run(Pair("GET /a", deep, {"a": 1}), Pair("GET /a", {"a": 1}, deep), **options)
+    assert (found(recorded), recorded.normalised) == ([], {"large_bodies": 1})
+    assert found(answered) == ["value"]
+
+
+@pytest.mark.parametrize("depth", DEPTHS)
+def test_a_deep_request_is_sent_as_it_is(depth, options):
+    text = nested_text(depth, "7")
+    deep = Pair(f"POST /a?where={quote(text)}", {}, {}, sent=Body(text))
+    _, result = run(Pair("GET /a", {"id": 7}, {"id": 8}), deep, **options)
+    assert result.equal
+    assert (result.call.query, result.call.body.text) == ((("where", text),), text)
+
+
+@pytest.mark.parametrize("depth", DEPTHS)
+@pytest.mark.parametrize("live", [{"b": 1}, [{"k": 1, "b": 1}, {"k": 2}]], ids=["member", "item"])
+def test_a_deep_value_of_the_environment_fails_its_step(depth, live, options):
+    deep = {"k": 1, "b": nested_value(depth)}
+    (result,) = run(Pair("GET /a", live, [deep, {"k": 2}] if isinstance(live, list) else deep), **options)
+    assert result.differences or result.error == "the body of its answer is nested past the limit of 100 levels"
+
+
+@pytest.mark.parametrize("depth", [MAX_DEPTH - 2, *DEPTHS])
+def test_a_trace_is_compared_up_to_the_limit(depth, tmp_path):
+    paths = tmp_path / "a.json", tmp_path / "b.json"
+    for path, leaf in zip(paths, "12", strict=True):
+        step = f'"id": "a", "operation": "a", "outcome": "success", "request": {nested_text(depth, leaf)}'
+        path.write_text(f"[{{{step}}}]", encoding="utf-8")
+    if depth < MAX_DEPTH:
+        assert divergence(read_traces(*paths))["errorCount"] == 1
+    else:
+        with pytest.raises(InputError, match="nested past the limit"):
+            read_traces(*paths)
