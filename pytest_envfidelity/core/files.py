@@ -10,19 +10,21 @@ import os
 import stat
 import time
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.text import cut
 
 MAX_FILE_BYTES = 1 << 30
 """The limit on a file, and on what it unpacks to."""
 
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
+_OTHER_QUOTES = ("'", "“", "”", "„", "‘")
 _CHUNK = 1 << 20
 _WAITS_FOR_READERS = (0.01, 0.05, 0.2, 0.5)
 _MARKED_ENCODINGS = (
@@ -33,6 +35,11 @@ _MARKED_ENCODINGS = (
 )
 
 
+def plain_name(path: Path) -> str:
+    """The file's name in lower case and without `.gz`, to tell its kind by."""
+    return path.name.lower().removesuffix(".gz")
+
+
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     """The file as it is stored."""
     try:
@@ -41,21 +48,16 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
         if path.stat().st_size > limit:
             raise _too_large(path, limit)
         with path.open("rb") as stream:
-            return read_limited(stream, path, limit)
+            buffer = io.BytesIO()
+            while chunk := stream.read(_CHUNK):  # a pipe has no size
+                buffer.write(chunk)
+                if buffer.tell() > limit:
+                    raise _too_large(path, limit)
+            return buffer.getvalue()
     except FileNotFoundError:
         raise InputError(path, "no such file", "Check the path.") from None
     except OSError as error:
         raise InputError(path, f"cannot be read ({error.strerror})", "Check the path and its permissions.") from None
-
-
-def read_limited(stream: IO[bytes] | io.BufferedIOBase, source: Path | str, limit: int = MAX_FILE_BYTES) -> bytes:
-    """All of `stream`, unless there is more than `limit`."""
-    buffer = io.BytesIO()
-    while chunk := stream.read(_CHUNK):
-        buffer.write(chunk)
-        if buffer.tell() > limit:
-            raise _too_large(source, limit)
-    return buffer.getvalue()
 
 
 def _too_large(source: Path | str, limit: int) -> InputError:
@@ -64,7 +66,7 @@ def _too_large(source: Path | str, limit: int) -> InputError:
 
 def as_utf8(data: bytes, source: Path | str, limit: int = MAX_FILE_BYTES) -> bytes:
     """A text file's content, unpacked if it is gzip, as UTF-8 without a byte-order mark."""
-    if data.startswith(_GZIP_MAGIC):
+    if data.startswith(GZIP_MAGIC):
         data = _gunzip(data, source, limit)
     encoding = next((name for mark, name in _MARKED_ENCODINGS if data.startswith(mark)), None)
     if encoding is None and len(data) > 1 and data[:2].count(0) == 1:
@@ -109,6 +111,24 @@ def read_json(path: Path, limit: int = MAX_FILE_BYTES) -> Json:
     return parse_json(as_utf8(read_bytes(path, limit), path, limit), path)
 
 
+def read_edited_json(path: Path, limit: int = MAX_FILE_BYTES) -> Json:
+    """`read_json` for a file that people edit."""
+    return parse_edited_json(as_utf8(read_bytes(path, limit), path, limit), path)
+
+
+def parse_edited_json(data: bytes, source: Path | str) -> Json:
+    """Refuses a name that an object has twice, as after a merge, since JSON would silently drop the first."""
+
+    def check(members: list[tuple[str, Json]]) -> None:
+        if len(dict(members)) < len(members):
+            ((name, _),) = Counter(name for name, _ in members).most_common(1)
+            raise InputError(source, f"one object has {cut(name, 60)!r} twice", "Keep one, or make it two objects.")
+
+    document = parse_json(data, source)
+    json.loads(data, object_pairs_hook=check)
+    return document
+
+
 def parse_json(data: bytes, source: Path | str) -> Json:
     """`data` as JSON, or an InputError that says where it is not."""
     with json_mistakes(source):
@@ -141,6 +161,14 @@ def _remedy_for(error: json.JSONDecodeError) -> str:
         return "Resolve the merge conflict there."
     if rest.startswith(("//", "/*", "#")):
         return "Remove the comment, since JSON has none."
+    if rest.startswith("```"):
+        return "Remove the Markdown fence around it."
+    if rest.startswith(_OTHER_QUOTES):
+        return 'Put text in straight double quotes (").'
+    if "escape" in error.msg:
+        return "Write each backslash twice, as in \\\\d+."
+    if "',' delimiter" in error.msg and rest.startswith(('"', "{", "[")):
+        return "Add a comma before it."
     if "trailing comma" in error.msg or (before.rstrip().endswith(",") and rest.startswith(("]", "}"))):
         return "Remove the comma before the closing bracket."
     return "Correct it, or name another file."

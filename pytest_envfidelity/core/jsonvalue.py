@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 
 import orjson
 
+from pytest_envfidelity.core.patterns import JSON_STRING
+
 Json: TypeAlias = Any
 """None, bool, int, float, str, or a list or str-keyed dict of these."""
 
@@ -24,8 +26,7 @@ CONTAINERS = (dict, list)
 _ORJSON_DEPTH = 254
 _SHAPES = bytes.maketrans(b"123456789{", b"000000000[")
 _LONG_NUMBER = b"0" * 19
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
-_STRING_OR_INFINITY = re.compile(rf"({_STRING})|Infinity")
+_STRING_OR_INFINITY = re.compile(rf"({JSON_STRING.pattern})|Infinity")
 
 
 def loads(data: bytes | str, max_depth: int = MAX_DOCUMENT_DEPTH) -> Json:
@@ -58,7 +59,7 @@ def _exactly(raw: bytes, max_depth: int) -> Json:
 def check_depth_before(error: json.JSONDecodeError, max_depth: int, start: int = 0) -> None:
     """Raise RecursionError if the text went too deep before its mistake, as one Python notices and another does not."""
     if error.pos - start > max_depth:
-        brackets = re.sub(rf'{_STRING}|[^][{{}}"]+|".*', "", error.doc[start : error.pos], flags=re.DOTALL)
+        brackets = re.sub(rf'{JSON_STRING.pattern}|[^][{{}}"]+|".*', "", error.doc[start : error.pos], flags=re.DOTALL)
         if any(depth > max_depth for depth in accumulate(1 if bracket in "[{" else -1 for bracket in brackets)):
             raise RecursionError from None
 
@@ -85,6 +86,11 @@ def dumps(value: Json, *, indent: bool = False, sort_keys: bool = False) -> byte
 def dumps_text(value: Json, *, indent: bool = False, sort_keys: bool = False) -> str:
     """`dumps` as text."""
     return dumps(value, indent=indent, sort_keys=sort_keys).decode()
+
+
+def as_text(value: Json) -> str:
+    """A string as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else dumps_text(value)
 
 
 def clone(value: Json) -> Json:

@@ -17,6 +17,7 @@ Span: TypeAlias = tuple[datetime, datetime]
 """A first and a last instant, both with a time zone."""
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
+METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 
 Source: TypeAlias = Literal["recorded", "confirmed", "guessed"]
 

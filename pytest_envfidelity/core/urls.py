@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import TypeAlias
@@ -10,6 +11,7 @@ from urllib.parse import quote, unquote, unquote_plus, urlsplit
 Pairs: TypeAlias = tuple[tuple[str, str], ...]
 """Names and values in their order, repeats kept."""
 
+_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 
 
@@ -73,6 +75,11 @@ def parse_query(query_string: str) -> Pairs:
 
 def encode_query(pairs: Iterable[tuple[str, str]]) -> str:
     return "&".join(f"{_quote(name)}={_quote(value)}" for name, value in pairs)
+
+
+def quote_raw(text: str, safe: str) -> str:
+    """Quote what is not `safe`, and leave what is quoted already."""
+    return quote(_STRAY_PERCENT.sub("%25", text), safe + "%", errors="surrogatepass")
 
 
 def _quote(text: str) -> str:

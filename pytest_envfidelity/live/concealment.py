@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import groupby
 from urllib.parse import quote, quote_plus
 
-from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core import jsonvalue, patterns
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.environment import Environment, ToolSet, pass_over
 from pytest_envfidelity.core.errors import EnvironmentFailure, Refused
@@ -70,7 +70,7 @@ class Concealer:
         return replace(answer, body=self.body(answer.body), headers=self.headers(answer.headers)) if self else answer
 
 
-JSON_STRING = re.compile(r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?')
+JSON_STRING = re.compile(rf"(?P<string>{patterns.JSON_STRING.pattern})(?P<colon>\s*+:)?")
 """A string in valid JSON. With `colon` it is a member's name."""
 
 

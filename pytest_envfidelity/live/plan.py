@@ -77,7 +77,7 @@ class Progress:
 
 def is_plan(path: Path) -> bool:
     """Whether the file is meant as a plan, be it a valid one or not."""
-    if path.name.lower().removesuffix(".gz").endswith(SUFFIXES):
+    if files.plain_name(path).endswith(SUFFIXES):
         return True
     try:
         text = files.read_text(path, MAX_PLAN_BYTES)

@@ -19,14 +19,13 @@ from pathlib import Path
 from typing import IO
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.text import printable
+from pytest_envfidelity.environments.wire.shell import kill_tree, last_words
 
 _HOST = "127.0.0.1"
 _OPTION = "--env-start"
 _NOT_READY = (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE)
 _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 5.0
-_OUTPUT_SHOWN = 600
 
 
 @dataclass(frozen=True)
@@ -98,13 +97,12 @@ class Server:
             return False
 
     def _last_words(self) -> str:
-        self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _OUTPUT_SHOWN))
-        said = printable(" ".join(self._output.read().decode("utf-8", "replace").split()))
+        said = last_words(self._output)
         return f" (its output ends: {said})" if said else ""
 
     def stop(self) -> None:
         if sys.platform == "win32":
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(self._process.pid)], capture_output=True, check=False)
+            kill_tree(self._process)
         else:
             for number in (signal.SIGTERM, signal.SIGKILL):
                 try:

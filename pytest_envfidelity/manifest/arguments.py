@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import NO_BODY, Body
@@ -17,7 +15,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.text import cut
-from pytest_envfidelity.core.urls import Pairs, encode_query, encode_segment, join_path
+from pytest_envfidelity.core.urls import Pairs, encode_query, encode_segment, join_path, quote_raw
 from pytest_envfidelity.manifest.formats import REST_OF_PATH
 from pytest_envfidelity.manifest.model import Param, Tool
 from pytest_envfidelity.manifest.names import UniqueNames
@@ -28,8 +26,7 @@ if TYPE_CHECKING:
     from jsonschema import Draft202012Validator, ValidationError
 
 _LONGEST_NAME = 64
-_SAFE_IN_SEGMENT = "%!$&'()*+,;=:@"
-_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+_SAFE_IN_SEGMENT = "!$&'()*+,;=:@"
 
 
 def input_schema(tool: Tool) -> Json:
@@ -142,7 +139,7 @@ def _grouped(pairs: Pairs) -> dict[str, str | list[str]]:
 
 def _pairs(members: dict[str, Json]) -> Pairs:
     return tuple(
-        (name, item if isinstance(item, str) else jsonvalue.dumps_text(item))
+        (name, jsonvalue.as_text(item))
         for name, value in members.items()
         for item in (value if isinstance(value, list) else [value])
     )
@@ -179,6 +176,4 @@ def _segment(param: Param, raw: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    if text in (".", ".."):
-        return encode_segment(text)
-    return quote(_STRAY_PERCENT.sub("%25", text), _SAFE_IN_SEGMENT, errors="surrogatepass")
+    return encode_segment(text) if text in (".", "..") else quote_raw(text, _SAFE_IN_SEGMENT)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from datetime import date
 
+from pytest_envfidelity.core.patterns import DAY, UUID
+
 ANY_VALUE = "any"
 """Our rule for a parameter that takes every non-empty segment, as do all of REA's rules but the formats."""
 
@@ -16,9 +18,9 @@ FORMAT_NAMES = {"numeric": "id", "uuid": "uuid", "hex": "hash", "iso-date": "dat
 
 _FORMATS = re.compile(
     r"(?P<numeric>[0-9]+)"
-    r"|(?P<uuid>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    rf"|(?P<uuid>{UUID.pattern})"
     r"|(?P<hex>[0-9a-f]{32,})"
-    r"|(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2})",
+    rf"|(?P<date>{DAY.pattern})",
     re.IGNORECASE | re.ASCII,
 )
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.files import as_utf8, parse_json, read_bytes
+from pytest_envfidelity.core.files import as_utf8, parse_edited_json, read_bytes
 from pytest_envfidelity.manifest.document import manifest_of
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.manifest.rea import is_rea_manifest, rea_manifest
@@ -24,7 +24,7 @@ def read_manifest(path: Path, capture: Recording | None) -> Manifest:
     stored = read_bytes(path, MAX_MANIFEST_BYTES)
     text = as_utf8(stored, path, MAX_MANIFEST_BYTES)
     check_format(text, path)
-    document = parse_json(text, path)
+    document = parse_edited_json(text, path)
     if is_rea_manifest(document):
         return rea_manifest(document, path, capture)
     if (

@@ -6,16 +6,15 @@ from collections.abc import Iterable
 
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import MULTIPART, form_fields
-from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.messages import METHODS_WITH_BODY, Call
 from pytest_envfidelity.manifest.model import BodyFormat
 
-_METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 _MOST_TO_LEAST_GENERAL: tuple[BodyFormat, ...] = ("text", "json", "multipart", "form")
 
 
 def takes_body(method: str, calls: Iterable[Call]) -> bool:
     """By its method, or because a recorded call had one, as a bulk DELETE does."""
-    return method in _METHODS_WITH_BODY or any(call.body.data or call.body.kind == "unknown" for call in calls)
+    return method in METHODS_WITH_BODY or any(call.body.data or call.body.kind == "unknown" for call in calls)
 
 
 def body_format(calls: Iterable[Call]) -> BodyFormat:

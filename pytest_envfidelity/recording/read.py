@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.files import parse_json
+from pytest_envfidelity.core.files import parse_json, plain_name
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.recording.har.bodies import BodyReader
 from pytest_envfidelity.recording.har.entries import MAX_ENTRIES, read_entries
@@ -57,7 +57,7 @@ def find_recordings(path: Path, also: Collection[str] = ()) -> list[Path]:
             raise InputError(path, "no such file or folder", "Check the path.")
         if not path.is_dir():
             return [path]
-        found = [child for child in path.iterdir() if _has_recording_name(child.name, suffixes) and not child.is_dir()]
+        found = [child for child in path.iterdir() if _has_recording_name(child, suffixes) and not child.is_dir()]
     except OSError as error:
         raise InputError(path, f"cannot be read ({error.strerror})", "Check the path and its permissions.") from None
     if not found:
@@ -65,9 +65,9 @@ def find_recordings(path: Path, also: Collection[str] = ()) -> list[Path]:
     return sorted(found, key=lambda child: child.name)
 
 
-def _has_recording_name(name: str, suffixes: tuple[str, ...]) -> bool:
-    is_listed = name.lower().removesuffix(".gz").endswith(suffixes)
-    return is_listed and not name.startswith(".") and not _BODY_FILE.fullmatch(name)
+def _has_recording_name(path: Path, suffixes: tuple[str, ...]) -> bool:
+    is_listed = plain_name(path).endswith(suffixes)
+    return is_listed and not path.name.startswith(".") and not _BODY_FILE.fullmatch(path.name)
 
 
 def _from_evidence(document: dict[str, Json], path: Path) -> Recording:

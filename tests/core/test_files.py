@@ -3,6 +3,7 @@ import gzip
 import os
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,17 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, data, message):
     (tmp_path / "bad.json").write_bytes(data)
     with pytest.raises(InputError, match=rf"bad\.json: .*{message}"):
         files.read_json(tmp_path / "bad.json", limit=1 << 20)
+
+
+def test_a_small_file_that_unpacks_past_the_limit_is_refused_without_the_memory_to_hold_it(tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(bytes(1 << 20)) * 100)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="limit of 64 MiB"):
+            files.read_json(tmp_path / "a.gz", limit=64 << 20)
+        assert tracemalloc.get_traced_memory()[1] < 8 << 20
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
@@ -82,9 +94,15 @@ def test_a_kill_while_writing_leaves_the_old_file(tmp_path):
     [
         ('{\n<<<<<<< ours\n"a": 1}', "merge conflict"),
         ('{// why\n"a": 1}', "comment"),
-        ('{"a": [1,\n]}', "comma before"),
+        ('{"a": [1,\n]}', "comma before the closing"),
+        ('{"a": 1\n"b": 2}', "Add a comma"),
+        ("```json\n{}\n```", "Markdown fence"),
+        ("{'a': 1}", "straight double quotes"),
+        ('{"a": “b”}', "straight double quotes"),
+        (r'{"pattern": "\d+"}', r"backslash twice, as in \\\\d"),
+        ('{"steps": [{"tool": "a", "probe": "p", "tool": "b"}]}', "'tool' twice"),
     ],
 )
 def test_a_slip_in_a_hand_edit_is_named(text, remedy):
     with pytest.raises(InputError, match=remedy):
-        files.parse_json(text.encode(), "known.json")
+        files.parse_edited_json(text.encode(), "known.json")

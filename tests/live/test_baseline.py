@@ -1,10 +1,18 @@
 """Two running versions, through real pytest runs."""
 
 import re
+from contextlib import closing
 
 import pytest
 
 from pytest_envfidelity.cli.main import main
+from pytest_envfidelity.compare.options import CompareOptions
+from pytest_envfidelity.environments.agent import AgentEnvironment
+from pytest_envfidelity.environments.http import HttpEnvironment
+from pytest_envfidelity.live.baseline import run_live
+from pytest_envfidelity.live.plan import read_plan
+from tests.environments.servers import http_server, reply
+from tests.environments.test_agent import MANIFEST, handmade
 from tests.support import har_entry, read_json, write_har
 
 
@@ -151,3 +159,15 @@ def test_a_run_of_plans_shows_no_made_up_origin_or_tools(run, shop, pytester):
     result.stdout.fnmatch_lines(["envfidelity: 1 probe, 2 requests, ids named"])
     transcript = (pytester.path / "out/order.har").read_text(encoding="utf-8")
     assert not re.search("plan.invalid", result.written + transcript)
+
+
+def test_a_plans_credentials_reach_the_baseline_and_not_an_agent_environment(tmp_path):
+    plan = tmp_path / "notes.yaml"
+    plan.write_text("steps:\n  - path: /notes\n    headers: {Authorization: for-the-application}", encoding="utf-8")
+    with http_server(reply) as old, handmade() as agent:
+        baseline, environment = HttpEnvironment(old.url, reset="none"), AgentEnvironment(agent.url, MANIFEST)
+        with closing(baseline), closing(environment):
+            (result,) = run_live(read_plan(plan), baseline, environment, MANIFEST, CompareOptions())
+    assert result.answer.status == 200
+    assert old.seen[0].headers["Authorization"] == "for-the-application"
+    assert not any("for-the-application" in f"{seen.headers}{seen.body}" for seen in agent.seen)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.files import write_json
+from pytest_envfidelity.core.files import parse_json, write_json
 from pytest_envfidelity.manifest.document import manifest_document
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.read import read_manifest
@@ -78,6 +78,18 @@ def test_what_is_written_is_read_back(tmp_path, calls):
 def test_a_lazy_array_equals_a_parsed_one(items, escaped, indent):
     text = json.dumps({"log": {"entries": items}}, ensure_ascii=escaped, indent=indent)
     assert list(parse_large(text.encode(), "a.har", {("log", "entries"): 4})["log"]["entries"]) == items
+
+
+@given(values, st.integers(0, 60), st.integers(0, 2), st.sampled_from(["", *'[]{}",:\\1é']))
+def test_a_large_document_is_refused_just_where_a_small_one_is(item, at, length, slip):
+    text = json.dumps({"log": {"pages": item, "entries": [1, item]}})
+    data = (text[:at] + slip + text[at + length :]).encode()
+
+    def outcome(parse, *limits):
+        with suppress(InputError):
+            return json.dumps(parse(data, "a.har", *limits), default=list)
+
+    assert outcome(parse_large, {("log", "entries"): 9}) == outcome(parse_json)
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))

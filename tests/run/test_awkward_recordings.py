@@ -1,13 +1,15 @@
 """What real recordings contain, from the file to the report. The readers' own tests cover how a file is decoded."""
 
 import base64
+import gzip
 import json
+import sys
 
 import pytest
 
-from pytest_envfidelity import InputError, check
+from pytest_envfidelity import Answer, Body, InputError, check
 from tests.report.scripted import compare, failure_text, pair, results
-from tests.support import har_entry, read_json, write_har
+from tests.support import DATA, har_entry, read_json, write_har
 
 MILK, TEA = {"id": 1, "text": "milk"}, {"id": 2, "text": "tea"}
 NOTES = [
@@ -166,3 +168,113 @@ def test_probes_with_one_long_name_get_short_distinct_transcripts(tmp_path):
     probes = [write_har(tmp_path / folder / f"{'n' * 250}.har", NOTES) for folder in "ab"]
     report = check(probes, evidence=probes[0], transcript=tmp_path / "out").report
     assert len({probe["path"] for probe in report["probes"]}) == len(list((tmp_path / "out").iterdir())) == 2
+
+
+def test_a_label_is_a_hint_on_both_sides(tmp_path):
+    step = pair("GET /a", {"n": 1}, Answer(200, Body('{ "n": 1 }', "text/plain")))
+    with_content(step.entry, mimeType="application/octet-stream")
+    assert compare(tmp_path, step).passed
+
+
+def test_a_write_whose_body_was_lost_is_answered_by_a_recording_guessed_by_predict_and_else_refused(built_in, tmp_path):
+    lost = har_entry("POST /api/notes", TEA, 201, headers={"Content-Length": "15"})
+    assert check(
+        write_har(tmp_path / "lost.har", [lost]), recording=write_har(tmp_path / "twin.har", [NOTES[1]])
+    ).passed
+    (guessed,) = built_in(NOTES, [lost], mode="predict").steps
+    assert (guessed.call.body.kind, guessed.answer.status, guessed.answer.facts.source) == ("unknown", 201, "guessed")
+    for mode in ("confirmed", "replay"):
+        assert found(built_in(NOTES, [lost], mode=mode))[0][0] == "refused"
+
+
+@pytest.mark.parametrize("mode", ["confirmed", "predict"])
+def test_a_read_sent_by_post_creates_nothing(built_in, mode):
+    search = har_entry("POST /api/notes/search", [MILK], sent={"text": "milk"})
+    assert built_in([search, *NOTES], [search, search, NOTES[0]], mode=mode).passed
+
+
+@pytest.mark.parametrize("ids", ["named", "inferred"])
+def test_true_and_1_are_not_one_key(tmp_path, ids):
+    live, env = ([{"name": name, "n": n} for n, name in enumerate(names)] for names in ([True, "a"], [1, "a"]))
+    assert not results(compare(tmp_path, pair("GET /a", live, env[::-1]), ids=ids))[0]["equal_ignoring_order"]
+
+
+@pytest.mark.parametrize("ids", ["named", "inferred"])
+def test_a_reordered_list_is_not_compared_item_against_item(tmp_path, ids):
+    def calls_for(length):
+        items = [{"size": n % 7, "text": f"note {n // 2}"} for n in range(length)]
+        step, calls = pair("GET /a", items, [*items[:0:-1], {"size": 9, "text": "other"}]), []
+        sys.setprofile(lambda *_: calls.append(None))
+        try:
+            compare(tmp_path, step, ids=ids)
+        finally:
+            sys.setprofile(None)
+        return len(calls)
+
+    calls_for(100)  # for the imports
+    assert calls_for(1000) < 15 * calls_for(100)
+
+
+def test_a_body_at_the_limit_of_nesting_is_compared_to_the_bottom_and_reported(tmp_path):
+    live, env = (json.loads('[{"a":' * 50 + leaf + "}]" * 50) for leaf in ('"milk"', '"oats"'))
+    for ids in ("named", "inferred"):
+        step = pair("POST /a", live, env, sent=live)
+        comparison = compare(tmp_path, step, ids=ids, report=tmp_path / "r.json", transcript=tmp_path / "out")
+        assert not comparison.passed
+        assert comparison.steps[0].error is None
+        assert "/0/a/0/a" in failure_text(comparison)
+
+
+@pytest.mark.parametrize("headers", [False, True])
+def test_no_report_prints_a_credential_header(built_in, headers):
+    def visit(secret):
+        sent = {"Cookie": f"s={secret}", "Authorization": f"Bearer {secret}"}
+        answered = {"Set-Cookie": f"s={secret}", "X-Auth-Token": secret, "Location": f"/a?access_token={secret}"}
+        return har_entry("GET /api/me", {"n": len(secret)}, headers=sent, answer_headers=answered)
+
+    comparison = built_in([visit("opensesame")], [visit("opensesame2")], headers=headers)
+    assert not comparison.passed
+    assert "opensesame" not in json.dumps(comparison.report) + failure_text(comparison)
+
+
+def test_a_redacted_value_is_no_natural_key(tmp_path):
+
+    listed = pair("GET /keys", [{"id": 1, "name": "REDACTED"}], [{"id": 7, "name": "a"}, {"id": 8, "name": "REDACTED"}])
+    assert compare(tmp_path, listed, pair("GET /keys/1", {})).steps[1].call.path == "/keys/1"
+
+
+def test_a_failure_with_thousands_of_differences_is_short_and_counts_them_all(tmp_path):
+    live, env = ({f"field{n}": text * 20 for n in range(2000)} for text in ("milk", "oats"))
+    comparison = compare(tmp_path, pair("GET /a", live, env))
+    assert "2000 differences" in failure_text(comparison)
+    assert len(failure_text(comparison)) + len(json.dumps(results(comparison))) < 40_000
+
+
+def test_ids_are_distinct_for_one_file_name_and_hold_no_recorded_text(pytester):
+    entries = [har_entry("GET /api/<img src=x>?q=<b>", {}), har_entry("<i> /api/a", {})]
+    for folder in "ab":
+        write_har(pytester.path / folder / "p.har", entries)
+    lines = pytester.runpytest("--env-evidence=a/p.har", "--probe=a", "--probe=b", "--collect-only", "-q").outlines
+    ids = [line for line in lines if "::" in line]
+    assert len(set(ids)) == 4
+    assert not any("<" in each for each in ids)
+
+
+SAVED_AS = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_the_way_that_manifest_rules_and_known_disagreements_were_saved_changes_nothing(tmp_path, samples, way):
+    stored = {name: DATA / "formats/1" / f"{name}.json" for name in ("manifest", "rules", "accepted", "known")}
+    saved = {name: tmp_path / f"My {name} [é].JSON" for name in stored}
+    for name, path in saved.items():
+        path.write_bytes(SAVED_AS[way](stored[name].read_text(encoding="utf-8")))
+    before, after = (
+        check(samples / "probe-har.har", evidence=samples / "capture.har", **each) for each in (stored, saved)
+    )
+    assert after.passed
+    assert results(after) == results(before)

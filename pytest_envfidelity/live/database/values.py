@@ -11,8 +11,9 @@ from datetime import datetime
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.clocks import ISO_TIME, parse_iso
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import UUID
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{12}[47][0-9a-f]{3}[89ab][0-9a-f]{15}", re.I)
+_UUID = re.compile(UUID.pattern + r"|[0-9a-f]{12}[47][0-9a-f]{3}[89ab][0-9a-f]{15}", re.I)
 _TIME = re.sub(r"\?P<\w+>", "?:", ISO_TIME.pattern)
 _TOKEN = re.compile(rf"({_TIME}|(?i:{_UUID.pattern})|[A-Za-z0-9]+)", re.ASCII)
 _ID_NAME = re.compile(r"(?:^|_)(?:id|ID|pk|fk|ref)s?$|[a-z](?:Id|ID)s?$")

@@ -16,6 +16,7 @@ import yaml
 from pytest_envfidelity.core import files, jsonvalue
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import JSON_STRING
 from pytest_envfidelity.core.text import cut
 
 MAX_VALUES = 1_000_000
@@ -23,7 +24,7 @@ MAX_VALUES = 1_000_000
 MAX_CHARACTERS = 64 << 20
 
 _LITERAL = re.compile(r"true|false|null|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
+_JSON_TOKEN = re.compile(JSON_STRING.pattern + r'|[][{}\n]|[^][{}\s,:"]+')
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _QUOTE_IT = "Correct it. Quote text that starts with a sign or holds ': ', and any placeholder inside { } or [ ]."
 
@@ -80,7 +81,7 @@ def _is_json(text: str, source: Path) -> bool:
     try:
         files.parse_json(text.encode("utf-8", "surrogatepass"), source)
     except InputError:
-        if source.name.lower().removesuffix(".gz").endswith(".json"):
+        if files.plain_name(source).endswith(".json"):
             raise
         return False
     return True

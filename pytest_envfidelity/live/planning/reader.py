@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.patterns import NOT_IN_HEADER
 from pytest_envfidelity.live.planning.document import Node
-from pytest_envfidelity.live.planning.step import CONTROL, Fields, PlanStep
+from pytest_envfidelity.live.planning.step import Fields, PlanStep
 from pytest_envfidelity.live.planning.template import Slot, Template, has_own_braces, parse_template
 
 _BODIES = ("json", "form", "body")
@@ -67,7 +68,7 @@ class StepReader:
                 raise self._error(node, f"{name} is set for each call", "Leave it out.")
             template = self._template(node, node.text.strip())
             variables = (self.variables.get(slot.name, "").strip() for slot in template.slots)
-            if CONTROL.search("".join((name, node.text.strip(), *variables))):
+            if NOT_IN_HEADER.search("".join((name, node.text.strip(), *variables))):
                 raise self._error(node, f"the header {name} holds a line break or control character", "Remove it.")
             if template.parts:
                 yield Template((name,)), template

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
-from urllib.parse import quote
 
 from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.authored import AuthoredCall
@@ -15,18 +14,17 @@ from pytest_envfidelity.core.errors import Refused
 from pytest_envfidelity.core.forms import URLENCODED, form_body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, find_header
+from pytest_envfidelity.core.patterns import NOT_IN_HEADER
 from pytest_envfidelity.core.secrets import without_credentials
-from pytest_envfidelity.core.urls import Pairs, encode_query, encode_segment
-from pytest_envfidelity.live.planning.template import Template, as_text
+from pytest_envfidelity.core.urls import Pairs, encode_query, encode_segment, quote_raw
+from pytest_envfidelity.live.planning.template import Template
 from pytest_envfidelity.recording.origin import is_json_type
 
 Fields: TypeAlias = tuple[tuple[Template, Template], ...]
 JsonText: TypeAlias = tuple[str | Template, ...]
 """A JSON document in pieces: punctuation and literals as they are written, and a template for each string."""
 
-CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _LINK = re.compile(r"(?:(?:https?:)?//[^/?#]*)?(?P<path>[^?#]*)\??(?P<query>[^#]*)", re.IGNORECASE)
-_LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class PlanStep:
                 raise Refused(f"no value was saved for {{{name}}}")
         headers = tuple((name, value.strip()) for name, value in _filled(self.headers, values))
         for name, value in headers:
-            if CONTROL.search(value):
+            if NOT_IN_HEADER.search(value):
                 raise Refused(f"the value for the header {name} holds a line break or control character")
         body = self._body(values, find_header(headers, "content-type"))
         path, query_string = self._target(values)
@@ -101,14 +99,13 @@ def _json_value(template: Template, values: Mapping[str, Json]) -> str:
 
 
 def _quote_written(text: str) -> str:
-    """Quote what a URL cannot hold, and leave what is already quoted."""
-    return quote(_LONE_PERCENT.sub("%25", text), safe="%/?:@!$&'()*+,;=[]", errors="surrogatepass")
+    return quote_raw(text, "/?:@!$&'()*+,;=[]")
 
 
 def _quoting_for(media_type: str | None) -> Callable[[str], str]:
     if is_json_type(media_type):
         return lambda text: jsonvalue.dumps_text(text)[1:-1]
-    return encode_segment if media_type == URLENCODED else as_text
+    return encode_segment if media_type == URLENCODED else str
 
 
 def _find(answer: Answer, place: str) -> Json:

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pytest_envfidelity.core import jsonvalue
-from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.jsonvalue import Json, as_text
 
 _PLACEHOLDER = re.compile(r"(?P<escape>\\)?(?P<dollar>\$)?\{(?P<name>[A-Za-z_][A-Za-z0-9_-]*)(?P<text>:text)?\}")
 
@@ -40,10 +39,6 @@ class Template:
         return "".join(
             quote(as_text(values[part.name])) if isinstance(part, Slot) else literal(part) for part in self.parts
         )
-
-
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else jsonvalue.dumps_text(value)
 
 
 def has_own_braces(text: str) -> bool:

@@ -59,7 +59,8 @@ class Proxy(socketserver.ThreadingTCPServer):
         try:
             super().__init__((_HOST, port), _Handler)
         except (OSError, OverflowError) as error:
-            raise InputError("--port", f"cannot listen on {port} ({error})", "Choose another, or 0 for any.") from None
+            why = getattr(error, "strerror", None) or error
+            raise InputError("--port", f"cannot listen on {port} ({why})", "Choose another, or 0 for any.") from None
 
     @property
     def url(self) -> str:

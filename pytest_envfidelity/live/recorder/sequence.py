@@ -69,7 +69,7 @@ def record_sequence(
             elif asked.step.unobserved != "other-origin":
                 warn(f"{source.path.name}: record {exchange.ordinal} is left out ({asked.step.unobserved}).")
     except EnvironmentFailure as failure:
-        raise EnvironmentFailure(f"{source.path}: {str(failure).rstrip('.')}. It was not recorded.") from None
+        raise EnvironmentFailure(f"{source.path} was not recorded: {failure}") from None
     finally:
         server.close()
     return tape

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import NO_BODY, Body, media_type_of
+from pytest_envfidelity.core.files import GZIP_MAGIC
 from pytest_envfidelity.core.forms import MULTIPART, URLENCODED, form_body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import find_header
@@ -23,7 +24,6 @@ MAX_INFLATED_BYTES = 128 << 20
 BODY_LOST = "_bodyLost"
 """Our member of a HAR request that had a body which the file does not hold."""
 
-_GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _LONGEST_TOKEN = len("-Infinity")
 
@@ -79,13 +79,13 @@ class BodyReader:
         data = decode(text)
         if data is not None:
             is_packed = "gzip" in compression or is_json_type(media_type_of(text_at(content, "mimeType")))
-            return self._inflated(data) if is_packed and data.startswith(_GZIP_MAGIC) else data
+            return self._inflated(data) if is_packed and data.startswith(GZIP_MAGIC) else data
         plain = Body(text)
         if plain.kind != "json":
             return None
         # Either the label is wrong and this is the JSON itself, or it lists the chunks as they came off the wire.
         joined = _joined_chunks(plain.value, decode)
-        if joined and (joined.startswith(_GZIP_MAGIC) or compression in ("br", "zstd", "deflate")):
+        if joined and (joined.startswith(GZIP_MAGIC) or compression in ("br", "zstd", "deflate")):
             return self._inflated(joined)
         return plain.data
 
@@ -175,7 +175,7 @@ def _from_parameters(parameters: list[dict[str, Json]], content_type: str | None
 
 def _value(parameter: dict[str, Json]) -> str:
     value = parameter.get("value")
-    return "" if value is None else value if isinstance(value, str) else jsonvalue.dumps_text(value)
+    return "" if value is None else jsonvalue.as_text(value)
 
 
 def _part(parameter: dict[str, Json]) -> Part:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import METHODS_WITH_BODY
 from pytest_envfidelity.recording.har.bodies import BODY_LOST, decode_base64
 from pytest_envfidelity.recording.large import ARRAYS
 from pytest_envfidelity.recording.members import count_at, member, text_at
@@ -73,9 +74,7 @@ class _Transaction:
     def _request(self, event: _Event) -> Json:
         content, method = self._content_of(event), event.get("method")
         state, body = member(content, "body", "state"), self._body(content)
-        expected = state in ("captured", "unavailable") or (
-            state != "not_exposed" and method in ("POST", "PUT", "PATCH")
-        )
+        expected = state in ("captured", "unavailable") or (state != "not_exposed" and method in METHODS_WITH_BODY)
         return {
             "method": method,
             "url": None if member(event, "url", "redacted") is True else text_at(event, "url", "url"),

@@ -27,7 +27,7 @@ class KnownFile:
 
 
 def read_known(path: Path) -> KnownFile:
-    document = files.read_json(path)
+    document = files.read_edited_json(path)
     if not isinstance(document, dict) or "known_format" not in document:
         raise InputError(
             path,
