@@ -7,6 +7,7 @@ import gzip
 import io
 import json
 import os
+import re
 import stat
 import time
 import zlib
@@ -24,6 +25,7 @@ MAX_FILE_BYTES = 1 << 30
 """The limit on a file, and on what it unpacks to."""
 
 GZIP_MAGIC = b"\x1f\x8b"
+_UTF8_MARKS = re.compile(b"(?:%s)++" % codecs.BOM_UTF8)
 _OTHER_QUOTES = ("'", "“", "”", "„", "‘")
 _CHUNK = 1 << 20
 _WAITS_FOR_READERS = (0.01, 0.05, 0.2, 0.5)
@@ -76,8 +78,8 @@ def as_utf8(data: bytes, source: Path | str, limit: int = MAX_FILE_BYTES) -> byt
             data = data.decode(encoding, "surrogatepass").encode("utf-8", "surrogatepass")
         except UnicodeDecodeError:
             raise InputError(source, f"is damaged {encoding.upper()} text", "Save it again as UTF-8.") from None
-    while data.startswith(codecs.BOM_UTF8):
-        data = data[len(codecs.BOM_UTF8) :]
+    if marks := _UTF8_MARKS.match(data):
+        data = data[marks.end() :]
     if not data or data.isspace():
         raise InputError(source, "the file is empty", "Write or export it again.")
     return data
@@ -92,7 +94,8 @@ def _gunzip(data: bytes, source: Path | str, limit: int) -> bytes:
                 size += len(chunk)
                 if size > limit:
                     raise _too_large(source, limit)
-        return gzip.decompress(data)
+            stream.rewind()
+            return stream.read(size)  # gzip.decompress takes quadratic time on a file of many members
     except (OSError, EOFError, zlib.error):
         raise InputError(source, "is a damaged or cut gzip file", "Copy or pack it again.") from None
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.urls import parse_query, split_path
 from pytest_envfidelity.manifest.model import Manifest, Param, Tool, spell_template
 from pytest_envfidelity.manifest.names import UniqueNames, manifest_name, tool_name
 from pytest_envfidelity.manifest.operations import Operation, operation_of
+from pytest_envfidelity.manifest.templates.pieces import without_id
 from pytest_envfidelity.manifest.templates.sightings import Visit
 from pytest_envfidelity.manifest.templates.tree import settle_templates
 from pytest_envfidelity.manifest.usage import body_format, takes_body
@@ -19,25 +23,33 @@ _Route = tuple[str, tuple[str | Param, ...]]
 """A method and a template."""
 
 _WRITES = ("POST", "PUT", "PATCH", "DELETE")
+_MOST_ALIKE = 1000
+"""How many calls that differ only in their ids are studied. The others take the template of the last of these."""
+
+
+class _Use(NamedTuple):
+    call: Call
+    answer: Answer | None
+    ordinal: int | None
+    """Its place in the first recording."""
 
 
 def infer_manifest(recordings: Sequence[Recording]) -> Manifest:
     """One tool for each method, template and operation of the application's API. Tools cite the first recording."""
-    visits: list[Visit] = []
-    ordinals: dict[Visit, int] = {}
-    for recording in recordings:
-        for exchange in recording.exchanges:
-            if exchange.call and exchange.origin == recording.origin:
-                visits.append(Visit(exchange.call, exchange.answer))
-                if recording is recordings[0]:
-                    ordinals[visits[-1]] = exchange.ordinal
-    settle_templates(visits)
+    uses = [
+        _Use(exchange.call, exchange.answer, exchange.ordinal if recording is recordings[0] else None)
+        for recording in recordings
+        for exchange in recording.exchanges
+        if exchange.call and exchange.origin == recording.origin
+    ]
+    visits = _visits(uses)
+    settle_templates(list(dict.fromkeys(visits)))
 
-    routes: defaultdict[_Route, list[Visit]] = defaultdict(list)
-    for visit in visits:
-        routes[visit.call.method, tuple(visit.template)].append(visit)
+    routes: defaultdict[_Route, list[_Use]] = defaultdict(list)
+    for use, visit in zip(uses, visits, strict=True):
+        routes[use.call.method, tuple(visit.template)].append(use)
     tools = [
-        _tool(route, operation, group, ordinals)
+        _tool(route, operation, group)
         for route, users in routes.items()
         if _is_api(users)
         for operation, group in _by_operation(users).items()
@@ -47,38 +59,52 @@ def infer_manifest(recordings: Sequence[Recording]) -> Manifest:
     return Manifest(manifest_name(origin), origin, None, _with_unique_names(tools))
 
 
-def _is_api(visits: list[Visit]) -> bool:
+def _visits(uses: list[_Use]) -> list[Visit]:
+    """For each use, the visit that is studied for it."""
+    if len(uses) <= _MOST_ALIKE:
+        return [Visit(call, answer) for call, answer, _ in uses]
+    studied: defaultdict[Hashable, list[Visit]] = defaultdict(list)
+    visits = []
+    for call, answer, _ in uses:
+        alike = studied[call.method, answer and answer.status, *map(without_id, split_path(call.path))]
+        if len(alike) < _MOST_ALIKE:
+            alike.append(Visit(call, answer))
+        visits.append(alike[-1])
+    return visits
+
+
+def _is_api(uses: list[_Use]) -> bool:
     """Pages and assets get no tool."""
-    call = visits[0].call
-    answers = [visit.answer for visit in visits if visit.answer]
+    call = uses[0].call
+    answers = [use.answer for use in uses if use.answer]
     if call.path.startswith(("/api/", "/apis/")) or any(is_json_like(answer.body) for answer in answers):
         return True
     return call.method in _WRITES and any(200 <= answer.status < 300 and not answer.body.data for answer in answers)
 
 
-def _by_operation(visits: list[Visit]) -> dict[Operation | None, list[Visit]]:
+def _by_operation(uses: list[_Use]) -> dict[Operation | None, list[_Use]]:
     """A route with only one operation stays one plain tool, as in REA."""
-    groups: defaultdict[Operation | None, list[Visit]] = defaultdict(list)
-    for visit in visits:
-        groups[operation_of(visit.call)].append(visit)
-    return groups if len(groups) > 1 else {None: visits}
+    groups: defaultdict[Operation | None, list[_Use]] = defaultdict(list)
+    for use in uses:
+        groups[operation_of(use.call)].append(use)
+    return groups if len(groups) > 1 else {None: uses}
 
 
-def _tool(route: _Route, operation: Operation | None, visits: list[Visit], ordinals: dict[Visit, int]) -> Tool:
+def _tool(route: _Route, operation: Operation | None, uses: list[_Use]) -> Tool:
     method, template = route
     names = UniqueNames()
     segments = [part if isinstance(part, str) else replace(part, name=names.take(part.name)) for part in template]
-    calls = [visit.call for visit in visits]
+    calls = [use.call for use in uses]
     return Tool(
         name=tool_name(method, segments, operation),
         method=method,
         path_template=spell_template(segments),
         params=tuple(segment for segment in segments if isinstance(segment, Param)),
-        query_names=tuple(sorted({name for call in calls for name, _ in call.query})),
+        query_names=tuple(sorted({name for call in calls for name, _ in parse_query(call.query_string)})),
         takes_body=takes_body(method, calls),
         operation=operation,
-        statuses=tuple(sorted({visit.answer.status for visit in visits if visit.answer})),
-        record_ordinals=tuple(sorted(ordinals[visit] for visit in visits if visit in ordinals)),
+        statuses=tuple(sorted({use.answer.status for use in uses if use.answer})),
+        record_ordinals=tuple(sorted(use.ordinal for use in uses if use.ordinal is not None)),
         body_format=body_format(calls),
     )
 

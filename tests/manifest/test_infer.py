@@ -304,3 +304,13 @@ def test_every_recorded_call_has_a_tool_that_takes_it_also_after_saving(tmp_path
         assert exchange.ordinal in tool.record_ordinals
         assert admit(tool, call) == (call, ())
         assert call_of(tool, arguments_of(tool, call)).query == call.query
+
+
+def test_calls_past_those_that_are_studied_still_join_their_tool(tmp_path, monkeypatch):
+    lines = [f"GET /api/notes/{n}{rest}" for n in range(10, 30) for rest in ("", ".json", f"/tags?q{n}=1")]
+    entries = [entry(line, {}, 200) for line in lines] + [entry("GET /api/notes/99", {}, 404)]
+    capture = read_recording(write_har(tmp_path / "a.har", entries))
+    whole = infer_manifest([capture])
+    monkeypatch.setattr("pytest_envfidelity.manifest.infer._MOST_ALIKE", 3)
+    assert infer_manifest([capture]) == whole
+    assert [len(tool.record_ordinals) for tool in whole.tools] == [21, 20, 20]

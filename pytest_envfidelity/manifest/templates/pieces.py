@@ -57,6 +57,13 @@ def is_opaque_token(value: str) -> bool:
     return len(value) <= _LONGEST_SPLIT and bool(_OPAQUE.fullmatch(value)) and not is_version(value)
 
 
+def without_id(segment: str) -> str | tuple[str, ...]:
+    """The same for two segments that are sure to become the same parameter. A lone digit may be a version."""
+    value, prefix, suffix = piece_of(segment)
+    kind = format_of(value) or ("token" if is_opaque_token(value) else None)
+    return (kind, prefix, suffix) if kind and len(value) > 1 and "%" not in segment else segment
+
+
 @lru_cache(maxsize=4096)
 def looks_made_up(value: str) -> bool:
     """Whether no one would give a route this name: a format, a token, `TASK-12`, an e-mail address."""
