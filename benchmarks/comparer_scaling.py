@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
+from statistics import mean
 
 from pytest_envfidelity.compare.alignment.recordings import pair_calls
 from pytest_envfidelity.compare.options import CompareOptions
@@ -174,7 +175,6 @@ def forget() -> None:
         for member in vars(module).values() if name.startswith("pytest_envfidelity") else ():
             if hasattr(member, "cache_clear"):
                 member.cache_clear()
-    gc.collect()
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -186,6 +186,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def peak_bytes(work: Callable[[], object]) -> int:
     forget()
+    gc.collect()  # it also empties the free lists, whose objects would not be traced
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
@@ -198,9 +199,11 @@ def main() -> None:
     print(f"{f'{SIZE} to {10 * SIZE}':<46}{'time':>7}{'':>10}{'memory':>8}")
     for name, prepare in cases():
         if not sys.argv[1:] or any(each in name for each in sys.argv[1:]):
+            gc.collect()
             small, large = prepare(SIZE), prepare(10 * SIZE)
-            rounds = [(seconds(small), seconds(small), seconds(large)) for _ in range(ROUNDS)]
-            short, long = min(min(each[:2]) for each in rounds), min(each[2] for each in rounds)
+            # Ten small runs against a large one, so that a busy machine slows both alike.
+            rounds = [(mean(seconds(small) for _ in range(10)), seconds(large)) for _ in range(ROUNDS)]
+            short, long = map(min, zip(*rounds, strict=True))
             memory = peak_bytes(large) / peak_bytes(small)
             print(f"{name:<46}{long / short:>6.1f}x{1000 * long:>7.0f} ms{memory:>7.1f}x", flush=True)
 

@@ -22,18 +22,18 @@ _DATE = (
     r"\d{4}[-/.]\d\d[-/.]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4}"
     rf"|{_DAY_NUMBER}[-/ ]{_MONTH},?[-/ ]\d{{4}}|{_MONTH} {{1,2}}{_DAY_NUMBER},? \d{{4}}"
 )
-CLOCK_PATTERN = (
+_CLOCK_PATTERN = (
     rf"(?<![0-9])(?:(?:{_WEEKDAY},? )?(?:{_MONTH} {{1,2}}\d\d? {_TIME} \d{{4}}"
     rf"|(?:{_DATE})(?:(?:[T_.:-]|,? (?:at )?){_TIME})?)"
     rf"|(?:19|20)\d{{6}}[T_-]\d{{6}}(?:\.\d+)?{_ZONE}|\d\d:\d\d:\d\d(?:\.\d+)?"
     r"|(?:about |less than )?(?:\d+|an?|a few) (?:second|minute|hour)s? ago|just now)(?![0-9])"
 )
-"""Finds a clock inside text. It has no groups."""
+CLOCK = re.compile(f"({_CLOCK_PATTERN})", re.ASCII)
+"""Finds a clock inside text. Its one group is the whole clock."""
 MAY_HOLD_CLOCK = re.compile(
     r"\d(?::\d\d(?!\d)|[-/.]\d\d?[-/.]\d\d|[T_-]\d{6})|[a-z\d][-/,. ]{1,2}[12]\d{3}\b| ago| now"
 )
 
-_CLOCK = re.compile(CLOCK_PATTERN, re.ASCII)
 _ISO_SHAPE = re.compile(rb"0000-00-00[T ]00:00:00(?:\.0+)?(?:Z|[+-]00:00)?")
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _AFTER_TIME = r"(?: ?([AaPp])(?:[Mm]\b|\.m\.))?(Z| ?(?:UTC|GMT))?(?: ?([+-])(\d\d):?(\d\d)?)?"
@@ -87,7 +87,7 @@ def read_clock(value: Json) -> Clock | None:
             return _epoch(float(value), " as text")
         if value.isdigit():
             return _compact(value)
-        return _spelled(value) if _CLOCK.fullmatch(value) else None
+        return _spelled(value) if CLOCK.fullmatch(value) else None
     except (ValueError, OverflowError):
         return None
 

@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import TypeAlias
 
 from pytest_envfidelity.compare.generated import UUID, UUID_LENGTH
-from pytest_envfidelity.compare.inferred.clocks import CLOCK_PATTERN, MAY_HOLD_CLOCK, read_clock
+from pytest_envfidelity.compare.inferred.clocks import CLOCK, MAY_HOLD_CLOCK, read_clock
 from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN
@@ -21,7 +21,6 @@ _Cells: TypeAlias = list[tuple[int, Hashable]]
 """One column's values, each with the index of its item."""
 _Feature: TypeAlias = tuple[str, Hashable]
 
-_CLOCK = re.compile(CLOCK_PATTERN, re.ASCII)
 _ORIGIN = re.compile(ORIGIN_PATTERN)
 _PART = re.compile(rf"({UUID.pattern}|(?<![A-Za-z0-9])[A-Za-z]*+[0-9][A-Za-z0-9]*)")
 _DIGIT = re.compile("[0-9]")
@@ -92,7 +91,7 @@ def _parts_of(value: str) -> list[tuple[str, Hashable]]:
         return [("", text)]
     if read_clock(value):
         return []
-    parts = _PART.split(_CLOCK.sub("", text) if MAY_HOLD_CLOCK.search(text) else text)
+    parts = _PART.split(CLOCK.sub("", text) if MAY_HOLD_CLOCK.search(text) else text)
     found: list[tuple[str, Hashable]] = [("\0", "\0".join(parts[::2]))]
     for position, part in enumerate(parts[1::2]):
         found.append((f"\0{position}", int(part) if part.isdigit() and len(part) < 40 else part))

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from pytest_envfidelity.compare.generated import UUID
-from pytest_envfidelity.compare.inferred.clocks import CLOCK_PATTERN, MAY_HOLD_CLOCK
+from pytest_envfidelity.compare.inferred.clocks import CLOCK, MAY_HOLD_CLOCK
 from pytest_envfidelity.compare.inferred.tokens import SHORTEST_TOKEN, are_random, decoded, differ_widely, shared_length
 
 ORIGIN_PATTERN = r"\b(?:https?|wss?)://(?:\[[0-9a-fA-F:]{2,45}\]|[A-Za-z0-9_.-]*[A-Za-z0-9])(?::[0-9]{1,5})?"
@@ -18,7 +18,6 @@ CHUNK = re.compile(r"[A-Za-z0-9_~-]+")
 RUN = re.compile(rf"({UUID.pattern}|[A-Za-z0-9]+)")
 
 _CHUNKS = re.compile(rf"({ORIGIN_PATTERN}|{CHUNK.pattern})")
-_CLOCKS = re.compile(f"({CLOCK_PATTERN})", re.ASCII)
 _HARD_BREAK = re.compile(r"([\s\"'&,;$<>]+)")
 _DIGITS = re.compile(r"([0-9]+)")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_=.~-]{8,}")
@@ -71,7 +70,7 @@ def _spots(live: str, env: str) -> list[Spot] | None:
         return [Spot("token", live, env)]
     if live == env or not MAY_HOLD_CLOCK.search(live):
         return spots if _text(live, env, "", spots) else None
-    ours, theirs = _CLOCKS.split(live), _CLOCKS.split(env)
+    ours, theirs = CLOCK.split(live), CLOCK.split(env)
     if len(ours) == len(theirs) and all(_text(*pair, "", spots) for pair in zip(ours[::2], theirs[::2], strict=True)):
         return spots + [
             Spot("clock", *pair) for pair in zip(ours[1::2], theirs[1::2], strict=True) if pair[0] != pair[1]

@@ -305,6 +305,7 @@ def _holds_a_language(name: str) -> bool:
     return name.lower().lstrip("$") in _LANGUAGE_FIELDS
 
 
+@lru_cache(maxsize=4096)
 def _are_akin(one: str, other: str) -> bool:
     """`category` and `issue category`, or `repo` and `repository`."""
     if not one or not other:
