@@ -22,7 +22,7 @@ RELATIVE_TOLERANCE = 1e-9
 class ExactReading(InferredReading):
     """Ids are still learned, so that requests reach the right entity. But only UUIDs may differ."""
 
-    _takes_shortcuts = False  # every id is checked, and every gap is measured
+    _measures_clocks = True
 
     def __init__(self, clock_window: float) -> None:
         super().__init__()
@@ -35,6 +35,7 @@ class ExactReading(InferredReading):
 class _ExactVerdicts(Verdicts):
     def __init__(self, known: Knowledge, context: Context, tally: Tally, clock_window: float) -> None:
         super().__init__(known, context, tally)
+        self._is_settled = lambda _: False
         self._clock_window = clock_window
 
     def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:

@@ -118,19 +118,19 @@ class Walk:
                 shared -= 1
                 continue
             kind = type(ours)
-            if kind is type(theirs):
-                if kind is str:
-                    if ours == theirs and not (key in text_fields or ours.isdigit() or (texts and ours in texts)):
-                        equal_texts[ours] = key
-                        continue
-                elif kind is dict:
+            if kind is str:
+                if ours == theirs and not (key in text_fields or ours.isdigit() or (texts and ours in texts)):
+                    equal_texts[ours] = key
+                    continue
+            elif kind is type(theirs):
+                if kind is dict:
                     self._object(Place(holder, key, key, key, ours, theirs, trust))
                     continue
-                elif kind is list:
+                if kind is list:
                     if ours or theirs:
                         self._array(Place(holder, key, key, key, ours, theirs, trust))
                     continue
-                elif ours is None or (ours == theirs and (kind is bool or key not in number_fields)):
+                if ours is None or (ours == theirs and (key not in number_fields or kind is bool)):
                     continue
             found.append(Place(holder, key, key, key, ours, theirs, trust))
         if shared < len(env):

@@ -151,16 +151,20 @@ class _Shape:
     attributes: str | None
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def _shape(keys: tuple[str, ...]) -> _Shape:
-    fields = map(field_named, keys)
     is_resource = "type" in keys and "id" in keys and _RESOURCE_MEMBERS.issuperset(keys)
     return _Shape(
-        any(field.role == "id" and not field.kind for field in fields),
+        any(map(_is_own_id, keys)),
         next(filter(is_label, keys), None),
         "type" if is_resource else next((key for key in DISCRIMINATORS if key in keys), None),
         next((key for key in ATTRIBUTE_HOLDERS if key in keys), None),
     )
+
+
+@lru_cache(maxsize=8192)
+def _is_own_id(name: str) -> bool:
+    return field_named(name).role == "id" and not field_named(name).kind
 
 
 def _name_others(live: str, env: str) -> bool:

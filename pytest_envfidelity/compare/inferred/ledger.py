@@ -126,8 +126,8 @@ class Ledger:
 
     def is_settled(self, seen: Sighting) -> bool:
         """The quick test for the usual case: a pair that was accepted, in a kind that no pair breaks."""
-        kind = self.kinds.get(seen.kind)
-        return kind is not None and seen.pair in kind.pairs and len(kind.offsets) != 2 and not seen.guess
+        kind = self.kinds.get(seen.kind, _NO_KIND)
+        return seen.pair in kind.pairs and len(kind.offsets) != 2 and not seen.guess
 
     def rival(self, seen: Sighting) -> Sighting | None:
         """The earlier sighting that this one contradicts."""

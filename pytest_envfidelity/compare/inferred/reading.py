@@ -41,8 +41,8 @@ class _Read:
 
 
 class InferredReading:
-    _takes_shortcuts = True
-    """Whether a settled id, or a clock that plainly is the present, passes without a verdict."""
+    _measures_clocks = False
+    """Whether a clock that plainly is its side's present still needs a verdict."""
 
     def __init__(self) -> None:
         self._known = Knowledge()
@@ -103,19 +103,12 @@ class InferredReading:
         read = self._read(walk, scene)
         verdicts = self._verdicts(read.context, tally)
         failed: dict[Place, Difference] = {}
-        is_settled, shortcuts = self._ledger.is_settled, self._takes_shortcuts
         for place, claims in read.claims.items():
-            first = claims[0] if claims else None
-            if shortcuts and type(first) is Sighting and claims and len(claims) == 1 and is_settled(first):
-                if first.live != first.env:
-                    tally.normalised["ids"] += 1
-                    tally.id_pairs[first.pair] = None
-            elif difference := verdicts.difference(place, claims):
+            if difference := verdicts.difference(place, claims):
                 failed[place] = difference
-                continue
-            if place.live != place.env:
+            elif place.live != place.env:
                 # The ledger has a value that is one id. Anything else is kept as it is spelled.
-                if learned and claims and not (type(first) is Sighting and first.live == f"{place.live}"):
+                if learned and claims and not (type(id_ := claims[0]) is Sighting and id_.live == f"{place.live}"):
                     self._known.pair_values(place, claims)
             elif stale and place.live in stale:
                 failed[place] = differences.changed(place, note="it holds an id that has another partner")
@@ -136,7 +129,7 @@ class InferredReading:
     def _read(self, walk: Walk, scene: Scene) -> _Read:
         if self._last is not None and self._last.walk is walk:
             return self._last
-        context, now = Context(scene), Present(scene) if self._takes_shortcuts else None
+        context, now = Context(scene), None if self._measures_clocks else Present(scene)
         self._last = read = _Read(walk, context, {}, [])
         claims = read.claims
         for place in walk.found:

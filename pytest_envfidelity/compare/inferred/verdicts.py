@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import string
+from collections.abc import Callable
 
 from pytest_envfidelity.compare.differences import changed
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
@@ -26,10 +27,17 @@ class Verdicts:
 
     def __init__(self, known: Knowledge, context: Context, tally: Tally) -> None:
         self._known, self._ledger, self._context, self._tally = known, known.ledger, context, tally
+        self._is_settled: Callable[[Sighting], bool] = known.ledger.is_settled
 
     def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:
         if claims is None:
             return changed(place)
+        # The usual case, by a short way.
+        if len(claims) == 1 and type(seen := claims[0]) is Sighting and self._is_settled(seen):
+            if seen.live != seen.env:
+                self._tally.normalised["ids"] += 1
+                self._tally.id_pairs[seen.pair] = None
+            return None
         for claim in claims:
             if type(claim) is Clocks and claim.live.layout != claim.env.layout:
                 return changed(place, "clock-format")
