@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 
-from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Stopwatch
 from pytest_envfidelity.compare.inferred.clocks import read_clock
 from pytest_envfidelity.compare.inferred.context import Context
@@ -15,6 +14,7 @@ from pytest_envfidelity.compare.inferred.verdicts import Verdicts
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.reading import Tally
 from pytest_envfidelity.compare.results import Difference
+from pytest_envfidelity.core.patterns import UUID
 
 RELATIVE_TOLERANCE = 1e-9
 

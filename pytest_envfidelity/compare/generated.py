@@ -6,12 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 
 from pytest_envfidelity.compare.places import Place
-from pytest_envfidelity.core import jsonvalue, pointer
-from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core import pointer
+from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json, as_text
 from pytest_envfidelity.core.messages import Generated
-
-UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-UUID_LENGTH = 36
+from pytest_envfidelity.core.patterns import UUID
 
 _INTEGER = re.compile(r"[0-9]{10,20}")
 _CLASSES = str.maketrans("123456789bcdefghijklmnopqrstuvwxyzBCDEFGHIJKLMNOPQRSTUVWXYZ", "0" * 9 + "a" * 25 + "A" * 25)
@@ -68,7 +66,7 @@ def composed_alike(rule: Generated, place: Place, agrees: Callable[[Place], bool
         source = _source(place, pointer.split(part))
         if source is None or not agrees(source):
             return False
-        live_text, env_text = live_text + _spelled(source.live), env_text + _spelled(source.env)
+        live_text, env_text = live_text + as_text(source.live), env_text + as_text(source.env)
     return bool(place.live == live_text and place.env == env_text)
 
 
@@ -100,15 +98,11 @@ def _key_fits(wanted: str, key: str | int) -> bool:
     return wanted == str(key) or (wanted == "*" and type(key) is int)
 
 
-def _spelled(value: Json) -> str:
-    return value if isinstance(value, str) else jsonvalue.dumps_text(value)
-
-
 def _values_at(value: Json, keys: tuple[str, ...]) -> Iterator[Json]:
     if not keys:
         yield value
     elif keys[0] == "*" and isinstance(value, list):
         for item in value:
             yield from _values_at(item, keys[1:])
-    elif isinstance(value, jsonvalue.CONTAINERS):
+    elif isinstance(value, CONTAINERS):
         yield from _values_at(pointer.resolve(value, pointer.child("", keys[0])), keys[1:])

@@ -114,6 +114,7 @@ class ProbeRun:
             if not (attempt.answer and jsonvalue.too_deep(attempt.answer.body.value)):
                 raise
             attempt.answer, self.error = None, _TOO_DEEP
+            self._unsettled.pop(attempt.position, None)
             return self._result(attempt, self._reading.ids_mapped, self._reading.id_conflicts, self.error)
 
     def reconsidered(self, results: Sequence[StepResult]) -> list[StepResult]:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from pytest_envfidelity.compare.results import Step
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.messages import METHODS_WITH_BODY
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.manifest.names import fallback_name
 from pytest_envfidelity.recording.model import Exchange, Recording
-
-_METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 
 
 def outline(probe: Recording, manifest: Manifest | None) -> list[Step]:
@@ -47,7 +46,7 @@ def _check_bodies(probe: Recording, steps: list[Step], manifest: Manifest | None
         for step in filter(is_sent, steps):
             call = step.exchange.call
             tool = manifest.tool(step.tool) if manifest and step.tool else None
-            if call and (call.method in _METHODS_WITH_BODY or (tool and tool.takes_body)):
+            if call and (call.method in METHODS_WITH_BODY or (tool and tool.takes_body)):
                 cause = f"the probe was captured without request bodies, so its {call.method} calls would be made empty"
                 raise InputError(probe.path, cause, "Capture it again with capture.network.request_body set to true.")
     if not probe.answered:

@@ -38,6 +38,12 @@ def test_the_deepest_body_is_compared(options):
     assert found(result) == ["value " + "/a/0" * (MAX_DEPTH // 2)]
 
 
+def test_the_deepest_item_of_a_list_without_keys_is_compared(options):
+    live, env = (Body(f'[{{"k":1,"v":{nested_text(MAX_DEPTH - 4, leaf)}}},{{"k":2}}]') for leaf in ("1", "[]"))
+    (result,) = run(Pair("GET /a", live, env), **options)
+    assert found(result) == ["value /0/v" + "/a/0" * (MAX_DEPTH // 2 - 2)]
+
+
 @pytest.mark.parametrize("depth", DEPTHS)
 def test_deeper_bytes_compare_by_status_or_differ(depth, options):
     deep = Body(nested_text(depth))
@@ -61,6 +67,13 @@ def test_a_deep_value_of_the_environment_fails_its_step(depth, live, options):
     deep = {"k": 1, "b": nested_value(depth)}
     (result,) = run(Pair("GET /a", live, [deep, {"k": 2}] if isinstance(live, list) else deep), **options)
     assert result.differences or result.error == "the body of its answer is nested past the limit of 100 levels"
+
+
+def test_a_step_that_is_too_deep_for_the_rules_is_not_judged_again():
+    live, deep = {"n": 5, "a": [1]}, {"n": 6, "a": [1, nested_value(5000)]}
+    first, second = run(Pair("GET /a", live, deep), Pair("GET /a", {}, {}), ids="inferred", leniency=RULES)
+    assert "nested past the limit" in first.error
+    assert second.error == first.error
 
 
 @pytest.mark.parametrize("depth", [MAX_DEPTH - 2, *DEPTHS])

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pytest_envfidelity.compare import explain as module
 from pytest_envfidelity.compare.explain import explain
@@ -17,6 +19,12 @@ def test_names_the_nearest_item_in_a_shuffled_list():
 def test_names_missing_extra_and_retyped_members():
     hint = explain([{"k": 1, "__type": "a", "on": True, "n": 2}], [{"k": 1, "a/b": 0, "on": 1, "n": 2.0}])
     assert hint.endswith("/__type is missing, /a~1b is extra, /on is 1, not true")
+
+
+@given(st.lists(st.sampled_from([None, True, 1, 1.0, 2, "1", "a\nb"]), min_size=6, max_size=6))
+def test_items_of_one_structure_are_described_as_deepdiff_describes_others(values):
+    ours, theirs = ({"k": 0, "a/b": a, "token": b, "in": [{"0": c}]} for a, b, c in (values[:3], values[3:]))
+    assert module._changes(module._Item(ours), module._Item(theirs)) == module._changes_in_structure(ours, theirs)
 
 
 def test_masks_credentials():

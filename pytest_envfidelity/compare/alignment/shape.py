@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeAlias
 
-from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.patterns import UUID
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.manifest.operations import operation_of
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import DIGITS_AS_ZEROS
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 TIME_OF_DAY, RELATIVE = "time of day", "relative"
@@ -35,7 +36,6 @@ MAY_HOLD_CLOCK = re.compile(
 )
 
 _ISO_SHAPE = re.compile(rb"0000-00-00[T ]00:00:00(?:\.0+)?(?:Z|[+-]00:00)?")
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _AFTER_TIME = r"(?: ?([AaPp])(?:[Mm]\b|\.m\.))?(Z| ?(?:UTC|GMT))?(?: ?([+-])(\d\d):?(\d\d)?)?"
 _TIME_WITH_COLONS = re.compile(r"(?<![\d+])(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?" + _AFTER_TIME)
 _TIME_WITHOUT_COLONS = re.compile(r"(?<=\d[T_. -])(\d\d)[-.]?(\d\d)[-.]?(\d\d)(\.\d+|-\d{3,})?(?!\d)" + _AFTER_TIME)
@@ -77,7 +77,7 @@ def read_clock(value: Json) -> Clock | None:
         return _epoch(value, "") if type(value) in (int, float) else None
     if not 7 <= len(value) <= _LONGEST or not value.isascii() or "://" in value:
         return None
-    layout = _iso_layout(value.encode().translate(_DIGITS_AS_ZEROS))
+    layout = _iso_layout(value.encode().translate(DIGITS_AS_ZEROS))
     try:
         if layout:
             moment = datetime.fromisoformat(value)
@@ -95,7 +95,7 @@ def read_clock(value: Json) -> Clock | None:
 def have_one_iso_shape(live: str, env: str) -> bool:
     both = live + env
     fits = len(live) == len(env) <= _LONGEST and both.isascii()
-    return fits and _is_iso_twice(both.encode().translate(_DIGITS_AS_ZEROS))
+    return fits and _is_iso_twice(both.encode().translate(DIGITS_AS_ZEROS))
 
 
 @lru_cache(maxsize=256)

@@ -8,14 +8,14 @@ from collections.abc import Hashable
 from operator import itemgetter
 from typing import TypeAlias
 
-from pytest_envfidelity.compare.generated import UUID, UUID_LENGTH
 from pytest_envfidelity.compare.inferred.clocks import CLOCK, MAY_HOLD_CLOCK, read_clock
 from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN
-from pytest_envfidelity.compare.inferred.tokens import is_words
+from pytest_envfidelity.compare.inferred.tokens import UUID_LENGTH, is_words
 from pytest_envfidelity.compare.places import GUESS, SURE, Trust
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import UUID
 
 _Cells: TypeAlias = list[tuple[int, Hashable]]
 """One column's values, each with the index of its item."""

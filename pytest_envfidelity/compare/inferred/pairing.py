@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.inferred.clocks import clock_in_parts
 from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.likeness import Likeness
@@ -14,6 +13,7 @@ from pytest_envfidelity.compare.natural_key import all_objects, keyed_pairings
 from pytest_envfidelity.compare.places import SURE, Place
 from pytest_envfidelity.compare.walk import ItemPairs, KeyPairs, Walk, by_position
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import UUID
 
 _DIGITS = re.compile(r"[0-9]+")
 _DIGITS_OR_ORIGIN = re.compile(r"[0-9]|://")

@@ -9,7 +9,6 @@ from functools import lru_cache
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from pytest_envfidelity.compare.generated import UUID_LENGTH
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
 from pytest_envfidelity.compare.inferred.clocks import clock_in_parts, read_clock
 from pytest_envfidelity.compare.inferred.columns import Number, Style
@@ -25,7 +24,7 @@ from pytest_envfidelity.compare.inferred.names import (
     without_operators,
 )
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
-from pytest_envfidelity.compare.inferred.tokens import are_other_uuids, differ_widely, is_words
+from pytest_envfidelity.compare.inferred.tokens import UUID_LENGTH, are_other_uuids, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json

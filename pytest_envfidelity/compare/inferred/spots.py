@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.inferred.clocks import CLOCK, MAY_HOLD_CLOCK
 from pytest_envfidelity.compare.inferred.tokens import SHORTEST_TOKEN, are_random, decoded, differ_widely, shared_length
+from pytest_envfidelity.core.patterns import UUID
 
 ORIGIN_PATTERN = r"\b(?:https?|wss?)://(?:\[[0-9a-fA-F:]{2,45}\]|[A-Za-z0-9_.-]*[A-Za-z0-9])(?::[0-9]{1,5})?"
 CHUNK = re.compile(r"[A-Za-z0-9_~-]+")

@@ -6,9 +6,10 @@ import base64
 import binascii
 import re
 
-from pytest_envfidelity.compare.generated import UUID
+from pytest_envfidelity.core.patterns import UUID
 
 SHORTEST_TOKEN = 8
+UUID_LENGTH = 36
 
 _SYLLABLE_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _TWO_UUIDS = re.compile(UUID.pattern * 2)

@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import DIGITS_AS_ZEROS
 
 _SHAPE = re.compile(r"0000-00-00([T ])00:00:00(?:\.(0{1,9}))?(Z|[+-]00:?00)?")
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _LONGEST = 35
 _TIME_WORDS = ("at", "time", "date", "timestamp", "created", "updated", "modified")
 _TIME_SUFFIXES = tuple(joint + word for word in _TIME_WORDS for joint in "_-")
@@ -39,7 +39,7 @@ def clock_format(name: str, value: Json) -> ClockFormat | None:
 def _iso_format(text: str) -> ClockFormat | None:
     if len(text) > _LONGEST or text[4:5] != "-" or not text.isascii():
         return None
-    found = _format_of_shape(text.encode().translate(_DIGITS_AS_ZEROS))
+    found = _format_of_shape(text.encode().translate(DIGITS_AS_ZEROS))
     if found is None or (text[-2] > "5" and found.zone == "offset") or text[11:13] > "23":
         return None
     try:

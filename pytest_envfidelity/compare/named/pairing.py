@@ -6,13 +6,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.named.fields import ID_LISTS, IDENTITY_FIELDS, id_text, is_identifier
 from pytest_envfidelity.compare.named.ids import IdMap
 from pytest_envfidelity.compare.natural_key import all_objects, keyed_pairings
 from pytest_envfidelity.compare.places import Place, Trust
 from pytest_envfidelity.compare.walk import ItemPairs, KeyPairs, Walk, by_position
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import UUID
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pytest_envfidelity.compare.generated import UUID
 from pytest_envfidelity.compare.named.fields import ID_LISTS, IDENTITY_FIELDS, id_text
 from pytest_envfidelity.compare.named.ids import Collection, IdMap
 from pytest_envfidelity.compare.reading import Tally
@@ -10,6 +9,7 @@ from pytest_envfidelity.compare.requests import PAGING_NAMES, to_send, with_form
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.patterns import UUID
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.manifest.model import Tool
 

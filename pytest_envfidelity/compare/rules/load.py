@@ -42,7 +42,7 @@ def load_leniency(rules: Path | None, accepted: Path | None) -> Allowances:
     digests: dict[str, str] = {}
 
     def read(kind: str, path: Path) -> Json:
-        document = files.read_json(path, _MAX_BYTES)
+        document = files.read_edited_json(path, _MAX_BYTES)
         digests[kind] = "sha256:" + hashlib.sha256(jsonvalue.dumps(document, sort_keys=True)).hexdigest()
         return document
 

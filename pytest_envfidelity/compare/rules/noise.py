@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pytest_envfidelity.compare.generated import UUID
+from pytest_envfidelity.core.patterns import UUID
 
 
 class Kind(NamedTuple):

@@ -100,3 +100,20 @@ def test_a_bad_rules_file(refusal, document, message):
 )
 def test_a_bad_accepted_file(refusal, document, message):
     assert message in refusal(document, accepted=True)
+
+
+def test_a_name_given_twice_is_refused(tmp_path):
+    path = tmp_path / "rules.json"
+    path.write_text(f'{{"rules": [{json.dumps(RULE)}], "rules": []}}', encoding="utf-8")
+    with pytest.raises(InputError, match="'rules' twice"):
+        load_leniency(path, None)
+
+
+def test_a_digest_follows_the_content_and_not_its_spelling(tmp_path):
+    def digests(rule, **style):
+        path = tmp_path / "rules.json"
+        path.write_text(json.dumps({"rules": [rule]}, **style), encoding="utf-8")
+        return load_leniency(path, None).digests
+
+    assert digests(RULE) == digests(RULE, indent=2, sort_keys=True) != digests(RULE | {"path": "body.on"})
+    assert list(digests(RULE)) == ["rules"]
