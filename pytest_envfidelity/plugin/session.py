@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -28,9 +30,13 @@ from pytest_envfidelity.run.session import Run
 
 
 def start_session(config: pytest.Config, name: str) -> None:
-    pace = ExitStack()
-    pace.enter_context(collecting_seldom())
-    config.add_cleanup(pace.close)
+    changes = ExitStack()
+    config.add_cleanup(changes.close)
+    changes.enter_context(collecting_seldom())
+    if isinstance(console := sys.stdout, io.TextIOWrapper):
+        # For one character that the console lacks, pytest would escape a whole failure, line breaks included.
+        changes.callback(console.reconfigure, errors=console.errors)
+        console.reconfigure(errors="backslashreplace")
     try:
         session = Session(config)
     except EnvFidelityError as error:

@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.names import native
 from pytest_envfidelity.options import OPTIONS, Option
 from pytest_envfidelity.run.settings import ENVIRONMENT_OPTIONS, Settings, given_options, parse_settings
 
@@ -48,7 +49,9 @@ def _ini(config: pytest.Config, option: Option) -> Any:
     if option.repeats and option.is_path and value and config.inipath:
         # A line is one path, spaces and all, if there is such a path. Otherwise it lists several, as `testpaths` does.
         value = [
-            path for line in value for path in ([line] if (config.inipath.parent / line).exists() else _words(line))
+            path
+            for line in value
+            for path in ([line] if (config.inipath.parent / native(line)).exists() else _words(line))
         ]
     return None if value in ("", []) else value
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pytest_envfidelity.compare.headers import IGNORED_HEADERS
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.names import portable
 from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.options import OPTIONS
@@ -49,7 +50,8 @@ def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[st
 def _probe_info(probe: Probe, path: str) -> ProbeInfo:
     recording = probe.recording
     others = sorted({exchange.origin or "" for exchange in recording.exchanges} - {recording.origin, ""})
-    return ProbeInfo(probe.path.name, path, recording.evidence_id, probe.origin, len(probe.steps), tuple(others))
+    label = portable(probe.path.name)
+    return ProbeInfo(label, path, recording.evidence_id, probe.origin, len(probe.steps), tuple(others))
 
 
 def _deciding_settings(settings: Settings, kind: str | None, digests: Mapping[str, str]) -> dict[str, Json]:

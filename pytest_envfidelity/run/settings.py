@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.names import native
 from pytest_envfidelity.options import OPTIONS, Option
 
 
@@ -99,7 +100,7 @@ def _parse_text(option: Option, text: str, folder: Path) -> Any:
     if not text.strip():
         raise InputError(flag, "the value is empty", f"Give {kind}.")
     if option.is_path:
-        return folder / os.path.expanduser(text)  # noqa: PTH111 - Path.expanduser raises on `~name`
+        return folder / os.path.expanduser(native(text))  # noqa: PTH111 - Path.expanduser raises on `~name`
     if "|" in kind and text not in kind.split("|"):
         raise InputError(flag, f"{text!r} is not a choice", f"Use one of {kind.replace('|', ', ')}.")
     convert, expected = _KINDS.get(kind, (str, ""))

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import Literal, TypeAlias
 
 from pytest_envfidelity.compare.results import Step
+from pytest_envfidelity.core.names import portable
 from pytest_envfidelity.report.known.anchors import Anchor, Place, pair_places, places_of
 from pytest_envfidelity.report.known.file import Entry, KnownFile
 from pytest_envfidelity.report.known.observed import Mark, Observed
@@ -42,7 +42,11 @@ class Ledger:
         self, known: KnownFile, probes: Sequence[tuple[Path, Sequence[Step]]], *, database: bool, today: date
     ) -> None:
         self._known, self._today = known, today
-        self._paths = [path.absolute() for path, _ in probes]
+        self._folders = {path.parent for path, _ in probes}
+        self._paths = [PurePath(portable(str(path.absolute()))) for path, _ in probes]
+        self._endings = [[path.parts[start:] for start in range(len(path.parts))] for path in self._paths]
+        """The ends of each probe's path, longest first."""
+        self._sharing = Counter(ending for endings in self._endings for ending in endings)
         self._names = [[*(step.name for step in steps), *[DATABASE] * database] for _, steps in probes]
         self._places = [[*places_of(steps), *[Place(DATABASE, None)] * database] for _, steps in probes]
         self._numbers = self._entries_by_probe(database)
@@ -58,8 +62,7 @@ class Ledger:
         for number, entry in enumerate(self._known.steps):
             if database or entry["request"] != DATABASE:
                 by_name[_parts(entry["probe"])].append(number)
-        endings = [[path.parts[start:] for start in range(len(path.parts))] for path in self._paths]
-        return [next((by_name[ending] for ending in longest if ending in by_name), []) for longest in endings]
+        return [next((by_name[ending] for ending in endings if ending in by_name), []) for endings in self._endings]
 
     def verdict(self, slot: Slot, observed: Observed) -> Verdict | None:
         """What the file says of this result. None if it says nothing, and the result stands as it is."""
@@ -102,13 +105,8 @@ class Ledger:
 
     def _missing_probes(self) -> list[str]:
         """A probe that lies beside those of this run is only left to another run."""
-        folders = {path.parent for path in self._paths}
-        names = sorted({entry["probe"] for entry in self._known.steps})
-        return [
-            name
-            for name in names
-            if not any(os.path.lexists(folder.joinpath(*_parts(name)[-1:])) for folder in folders)
-        ]
+        beside = {(portable(path.name),) for folder in self._folders for path in folder.glob("*")}
+        return sorted({entry["probe"] for entry in self._known.steps if _parts(entry["probe"])[-1:] not in beside})
 
     def updated(self, tested: Mapping[Slot, Observed]) -> KnownFile:
         """The file as this run found things. What the run did not test stays."""
@@ -149,12 +147,9 @@ class Ledger:
 
     def _probe_name(self, probe: int) -> str:
         """The shortest end of its path that no other probe shares, and no shorter than the file has it."""
-        parts = self._paths[probe].parts
-        numbers = self._numbers[probe]
+        endings, numbers = self._endings[probe], self._numbers[probe]
         length = len(_parts(self._known.steps[numbers[0]]["probe"])) if numbers else 1
-        while sum(path.parts[-length:] == parts[-length:] for path in self._paths) > 1:
-            length += 1
-        return "/".join(parts[-length:])
+        return "/".join(next((end for end in endings[-length::-1] if self._sharing[end] == 1), endings[0]))
 
     def _entry(self, slot: Slot) -> Entry | None:
         return self._known.steps[self._entry_at[slot]] if slot in self._entry_at else None
@@ -198,11 +193,11 @@ class Ledger:
 
 
 def _parts(probe: str) -> tuple[str, ...]:
-    return PurePosixPath(probe.replace("\\", "/")).parts
+    return PurePosixPath(portable(probe).replace("\\", "/")).parts
 
 
-def _names_probe(pattern: Entry, path: Path) -> bool:
-    wanted = pattern.get("probe", "*")
+def _names_probe(pattern: Entry, path: PurePath) -> bool:
+    wanted = portable(pattern.get("probe", "*"))
     return path.name == wanted or fnmatchcase(path.as_posix(), f"*/{wanted}")
 
 
