@@ -56,5 +56,5 @@ def run(arguments: argparse.Namespace) -> int:
     return status
 
 
-def _print_failure(test_id: str, lines: list[str]) -> None:
-    print(f"FAILED {test_id}", *(f"  {line}" for line in lines), "", sep="\n")
+def _print_failure(status: str, test_id: str, lines: list[str]) -> None:
+    print(f"{status.upper()} {test_id}", *(f"  {line}" for line in lines), "", sep="\n")

@@ -6,13 +6,13 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core import pointer
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.report.inputs import rejects

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.text import printable
+from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.simulator.advice import advice_for, general_advice
@@ -65,7 +65,7 @@ def _tally(results: list[tuple[int, bool]]) -> Json:
 
 def coverage_text(document: Json) -> str:
     entities = sum(kind["entities"] for kind in document["types"])
-    lines = [f"State: {entities} entities of {len(document['types'])} types"]
+    lines = [f"State: {counted(entities, 'entity', 'entities')} of {counted(len(document['types']), 'type')}"]
     for side in ("reads", "writes"):
         counts = Counter(entry["served"] for entry in document[side])
         own = document["reproduced"][side]

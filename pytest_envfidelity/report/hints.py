@@ -16,6 +16,7 @@ from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core import pointer
 from pytest_envfidelity.core.clocks import ISO_TIME, instant_of
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import DAY
 
 HINTS = {
     "time-zone": "Looks like a time zone: one side may use local time where the other uses UTC.",
@@ -30,7 +31,6 @@ HINTS = {
 }
 
 _LONGEST_TEXT = 2000
-_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _DECIMAL = re.compile(r"-?\d{1,15}\.\d{1,15}", re.ASCII)
 _WORD_WITH_DIGIT = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]*+\d[A-Za-z0-9]*+")
 _MADE_UP = re.compile(r"[0-9a-f]{8}|\d\d:\d\d:\d\d|/[A-Za-z]*\d|#\d|id\W{1,4}[a-z]*\d", re.IGNORECASE)
@@ -69,7 +69,7 @@ def _scalar_hint(live: Json, env: Json, name: str, id_pairs: tuple[tuple[str, st
         return "ids" if is_epoch or _ID_NAME.search(name) or (str(live), str(env)) in id_pairs else None
     if not (isinstance(live, str) and isinstance(env, str)) or max(len(live), len(env)) > _LONGEST_TEXT:
         return None
-    if _DATE.match(live) and _DATE.match(env):
+    if DAY.match(live) and DAY.match(env):
         return _date_hint(live, env)
     if env in _misreadings(live) or live in _misreadings(env):
         return "encoding"

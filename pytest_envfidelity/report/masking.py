@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from urllib.parse import quote, unquote_plus
 
 from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.secrets import REDACTED, is_credential_header, is_secret_name
 
 _SHORTEST_ECHO = 6

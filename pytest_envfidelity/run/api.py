@@ -15,7 +15,7 @@ from pytest_envfidelity.core.files import write_atomically
 from pytest_envfidelity.options import OPTIONS
 from pytest_envfidelity.run.conclusion import Conclusion
 from pytest_envfidelity.run.garbage import collecting_seldom
-from pytest_envfidelity.run.outcome import Result
+from pytest_envfidelity.run.outcome import Result, Status
 from pytest_envfidelity.run.session import Run
 from pytest_envfidelity.run.settings import Settings, parse_settings
 
@@ -97,9 +97,13 @@ def run_all(
     *,
     html: Path | None = None,
     on_progress: Callable[[str], None] | None = None,
-    on_failure: Callable[[str, list[str]], None] | None = None,
+    on_failure: Callable[[Status, str, list[str]], None] | None = None,
 ) -> tuple[Conclusion, list[Result]]:
-    """Run every probe and write the outputs. `on_failure` gets a test's id and the lines that explain it."""
+    """Run every probe and write the outputs.
+
+    `on_failure` gets a test's status, its id and the lines that explain it. Of a probe's steps it gets only the first
+    error, since all later ones repeat it.
+    """
     outcomes, results = [], []
     pages = {"--html": html} if html else {}
     with collecting_seldom(), closing(Run(settings, Path.cwd(), own_environment=own is not None, pages=pages)) as run:
@@ -107,11 +111,14 @@ def run_all(
         for probe in run.probes:
             if on_progress:
                 on_progress(f"[{probe.index + 1}/{len(run.probes)}] {run.probe_ids[probe.index]}")
+            broken = False
             for position, tested in enumerate(run.replay(probe, environment, detail=bool(html))):
                 outcomes.append(tested.outcome)
                 results.append(tested.result)
-                if on_failure and tested.outcome["status"] in ("failed", "error"):
-                    on_failure(run.test_id((probe.index, position)), tested.lines)
+                status = tested.outcome["status"]
+                if on_failure and (status == "failed" or (status == "error" and not broken)):
+                    on_failure(status, run.test_id((probe.index, position)), tested.lines)
+                broken |= status == "error"
         conclusion = Conclusion(run, outcomes)
         conclusion.write()
     if html:

@@ -15,8 +15,8 @@ from pytest_envfidelity.run.settings import Settings
 NO_ENVIRONMENT = InputError(
     "--env-evidence",
     "is missing, so there is no environment to check",
-    "Give a capture to learn one from, or your own with --env-recording, --env-http, --env-app, --env-url "
-    "or an `environment` fixture in a conftest.py above the probes.",
+    "Give a capture to learn one from, or your own with --env-recording, --env-http, --env-app or --env-url. "
+    "Under pytest, an `environment` fixture in a conftest.py above the probes also does.",
 )
 
 

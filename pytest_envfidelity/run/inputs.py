@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_envfidelity.compare.results import Step
 from pytest_envfidelity.compare.steps import outline
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.manifest.read import read_manifest

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 from pytest_envfidelity.compare.results import DatabaseResult, Severity, StepResult
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.report.failure import database_lines, failure_lines
 from pytest_envfidelity.report.history import History

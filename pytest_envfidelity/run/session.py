@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from datetime import date
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.compare.runner import run_probe
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.report.history import NO_HISTORY, History, histories
 from pytest_envfidelity.report.known.file import KnownFile, read_known
@@ -50,7 +50,11 @@ class Run:
     ) -> None:
         """`pages` are the files that the caller will write, by option."""
         if not settings.probes:
-            raise InputError("--probe", "is missing, so there is nothing to compare", "Name a recording or a folder.")
+            raise InputError(
+                "--probe",
+                "is missing, so there is nothing to compare",
+                "Add --probe=PATH, a recording or a folder of them.",
+            )
         conflicts.check_options(settings)
         self.settings = _for_worker(settings, worker)
         self.inputs = Inputs(self.settings)

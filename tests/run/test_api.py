@@ -7,7 +7,7 @@ import pytest_envfidelity
 from pytest_envfidelity import Answer, InputError, check
 from pytest_envfidelity.cli.main import COMMANDS, main
 from pytest_envfidelity.options import OPTIONS
-from pytest_envfidelity.run.api import Keywords
+from pytest_envfidelity.run.api import Keywords, run_all
 from pytest_envfidelity.run.description import repeat_arguments
 from pytest_envfidelity.run.settings import Settings
 from tests.support import har_entry, read_json, write_har
@@ -88,3 +88,17 @@ def test_the_rerun_command_holds_no_credentials():
         db="postgresql://ann:opensesame@db.test/shop?password=opensesame",
     )
     assert "opensesame" not in " ".join(repeat_arguments(settings))
+
+
+def test_a_broken_environment_is_told_once_for_each_probe(samples):
+    class Broken:
+        def reset(self, probe):
+            raise OSError("down")
+
+        def answer(self, call): ...
+
+    told = []
+    settings = Settings(probes=(samples / "probe-har.json", samples / "probe-browser.json"))
+    conclusion, _ = run_all(settings, Broken(), on_failure=lambda status, *_: told.append(status))
+    assert told == ["error", "error"]
+    assert conclusion.report["summary"]["errors"] > 2

@@ -18,14 +18,14 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.clocks import ISO_TIME
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import UUID
 from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import decode_segment
 
 _ID_NAME = re.compile(r"(?:^|[_-])(?i:id|uid|uuid|guid|pk)s?$|[a-z](?:Id|ID|Uuid)s?$")
 _WRITTEN_DATE = r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4}"
-_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-_WHOLE = re.compile(f"{ISO_TIME.pattern}|{_WRITTEN_DATE}|{_UUID}")
+_WHOLE = re.compile(f"{ISO_TIME.pattern}|{_WRITTEN_DATE}|{UUID.pattern}")
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _VERSION = re.compile(r"v\d{1,2}")
 _PROSE = re.compile(r"[A-Z]?[a-z]+(?:[A-Z][a-z]{2,})*(?:Id|ID|By|At)?|[A-Z]+|[A-Za-z]{1,7}")
