@@ -10,6 +10,7 @@ from pytest_envfidelity.compare.alignment.aligner import Aligner
 from pytest_envfidelity.compare.alignment.recordings import aligner_for, own_calls
 from pytest_envfidelity.compare.alignment.shape import Shape, shape_of
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, NotServed
+from pytest_envfidelity.core.files import plain_name
 from pytest_envfidelity.core.messages import Answer, Call, Facts
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.read import find_recordings, read_recording
@@ -113,7 +114,7 @@ def _file_for(probe: Path, folder: Path, candidates: Sequence[Path]) -> Path:
 
 
 def _stem(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).stem
+    return Path(plain_name(path)).stem
 
 
 def _usable(recording: Recording) -> Recording:

@@ -9,13 +9,13 @@ from collections.abc import Iterable
 from pytest_envfidelity.core.authored import AuthoredCall
 from pytest_envfidelity.core.errors import InputError, Refused
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.patterns import NOT_IN_HEADER
 from pytest_envfidelity.core.secrets import REDACTED, is_credential_header
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.environments.wire.shell import as_typed
 
 _OPTION = "--env-send-header"
 _NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # These describe one connection or one framing of the body, so whoever sends the message sets them anew.
 PER_HOP = frozenset(
@@ -43,7 +43,7 @@ def authored(call: Call) -> Pairs:
 
 
 def _is_sendable(name: str, value: str) -> bool:
-    return bool(_NAME.fullmatch(name)) and not _CONTROL.search(value) and name.lower() not in PER_HOP
+    return bool(_NAME.fullmatch(name)) and not NOT_IN_HEADER.search(value) and name.lower() not in PER_HOP
 
 
 def encoded(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
@@ -69,7 +69,7 @@ def _parse(line: str) -> tuple[str, str]:
     if name.lower() in ("content-length", "transfer-encoding"):
         raise InputError(_OPTION, f"{name} is set for each call", "Leave it out.")
     value = as_typed(_VARIABLE.sub(_read_variable, template)).strip()
-    if _CONTROL.search(value):
+    if NOT_IN_HEADER.search(value):
         raise InputError(_OPTION, f"the value of {name} holds a line break or control character", "Remove it.")
     return name, value
 
