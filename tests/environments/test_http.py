@@ -193,7 +193,7 @@ def trickle(handler):
         time.sleep(0.02)
 
 
-@pytest.mark.parametrize("respond", [lambda handler: time.sleep(30), trickle], ids=["silent", "endless"])
+@pytest.mark.parametrize("respond", [lambda handler: time.sleep(5), trickle], ids=["silent", "endless"])
 def test_the_time_out_covers_the_whole_answer(respond):
     with http_server(respond) as server, pytest.raises(EnvironmentFailure, match=r"timed out.* 0.2 s"):
         HttpEnvironment(server.url, timeout=0.2).answer(GET)
