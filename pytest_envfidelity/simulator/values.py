@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import string
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from operator import ne
 from types import MappingProxyType
@@ -33,7 +33,7 @@ UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _TOKEN = re.compile(r"[0-9a-fA-F]{12,}|(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9]{10,}|(?:[a-z]*[A-Z]){4}[A-Za-z]*")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T .]\d\d:)")
 _ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
-_CONTAINERS = (dict, list)
+CONTAINERS = (dict, list)
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
 _SIZED = (str, dict, list)
 _NUMBERS = (int, float)
@@ -71,7 +71,7 @@ def is_key(value: Json) -> bool:
 
 
 def is_scalar(value: Json) -> bool:
-    return not isinstance(value, _CONTAINERS)
+    return not isinstance(value, CONTAINERS)
 
 
 def is_blank(value: Json) -> bool:
@@ -102,7 +102,7 @@ def has_array(value: Json) -> bool:
 
 def frozen(value: Json) -> Hashable:
     """A hashable twin that keeps true apart from 1."""
-    if not isinstance(value, _CONTAINERS):
+    if not isinstance(value, CONTAINERS):
         return (bool, value) if type(value) is bool else value
     if isinstance(value, list):
         return tuple(map(frozen, value))
@@ -144,9 +144,9 @@ def planted(root: Json, place: Place, value: Json) -> Json:
 
 def leaves(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
     """Every scalar, with its place."""
-    if isinstance(value, _CONTAINERS):
+    if isinstance(value, CONTAINERS):
         for step, member in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(member, _CONTAINERS):
+            if isinstance(member, CONTAINERS):
                 yield from leaves(member, (*place, step))
             elif member is not ABSENT:
                 yield (*place, step), member
@@ -160,7 +160,7 @@ def texts_in(value: Json) -> set[str]:
     for each in pending:
         if isinstance(each, str):
             found.add(each)
-        elif isinstance(each, _CONTAINERS):
+        elif isinstance(each, CONTAINERS):
             pending += each.values() if isinstance(each, dict) else each
     return found
 
@@ -215,7 +215,7 @@ def spread(items: Sequence[T], count: int) -> Sequence[T]:
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
+    groups: defaultdict[K, list[T]] = defaultdict(list)
     for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
+        groups[key(item)].append(item)
+    return dict(groups)

@@ -210,15 +210,17 @@ def _variables(operation: _Operation, sent: Json) -> dict[str, Json]:
 def _arguments(field: _Field, variables: dict[str, Json]) -> Json:
     import graphql
 
-    def defined(value: Json) -> Json:
-        if isinstance(value, dict):
-            return {name: defined(member) for name, member in value.items() if member is not graphql.Undefined}
-        if isinstance(value, list):
-            return [defined(item) for item in value]
-        return None if value is graphql.Undefined else value
-
     nodes = field.node.arguments or ()
-    return defined({node.name.value: graphql.value_from_ast_untyped(node.value, variables) for node in nodes})
+    sent = {node.name.value: graphql.value_from_ast_untyped(node.value, variables) for node in nodes}
+    return _without(graphql.Undefined, sent)
+
+
+def _without(undefined: object, value: Json) -> Json:
+    if isinstance(value, dict):
+        return {name: _without(undefined, member) for name, member in value.items() if member is not undefined}
+    if isinstance(value, list):
+        return [_without(undefined, item) for item in value]
+    return None if value is undefined else value
 
 
 def _is_error(value: Json) -> bool:

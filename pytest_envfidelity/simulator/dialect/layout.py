@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
@@ -20,7 +21,7 @@ LINKED_ID = "^id"
 """The id of an entity that shows it only at the end of a link to itself."""
 _PAYLOADS = ("payload", "result", "properties")
 _IDENTITIES = ("id", "_id", "sys", "metadata", "meta", "_meta")
-_SIZES = ("totalcount", "totalitems")
+_SIZES = frozenset({"totalcount", "totalitems"})
 
 
 @dataclass(eq=False, slots=True)
@@ -53,6 +54,7 @@ class Layout:
                 self._learn_id_name(event.request.segments[-1], event.reply.body)
         self._rank = {name: rank for rank, name in enumerate(self._id_names)}
         self._is_id = Memo[str, bool](lambda name: squash(name) in self._rank)
+        self._may_name = Memo(self._is_like_a_name)
 
     def _learn_id_name(self, segment: str, body: Json) -> None:
         if segment.isdigit() or is_token(segment):
@@ -72,12 +74,11 @@ class Layout:
 
     def is_named(self, members: dict[str, Json]) -> bool:
         """Whether any member might identify the object."""
-        return any(
-            is_key(value)
-            and (squash(name) in self._rank or last_word(name) == "id" or squash(name) in conventions.NATURAL_KEYS)
-            for name, value in members.items()
-            if not name.startswith(OUTER)
-        )
+        return any(map(is_key, map(members.get, filter(self._may_name.__getitem__, members))))
+
+    def _is_like_a_name(self, name: str) -> bool:
+        is_usual = self._is_id[name] or last_word(name) == "id" or squash(name) in conventions.NATURAL_KEYS
+        return is_usual and not name.startswith(OUTER)
 
     def flatten(self, members: dict[str, Json], wrapper: str = "") -> Flat:
         """`wrapper` is a member that is known to hold the entity."""
@@ -94,10 +95,12 @@ class Layout:
         objects = {name: value for name, value in members.items() if isinstance(value, dict)}
         wrappers = [wrapper] if wrapper in objects else self._wrappers(members, objects) if objects and not at else []
         groups = wrappers or (self._groups(members, objects) if objects else [])
-        carriers = {name: self._carrier(value) for name, value in objects.items() if name not in groups}
-        opened = {name for name in carriers if carriers[name] or _only_counts(name, objects[name])}
+        opened: dict[str, str | None] = {}
+        for name, value in objects.items():
+            if name not in groups and ((carrier := self._carrier(value)) or _only_counts(name, value)):
+                opened[name] = carrier
         if not (at or groups or opened):
-            flat.fields, flat.places = members, {name: (name,) for name in members}
+            flat.fields, flat.places = members, _own_places(tuple(members))
             return
         for name in wrappers:
             self._lift(members[name], (*at, name), flat)
@@ -108,7 +111,7 @@ class Layout:
             if name in groups:
                 continue
             if name in opened:
-                if carrier := carriers[name]:
+                if carrier := opened[name]:
                     flat.add(name, (*at, name, carrier), value[carrier])
                 for other in value:
                     if other != carrier:
@@ -121,9 +124,10 @@ class Layout:
     def _wrappers(self, members: dict[str, Json], objects: dict[str, Json]) -> list[str]:
         """The members that hold the entity, where the object itself has no name."""
         names = [name for name in objects if name in conventions.ENTITY_WRAPPERS]
-        if not self.is_named(members) and names:
-            names[:0] = [name for name in self._identities(objects) if name not in names]
-        if not any(self.is_named(objects[name]) for name in names) or self.is_named(members):
+        if not names or self.is_named(members):
+            return []
+        names[:0] = [name for name in self._identities(objects) if name not in names]
+        if not any(self.is_named(objects[name]) for name in names):
             return []
         return sorted(names, key=lambda name: not self.is_named(objects[name]))
 
@@ -171,9 +175,14 @@ class Layout:
         return None
 
 
+@lru_cache(maxsize=1024)
+def _own_places(names: tuple[str, ...]) -> dict[str, Place]:
+    return {name: (name,) for name in names}
+
+
 def _only_counts(name: str, members: dict[str, Json]) -> bool:
     """A connection of which only the size was selected, or a `_count` of related entities."""
-    counts = name == "_count" or all(squash(member) in _SIZES for member in members)
+    counts = name == "_count" or _SIZES.issuperset(map(squash, members))
     return bool(members) and counts and all(type(value) is int for value in members.values())
 
 

@@ -16,7 +16,6 @@ from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.simulator.conventions import READ_VERBS
 from pytest_envfidelity.simulator.dialect.parameters import Name, Variant, flattened, role_of
 from pytest_envfidelity.simulator.dialect.rison import from_rison
-from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, as_list, frozen, grouped
 from pytest_envfidelity.simulator.words import words
 
@@ -75,8 +74,9 @@ class Request:
 
     def __post_init__(self) -> None:
         tree = nested(self.query) if self.query else _NO_ARGUMENTS
-        names = dict(self.renamed)
-        self.options = {names.get(name, name): value for name, value in tree.items()} if names else tree
+        if self.renamed:
+            tree = {dict(self.renamed).get(name, name): value for name, value in tree.items()}
+        self.options = tree
         """The query as a tree."""
         sent = {str(index): item for index, item in enumerate(self.body)} if isinstance(self.body, list) else self.body
         self.arguments = self.options if not isinstance(sent, dict) else self.options | sent if tree else sent
@@ -93,16 +93,22 @@ class Request:
             self.selection,
         )
 
-    @cached_property
+    @property
     def parameters(self) -> dict[Name, Json]:
         """The arguments by their paths."""
-        return dict(flattened(self.arguments, ())) if self.arguments else {}
+        return self._parameters if self.arguments else {}
 
     @cached_property
+    def _parameters(self) -> dict[Name, Json]:
+        return dict(flattened(self.arguments, ()))
+
+    @property
     def variant(self) -> Variant:
         """In the body of a write, `fields`, `format` or `details` is data."""
-        if not self.arguments and not self.selection:
-            return ()
+        return self._variant if self.query or self.selection or (self.arguments and self._may_read) else ()
+
+    @cached_property
+    def _variant(self) -> Variant:
         sent = self.parameters.items() if self._may_read else flattened(self.options, ())
         shaping = [(name, frozen(value)) for name, value in sent if role_of(name) in ("fields", "expand", "detail")]
         return (*sorted(shaping, key=lambda pair: pair[0]), *[((name,), below) for name, below in self.selection])
@@ -114,7 +120,7 @@ class Request:
         return self.method == "GET"
 
 
-@struct
+@dataclass(slots=True)
 class Reply:
     """The outcome of one operation. The body of a failure is the whole message; `raw` is a body that is not JSON."""
 

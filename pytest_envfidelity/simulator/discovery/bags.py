@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator import conventions
@@ -16,7 +16,7 @@ from pytest_envfidelity.simulator.dialect.parameters import Variant
 from pytest_envfidelity.simulator.dialect.subjects import Subject, find_subject
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.values import as_list, dig, grouped, is_key, is_scalar, name_at, nothing
+from pytest_envfidelity.simulator.values import CONTAINERS, as_list, dig, grouped, is_key, name_at, nothing
 from pytest_envfidelity.simulator.words import noun, squash, words
 
 _DEEPEST = 3
@@ -60,7 +60,7 @@ class Bag:
 
     @cached_property
     def fields(self) -> dict[str, None]:
-        return dict.fromkeys(name for row in self.rows for name in row.flat.fields)
+        return dict.fromkeys(chain.from_iterable(row.flat.fields for row in self.rows))
 
     @cached_property
     def own_fields(self) -> set[str]:
@@ -134,7 +134,7 @@ def _add_rows(rows: list[Row], event: Event, flats: Iterable[Flat]) -> list[Row]
     """Returns the new ones. Neighbours mostly have their fields in the same places, and then share those."""
     start = len(rows)
     for flat in flats:
-        if rows and flat.places == rows[-1].flat.places:
+        if rows and flat.places is not rows[-1].flat.places and flat.places == rows[-1].flat.places:
             flat.places = rows[-1].flat.places
         rows.append(Row(event, flat))
     return rows[start:]
@@ -155,7 +155,7 @@ def _gather_embedded(bag: Bag, layout: Layout, depth: int) -> None:
     plain: set[str] = set()
     for row in bag.rows:
         for name, value in row.flat.fields.items():
-            if value and not is_scalar(value) and name not in plain:
+            if value and isinstance(value, CONTAINERS) and name not in plain:
                 flats = [layout.flatten(item) for item in as_list(value) if isinstance(item, dict)]
                 if not all(LINKED_ID in flat.fields or layout.is_named(flat.fields) for flat in flats):
                     plain.add(name)

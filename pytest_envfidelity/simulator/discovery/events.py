@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from zlib import crc32
 
+from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import SAFE_METHODS
 from pytest_envfidelity.recording.model import Recording
@@ -47,11 +48,15 @@ class Timeline:
 def read_timeline(capture: Recording) -> Timeline:
     events: list[Event] = []
     asked: set[tuple[str, str, int]] = set()
+    bodies: dict[bytes, Body] = {}
     for exchange, call, answer in capture.answered:
         line = (call.method, call.target, crc32(call.body.data))
         if answer.status < 200 or answer.status == 304 or (len(events) > _AMPLE and line in asked):
             continue
         asked.add(line)
+        twin = bodies.setdefault(answer.body.data, answer.body)  # one parsed value serves equal answers
+        if twin is not answer.body and twin.data and twin.content_type == answer.body.content_type:
+            answer = replace(answer, body=twin)
         opened = open_call(call)
         for request, reply in zip(opened.requests, opened.replies(answer), strict=True):
             events.append(Event(len(events), exchange.ordinal, request, reply, Route(request.method, ())))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.contained import attempt, contained
@@ -16,8 +16,10 @@ from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.discovery.events import removes
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store, Table
-from pytest_envfidelity.simulator.structs import Memo
 from pytest_envfidelity.simulator.values import ABSENT, grouped, is_blank, leaves, text
+
+_SNAPSHOT_ROWS = 100_000
+"""How many records the snapshots that are kept may hold together."""
 
 
 class Life:
@@ -90,7 +92,7 @@ def _changes(entity: Entity, born: int, acts: list[Act]) -> dict[int, Record]:
         last_shown[bag] = row.record
         index = bisect_right(touched, epoch)
         written = touched[index - 1] if index else 0
-        lacking = dict.fromkeys((name for name in bag.fields if name not in row.flat.fields), ABSENT)
+        lacking = {name: ABSENT for name in bag.fields if name not in row.flat.fields}
         for name, value in (row.record | lacking).items():
             held, since = current.get(name, (ABSENT, -1))
             if since < 0 or (held is ABSENT and since == epoch and value is not ABSENT):
@@ -141,11 +143,12 @@ class History:
                 act.after.append(self.lives[entity.kind][(act.successor or entity).key].at(act.event.epoch + 1) or {})
         self.deletes = grouped((act for act in self.acts if act.effect == "delete"), lambda act: act.kind)
         self.creates = grouped((act for act in self.acts if act.effect == "create"), lambda act: act.kind)
-        self._snapshots = Memo(partial(_Snapshot, self.lives))
+        kept = _SNAPSHOT_ROWS // (sum(map(len, self.lives.values())) + 1) + 4
+        self._snapshot = lru_cache(maxsize=kept)(partial(_Snapshot, self.lives))
 
     def at(self, epoch: int) -> Store:
         """A store of its own, as things stood after that many writes."""
-        return Store(self._snapshots[epoch])
+        return Store(self._snapshot(epoch))
 
     def versions(self, kind: EntityType) -> list[tuple[int, Record]]:
         """Every record that an entity of the type has had, with its first epoch."""

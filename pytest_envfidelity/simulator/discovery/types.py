@@ -48,12 +48,12 @@ class _Cluster:
             known = self.known.setdefault(key, {})
             self.keys[key] = row.flat.fields.get(self.kind.key[0]) if self.kind.key else None
             for name, value in row.flat.fields.items():
-                if value and type(value) is str and value not in known.setdefault(name, set()):
-                    known[name].add(value)
+                if type(value) is str and value and value not in known.get(name, ()):
+                    known.setdefault(name, set()).add(value)
                     self.holders[name, value] += 1
 
     def _key(self, row: Row) -> str:
-        return "/".join(text(row.flat.fields.get(name)) for name in self.kind.key)
+        return "/".join(map(text, map(row.flat.fields.get, self.kind.key)))
 
     def affinity(self, bag: Bag, has_own_id: bool) -> float:
         """Above zero if the bag is of this type."""

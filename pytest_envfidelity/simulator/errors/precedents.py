@@ -108,22 +108,7 @@ class Precedent:
         if sent.selection:
             named = named | {sent.segments[-1]: request.segments[-1]}
 
-        def rewritten(value: Json) -> Json:
-            for recorded, current in trees:
-                if recorded == value and type(recorded) is type(value):
-                    return current
-            if isinstance(value, dict):
-                if old.other and fault.other and old.other_kind and _is_entity(value, old.other, old.other_kind):
-                    return {name: each for name, each in fault.other.items() if name[0] not in "^~"}
-                return {
-                    named[name] if name in named and is_named_after_field(name, each) else name: rewritten(each)
-                    for name, each in value.items()
-                }
-            if isinstance(value, list):
-                return [rewritten(item) for item in value]
-            return _in_sentence(value, swaps) if isinstance(value, str) else value
-
-        return reply.with_body(rewritten(reply.body))
+        return reply.with_body(_Rewrite(old, fault, trees, named, swaps)(reply.body))
 
     def _members_for(self, topic: _Topic) -> dict[str, str]:
         """New names for the members of the error."""
@@ -210,6 +195,33 @@ class Precedent:
         if is_scalar(old.value) and old.value is not ABSENT and fault.value is not ABSENT:
             swaps[text(old.value)] = text(fault.value)
         return swaps
+
+
+class _Rewrite(NamedTuple):
+    """Turns the body of the error for one fault into that for another."""
+
+    old: Fault
+    new: Fault
+    trees: list[tuple[Json, Json]]
+    """Parts of the recorded call that the error may repeat whole, each with its counterpart."""
+    members: dict[str, str]
+    words: dict[str, str]
+
+    def __call__(self, value: Json) -> Json:
+        old, new, trees, members, swaps = self
+        for recorded, current in trees:
+            if recorded == value and type(recorded) is type(value):
+                return current
+        if isinstance(value, str):
+            return _in_sentence(value, swaps)
+        if not isinstance(value, dict):
+            return list(map(self, value)) if isinstance(value, list) else value
+        if old.other and new.other and old.other_kind and _is_entity(value, old.other, old.other_kind):
+            return {name: each for name, each in new.other.items() if name[0] not in "^~"}
+        return {
+            members[name] if name in members and is_named_after_field(name, each) else name: self(each)
+            for name, each in value.items()
+        }
 
 
 def _is_entity(value: dict[str, Json], record: Record, kind: EntityType) -> bool:

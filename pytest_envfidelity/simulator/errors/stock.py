@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json, type_name
@@ -158,21 +158,23 @@ class Stock:
         if old is None or new is None:
             return None
         reply, pattern = base.reworded(fault, request), re.compile(old.pattern(fault))
-
-        def swapped(value: Json) -> Json:
-            if isinstance(value, dict):
-                members = {name: swapped(member) for name, member in value.items()}
-                is_complaint = any(isinstance(each, str) and pattern.search(each) for each in value.values())
-                return _detailed(members, new, fault) if is_complaint else members
-            if isinstance(value, list):
-                return list(map(swapped, value))
-            if old.code and value == old.code:
-                return new.code
-            return pattern.sub(lambda _: new.filled(fault), value) if isinstance(value, str) else value
-
+        swapped = partial(_swapped, pattern, old, new, fault)
         if reply.raw is not None and reply.raw.kind == "text":
             return replace(reply, raw=Body(swapped(reply.raw.text), reply.raw.content_type))
         return reply.with_body(swapped(reply.body))
+
+
+def _swapped(pattern: re.Pattern[str], old: Phrase, new: Phrase, fault: Fault, value: Json) -> Json:
+    """With the new phrase wherever the pattern finds the old one."""
+    if isinstance(value, dict):
+        members = {name: _swapped(pattern, old, new, fault, member) for name, member in value.items()}
+        is_complaint = any(isinstance(each, str) and pattern.search(each) for each in value.values())
+        return _detailed(members, new, fault) if is_complaint else members
+    if isinstance(value, list):
+        return [_swapped(pattern, old, new, fault, item) for item in value]
+    if old.code and value == old.code:
+        return new.code
+    return pattern.sub(lambda _: new.filled(fault), value) if isinstance(value, str) else value
 
 
 def with_message(reply: Reply, message: str) -> Reply:

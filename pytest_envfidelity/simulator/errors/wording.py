@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
@@ -41,14 +42,18 @@ class Wording:
         return bool(signs and re.search(signs.replace(" ", "|"), self.gist.lower()))
 
     def names(self, *names: str) -> bool:
-        spelled = {each for name in names for form in (name, stem(name)) for each in spellings(without_id(form))}
-        return bool(whole_words(self.gist, spelled))
+        return any(whole_words(self.gist, _spellings_of(name)) for name in names)
 
     def shows(self, value: Json) -> bool:
         return is_key(value) and len(text(value)) > 1 and bool(whole_words(self.gist, [text(value)]))
 
     def lists(self, value: Json) -> bool:
         return bool(whole_words(self.whole, [text(value)]))
+
+
+@lru_cache(maxsize=4096)
+def _spellings_of(name: str) -> frozenset[str]:
+    return frozenset((*spellings(without_id(name)), *spellings(without_id(stem(name)))))
 
 
 def _texts(value: Json, sent: Json) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import field
 from functools import lru_cache
 from itertools import pairwise, product
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -100,7 +101,10 @@ def sort_records(
     records: list[Record], keys: Sequence[SortKey], kind: EntityType, store: Store, collation: Collation
 ) -> list[Record]:
     for key in reversed(keys) if len(records) > 1 else ():
-        records = sorted(records, key=_ranking(key.path, kind, store, collation), reverse=key.descending)
+        name, *below = key.path
+        are_whole = not (below or name in kind.links) and {type(each.get(name)) for each in records} == {int}
+        rank = itemgetter(name) if are_whole else _ranking(key.path, kind, store, collation)
+        records = sorted(records, key=rank, reverse=key.descending)
     return records
 
 
@@ -139,7 +143,8 @@ class DefaultOrder:
     listed: dict[str, int] = field(default_factory=dict)
 
     def arrange(self, records: list[Record], kind: EntityType, store: Store, collation: Collation) -> list[Record]:
-        if len(records) > 1 and (self.listed or self.newest_first):
+        is_by_number = self.keys and self.keys[0].path == kind.key and type(kind.example(kind.key[0])) is int
+        if (self.listed or self.newest_first) and (kind.scope or not is_by_number):  # else there are no ties
             unlisted = -1 if self.newest_first else len(self.listed)
             stored = records[::-1] if self.newest_first else records
             records = sorted(stored, key=lambda record: self.listed.get(record[KEY], unlisted))

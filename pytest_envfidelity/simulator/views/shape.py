@@ -204,7 +204,9 @@ def learn_shape(bag: Bag, history: History) -> Shape:
     lives = history.lives[kind]
     rows = [row for row in bag.rows if row.key is not None]
     stored = [lives[row.key or ""].at(row.event.epoch + (not bag.is_read)) or row.record for row in rows]
-    places = {name: place for row in reversed(rows) for name, place in row.flat.places.items()}
+    places: dict[str, Place] = {}
+    for row in reversed(rows):
+        places |= row.flat.places
     shown: dict[str, dict[str, tuple[Json, Json]]] = {}
     for row, record in zip(rows, stored, strict=True):
         if not row.record.items() <= record.items() or len(row.flat.places) < len(places):
@@ -213,21 +215,22 @@ def learn_shape(bag: Bag, history: History) -> Shape:
                 if held != seen and (seen is not ABSENT or name not in row.flat.fields):
                     shown.setdefault(record[KEY], {})[name] = (held, seen)
     pairs = spread(list(zip(rows, stored, strict=True)), 60)
+    given, records = [row.flat.fields | row.record for row, _ in pairs], [record for _, record in pairs]
     slots = []
     for name in (name for name in bag.fields if name in places):
-        seen = [row.record.get(name, row.flat.fields.get(name, ABSENT)) for row, _ in pairs]
+        seen = [each.get(name, ABSENT) for each in given]
         child = bag.children.get(name)
         inner = learn_shape(child, history) if child and child.kind and name in kind.links else None
-        slot = _slot(name, places[name], seen, [record.get(name, ABSENT) for _, record in pairs], inner)
+        slot = _slot(name, places[name], seen, [record.get(name, ABSENT) for record in records], inner)
         if not inner and name not in kind.links and (slot.varies or len(rows) < 3 or isinstance(slot.filler, dict)):
-            slot = _with_examples(kind, slot, [(record, value) for (_, record), value in zip(pairs, seen, strict=True)])
+            slot = _with_examples(kind, slot, zip(records, seen, strict=True))
         slots.append(slot)
     if len({row.key for row in rows}) == 1:
         slots = [slot if squash(slot.name) in TYPE_MEMBERS else _from_one_entity(slot) for slot in slots]
     return Shape(kind, tuple(slots), shown)
 
 
-def _with_examples(kind: EntityType, slot: Slot, shown: list[Example]) -> Slot:
+def _with_examples(kind: EntityType, slot: Slot, shown: Iterable[Example]) -> Slot:
     examples = tuple({record[KEY]: (record, value) for record, value in shown if value is not ABSENT}.values())[:6]
     unsteady = dict.fromkeys(place for record, value in examples for place in unshared(record.get(slot.name), value))
     return replace(slot, examples=examples, analogy=Analogy(kind, examples, slot.filler), unsteady=tuple(unsteady))
@@ -241,7 +244,7 @@ def _from_one_entity(slot: Slot) -> Slot:
 
 def _slot(name: str, place: Place, seen: list[Json], held: list[Json], inner: Shape | None) -> Slot:
     present = [value for value in seen if value is not ABSENT]
-    varies = any(value != present[0] for value in present)
+    varies = bool(present) and present.count(present[0]) < len(present)
     filler = (
         commonest(spread(present, 12 if isinstance(present[0], dict) else 60)) if varies else next(iter(present), None)
     )
@@ -250,7 +253,8 @@ def _slot(name: str, place: Place, seen: list[Json], held: list[Json], inner: Sh
     required = len(present) == len(seen)
     blanks: tuple[Json, ...] = (None, [])
     omitted = () if required else tuple(blank for blank in blanks if blank not in present)
-    unlike = [(stored, value) for stored, value in zip(held, seen, strict=True) if stored not in (value, ABSENT)]
+    pairs = zip(held, seen, strict=True) if held != seen else ()
+    unlike = [(stored, value) for stored, value in pairs if stored not in (value, ABSENT)]
     if not unlike:
         return Slot(name, place, filler, required, varies, inner, omitted=omitted)
     alike = {frozen(stored) for stored, value in zip(held, seen, strict=True) if stored == value}

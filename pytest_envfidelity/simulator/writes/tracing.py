@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import product
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType
+from pytest_envfidelity.simulator.structs import Memo
 from pytest_envfidelity.simulator.values import (
     frozen,
     is_date,
@@ -37,11 +39,11 @@ class TemplateFinder:
     def _spelled(self) -> list[dict[Source, str]]:
         """For each sample, the text that each source gives."""
         kind, found = self._kind, []
-        paths = sorted(_paths(kind, depth=2), key=len)
+        sources = list(map(Source, sorted(_paths(kind, depth=2), key=len)))
         for record, store in self._samples:
             spelled = {}
-            for path in paths:
-                value = Source(path).value(kind, record, store)
+            for source in sources:
+                path, value = source.path, source.value(kind, record, store)
                 if isinstance(value, list) and len(path) == 1:
                     spelled[Source(path, "count")] = str(len(value))
                 elif is_key(value) and not is_url(value):
@@ -51,16 +53,20 @@ class TemplateFinder:
         own = [each for each in found[0] if len(each.path) == 1] if len({r[KEY] for r, _ in self._samples}) > 3 else []
         links = {*kind.links, *kind.parents.values()}
         idle = {each for each in own if each.path[0] not in links and len({one.get(each) for one in found}) == 1}
-        return [{source: spelled for source, spelled in one.items() if source not in idle} for one in found]
+        for one, source in product(found, idle):
+            del one[source]
+        return found
 
     def find(self, name: str, samples: Sequence[Sample], barred: Collection[str]) -> Template | None:
         """A template that spells the field for most of these samples, from fields that are not `barred`."""
         wanted = {id(record) for record, _ in samples if record.get(name)}
         cases = [index for index, (record, _) in enumerate(self._samples) if id(record) in wanted]
+        whole = {case: " ".join([text(leaf) for _, leaf in leaves(self._samples[case][0][name])]) for case in cases}
+        form_of = Memo(partial(self._form, name, whole, barred))
         best, best_hits = Template(self._kind, ()), list[int]()
         for _ in range(3):
             missed = [index for index in cases if index not in best_hits]
-            forms = (self._form(name, index, cases, barred) for index in dict.fromkeys((*missed[-2:], *missed[:1])))
+            forms = (form_of[index] for index in dict.fromkeys((*missed[-2:], *missed[:1])))
             options = [
                 self._with(best, form) for form in {frozen(each): each for each in forms}.values() if holes_in(form)
             ]
@@ -74,12 +80,12 @@ class TemplateFinder:
     def _with(self, template: Template, form: Json) -> Template:
         return Template(self._kind, tuple(sorted((*template.forms, form), key=lambda each: -len(holes_in(each)))))
 
-    def _form(self, name: str, index: int, cases: list[int], barred: Collection[str]) -> Json:
-        value = self._samples[index][0][name]
-        whole = {case: " ".join(text(leaf) for _, leaf in leaves(self._samples[case][0][name])) for case in cases}
+    def _form(self, name: str, whole: Mapping[int, str], barred: Collection[str], index: int) -> Json:
+        """`whole` is the field's text in each of the samples that count."""
+        value, cases = self._samples[index][0][name], list(whole)
         chosen: dict[str, tuple[int, Source]] = {}
         for source, spelled in self._spelled[index].items():
-            if spelled and spelled in whole[index] and source.path[0] not in barred:
+            if spelled in whole[index] and spelled and source.path[0] not in barred:
                 support = sum(self._spelled[case].get(source, "\0") in whole[case] for case in cases)
                 rival, held = chosen.get(spelled, (min(len(cases), 2) - 1, source))
                 is_plainer = source.spelling == "plain" != held.spelling and len(source.path) <= len(held.path)
