@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from pytest_envfidelity.core.errors import NotServed, Refused
-from pytest_envfidelity.core.messages import Answer, Call, Facts, Generated, Source
+from pytest_envfidelity.core.messages import SAFE_METHODS, Answer, Call, Facts, Generated, Source
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.engine import perform
 from pytest_envfidelity.simulator.model import Model, Verdict
@@ -103,7 +103,7 @@ def reach_of(model: Model, store: Store, call: Call) -> frozenset[EntityType]:
     for request in model.dialect.open(call).requests:
         route = model.router.match(request.method, request.segments)
         if route is None:
-            reach |= frozenset(() if request.method in ("GET", "HEAD", "OPTIONS") else model.kinds)
+            reach |= frozenset(() if request.method in SAFE_METHODS else model.kinds)
         elif route not in model.reads:
             operation, turn = model.operations[route], Turn(request, store.fork(), call.started or model.clock)
             with suppress(Refused):

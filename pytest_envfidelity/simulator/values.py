@@ -45,6 +45,11 @@ def nothing() -> Mapping[Any, Any]:
     return _NOTHING
 
 
+def constant(value: T, _: object) -> T:
+    """For `partial`: a rule that gives the same whatever it is asked about."""
+    return value
+
+
 def text(value: Json) -> str:
     """A scalar as a URL would spell it."""
     if isinstance(value, str):

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from pytest_envfidelity.core.errors import Refused
 from pytest_envfidelity.simulator.clocks import instant
 from pytest_envfidelity.simulator.values import map_scalars
 from tests.simulator.client import Client
@@ -318,3 +319,31 @@ def test_long_numbers_and_trimmed_clocks_are_told_as_generated(tmp_path):
     entries = [har_entry("GET /notes", rows), har_entry("POST /notes", made, 201, sent={"title": "Reed"})]
     generated = Client.of(tmp_path, entries).answer("POST /notes", {"title": "Rush"}).facts.generated
     assert {each.pointer: each.kind for each in generated} == {"/id": "integer", "/created": "trimmed-clock"}
+
+
+@pytest.mark.parametrize(
+    ("recorded", "answered", "sent", "expected"),
+    [
+        ({"title": "Reed"}, note(3, "Reed"), [], []),
+        ([{"title": "Reed"}], [note(3, "Reed")], [], []),
+        ({"notes": [{"title": "Reed"}]}, {"notes": [note(3, "Reed")]}, {"notes": []}, {"notes": []}),
+        ([{"title": "Reed"}], [3], [], []),
+    ],
+)
+def test_an_empty_batch_creates_nothing(tmp_path, recorded, answered, sent, expected):
+    entries = notes(har_entry("POST /notes", answered, 201, sent=recorded), har_entry("GET /notes/3", note(3, "Reed")))
+    client = Client.of(tmp_path, entries)
+    before = client("GET /notes")
+    answer = client.answer("POST /notes", sent)
+    assert (answer.status, answer.body.value, answer.facts.source) == (201, expected, "guessed")
+    assert client("GET /notes") == before
+    with pytest.raises(Refused, match="empty batch"):
+        Client.of(tmp_path, entries, "confirmed").answer("POST /notes", sent)
+
+
+def test_an_empty_batch_deletes_nothing(tmp_path):
+    entries = notes(har_entry("DELETE /notes", status=204, sent=[2]), har_entry("GET /notes/2", {"error": "Gone"}, 404))
+    client = Client.of(tmp_path, entries)
+    before = client("GET /notes")
+    assert client.answer("DELETE /notes", []).status == 204
+    assert client("GET /notes") == before

@@ -17,6 +17,8 @@ OUTER = "~"
 """Marks a field that stands outside the object that holds the entity's id."""
 HIDDEN = "^"
 """Marks a field that we keep and no answer shows."""
+MARKS = (HIDDEN, OUTER)
+"""A field without either is one of the entity's own members."""
 LINKED_ID = "^id"
 """The id of an entity that shows it only at the end of a link to itself."""
 _PAYLOADS = ("payload", "result", "properties")

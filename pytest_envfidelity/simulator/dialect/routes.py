@@ -228,13 +228,18 @@ class Router:
 
     def __init__(self, routes: Iterable[Route]) -> None:
         self._root = _Node()
+        self._literal: dict[Template, _Node] = {}
         for route in routes:
             node = self._root
             for segment in route.template:
                 node = node.children.setdefault(segment, _Node())
             node.routes[route.method] = route
+            if None not in route.template:
+                self._literal[route.template] = node
 
     def match(self, method: str, segments: tuple[str, ...]) -> Route | None:
+        if segments in self._literal:
+            return self._literal[segments].routes.get(method)
         untried = [(self._root, 0)]
         while untried:
             node, depth = untried.pop()

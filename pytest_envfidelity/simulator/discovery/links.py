@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pytest_envfidelity.simulator.contained import attempt, contained
 from pytest_envfidelity.simulator.conventions import ID_NAMES, PEOPLE
-from pytest_envfidelity.simulator.dialect.layout import HIDDEN, OUTER
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN, MARKS
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
@@ -31,7 +31,7 @@ def find_plain_links(catalog: Catalog) -> None:
 
 def _link_fields(kind: EntityType, holders: dict[str, list[_Holder]], key_too: bool) -> None:
     for name, examples in kind.examples.items():
-        if name in kind.links or ((name,) == kind.key and not key_too) or name[:1] in (HIDDEN, OUTER):
+        if name in kind.links or ((name,) == kind.key and not key_too) or name[:1] in MARKS:
             continue
         values = [value for example in examples for value in as_list(example) if value not in (0, "")]
         if values and all(map(is_key, values)):
@@ -225,7 +225,7 @@ def _repeating_field(kind: EntityType, rows: list[Row], step: Step) -> str | Non
     sample = spread(rows, 40)
     if step.kind or len({row.parents[step.slot] for row in sample}) < 2:
         return None
-    plain = (name for name in kind.examples if name not in (*kind.key, *kind.links) and name[:1] not in (HIDDEN, OUTER))
+    plain = (name for name in kind.examples if name not in (*kind.key, *kind.links) and name[:1] not in MARKS)
     return next((name for name in plain if all(row.record.get(name) == row.parents[step.slot] for row in sample)), None)
 
 

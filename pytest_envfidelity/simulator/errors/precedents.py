@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json, type_name
 from pytest_envfidelity.core.lazy import cached_property
+from pytest_envfidelity.simulator.dialect.layout import MARKS
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply, Request
 from pytest_envfidelity.simulator.errors.wording import FRAME_MEMBERS, Wording, is_named_after_field, without_id
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
@@ -215,9 +216,9 @@ class _Rewrite(NamedTuple):
         if isinstance(value, str):
             return _in_sentence(value, swaps)
         if not isinstance(value, dict):
-            return list(map(self, value)) if isinstance(value, list) else value
+            return [self(item) for item in value] if isinstance(value, list) else value
         if old.other and new.other and old.other_kind and _is_entity(value, old.other, old.other_kind):
-            return {name: each for name, each in new.other.items() if name[0] not in "^~"}
+            return {name: each for name, each in new.other.items() if name[0] not in MARKS}
         return {
             members[name] if name in members and is_named_after_field(name, each) else name: self(each)
             for name, each in value.items()

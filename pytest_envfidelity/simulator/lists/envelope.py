@@ -15,7 +15,7 @@ from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.simulator.conventions import SIDE_LOADS
 from pytest_envfidelity.simulator.dialect.messages import Reply
 from pytest_envfidelity.simulator.lists.guards import Guard, always, guards
-from pytest_envfidelity.simulator.lists.page_formulas import Formula, constant, formulas
+from pytest_envfidelity.simulator.lists.page_formulas import Formula, formulas
 from pytest_envfidelity.simulator.lists.page_links import PageLink
 from pytest_envfidelity.simulator.lists.paging import Cursor, Page
 from pytest_envfidelity.simulator.structs import struct
@@ -23,6 +23,7 @@ from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
     commonest,
+    constant,
     dig,
     grouped,
     planted,
@@ -52,6 +53,13 @@ class _Part:
     otherwise: Json = ABSENT
     is_exact: bool = True
 
+    @property
+    def fixed(self) -> Json:
+        """Its value, if that is the same on every page."""
+        if self.guard is always and isinstance(self.formula, partial) and self.formula.func is constant:
+            return self.formula.args[0]
+        return ABSENT
+
     def __call__(self, page: Page) -> Json:
         return self.formula(page) if self.guard is always or self.guard(page) else self.otherwise
 
@@ -80,8 +88,10 @@ class Envelope:
         return [(place, part) for place, part in self.parts.items() if place[:1] != (_HEADER,)]
 
     @cached_property
-    def _in_headers(self) -> list[tuple[Place, _Part]]:
-        return [(place, part) for place, part in self.parts.items() if place[:1] == (_HEADER,) and place != _STATUS]
+    def _in_headers(self) -> list[tuple[str, Place, _Part, str | None]]:
+        """Each header's name, the relation if it is a link, its rule, and its text if that never changes."""
+        parts = ((place, part) for place, part in self.parts.items() if place[:1] == (_HEADER,) and place != _STATUS)
+        return [(str(place[1]), place[2:], part, _header(place[2:], part.fixed)) for place, part in parts]
 
     def around(self, page: Page, at: Place | None, items: Json) -> Reply:
         body: Json = [[]] if at == (0,) else ABSENT
@@ -97,11 +107,14 @@ class Envelope:
 
     def _headers(self, page: Page) -> Pairs:
         headers: dict[str, str] = {}
-        for place, part in self._in_headers:
-            if (value := part(page)) is not ABSENT:
-                name, spelled = str(place[1]), f'<{value}>; rel="{place[2]}"' if len(place) > 2 else str(text(value))
-                headers[name] = f"{headers[name]}, {spelled}" if name in headers else spelled
+        for name, relation, part, fixed in self._in_headers:
+            if (value := fixed or _header(relation, part(page))) is not None:
+                headers[name] = f"{headers[name]}, {value}" if name in headers else value
         return tuple(headers.items())
+
+
+def _header(relation: Place, value: Json) -> str | None:
+    return None if value is ABSENT else f'<{value}>; rel="{relation[0]}"' if relation else str(text(value))
 
 
 def envelope_leaves(reply: Reply, at: Place | None) -> dict[Place, Json]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.dialect.layout import HIDDEN, OUTER
+from pytest_envfidelity.simulator.dialect.layout import MARKS
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.values import as_list, is_scalar, leaves
@@ -67,7 +67,7 @@ def _members(item: Json, wanted: str) -> Iterator[Json]:
 
 
 def plain_paths(kind: EntityType) -> list[FieldPath]:
-    return [(name,) for name in kind.examples if name[:1] not in (HIDDEN, OUTER)]
+    return [(name,) for name in kind.examples if name[:1] not in MARKS]
 
 
 def linked_paths(kind: EntityType) -> list[FieldPath]:

@@ -22,6 +22,7 @@ from pytest_envfidelity.simulator.lists.query import PAGING, SORTING, QueryModel
 from pytest_envfidelity.simulator.lists.unstated import fit_bare_lines, unstated_filter
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType
 from pytest_envfidelity.simulator.values import (
+    constant,
     frozen,
     is_date,
     is_scalar,
@@ -240,9 +241,7 @@ def _by_value(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryMode
         for condition in islice(
             _meanings(model, line, model.condition(name, line.sent[name])), _SEARCH_BUDGET // (len(line.pool) + 10)
         ):
-            if line.fits(
-                replace(model, readers={**model.readers, name: partial(_constant, condition)}), in_order=False
-            ):
+            if line.fits(replace(model, readers={**model.readers, name: partial(constant, condition)}), in_order=False):
                 table[frozen(line.sent[name])] = condition
                 break
 
@@ -250,10 +249,6 @@ def _by_value(model: QueryModel, name: Name, lines: Sequence[Line]) -> QueryMode
         return table.get(frozen(value)) or model.condition(name, value)
 
     return replace(model, readers={**model.readers, name: reader}) if table else model
-
-
-def _constant(condition: Condition, value: Json) -> Condition:
-    return condition
 
 
 def _meanings(model: QueryModel, line: Line, usual: Condition | None) -> Iterator[Condition]:

@@ -16,6 +16,7 @@ from pytest_envfidelity.simulator.values import (
     Place,
     as_list,
     commonest,
+    constant,
     is_blank,
     is_key,
     is_url,
@@ -118,10 +119,6 @@ def formulas(
     yield from _echoes(page, pairs)
     if is_cursor:
         yield lambda each: Cursor(cursor_like(value, page.end, each.end))
-
-
-def constant(value: Json, page: Page) -> Json:
-    return value
 
 
 def _as_text(formula: Formula, page: Page) -> str:

@@ -9,6 +9,7 @@ from itertools import islice
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.contained import contained
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
 from pytest_envfidelity.simulator.discovery.bags import Bag, route_noun
 from pytest_envfidelity.simulator.discovery.catalog import Catalog
@@ -251,7 +252,7 @@ def _address(kind: EntityType, bags: list[Bag], history: History) -> Address | N
     arguments = []
     for place, names in found.items():
         ranked = sorted(names, key=lambda name: (squash(name) != squash(name_at(place)), name not in kind.key, name))
-        arguments += [(place, name) for name in ranked[:1] if name[0] != "^" or name in kind.key]
+        arguments += [(place, name) for name in ranked[:1] if name[0] != HIDDEN or name in kind.key]
     if not kind.key or not arguments or (len(kind.key) > 1 and len(arguments) < len(kind.key)):
         return None
     named = {name for _, name in arguments}

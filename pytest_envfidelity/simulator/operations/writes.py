@@ -13,7 +13,7 @@ from pytest_envfidelity.simulator.operations.base import Operation
 from pytest_envfidelity.simulator.operations.reads import ItemRead, ListRead, pool_of
 from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import parent_fields, walk
-from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
+from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn, any_fault
 from pytest_envfidelity.simulator.structs import keyword_struct
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, has_array, planted
@@ -25,6 +25,7 @@ from pytest_envfidelity.simulator.writes.patches import edits_in
 from pytest_envfidelity.simulator.writes.receipts import Outcome, Receipt
 from pytest_envfidelity.simulator.writes.writer import Writer
 
+_EMPTY_BATCH = "the capture does not show how an empty batch is answered"
 _OFF = (None, False, "false", "0")
 
 
@@ -68,6 +69,9 @@ class Write(Operation):
         return self.writer.intake.sent_by(turn.request, self.address)
 
     def targets(self, turn: Turn) -> list[Record]:
+        if turn.request.body == [] and (self.address or self.listing) and not turn.request.query:
+            turn.doubt(_EMPTY_BATCH, unfamiliar=True)
+            return []
         named = self.address and any(dig(turn.request.arguments, place) for place, _ in self.address.arguments)
         if self.listing and not named:
             if turn.request.call.body.kind == "unknown":
@@ -90,7 +94,7 @@ class Write(Operation):
         if self.kind.key:
             return [above[self.kind.name]] if self.kind.name in above else []
         key = self.kind.key_of(parent_fields(self.kind, above)) or ""
-        return [turn.store.table(self.kind).get(key) or {"^key": key, **parent_fields(self.kind, above)}]
+        return [turn.store.table(self.kind).get(key) or {KEY: key, **parent_fields(self.kind, above)}]
 
     def answer(self, turn: Turn, members: list[Member], before: Record, records: list[Record]) -> Reply:
         outcome = Outcome(turn, self.kind, members, before, records)
@@ -137,7 +141,8 @@ class Create(Write):
         return {**parent_fields(self.kind, above), self.steps[-1].fields[0]: turn.request.segments[-1]}
 
     def _batch(self, turn: Turn) -> list[list[Member]]:
-        return self.writer.intake.batch(payload(turn.request))
+        intake, sent = self.writer.intake, payload(turn.request)
+        return [] if not self.route.ends_in_value and intake.is_empty_batch(sent) else intake.batch(sent)
 
     def suspects(self, turn: Turn, matters: Concern) -> Iterator[Fault]:
         fixed = turn.once(self._fixed)
@@ -165,8 +170,25 @@ class Create(Write):
     def _returns_existing(self, turn: Turn) -> bool:
         return self.existing is not None and not turn.request.call.header("if-none-match")
 
+    def _nothing_made(self, turn: Turn) -> Reply:
+        """The answer to a batch, with no entity in it."""
+        turn.doubt(_EMPTY_BATCH, unfamiliar=True)
+        receipt, at = self.several or (
+            self.receipt,
+            self.view.subject.at if self.view and self.view.subject.many else None,
+        )
+        reply = replace(
+            receipt.recorded,
+            headers=tuple(each for each in receipt.recorded.headers if each[0] not in receipt.locations),
+        )
+        if at is None:
+            return reply if reply.body is ABSENT else reply.with_body([])
+        return reply.with_body(planted(receipt.body(Outcome(turn, self.kind, [], {}, [])), at, []))
+
     def run(self, turn: Turn) -> Reply:
         fixed, batch = turn.once(self._fixed), turn.once(self._batch)
+        if not batch:
+            return self._nothing_made(turn)
         if self.existing and self._returns_existing(turn):
             for fault in suspects.in_members(self.writer, turn, batch[0], fixed):
                 if fault.other and fault.name in (*self.kind.key, *self.kind.aliases) and fault.shared >= fixed.keys():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.conventions import LABELS
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN, MARKS
 from pytest_envfidelity.simulator.state.profile import NO_VALUES, Profile
 from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import is_key, text
@@ -100,7 +101,7 @@ class EntityType:
         if name in self.examples:
             return name
         if not self._by_name:
-            plain = [known for known in self.examples if known[:1] not in "^~"]
+            plain = [known for known in self.examples if known[:1] not in MARKS]
             self._by_name = {"~" + stem(known): known for known in reversed(plain)}
             self._by_name.update((squash(known), known) for known in reversed(plain))
         return self._by_name.get(squash(name)) or self._by_name.get("~" + stem(name)) or self._link_to(stem(name))
@@ -111,7 +112,7 @@ class EntityType:
             name
             for name, link in self.links.items()
             if not link.many
-            and (link.via or name[0] == "^")
+            and (link.via or name[0] == HIDDEN)
             and "".join(link.target.noun) == about
             and name in self.examples
         ]

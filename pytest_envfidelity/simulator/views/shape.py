@@ -132,7 +132,7 @@ class Shape:
         for holder, slots in self._objects:
             members = shown if holder == () else {}
             for name, member, is_plain, slot in slots:
-                if is_plain and name in record and not (recorded and name in recorded):
+                if is_plain and name in record and name not in recorded:
                     members[member] = record[name]
                 elif (value := self._value(slot, record, turn, embedded)) is not ABSENT:
                     members[member] = value
@@ -178,14 +178,14 @@ class Shape:
             return _holders(turn.store, slot.inner.kind, slot.backlink, self.kind.reference(record))
         if slot.fixed:
             return slot.filler
-        if value is ABSENT and slot.name not in self.kind.optional:
+        if value is ABSENT and slot.required and slot.name not in self.kind.optional:
             formula = self.kind.formulas.get(slot.name) or self.kind.likenesses.get(slot.name)
-            value = formula(record, turn.store) if formula and slot.required else ABSENT
-            if value is ABSENT and slot.required:
+            value = formula(record, turn.store) if formula else ABSENT
+            if value is ABSENT:
                 if slot.varies or slot.name in self.kind.links:
                     turn.doubt(f"the capture never shows `{slot.name}` of this entity, so it comes from its peers")
                 return slot.analogy(record) if slot.analogy else slot.filler
-        if slot.omitted and is_blank(value) and value in slot.omitted:
+        if value in slot.omitted:
             return ABSENT
         if slot.clock:
             return respell(value, slot.filler)

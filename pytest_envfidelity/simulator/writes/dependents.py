@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.values import ABSENT, frozen, is_blank, is_date, is_scalar
 from pytest_envfidelity.simulator.words import words
@@ -42,7 +43,7 @@ def learn_dependents(kind: EntityType, records: Sequence[Record], born: Sequence
     triggers: Triggers = {}
     causes = {each: list(_readings(kind, each, records)) for each in sorted(sent) if each in kind.examples}
     for name in kind.examples if causes else ():
-        if name in sent or name in kind.key or name in kind.formulas or name[0] == "^" or name in kind.links:
+        if name in sent or name in kind.key or name in kind.formulas or name[0] == HIDDEN or name in kind.links:
             continue
         known = [index for index, record in enumerate(records) if name in record]
         outcomes = [_outcome(records[index][name]) for index in known]

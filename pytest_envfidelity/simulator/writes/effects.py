@@ -10,6 +10,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.clocks import instant, is_now
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
@@ -161,7 +162,7 @@ def usual_stamps(kind: EntityType) -> dict[str, Generator]:
 
 def _unread(kind: EntityType, name: str, change: Change) -> bool:
     """A field that first appears is only a change if it is a mark, a clock or holds what was sent."""
-    return not (name[0] == "^" or is_scalar(change.after[name]) or _appended(name, change))
+    return not (name[0] == HIDDEN or is_scalar(change.after[name]) or _appended(name, change))
 
 
 def _renewal(

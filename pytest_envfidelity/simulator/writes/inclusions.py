@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import as_list, is_key, number
@@ -53,4 +54,4 @@ def _candidates(kind: EntityType, array: str, records: Sequence[Record]) -> Iter
         for member, value in item.items() if isinstance(item, dict) and len(item) == 2 else ():
             frame = {name: each for name, each in item.items() if name != member}
             sources = (name for name, held in record.items() if held == value and is_key(held) and number(held) is None)
-            yield from (Inclusion(array, name, frame, member) for name in sources if name[0] != "^")
+            yield from (Inclusion(array, name, frame, member) for name in sources if name[0] != HIDDEN)

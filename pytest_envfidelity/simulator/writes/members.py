@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator import conventions
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.state.address import Address
@@ -93,6 +94,12 @@ class Intake:
             return [first]
         at = places[0][: places[0].index(0)]
         return [self.members(planted(sent, at, [item]), address) for item in dig(sent, at)]
+
+    def is_empty_batch(self, sent: Json) -> bool:
+        """Whether the array that would list the entities, or a value for each, has no items."""
+        if not isinstance(sent, dict):
+            return isinstance(sent, list) and not sent
+        return [] in sent.values() and any(sent.get(name) == [] for name in (*self.wrappers, *self.spreads))
 
     def members(self, sent: Json, address: Address | None = None) -> list[Member]:
         naming = {place for place, _ in address.arguments} if address else set()
@@ -213,7 +220,7 @@ def _turns_up(member: Member, changed: Record, effect: str) -> tuple[str, Place]
     whole = [
         name
         for name, value in changed.items()
-        if name[0] != "^" and value == member.value and type(value) is type(member.value)
+        if name[0] != HIDDEN and value == member.value and type(value) is type(member.value)
     ]
     akin = [name for name in whole if squash(name) in squash(member.name) or squash(member.name) in squash(name)]
     if akin or (whole and ((len(text(member.value)) > 2 and not isinstance(member.value, bool)) or effect == "update")):

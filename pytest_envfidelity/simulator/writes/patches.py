@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pytest_envfidelity.core import pointer
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import ABSENT, as_list, text, whole
@@ -70,5 +71,4 @@ def parts(edits: list[dict[str, Json]]) -> list[Patch]:
 
 
 def _steps(edit: dict[str, Json]) -> tuple[str, ...]:
-    steps = text(edit.get("path") or "").split("/")
-    return tuple(step.replace("~1", "/").replace("~0", "~") for step in steps if step)
+    return tuple(filter(None, pointer.split("/" + text(edit.get("path") or ""))))

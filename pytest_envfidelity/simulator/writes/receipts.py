@@ -17,6 +17,7 @@ from pytest_envfidelity.simulator.values import (
     ABSENT,
     Place,
     commonest,
+    constant,
     dig,
     is_key,
     is_token,
@@ -99,7 +100,7 @@ def learn_receipt(cases: Sequence[tuple[Outcome, Reply]], *, with_body: bool = T
         if name.lower().endswith("location")
     }
     if not with_body:
-        return Receipt(reply, partial(_constant, ABSENT), locations, None)
+        return Receipt(reply, partial(constant, ABSENT), locations, None)
     key = outcome.record.get(KEY) if not outcome.before else None
     identity_at = next((place for place, value in leaves(reply.body) if text(value) == key), None)
     return Receipt(reply, _induce([(outcome, reply.body) for outcome, reply in cases], ()), locations, identity_at)
@@ -125,7 +126,7 @@ def _induce(cases: Sequence[_Case], place: Place) -> Node:
         return lambda each: spell(each.turn.now, value)
     if has_token(value) and (len(set(map(text, values))) > 1 or (len(values) == 1 and is_token(value))):
         return lambda each: Token(each.kind, name_at(place), value)(each.turn, {})
-    return partial(_constant, commonest(values))
+    return partial(constant, commonest(values))
 
 
 def _simple(cases: Sequence[_Case], place: Place) -> Iterator[Node]:
@@ -198,10 +199,6 @@ def _unless_sent(name: str, node: Node, outcome: Outcome) -> Json:
     return ABSENT if name in _ECHOES[1](outcome) else node(outcome)
 
 
-def _constant(value: Json, outcome: Outcome) -> Json:
-    return value
-
-
 def _field(name: str, otherwise: Json, outcome: Outcome) -> Json:
     return outcome.record.get(name, otherwise)
 
@@ -225,5 +222,5 @@ def _in_text(sentence: str, recorded: dict[object, str], outcome: Outcome) -> st
     return origin + substitute(sentence[len(origin) :], {old: names.get(role, old) for role, old in recorded.items()})
 
 
-NO_CONTENT = tuple(Receipt(Reply(status), partial(_constant, ABSENT), {}, None) for status in (204, 201))
+NO_CONTENT = tuple(Receipt(Reply(status), partial(constant, ABSENT), {}, None) for status in (204, 201))
 """The bodiless answers to a change and to a create."""

@@ -9,6 +9,7 @@ from itertools import product
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
+from pytest_envfidelity.simulator.dialect.layout import MARKS, OUTER
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType
 from pytest_envfidelity.simulator.structs import Memo
 from pytest_envfidelity.simulator.values import (
@@ -185,11 +186,11 @@ def _spellings_of(path: tuple[str, ...], value: str | int) -> dict[Source, str]:
 
 def _paths(kind: EntityType, depth: int) -> Iterator[tuple[str, ...]]:
     """The entity's own fields, key first, and the names of those that it links to."""
-    own = (name for name in kind.examples if name[0] not in "~" and name != "^key")
+    own = (name for name in kind.examples if name[0] != OUTER and name != KEY)
     names = (*kind.key, *kind.labels, *own) if depth == 2 else (*kind.key, *kind.labels[:3])
     yield from ((name,) for name in dict.fromkeys(names))
     for name in kind.examples if depth == 2 else ():
-        if name not in kind.links and name[0] not in "^~" and isinstance(inner := kind.example(name), dict):
+        if name not in kind.links and name[0] not in MARKS and isinstance(inner := kind.example(name), dict):
             yield from ((name, member) for member in list(inner)[:8])
     for name, link in kind.links.items() if depth else ():
         if not link.many:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
-from pytest_envfidelity.simulator.dialect.layout import HIDDEN
+from pytest_envfidelity.simulator.dialect.layout import HIDDEN, MARKS
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.state.schema import KEY, RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn
@@ -54,7 +54,7 @@ class Writer:
     def expected(self) -> Memo[Concern, list[tuple[str, Place]]]:
         """The fields whose absence from a create is of concern, each with the place where it would be sent."""
         home = next((place[:-1] for place in self.places.values()), ())
-        names = [name for name in dict.fromkeys((*self.places, *self.kind.examples)) if name[0] not in "^~"]
+        names = [name for name in dict.fromkeys((*self.places, *self.kind.examples)) if name[0] not in MARKS]
         places = [(name, self.places.get(name, (*home, name))) for name in names]
         return Memo(lambda matters: [each for each in places if matters("required", self.kind, each[0])])
 
@@ -125,7 +125,7 @@ class Writer:
 
     def is_replaced(self, name: str) -> bool:
         kept = (
-            name[0] in "^~" or name in self.kind.key or name in self.blueprint.generators or name in self.kind.formulas
+            name[0] in MARKS or name in self.kind.key or name in self.blueprint.generators or name in self.kind.formulas
         )
         made = (
             any(case.value is not ABSENT for case in self.blueprint.defaults.get(name, ()))

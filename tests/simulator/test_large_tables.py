@@ -1,0 +1,77 @@
+"""Large tables are indexed. They must answer as a pass over the table would."""
+
+import random
+
+import pytest
+
+from pytest_envfidelity.simulator.lists.conditions import comparison
+from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link
+from pytest_envfidelity.simulator.state.store import Store
+from tests.simulator.client import Client
+from tests.support import har_entry
+
+VALUES = [
+    7,
+    7.0,
+    "7",
+    "07",
+    "7.0",
+    "/crews/7/",
+    "http://a.test/crews/7",
+    True,
+    False,
+    0,
+    1,
+    "yes",
+    "true",
+    "Reef",
+    "",
+    None,
+]
+
+
+def table(records):
+    return {str(number): {KEY: str(number), "id": number, **record} for number, record in enumerate(records, 1)}
+
+
+@pytest.mark.parametrize("field", ["plain", "array", "object", "crew"])
+@pytest.mark.parametrize("wanted", [7, "7", "7.0", "/crews/7", "1", "0", "yes", "true", "false", "Reef", "nobody"])
+def test_an_index_leaves_out_nothing_that_a_filter_accepts(field, wanted):
+    crews = EntityType("crews", ("crew",), ("id",), examples={"id": [1], "name": ["Reef"]})
+    boats = EntityType("boats", ("boat",), ("id",), links={"crew": Link(crews)})
+    rows = [
+        {"plain": each, "array": [3, each], "object": {"a": each}, "crew": n} for n, each in enumerate(VALUES * 4, 1)
+    ]
+    store = Store({crews: table({"name": each} for each in VALUES * 4), boats: table(rows)})
+    condition = comparison(boats, (field,), "eq", wanted)
+    accepted = {key for key, record in store.table(boats).items() if condition.holds(record, store)}
+    assert accepted <= condition.likely(store) < store.table(boats).keys()
+    assert accepted or wanted == "nobody" or field == "crew"
+
+
+def test_holders_come_in_the_order_of_the_table_through_writes_and_abandoned_forks():
+    kind, chance = EntityType("boats", ("boat",), ("id",)), random.Random(1)
+    store = Store({kind: table({"pier": number % 40} for number in range(200))})
+    for _ in range(1500):
+        fork, key, other = store.fork(), str(chance.randrange(260)), str(chance.randrange(260))
+        record, action = {KEY: key, "pier": chance.randrange(40)}, chance.random()
+        if action < 0.25:
+            fork.remove(kind, key)
+        elif action < 0.3 and other in fork.table(kind) and key not in fork.table(kind):
+            fork.rekey(kind, other, record)
+        else:
+            fork.put(kind, record)
+        pier = chance.randrange(40)
+        assert list(fork.holding(kind, "pier", str(pier))) == [
+            r for r in fork.table(kind).values() if r["pier"] == pier
+        ]
+        store = fork if chance.random() < 0.7 else store
+
+
+def test_a_create_is_recognised_after_long_lists(tmp_path):
+    crews, boats = ([{"id": n, "name": f"{noun} {n}"} for n in range(1, 301)] for noun in ("Crew", "Boat"))
+    made = har_entry("POST /crews", {"id": 301, "name": "Reef"}, 201, sent={"name": "Reef"})
+    lists = [har_entry("GET /crews", crews), har_entry("GET /boats", boats)]
+    client = Client.of(tmp_path, [*lists, made, har_entry("GET /crews/301", {"id": 301, "name": "Reef"})], "confirmed")
+    assert client("POST /crews", {"name": "Dune"}) == {"id": 301, "name": "Dune"}
+    assert client("GET /crews") == [*crews, {"id": 301, "name": "Dune"}]
