@@ -25,6 +25,7 @@ CONTAINERS = (dict, list)
 
 _ORJSON_DEPTH = 254
 _SHAPES = bytes.maketrans(b"123456789{", b"000000000[")
+_WORTH_COUNTING = 1 << 14  # for more bytes, looking at the parsed value is quicker
 _LONG_NUMBER = b"0" * 19
 _STRING_OR_INFINITY = re.compile(rf"({JSON_STRING.pattern})|Infinity")
 
@@ -37,7 +38,7 @@ def loads(data: bytes | str, max_depth: int = MAX_DOCUMENT_DEPTH) -> Json:
     raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
     shapes = raw.translate(_SHAPES)
     has_long_number = _LONG_NUMBER in shapes  # orjson silently rounds integers beyond 64 bits
-    may_be_deep = shapes.count(b"[") > max_depth
+    may_be_deep = len(raw) > _WORTH_COUNTING or shapes.count(b"[") > max_depth
     del shapes
     try:
         value = _exactly(raw, max_depth) if has_long_number else orjson.loads(raw)

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import NO_BODY, Body
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.lazy import cached_property
+from pytest_envfidelity.core.text import shared
 from pytest_envfidelity.core.urls import Pairs, encode_query, parse_query, split_path
 
 Span: TypeAlias = tuple[datetime, datetime]
@@ -31,8 +31,16 @@ def find_header(headers: Pairs, name: str) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
-class Call:
+class _Decoded:
+    """Room for what a call works out on first use. A `__dict__` for it would double the call's memory."""
+
+    __slots__ = ("_query", "_segments")
+    _query: Pairs
+    _segments: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Call(_Decoded):
     """One request, without origin or credentials. `path` and `query_string` are as sent, not decoded."""
 
     method: str
@@ -42,15 +50,25 @@ class Call:
     headers: Pairs = ()
     started: datetime | None = None
 
-    @cached_property
+    @property
     def segments(self) -> tuple[str, ...]:
         """The path's segments, not decoded."""
-        return split_path(self.path)
+        try:
+            return self._segments
+        except AttributeError:
+            object.__setattr__(self, "_segments", tuple(map(shared, split_path(self.path))))
+            return self._segments
 
-    @cached_property
+    @property
     def query(self) -> Pairs:
         """Decoded names and values in order, repeats kept."""
-        return parse_query(self.query_string)
+        if not self.query_string:
+            return ()
+        try:
+            return self._query
+        except AttributeError:
+            object.__setattr__(self, "_query", parse_query(self.query_string))
+            return self._query
 
     @property
     def target(self) -> str:
@@ -99,7 +117,7 @@ class Facts:
     """Why the answer has that source, for people."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Answer:
     """One response."""
 

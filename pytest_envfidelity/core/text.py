@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 # Controls, line and paragraph separators, direction overrides, lone surrogates, and what XML forbids.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+shared = lru_cache(maxsize=1024)(str)
+"""An equal text that was given lately, so that a name which a recording repeats is held once."""
 
 
 def printable(text: str) -> str:

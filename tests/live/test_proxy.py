@@ -145,6 +145,7 @@ def test_the_next_sequence_gets_a_reset_and_a_file(shop, tmp_path):
     with proxied(server, tmp_path / "probes", reset=f"{server.url}/reset") as client:
         client.post("/orders", json={"item": "tea"})
         assert client.post("/_envfidelity/next?name=../outside").status_code == 400
+        assert client.post("/_envfidelity/next?name=NUL").status_code == 400
         assert client.post("/_envfidelity/next?name=empty").json() == {"recording": "empty.har"}
         assert client.get("/orders").json() == []
         assert client.post("/_envfidelity/next?name=empty").status_code == 400

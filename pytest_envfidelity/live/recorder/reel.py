@@ -12,7 +12,8 @@ from pathlib import Path
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.live.recorder.tape import Tape
 
-_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
+_WINDOWS_DEVICE = r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)"
+_NAME = re.compile(rf"(?!{_WINDOWS_DEVICE})\w[\w.-]{{0,99}}", re.ASCII | re.IGNORECASE)
 _RESTS_PER_SAVE = 10
 
 

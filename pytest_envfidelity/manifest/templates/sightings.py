@@ -11,6 +11,7 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.words import words_of
 from pytest_envfidelity.manifest.model import Param
 from pytest_envfidelity.manifest.templates.pieces import Piece, looks_made_up, piece_of
 from pytest_envfidelity.manifest.templates.words import (
@@ -19,7 +20,6 @@ from pytest_envfidelity.manifest.templates.words import (
     WRAPPERS,
     is_classifier,
     noun_of,
-    words_of,
 )
 
 _DEEPEST = 6

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from pytest_envfidelity.core.words import singular, words_of
 from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES, REST_OF_PATH, format_of
 from pytest_envfidelity.manifest.model import Param
 from pytest_envfidelity.manifest.names import identifier
 from pytest_envfidelity.manifest.templates.pieces import Piece, is_opaque_token
 from pytest_envfidelity.manifest.templates.siblings import Place, Sibling, values_among
 from pytest_envfidelity.manifest.templates.sightings import Sightings, Visit
-from pytest_envfidelity.manifest.templates.words import KEY_NAMES, ROOTS, is_version, singular, words_of
+from pytest_envfidelity.manifest.templates.words import KEY_NAMES, ROOTS, is_version
 
 
 def settle_templates(visits: Sequence[Visit]) -> None:
@@ -110,8 +111,8 @@ def _name_for(values: list[Sibling], place: Place) -> str:
     if all(sibling.is_owner and not sibling.endings for sibling in working):
         return "owner"
     words = words_of(place.collection)
-    if place.is_next and words in ([key] for key in KEY_NAMES):
+    if place.is_next and len(words) == 1 and words[0] in KEY_NAMES:
         return words[0]
     if place.is_next and len(words) == 2 and words[0] == "by":
         return words[1]
-    return identifier(f"{singular(place.collection)}_id", "id") if place.collection else "id"
+    return identifier(f"{singular(place.collection.lower())}_id", "id") if place.collection else "id"

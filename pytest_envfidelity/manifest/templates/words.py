@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from pytest_envfidelity.core.words import singular, words_of
+
 RESERVED = frozenset(
     {
         *("search", "settings", "errors", "list", "members", "versions", "health", "merged", "usage", "checks"),
@@ -36,26 +38,14 @@ _CLASSIFIERS = frozenset(
     }
 )
 _VERSION = re.compile(r"v\d|\d+(?:\.\d+)+$", re.IGNORECASE)
-_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+")
 
 
 def is_version(segment: str) -> bool:
     return bool(_VERSION.match(segment))
 
 
-def words_of(name: str) -> list[str]:
-    """The lower-case words of a name in any spelling: `getHTTPLog`, `get_http_log`."""
-    return [word.lower() for word in _WORD.findall(name)]
-
-
 def is_plural(word: str) -> bool:
     return word.endswith("s") and not word.endswith("ss")
-
-
-def singular(word: str) -> str:
-    if word.endswith("ies") and len(word) > 3:
-        return word[:-3] + "y"
-    return word[:-1] if is_plural(word) else word
 
 
 @lru_cache(maxsize=4096)
@@ -63,7 +53,7 @@ def noun_of(name: str) -> str:
     """One spelling for `work_pools`, `workPool` and `work_pool_id`, and for `box` and `boxes`."""
     words = words_of(name)
     if len(words) > 1 and singular(words[-1]) in KEY_NAMES:
-        words.pop()
+        words = words[:-1]
     return singular("".join(words)).rstrip("es")
 
 

@@ -13,6 +13,7 @@ from pytest_envfidelity.core.files import GZIP_MAGIC
 from pytest_envfidelity.core.forms import MULTIPART, URLENCODED, form_body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import find_header
+from pytest_envfidelity.core.text import shared
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.recording.members import count_at, objects_at, text_at
 from pytest_envfidelity.recording.multipart import Part, multipart_body
@@ -125,7 +126,7 @@ def _joined_chunks(value: Json, decode: Callable[[str], bytes | None]) -> bytes 
 
 def _content_type(content: Json, headers: Pairs) -> str | None:
     """The recorder's own note, unless only the header has a type, or a multipart boundary."""
-    noted = text_at(content, "mimeType")
+    noted = shared(text_at(content, "mimeType"))
     media_type = media_type_of(noted)
     if media_type and (media_type != MULTIPART or "boundary=" in noted.lower()):
         return noted

@@ -11,6 +11,7 @@ from pathlib import Path
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.text import shared
 from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.recording.har.bodies import BodyReader
 from pytest_envfidelity.recording.har.headers import HeaderReader
@@ -63,7 +64,7 @@ class _EntryReader:
             return Exchange(ordinal, None, None, unusable="method-unavailable")
         headers = self._sent.read(request.get("headers"))
         body = self._bodies.sent(request, headers)
-        call = Call(method, url["path"] or "/", url["query"] or "", body, headers, started)
+        call = Call(shared(method), url["path"] or "/", url["query"] or "", body, headers, started)
         return Exchange(ordinal, call, self._answer(entry, method), origin, None, _elapsed_ms(entry))
 
     def _answer(self, entry: dict[str, Json], method: str) -> Answer | None:

@@ -6,6 +6,7 @@ from operator import itemgetter
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.secrets import REDACTED, is_credential_header
+from pytest_envfidelity.core.text import shared
 from pytest_envfidelity.core.urls import Pairs
 
 _name_and_value = itemgetter("name", "value")
@@ -31,5 +32,5 @@ class HeaderReader(dict[tuple[Json, Json], tuple[str, str] | None]):
             return None
         if not isinstance(value, str):
             return self[name, REDACTED if value is None else str(value)]
-        kept = self[pair] = pair if self._keeps_credentials or not is_credential_header(name) else None
+        kept = self[pair] = (shared(name), value) if self._keeps_credentials or not is_credential_header(name) else None
         return kept
