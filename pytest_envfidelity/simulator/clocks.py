@@ -11,10 +11,10 @@ from functools import lru_cache, partial
 
 from pytest_envfidelity.core.clocks import ISO_TIME, parse_iso
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import DAY
 from pytest_envfidelity.simulator.values import is_scalar, number
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _HTTP_DATE = re.compile(r"[A-Z][a-z]{2}, \d\d [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d (?:GMT|\+0000)", re.ASCII)
 _UNITS = (1, 10**3, 10**6, 10**9)
 _ISO_LENGTH = len("2020-01-01T00:00:00.000000")
@@ -48,7 +48,7 @@ def is_now(value: Json, now: datetime | None) -> bool:
     moment = instant(value)
     if moment is None or now is None:
         return False
-    if isinstance(value, str) and _DAY.fullmatch(value):
+    if isinstance(value, str) and DAY.fullmatch(value):
         return moment.date() == now.date()
     return abs(moment - now) < _NEARBY
 
@@ -64,7 +64,7 @@ def _speller(like: Json) -> Callable[[datetime], Json] | None:
     model = instant(like)
     if model is None:
         return None
-    if isinstance(like, str) and _DAY.fullmatch(like):
+    if isinstance(like, str) and DAY.fullmatch(like):
         return lambda moment: moment.date().isoformat()
     if isinstance(like, str) and _HTTP_DATE.fullmatch(like):
         return lambda moment: format_datetime(moment.astimezone(UTC), usegmt=like.endswith("GMT"))

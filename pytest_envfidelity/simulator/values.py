@@ -11,6 +11,7 @@ from types import MappingProxyType
 from typing import Any, TypeAlias, TypeVar
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import UUID
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -29,7 +30,6 @@ class _Absent:
 ABSENT: Json = _Absent()
 """Stands for a member that is not there, which is not the same as null."""
 
-UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _TOKEN = re.compile(r"[0-9a-fA-F]{12,}|(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9]{10,}|(?:[a-z]*[A-Z]){4}[A-Za-z]*")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T .]\d\d:)")
 _ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)

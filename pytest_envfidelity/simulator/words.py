@@ -5,27 +5,15 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W\d_]+")
+from pytest_envfidelity.core.words import singular, words_of
+
 _GLUED_ID = re.compile(r"(?!invalid|hybrid|android|liquid|pyramid|forbid)([a-z]{3,}[b-np-tv-ze])(ids?)")
 """`hostid`, but not `unpaid`."""
-_IRREGULAR = {
-    **{word + "s": word for word in ("movie", "cookie", "calorie", "smoothie", "cache", "niche", "menu", "sku", "cpu")},
-    **{word + "es": word for word in ("hero", "bus", "campus", "bonus", "virus")},
-    **{word[:-1] + "ves": word for word in ("shelf", "bookshelf", "half")},
-    "people": "person",
-    "children": "child",
-    "indices": "index",
-    "quizzes": "quiz",
-    "analyses": "analysis",
-    "analysis": "analysis",
-    "series": "series",
-    "species": "species",
-}
 
 
 @lru_cache(maxsize=8192)
 def words(name: str) -> tuple[str, ...]:
-    parts = tuple(word.lower() for word in _WORD.findall(name))
+    parts = words_of(name)
     glued = _GLUED_ID.fullmatch(parts[-1]) if parts else None
     return (*parts[:-1], *glued.groups()) if glued else parts
 
@@ -38,17 +26,6 @@ def squash(name: str) -> str:
 
 def last_word(name: str) -> str:
     return (words(name) or ("",))[-1]
-
-
-@lru_cache(maxsize=8192)
-def singular(word: str) -> str:
-    if word in _IRREGULAR:
-        return _IRREGULAR[word]
-    if word.endswith("ies") and len(word) > 4:
-        return word[:-3] + "y"
-    if word.endswith(("sses", "tuses", "xes", "ches", "shes", "iases")):
-        return word[:-2]
-    return word[:-1] if word.endswith("s") and not word.endswith(("ss", "us", "ias")) else word
 
 
 @lru_cache(maxsize=8192)

@@ -75,3 +75,18 @@ def test_a_create_is_recognised_after_long_lists(tmp_path):
     client = Client.of(tmp_path, [*lists, made, har_entry("GET /crews/301", {"id": 301, "name": "Reef"})], "confirmed")
     assert client("POST /crews", {"name": "Dune"}) == {"id": 301, "name": "Dune"}
     assert client("GET /crews") == [*crews, {"id": 301, "name": "Dune"}]
+
+
+def test_a_number_that_every_parent_uses_names_the_child_of_that_parent(tmp_path):
+    entries = []
+    for dock in range(1, 41):
+        berth = {"number": 1, "boat": f"Boat {dock}", "state": "free"}
+        entries += [
+            har_entry(f"GET /docks/{dock}", {"id": dock, "name": f"Dock {dock}"}),
+            har_entry(f"GET /docks/{dock}/berths", [berth]),
+            har_entry(f"PATCH /docks/{dock}/berths/1", berth | {"state": "taken"}, sent={"state": "taken"}),
+            har_entry(f"GET /docks/{dock}/berths/1", berth | {"state": "taken"}),
+        ]
+    client = Client.of(tmp_path, entries, "confirmed")
+    assert client("PATCH /docks/33/berths/1", {"state": "taken"}) == {"number": 1, "boat": "Boat 33", "state": "taken"}
+    assert client("GET /docks/34/berths") == [{"number": 1, "boat": "Boat 34", "state": "free"}]

@@ -116,3 +116,10 @@ def test_prefix_operators_in_a_filter_of_arrays():
 )
 def test_rison(raw, value):
     assert from_rison(raw) == value
+
+
+def test_fragments_that_multiply_are_read_within_a_limit(tmp_path):
+    fragments = (f"fragment f{n} on Book {{ id {f'...f{n + 1} ' * 10}}}" for n in range(15))
+    sent = {"query": "{ book { ...f0 } } " + " ".join(fragments)}
+    api = Client.of(tmp_path, [har_entry("POST /graphql", {"data": {"book": {"id": 1}}}, sent=sent)])
+    assert api("POST /graphql", sent) == {"data": {"book": {"id": 1}}}

@@ -23,6 +23,8 @@ _FLAGS = ("ok", "success", "succeeded", "successful")
 _OPERATIONS = VERBS - {"aggregate"}
 _ERROR_TYPES = ("Error", "Errors", "Failure", "NotFound", "Exception", "OperationInfo")
 _DEEPEST = 20
+_MOST_SELECTIONS = 20_000
+"""Fragments that spread each other can stand for more fields than memory holds. The rest are left out."""
 
 
 @struct
@@ -160,20 +162,28 @@ def _parse(document: str, name: str | None) -> _Operation | None:
     if operation is None:
         return None
     fragments = {node.name.value: node for node in tree.definitions if isinstance(node, graphql.FragmentDefinitionNode)}
-    roots = [field for field in _fields(operation, fragments, 0, False) if field.name != "__typename"]
+    roots = [
+        field
+        for field in _fields(operation, fragments, 0, False, iter(range(_MOST_SELECTIONS)))
+        if field.name != "__typename"
+    ]
     return _Operation(operation, tuple(map(_chain, roots))) if roots else None
 
 
-def _fields(node: Any, fragments: dict[str, Any], depth: int, conditional: bool) -> Iterator[_Field]:
-    for each in node.selection_set.selections if node.selection_set and depth < _DEEPEST else ():
+def _fields(
+    node: Any, fragments: dict[str, Any], depth: int, conditional: bool, budget: Iterator[int]
+) -> Iterator[_Field]:
+    for each, _ in zip(
+        node.selection_set.selections if node.selection_set and depth < _DEEPEST else (), budget, strict=False
+    ):
         if each.kind == "field":
-            children = tuple(_fields(each, fragments, depth + 1, False))
+            children = tuple(_fields(each, fragments, depth + 1, False, budget))
             yield _Field(each.name.value, (each.alias or each.name).value, each, children, conditional)
         elif each.kind == "inline_fragment":
-            yield from _fields(each, fragments, depth + 1, True)
+            yield from _fields(each, fragments, depth + 1, True, budget)
         elif each.name.value in fragments:
             others = {name: fragment for name, fragment in fragments.items() if name != each.name.value}
-            yield from _fields(fragments[each.name.value], others, depth + 1, True)
+            yield from _fields(fragments[each.name.value], others, depth + 1, True, budget)
 
 
 def _chain(field: _Field) -> tuple[_Field, ...]:

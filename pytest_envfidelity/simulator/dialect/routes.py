@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.patterns import UUID
+from pytest_envfidelity.core.words import singular
 from pytest_envfidelity.simulator.conventions import NEVER_GROUPS, READ_VERBS, TYPE_MEMBERS, VERBS, WILDCARD_SEGMENTS
 from pytest_envfidelity.simulator.dialect.messages import Event, Route, Template
 from pytest_envfidelity.simulator.dialect.tables import in_tables
-from pytest_envfidelity.simulator.values import UUID, dig, grouped, is_key, leaves, name_at, spread, text
-from pytest_envfidelity.simulator.words import last_word, singular, squash
+from pytest_envfidelity.simulator.values import dig, grouped, is_key, leaves, name_at, spread, text
+from pytest_envfidelity.simulator.words import last_word, squash
 
 _ID_LIKE = re.compile(r"\d+|[0-9a-fA-F]{12,}|(?=(?:.*\d){2})(?=.*[A-Za-z])[A-Za-z0-9]{10,}|.+@.+|.* .*|[@!#].+:.+")
 _CODE = re.compile(r"(?=.*\d|(?:.*[A-Z]){4})\S{6,}")

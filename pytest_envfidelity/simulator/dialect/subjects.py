@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.words import singular
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, OUTER, Flat, Layout
 from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.values import Place, as_list, dig, is_key, is_token, is_url, name_at, spread, text
-from pytest_envfidelity.simulator.words import last_word, noun, singular, squash, words
+from pytest_envfidelity.simulator.words import last_word, noun, squash, words
 
 _DEEPEST = 4
 _ASIDE = conventions.NEVER_GROUPS | {

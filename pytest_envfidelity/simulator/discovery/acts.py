@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pytest_envfidelity.core.lazy import cached_property
+from pytest_envfidelity.core.words import singular
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.messages import Event, Route
@@ -20,7 +21,7 @@ from pytest_envfidelity.simulator.discovery.saves import saved_over
 from pytest_envfidelity.simulator.state.address import Address, key_arguments, named_at
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.values import Place, as_list, grouped, is_key, is_token, leaves, name_at, spread, text
-from pytest_envfidelity.simulator.words import last_word, singular, squash, stem, words
+from pytest_envfidelity.simulator.words import last_word, squash, stem, words
 
 _MOST_TYPES = 100
 

@@ -22,6 +22,7 @@ from pytest_envfidelity.simulator.values import grouped, is_blank, is_key, is_sc
 from pytest_envfidelity.simulator.words import last_word, stem
 
 _EXAMPLES = 40
+_MANY = 20
 
 
 @dataclass(eq=False, slots=True)
@@ -60,6 +61,7 @@ class Catalog:
         self.steps = Steps(timeline, self.bags)
         self.entities: dict[EntityType, dict[str, Entity]] = {kind: {} for kind in self.kinds}
         self._named: defaultdict[tuple[EntityType, str], dict[str, list[Entity]]] = defaultdict(dict)
+        self._by_parent: dict[object, tuple[int, dict[str | None, list[int]]]] = {}
         typed = [bag for bag in self.bags if bag.kind]
         self.bags_of = grouped(typed, lambda bag: bag.kind)
         self.bags_at = grouped(typed, lambda bag: bag.route)
@@ -102,13 +104,25 @@ class Catalog:
         """The entities that ever had this value in a key, alias or label field."""
         return list(dict.fromkeys(self._named[kind, name].get(value, ())))
 
+    def _named_below(self, kind: EntityType, name: str, value: str, above: dict[str, str]) -> list[Entity]:
+        """Leaves out most that have another parent. Every parent may have an entity with the number 1."""
+        same = self._named[kind, name].get(value, [])
+        if not above or len(same) < _MANY:
+            return self.named(kind, name, value)
+        slot, key = next(reversed(above.items()))
+        case = kind, name, value, slot
+        if case not in self._by_parent or self._by_parent[case][0] < len(same):
+            self._by_parent[case] = len(same), grouped(range(len(same)), lambda at: same[at].parents.get(slot))
+        _, positions = self._by_parent[case]
+        return list(dict.fromkeys(same[at] for at in sorted((*positions.get(key, ()), *positions.get(None, ())))))
+
     def entity_at(self, event: Event, step: Step, above: dict[str, str]) -> Entity | None:
         assert step.kind is not None
         value = event.request.segments[step.position]
         found = [
             entity
             for name in step.fields
-            for entity in self.named(step.kind, name, value)
+            for entity in self._named_below(step.kind, name, value, above)
             if all(entity.parents.get(slot, key) == key for slot, key in above.items())
         ]
         earlier = [entity for entity in found if min(row.event.index for _, row in entity.sightings[:3]) <= event.index]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from itertools import islice, product
 
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.discovery.acts import Act
@@ -18,7 +18,7 @@ def find_spawns(catalog: Catalog, acts: Mapping[Route, list[Act]]) -> list[Act]:
     renamed = {act.successor for act in ordered}
     spawns: dict[Entity, Act] = {}
     for act in (act for act in ordered if act.effect in ("create", "update")):
-        for nested in (each for entity in act.entities for each in _nested(catalog, act, entity)):
+        for nested in _nested(catalog, act):
             if nested not in made and nested not in renamed:
                 spawns.setdefault(nested, Act(act.event, "spawn", nested.kind, [nested]))
     late = (
@@ -35,19 +35,15 @@ def find_spawns(catalog: Catalog, acts: Mapping[Route, list[Act]]) -> list[Act]:
     return list(spawns.values())
 
 
-def _nested(catalog: Catalog, act: Act, entity: Entity) -> list[Entity]:
+def _nested(catalog: Catalog, act: Act) -> Iterator[Entity]:
     """The linked entities that were unknown before the call, and that show a text which it sent."""
     sent = texts_in(act.event.request.body) - {""}
-    later = map(entity.sightings.__getitem__, range(entity.sighted_before(act.event), len(entity.sightings)))
-    found = []
-    for row in islice((row for bag, row in later if not bag.holder), 2):
-        for name, link in entity.kind.links.items():
-            for target in (catalog.entities[link.target].get(text(key)) for key in as_list(row.record.get(name))):
-                is_new = target and target.first_seen.index >= act.event.index and target.key not in sent
-                if (
-                    target
-                    and is_new
-                    and any(value in sent for value in target.merged.values() if isinstance(value, str))
-                ):
-                    found.append(target)
-    return found
+    for entity in act.entities:
+        later = map(entity.sightings.__getitem__, range(entity.sighted_before(act.event), len(entity.sightings)))
+        rows = islice((row for bag, row in later if not bag.holder), 2)
+        for row, (name, link) in product(rows, entity.kind.links.items()):
+            named = (catalog.entities[link.target].get(text(key)) for key in as_list(row.record.get(name)))
+            for target in filter(None, named):
+                is_new = target.first_seen.index >= act.event.index and target.key not in sent
+                if is_new and any(value in sent for value in target.merged.values() if isinstance(value, str)):
+                    yield target

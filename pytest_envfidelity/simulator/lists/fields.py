@@ -14,10 +14,12 @@ from pytest_envfidelity.simulator.words import squash
 
 FieldPath: TypeAlias = tuple[str, ...]
 
+_MOST_WORDS = 24
+
 
 def resolve(kind: EntityType, parts: tuple[str, ...]) -> FieldPath | None:
     """The path that these words spell, if they spell one."""
-    for length in range(min(len(parts), 8), 0, -1):
+    for length in range(min(len(parts), 8), 0, -1) if len(parts) <= _MOST_WORDS else ():
         name = kind.field_named("_".join(parts[:length])) or _hidden_link(kind, parts[:length])
         if name is None:
             continue

@@ -42,17 +42,20 @@ _NEAR_OPERATORS = {
 }
 _AMBIGUOUS = frozenset({"first", "last", "start", "end", "after", "next", "max", "top", "token", "startat"})
 """Names of paging parameters that some applications give another meaning."""
+_MOST_PARAMETERS = 60
+"""How many of a route's parameters are fitted. A call that has more by itself teaches nothing about one."""
 _SEARCH_BUDGET = 60_000
 """How many entities may be looked at while searching for one parameter's meaning."""
 
 
 def fit(model: QueryModel, lines: Sequence[Line], initial: set[str]) -> QueryModel:
     model = fit_bare_lines(_fit_order(model, lines, initial), lines)
-    names = dict.fromkeys(name for line in sorted(lines, key=lambda line: len(line.sent)) for name in line.sent)
+    simple = [line for line in lines if len(line.sent) <= _MOST_PARAMETERS]
+    names = dict.fromkeys(name for line in sorted(simple, key=lambda line: len(line.sent)) for name in line.sent)
     settled: set[Name] = set()
-    for name in islice(names, 60):
+    for name in islice(names, _MOST_PARAMETERS):
         settled.add(name)
-        using = [line for line in lines if name in line.sent]
+        using = [line for line in simple if name in line.sent]
         testable = [line for line in using if line.sent.keys() <= settled]
         model = _fit_parameter(model, name, testable[:6]) if testable else _fit_among_unknown(model, name, using[:6])
     passing = [line for line in lines if line.fits(model)]

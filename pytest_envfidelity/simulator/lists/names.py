@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from pytest_envfidelity.core.words import singular
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.conventions import OPERATOR_OF
 from pytest_envfidelity.simulator.dialect.parameters import Name
 from pytest_envfidelity.simulator.lists.fields import FieldPath, resolve
 from pytest_envfidelity.simulator.state.schema import EntityType
-from pytest_envfidelity.simulator.words import last_word, singular, squash, words
+from pytest_envfidelity.simulator.words import last_word, squash, words
 
 _CUTS = ((0, 0), (0, 1), (0, 2), (0, 3), (0, 4), (0, 5), (1, 0), (2, 0))
 """How many words before and after the field may spell the operator."""

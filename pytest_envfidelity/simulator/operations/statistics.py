@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from pytest_envfidelity.core.words import singular
 from pytest_envfidelity.simulator.dialect.messages import Event, Reply
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.lists.conditions import Condition, always, comparison
@@ -13,7 +14,7 @@ from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.structs import keyword_struct, struct
 from pytest_envfidelity.simulator.values import Place, dig, leaves, planted, spread
-from pytest_envfidelity.simulator.words import singular, words
+from pytest_envfidelity.simulator.words import words
 
 _MOST_FIGURES = 40
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Fault, Turn
 from pytest_envfidelity.simulator.structs import struct
-from pytest_envfidelity.simulator.values import text
+from pytest_envfidelity.simulator.values import as_list, text
 
 
 @struct
@@ -42,10 +42,15 @@ def walk(turn: Turn, steps: Sequence[Step], *, to_parent: bool = False) -> Ances
 
 
 def look_up(store: Store, step: Step, value: str, above: Ancestors) -> Record | None:
-    assert step.kind is not None
-    wanted = parent_fields(step.kind, above) if above else None
+    kind = step.kind
+    assert kind is not None
+    wanted = parent_fields(kind, above) if above else {}
     for name in step.fields:
-        for record in store.find(step.kind, name, value):
+        if kind.scope in wanted and kind.key == (name,):
+            found: Iterable[Record] = as_list(store.table(kind).get(kind.key_of(wanted | {name: value}) or ""))
+        else:
+            found = store.find(kind, name, value)
+        for record in found:
             if not wanted or all(text(record.get(field, parent)) == text(parent) for field, parent in wanted.items()):
                 return record
     return None

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from pytest_envfidelity.core.jsonvalue import Json, type_name
 from pytest_envfidelity.core.lazy import cached_property
-from pytest_envfidelity.simulator.values import UUID, frozen, is_blank, is_date, is_scalar, number, text
+from pytest_envfidelity.core.patterns import UUID
+from pytest_envfidelity.simulator.values import frozen, is_blank, is_date, is_scalar, number, text
 
 _PATTERNS = (re.compile(r"[^@\s]+@[^@\s]+"), re.compile(r"#?(?:[0-9a-fA-F]{3}){1,2}"), re.compile(r"\w+://\S+"))
 _KEY_FORMS = (re.compile(r"\d+"), UUID, re.compile(r"[0-9a-f]{24}"))

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from pytest_envfidelity.core.words import singular
 from pytest_envfidelity.simulator.state.schema import EntityType
-from pytest_envfidelity.simulator.words import noun, singular, stem, words
+from pytest_envfidelity.simulator.words import noun, stem, words
 
 
 class Relative(NamedTuple):

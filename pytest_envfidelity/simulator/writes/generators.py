@@ -14,13 +14,14 @@ from uuid import UUID as Uuid
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
+from pytest_envfidelity.core.patterns import UUID
 from pytest_envfidelity.simulator.clocks import spell
 from pytest_envfidelity.simulator.lists.paging import decoded
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.structs import struct
-from pytest_envfidelity.simulator.values import UUID, Place, dig, is_token, map_scalars, planted, text, whole
+from pytest_envfidelity.simulator.values import Place, dig, is_token, map_scalars, planted, text, whole
 
 Generator: TypeAlias = Callable[[Turn, Record], Json]
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 
+from pytest_envfidelity.core.words import singular
 from pytest_envfidelity.simulator.clocks import instant
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig, frozen, number, text
-from pytest_envfidelity.simulator.words import singular, words
+from pytest_envfidelity.simulator.words import words
 from pytest_envfidelity.simulator.writes.consequences import Tally, referrers
 
 _COUNTING = frozenset(("count", "num", "number", "total", "nb"))
