@@ -14,22 +14,18 @@ from pytest_envfidelity.environments.wire.visit import Visit
 class HttpEnvironment:
     """Sends each call to `url` once, as it was recorded.
 
-    `reset` is a URL to POST to, a command, or `none`. `headers` are `Name: value` lines. `options` are the names
-    under which errors speak of `url` and `reset`.
+    `reset` is a URL to POST to, a command, or `none`. `headers` are `Name: value` lines.
     """
 
+    _FLAGS = ("--env-http", "--env-reset")
+    """The names under which errors speak of `url` and `reset`."""
+
     def __init__(
-        self,
-        url: str,
-        *,
-        reset: str | None = None,
-        headers: Sequence[str] = (),
-        timeout: float = 30.0,
-        options: tuple[str, str] = ("--env-http", "--env-reset"),
+        self, url: str, *, reset: str | None = None, headers: Sequence[str] = (), timeout: float = 30.0
     ) -> None:
-        self._target = Target(parse_url(url, options[0]), timeout)
+        self._target = Target(parse_url(url, self._FLAGS[0]), timeout)
         self._headers = parse_send_headers(headers)
-        self._reset = Reset(reset, self._target.url, self._headers, timeout, options[1])
+        self._reset = Reset(reset, self._target.url, self._headers, timeout, self._FLAGS[1])
         self._visit = Visit(self._target.url, self._headers)
 
     @property

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from pytest_envfidelity.live.database.check import DatabaseCheck
 
 
+class _BaselineServer(HttpEnvironment):
+    _FLAGS = ("--env-baseline", "--env-baseline-reset")
+
+
 class Baseline:
     def __init__(self, settings: Settings, allowances: Allowances | None, cleanup: ExitStack) -> None:
         self.revision: dict[str, str] = {}
@@ -32,12 +36,11 @@ class Baseline:
             settings = _for_versions(settings, versions)
         self.settings = settings
         """The run's settings, with the addresses of the versions that were started here."""
-        server = HttpEnvironment(
+        server = _BaselineServer(
             settings.baseline or "",
             reset=settings.baseline_reset,
             headers=settings.send_header,
             timeout=settings.timeout,
-            options=("--env-baseline", "--env-baseline-reset"),
         )
         self._server = cleanup.enter_context(closing(server))
         self._database = _database_check(settings, allowances)
