@@ -90,9 +90,10 @@ def segments_of(call: Call, *, colons: bool = True) -> tuple[str, ...]:
 
 
 def body_of(call: Call) -> Json:
-    if call.body.kind == "json":
+    kind = call.body.kind
+    if kind == "json":
         return call.body.value
-    fields = None if call.body.kind == "none" else form_fields(call.body)
+    fields = None if kind == "none" else form_fields(call.body)
     return nested(fields) if fields else ABSENT
 
 

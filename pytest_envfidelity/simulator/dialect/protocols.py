@@ -14,7 +14,15 @@ _TUNNELS = (GraphQl, JsonRpc, Batch, Procedures, RouteInQuery, Dispatch)
 
 def open_call(call: Call) -> Http:
     """The call's operations, and the way back from their replies to one answer."""
-    for protocol in _TUNNELS if call.query or call.body.kind != "none" or is_endpoint(call.path) else ():
+    for protocol in _TUNNELS if _may_tunnel(call) else ():
         if protocol.speaks(call):
             return protocol(call)
     return Http(call)
+
+
+def _may_tunnel(call: Call) -> bool:
+    """Spares plain calls the questions of each protocol. True for all that one of them speaks."""
+    sent = call.body.value
+    if isinstance(sent, list) or (isinstance(sent, dict) and ("query" in sent or "method" in sent)):
+        return True
+    return is_endpoint(call.path) or "query=" in call.query_string or ("batch", "1") in call.query

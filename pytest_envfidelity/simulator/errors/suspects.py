@@ -45,7 +45,7 @@ def in_members(
 
 
 def absent(writer: Writer, members: list[Member], held: Record, matters: Concern) -> Iterator[Fault]:
-    sent = set[object](held)
+    sent: set[object] = set(held)
     for member in members:
         sent.update((member.field, *member.place))
     for name, place in writer.expected[matters]:

@@ -139,7 +139,10 @@ class EntityType:
     @property
     def labels(self) -> list[str]:
         """The fields by which people know an entity."""
-        return self.aliases + [name for name in self._named_like_labels if name not in self.links]
+        named = self._named_like_labels
+        return self.aliases + (
+            named if self.links.keys().isdisjoint(named) else [n for n in named if n not in self.links]
+        )
 
     @cached_property
     def _named_like_labels(self) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.clocks import instant, is_now
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN, LINKED_ID
@@ -71,6 +72,15 @@ class Blueprint:
         cases = self.defaults.get(name, [])
         return any(case.value != cases[0].value for case in cases)
 
+    @cached_property
+    def constants(self) -> Record:
+        """The defaults that are the same whatever a create sends, and wherever."""
+        return {
+            name: cases[0].value
+            for name, cases in self.defaults.items()
+            if name not in self.shared_by and all(case.is_just(cases[0].value) for case in cases)
+        }
+
     def default(self, name: str, record: Record, turn: Turn, sent: Collection[str] = ()) -> Json:
         """`sent` names the call's members, which need not be fields."""
         if link := self.shared_by.get(name):
@@ -97,7 +107,7 @@ class Blueprint:
 def _with_same(parents: Collection[str], cases: Sequence[Default], record: Record) -> tuple[int, ...]:
     """The positions of the cases that have the record's parents."""
     own = list(map(record.get, parents))
-    return tuple([index for index, case in enumerate(cases) if list(map(case.record.get, parents)) == own])
+    return tuple([index for index, case in enumerate(cases) if [*map(case.record.get, parents)] == own])
 
 
 def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History) -> Blueprint:

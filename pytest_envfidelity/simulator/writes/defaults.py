@@ -36,6 +36,10 @@ class Default:
             value = planted(value, place, ABSENT)
         return frozen(value)
 
+    def is_just(self, value: Json) -> bool:
+        """Whether the create got this very value, with nothing of its own in it."""
+        return not self.template and not self.fresh and value is not ABSENT and frozen(self.value) == frozen(value)
+
     def value_for(self, record: Record, turn: Turn) -> Json:
         value = self.template(record, turn.store) if self.template else self.value
         for place, generator in self.fresh:

@@ -35,7 +35,8 @@ class Member(NamedTuple):
 
     @property
     def name(self) -> str:
-        return name_at(self.place)
+        last = self.place[-1] if self.place else ""
+        return last if isinstance(last, str) else name_at(self.place)
 
     @property
     def edit(self) -> str | None:
@@ -85,7 +86,7 @@ class Intake:
     def batch(self, sent: Json, address: Address | None = None) -> list[list[Member]]:
         """The members of each entity in what was sent."""
         first = self.members(sent, address)
-        for member in first:
+        for member in first if self.spreads else ():
             if member.name in self.spreads and member.value and isinstance(member.value, list):
                 rest = [each for each in first if each is not member]
                 return [[Member(member.place, item, self.spreads[member.name]), *rest] for item in member.value]
@@ -102,7 +103,9 @@ class Intake:
         return [] in sent.values() and any(sent.get(name) == [] for name in (*self.wrappers, *self.spreads))
 
     def members(self, sent: Json, address: Address | None = None) -> list[Member]:
-        naming = {place for place, _ in address.arguments} if address else set()
+        if address is None:
+            return list(self._within(sent, ()))
+        naming = {place for place, _ in address.arguments}
         return [member for member in self._within(sent, ()) if member.place not in naming]
 
     def _within(self, holder: Json, at: Place) -> Iterator[Member]:
@@ -110,12 +113,11 @@ class Intake:
             yield from self._within(holder[0], (*at, 0))
         for name, value in holder.items() if isinstance(holder, dict) else ():
             known = self.kind.field_named(name)
-            wraps = name in self.wrappers or (not known and (name in _WRAPPERS or noun(name) == self.kind.noun))
-            if _is_object(value) and (wraps or (not known and not at and self._lists_entities(name, value))):
+            if _is_object(value) and (name in self.wrappers or (not known and self._seems_wrapper(name, value, at))):
                 yield from self._within(value, (*at, name))
             else:
                 yield Member((*at, name), value, *self.aliases.get(name, (known or self._edited_by(name), ())))
-                for part, taker in self.url_parts.get(name, {}).items() if is_url(value) else ():
+                for part, taker in self.url_parts.get(name, {}).items() if self.url_parts and is_url(value) else ():
                     yield Member((*at, taker), _url_parts(value).get(part), taker)
 
     def _edited_by(self, name: str) -> str | None:
@@ -125,8 +127,10 @@ class Intake:
         is_array = known and any(isinstance(each, list) for each in self.kind.examples[known])
         return known if is_array else None
 
-    def _lists_entities(self, name: str, value: Json) -> bool:
-        is_generic = isinstance(value, list) and squash(name) in conventions.LIST_MEMBERS
+    def _seems_wrapper(self, name: str, value: Json, at: Place) -> bool:
+        if name in _WRAPPERS or noun(name) == self.kind.noun:
+            return True
+        is_generic = not at and isinstance(value, list) and squash(name) in conventions.LIST_MEMBERS
         return is_generic and any(map(self.kind.field_named, value[0]))
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import repeat
+
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.state.schema import Link, Record
 from pytest_envfidelity.simulator.state.store import Store
@@ -22,16 +25,23 @@ def named_in(value: Json, link: Link) -> list[Json]:
 def find_target(mention: Json, link: Link, store: Store) -> Record | None:
     """By key, label or URL, or by an object that holds one of these."""
     kind = link.target
+    for name, value in _clues(mention, link):
+        if is_key(value) and (record := next(store.find(kind, name, value), None)):
+            return record
+    return store.table(kind).get(text(mention))
+
+
+def _clues(mention: Json, link: Link) -> Iterator[tuple[str, Json]]:
+    """Fields and the values that the mentioned entity may have in them, the likeliest first."""
+    kind = link.target
     names = [link.via, *kind.key[:1]] if link.via else [*kind.key[:1], *kind.labels]
-    if isinstance(mention, dict):
-        sent = {kind.field_named(name): value for name, value in mention.items()}
-        tries = [(name, sent[name]) for name in names if name in sent and (name in kind.key or len(sent) <= 2)]
-        tries += [(key, mention[name]) for name in mention if stem(name) == "".join(kind.noun) for key in names]
-    else:
-        tries = [(name, mention) for name in names]
-        tries += [(name, mention.rstrip("/").rpartition("/")[2]) for name in kind.key[:1] if is_url(mention)]
-    found = (record for name, value in tries if is_key(value) for record in store.find(kind, name, value))
-    return next(found, None) or store.table(kind).get(text(mention))
+    if not isinstance(mention, dict):
+        yield from zip(names, repeat(mention))
+        yield from ((name, mention.rstrip("/").rpartition("/")[2]) for name in kind.key[:1] if is_url(mention))
+        return
+    sent = {kind.field_named(name): value for name, value in mention.items()}
+    yield from ((name, sent[name]) for name in names if name in sent and (name in kind.key or len(sent) <= 2))
+    yield from ((key, mention[name]) for name in mention if stem(name) == "".join(kind.noun) for key in names)
 
 
 def references(value: Json, link: Link, store: Store) -> Json:

@@ -70,10 +70,12 @@ class Writer:
             if isinstance(generator, Serial):
                 generator.note(turn.store, record)
         record[KEY] = self._key(turn, record, None)
-        sent, spoken = set(record), {member.name for member in members}
+        sent, spoken, constants = set(record), {member.name for member in members}, self.blueprint.constants
         for name in (*self.blueprint.defaults, *self.blueprint.guesses):
             if name not in sent:
-                record[name] = self.blueprint.default(name, record, turn, spoken)
+                record[name] = (
+                    constants[name] if name in constants else self.blueprint.default(name, record, turn, spoken)
+                )
         self._trigger(turn, {}, record, sent)
         for name in {name: None for name, _ in self.triggers if name not in sent}:
             for other, generator in triggered_by(self.triggers, name, record.get(name)).items():

@@ -1,0 +1,33 @@
+"""What the simulator skips to save time must make no difference."""
+
+import pytest
+
+from pytest_envfidelity.core.errors import NotServed, Refused
+from pytest_envfidelity.recording.read import read_recording
+from pytest_envfidelity.simulator.dialect import protocols
+from pytest_envfidelity.simulator.errors.book import RuleBook
+from tests.simulator.client import Client
+
+
+def answers(app):
+    environment, given = Client(app / "capture.har").environment, []
+    for probe in sorted(app.glob("probes/*.har")):
+        environment.reset()
+        for _, call, _ in read_recording(probe).answered:
+            try:
+                answer = environment.answer(call)
+                given.append((answer.status, answer.body.data, answer.facts.source, answer.facts.reason))
+            except (NotServed, Refused) as refusal:
+                given.append(str(refusal))
+    return given
+
+
+@pytest.mark.parametrize("app", ["kinto", "jsonapi", "vendure"])
+def test_answers_are_the_same_with_every_suspect_and_protocol_tried(corpus, app, monkeypatch):
+    quick, may_matter = answers(corpus / app), RuleBook._may_matter
+    monkeypatch.setattr(
+        RuleBook, "_may_matter", lambda book, cause, *field: cause != "bad-page" or may_matter(book, cause, *field)
+    )
+    monkeypatch.setattr(protocols, "_may_tunnel", lambda call: True)
+    assert len(quick) > 100
+    assert answers(corpus / app) == quick
