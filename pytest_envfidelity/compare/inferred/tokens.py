@@ -26,7 +26,7 @@ def are_random(one: str, other: str) -> bool:
     if UUID.fullmatch(one) and UUID.fullmatch(other):
         return are_other_uuids(one, other)
     shorter = min(len(one), len(other))
-    if shorter < SHORTEST_TOKEN or not differ_widely(one, other):
+    if shorter < SHORTEST_TOKEN or not one.strip(one[0]) or not differ_widely(one, other):
         return False
     if _HEX.fullmatch(one) and _HEX.fullmatch(other):
         return len(one) == len(other) and not (one + other).replace("-", "").isdigit()

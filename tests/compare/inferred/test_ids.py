@@ -203,6 +203,7 @@ def test_random_tokens_pair_under_any_name(live, env):
         (C, C[:-1] + "0"),
         ("approved", "rejected"),
         ("ff0000", "00aabb"),
+        ("a" * 40, "b" * 40),
         ("Widget12", "Gadget34"),
         ("719990b752995460fdbea84497d49812", "719990b752995460fdbea84497d49813"),
         ("1-d23b8678c35cafefbf36da1e15d85bee", "2-c83ab90940187cdeb71be932136ca831"),
