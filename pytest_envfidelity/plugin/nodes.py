@@ -33,10 +33,12 @@ class ProbeFile(pytest.Module):
 
     def collect(self) -> Iterator[pytest.Item]:
         super().collect()  # registers the fixtures of `obj`
-        shared = None  # all steps use the same fixtures, and working them out costs more than running a step
+        # All steps have the same fixtures and file, and working those out costs more than running a step.
+        shared, file = None, ""
         for position, name in enumerate(self.run.test_names[self.probe.index]):
             item = StepItem.from_parent(self, name=name, callobj=step, position=position, fixtureinfo=shared)
-            shared = item._fixtureinfo
+            shared, file = item._fixtureinfo, file or item.location[0]
+            item.location = (file, *item.reportinfo()[1:])
             yield item
 
     def tested(self, request: pytest.FixtureRequest) -> list[Ruling]:
