@@ -2,7 +2,7 @@
 
     python benchmarks/distinct.py [--huge]
 
-Whole pytest runs, in both modes. The cost of a one-step run is taken off both sizes.
+Whole pytest runs, in both modes. The cost of a three-step run is taken off both sizes.
 """
 
 from __future__ import annotations
@@ -13,7 +13,9 @@ import json
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
 from datetime import timedelta
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -22,7 +24,7 @@ from processes import Cost, pytest_cost
 from scaling import START, Exchange, write_har
 
 Entity = dict[str, Any]
-ENTRIES_PER_ROUND = 13
+ENTRIES_PER_ROUND = 14
 WORDS = [
     "amber",
     "birch",
@@ -96,6 +98,7 @@ def trade(after: int, rounds: int) -> Iterator[Exchange]:
         latest = page(map(order, range(number - 2, number + 1)), number)
         yield from [
             ("POST /api/customers", without(buyer, "id"), 201, buyer),
+            (f"GET /api/customers/{buyer['id']}", None, 200, buyer),
             ("POST /api/tags", {"name": label["name"]}, 201, label),
             (f"GET /api/tags/{label['slug']}", None, 200, label),
             ("POST /api/orders", sent, 201, placed),
@@ -120,41 +123,58 @@ def shop(rows: int, entries: int) -> Iterator[Exchange]:
     return chain(stock(rows), trade(rows, entries // ENTRIES_PER_ROUND))
 
 
-WORK: dict[str, tuple[int, Callable[[int], tuple[Iterable[Exchange], Iterable[Exchange]]]]] = {
-    "capture entries": (2000, lambda size: (shop(10, size), shop(10, 0))),
-    "rows": (1000, lambda size: (shop(size, 100), shop(size, 1000))),
-    "rows of an expanded list": (1000, lambda size: (shop(size, 100), [tags_with_orders(size)])),
-    "steps": (2000, lambda size: (shop(10, 100), shop(10, size))),
+Inputs = Callable[[int], tuple[Iterable[Exchange], Iterable[Exchange]]]
+"""A capture and a probe of some size."""
+
+INPUTS: dict[str, Inputs] = {
+    "capture entries": lambda size: (shop(10, size), shop(10, 100)),
+    "rows": lambda size: (shop(size, 100), shop(size, 1000)),
+    "rows of an expanded list": lambda size: (shop(size, 100), [tags_with_orders(size)]),
+    "steps": lambda size: (shop(10, 100), shop(10, size)),
 }
+SIZES = {"capture entries": 2000, "rows": 1000, "rows of an expanded list": 1000, "steps": 2000}
 
 
-def run(folder: Path, mode: str, capture: Iterable[Exchange], probe: Iterable[Exchange]) -> tuple[Cost, str]:
-    """Also says how many steps agreed, since a refusal is cheap."""
+def write_inputs(folder: Path, name: str, size: int) -> None:
+    capture, probe = INPUTS[name](size)
     write_har(folder / "capture.har", capture)
     write_har(folder / "probe.har", probe)
+
+
+def agreement(folder: Path) -> str:
+    summary = json.loads((folder / "r.json").read_bytes())["summary"]
+    return f"{summary['equal']} of {summary['steps']} steps agree"
+
+
+def run(helper: Executor, folder: Path, mode: str, name: str, size: int) -> tuple[Cost, str]:
+    """Also says how many steps agreed, since a refusal is cheap.
+
+    Another process handles the files, because a child's peak memory starts at that of this one.
+    """
+    helper.submit(write_inputs, folder, name, size).result()
     options = ("--env-evidence=capture.har", "--probe=probe.har", f"--env-mode={mode}", "--env-ids=inferred")
     cost = pytest_cost(
         folder, "-p", "pytest_envfidelity.plugin.entry", *options, "--env-report=r.json", statuses=(0, 1)
     )
-    summary = json.loads((folder / "r.json").read_bytes())["summary"]
-    return cost, f"{summary['equal']} of {summary['steps']} steps agree"
+    return cost, helper.submit(agreement, folder).result()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--huge", action="store_true", help="measure a capture of 100 MB instead")
     is_huge = parser.parse_args().huge
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as helper:
         for mode in ("predict", "confirmed"):
+            measure = partial(run, helper, Path(scratch), mode)
             if is_huge:
-                huge, agreed = run(folder, mode, shop(10, 100_000), shop(10, 1000))
-                size = (folder / "capture.har").stat().st_size / 2**20
-                print(f"{mode}, {size:.0f} MB: {huge.seconds:.0f} s, {huge.megabytes / size:.1f}x its size, {agreed}")
+                huge, agreed = measure("capture entries", 112_000)
+                megabytes = Path(scratch, "capture.har").stat().st_size / 2**20
+                ratio = huge.megabytes / megabytes
+                print(f"{mode}, {megabytes:.0f} MB: {huge.seconds:.0f} s, memory {ratio:.1f}x its size, {agreed}")
                 continue
-            idle = min(run(folder, mode, shop(10, 100), shop(10, 0))[0] for _ in range(3))
-            for name, (size, make) in WORK.items():
-                (small, _), (large, agreed) = run(folder, mode, *make(size)), run(folder, mode, *make(10 * size))
+            idle = min(measure("steps", 0)[0] for _ in range(3))
+            for name, size in SIZES.items():
+                (small, _), (large, agreed) = measure(name, size), measure(name, 10 * size)
                 seconds = (large.seconds - idle.seconds) / (small.seconds - idle.seconds)
                 memory = (large.megabytes - idle.megabytes) / max(small.megabytes - idle.megabytes, 1)
                 print(

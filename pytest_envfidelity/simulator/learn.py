@@ -136,12 +136,18 @@ def _prepare(capture: Recording, catalog: Catalog) -> Rehearsal:
         reads=frozenset(timeline.reads | {route for route in operations if route.method == "GET"}),
         first_answers=Recollection(reversed(early)),
         unexplained=Recollection(evidence.unexplained),
-        routes_of={n: tuple(e.route for e in same) for n, same in groupby(timeline.events, lambda e: e.ordinal)},
+        routes_of=_routes_by_ordinal(timeline.events),
         origin=capture.origin,
         span=capture.span,
         clock=capture.span[1] if capture.span else NO_TIME,
     )
     return Rehearsal(model, timeline, history, causes)
+
+
+def _routes_by_ordinal(events: list[Event]) -> dict[int, tuple[Route, ...]]:
+    shared: dict[tuple[Route, ...], tuple[Route, ...]] = {}
+    found = ((ordinal, tuple(each.route for each in same)) for ordinal, same in groupby(events, lambda e: e.ordinal))
+    return {ordinal: shared.setdefault(routes, routes) for ordinal, routes in found}
 
 
 def _recorded(route: Route, events: Mapping[Route, list[Event]], catalog: Catalog) -> Recorded:

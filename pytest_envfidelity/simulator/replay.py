@@ -6,10 +6,12 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import MULTIPART, form_fields
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call, Facts
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.manifest.model import Manifest, Tool
@@ -24,10 +26,13 @@ _Trait = tuple[int, Hashable, Hashable]
 
 class Replay:
     def __init__(self, capture: Recording, manifest: Manifest) -> None:
-        self._manifest = manifest
-        self._records = {exchange.ordinal: (call, answer) for exchange, call, answer in capture.answered}
+        self._capture, self._manifest = capture, manifest
         self._facts = Facts(clock_span=capture.span, origin=capture.origin, source="recorded")
         self._shelves: dict[str, _Shelf] = {}
+
+    @cached_property
+    def _records(self) -> dict[int, tuple[Call, Answer]]:
+        return {exchange.ordinal: (call, answer) for exchange, call, answer in self._capture.answered}
 
     def answer(self, call: Call) -> Answer | None:
         """None if no tool matches, or if the capture holds no answer of that tool."""
@@ -63,13 +68,13 @@ class _Shelf:
         self.records = records
         self._tool = tool
         self._query_names = frozenset(tool.query_names)
-        self._having: defaultdict[_Trait, set[int]] = defaultdict(set)
+        self._having: defaultdict[_Trait, list[int]] = defaultdict(list)
         self._matching: dict[_Trait, set[int]] = {}
         self._first = _Choice()
         for position, (call, _) in enumerate(records):
             for trait in self._traits(call):
                 for spelling in _spellings(trait):
-                    self._having[spelling].add(position)
+                    self._having[spelling].append(position)
 
     def nearest(self, call: Call) -> tuple[Call, Answer]:
         """The record whose shared traits are worth most. Of equals, the first.
@@ -90,11 +95,12 @@ class _Shelf:
         return self.records[choice.position]
 
     def _records_with(self, trait: _Trait) -> set[int]:
-        found = [self._having[spelling] for spelling in _spellings(trait) if spelling in self._having]
-        if len(found) < 2:
-            return found[0] if found else set()
+        """Sets take several times the room of lists, so only the traits that calls have get one."""
         if trait not in self._matching:
-            self._matching[trait] = set().union(*found)
+            found = set(chain.from_iterable(self._having.get(spelling, ()) for spelling in _spellings(trait)))
+            if not found:
+                return found
+            self._matching[trait] = found
         return self._matching[trait]
 
     def _traits(self, call: Call) -> Iterator[_Trait]:

@@ -81,7 +81,7 @@ def segments_of(call: Call, *, colons: bool = True) -> tuple[str, ...]:
     if len(decoded) > 2 and decoded[-2] == "-" and decoded[-1] in VERBS:
         del decoded[-2]  # it only keeps the verb apart from names
     if not is_encoded and not _MARK.search(call.path):
-        return tuple(decoded)
+        return call.segments if call.segments == tuple(decoded) else tuple(decoded)
     parts: list[str] = []
     for segment in decoded:
         found = _COMPOUND.fullmatch(segment) or (colons and _CUSTOM_METHOD.fullmatch(segment))

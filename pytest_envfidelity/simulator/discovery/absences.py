@@ -68,6 +68,8 @@ def _not_listed(catalog: Catalog, bag: Bag) -> Iterator[tuple[Entity, Event]]:
         return
     rows = grouped(bag.rows, lambda row: row.event)
     for same in grouped(bag.events, lambda event: event.request.signature).values():
+        if len(same) == 1:
+            continue
         roles = {role_of(name) for name in same[0].request.parameters}
         if roles & {"offset", "page", "cursor"}:
             continue

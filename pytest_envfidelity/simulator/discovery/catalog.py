@@ -155,6 +155,7 @@ class Catalog:
                     self._enter(inner, child)
                 references = [link.target.reference(child.record) for child in children if child.key is not None]
                 record[name] = references if isinstance(record[name], list) else next(iter(references), None)
+        row.children = nothing()  # the record names them now
         if kind.scope and kind.scope.startswith(HIDDEN):
             record[kind.scope] = row.parents.get(kind.scope.removeprefix(HIDDEN))
         row.key = kind.key_of(record)

@@ -34,6 +34,7 @@ class Steps:
         for prefix, seen in values.items():
             with contained(Route("", prefix)):
                 self._steps[prefix] = self._learn(prefix, list(seen)) or self._steps[prefix]
+        self._held.clear()  # it has every value of a type
         for step in self._steps.values():
             if step.kind:
                 step.kind.aliases += [name for name in step.fields if name not in (*step.kind.key, *step.kind.aliases)]
