@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from pytest_envfidelity.core.errors import NotServed, Refused
@@ -72,7 +72,7 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
         this_call=first.replayed != "nearest",
         entities_at=pointer_to(place(first.subject_at)),
         identity_at=None if first.identity_at is None else pointer_to(place(first.identity_at)),
-        held_ids=_HeldIds(model, store),
+        held_ids=store.held_ids(),
         generated=generated,
         clock_span=model.span,
         origin=model.origin,
@@ -123,18 +123,3 @@ def _label(turn: Turn, doubts: list[str], inherited: bool, reservation: str) -> 
     if reservation:
         return "guessed", reservation
     return "confirmed", "the capture bears out every rule that this answer uses"
-
-
-@struct
-class _HeldIds(Collection[str]):
-    model: Model
-    store: Store
-
-    def __contains__(self, value: object) -> bool:
-        return any(value in self.store.table(kind) for kind in self.model.kinds if kind.key)
-
-    def __iter__(self) -> Iterator[str]:
-        return (key for kind in self.model.kinds if kind.key for key in self.store.table(kind))
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)

@@ -1,6 +1,8 @@
 """Large tables are indexed. They must answer as a pass over the table would."""
 
 import random
+import sys
+import tracemalloc
 
 import pytest
 
@@ -90,3 +92,16 @@ def test_a_number_that_every_parent_uses_names_the_child_of_that_parent(tmp_path
     client = Client.of(tmp_path, entries, "confirmed")
     assert client("PATCH /docks/33/berths/1", {"state": "taken"}) == {"number": 1, "boat": "Boat 33", "state": "taken"}
     assert client("GET /docks/34/berths") == [{"number": 1, "boat": "Boat 34", "state": "free"}]
+
+
+def test_answers_that_are_kept_do_not_keep_a_table_each(tmp_path):
+    crews = [{"id": n, "name": f"Crew {n}"} for n in range(1, 2001)]
+    made = har_entry("POST /crews", {"id": 2001, "name": "Reef"}, 201, sent={"name": "Reef"})
+    client = Client.of(tmp_path, [har_entry("GET /crews", crews), made])
+    client("POST /crews", {"name": "Dune"})
+    tracemalloc.start()
+    answers = [client.answer("POST /crews", {"name": f"Moss {n}"}) for n in range(100)]
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert "2101" in answers[-1].facts.held_ids
+    assert held < 20 * sys.getsizeof(table(crews))

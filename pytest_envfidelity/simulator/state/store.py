@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from typing import cast
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -28,6 +28,7 @@ class Store:
         """Whether the tables are a user's, and not the capture's."""
         self.written: dict[EntityType, Table] = {}
         self._owned: set[EntityType] = set()
+        self._held = _HeldIds(tables)
         self._indexes: dict[EntityType, dict[str, _Index]] = {}
         self._ranks: dict[EntityType, dict[str, int]] = {}
         """Numbers that rise in a table's order. Forks share them too, so they may be of further keys."""
@@ -42,7 +43,7 @@ class Store:
 
     def fork(self) -> Store:
         fork = object.__new__(Store)
-        fork._tables, fork.loaded, fork._owned = self._tables, self.loaded, set()
+        fork._tables, fork.loaded, fork._owned, fork._held = self._tables, self.loaded, set(), self._held
         fork.written, fork.highest, fork._indexes = self.written.copy(), self.highest.copy(), self._indexes.copy()
         fork.writes, fork.doubted, fork._ranks = self.writes, self.doubted, self._ranks
         fork.last_removed, fork.last_asked = self.last_removed, self.last_asked
@@ -63,6 +64,11 @@ class Store:
     def touched(self) -> frozenset[EntityType]:
         """The types written since the fork."""
         return frozenset(self._owned)
+
+    def held_ids(self) -> Collection[str]:
+        """A view of every key, until a fork is asked for it. One view each would keep all versions of the tables."""
+        self._held.show(self.written)
+        return self._held
 
     def put(self, kind: EntityType, record: Record) -> None:
         table, key = self._own(kind), record[KEY]
@@ -150,6 +156,30 @@ class Store:
         if link.via:
             return next(self.find(link.target, link.via, value), None)
         return self.table(link.target).get(text(value))
+
+
+class _HeldIds(Collection[str]):
+    def __init__(self, initial: Mapping[EntityType, Table]) -> None:
+        self._initial = initial
+        self.show({})
+
+    def show(self, written: Mapping[EntityType, Table]) -> None:
+        self._written = written
+        self._found: list[Table] | None = None
+
+    def _tables(self) -> list[Table]:
+        if self._found is None:
+            self._found = [table for kind, table in {**self._initial, **self._written}.items() if kind.key]
+        return self._found
+
+    def __contains__(self, value: object) -> bool:
+        return any(value in table for table in self._tables())
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for table in self._tables() for key in table)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._tables()))
 
 
 def gist(value: Json) -> Hashable:
