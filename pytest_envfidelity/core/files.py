@@ -221,6 +221,6 @@ def _move(draft: Path, path: Path) -> None:
     draft.replace(path)
 
 
-def write_json(path: Path, document: Json) -> None:
+def write_json(path: Path, document: Json, *, finite: bool = False) -> None:
     """Write an indented document atomically."""
-    write_atomically(path, jsonvalue.dumps(document, indent=True) + b"\n")
+    write_atomically(path, jsonvalue.dumps(document, indent=True, finite=finite) + b"\n")

@@ -65,15 +65,18 @@ def check_depth_before(error: json.JSONDecodeError, max_depth: int, start: int =
             raise RecursionError from None
 
 
-def dumps(value: Json, *, indent: bool = False, sort_keys: bool = False) -> bytes:
-    """Valid UTF-8 that `loads` reads back to the same value. Compact, or indented by two."""
+def dumps(value: Json, *, indent: bool = False, sort_keys: bool = False, finite: bool = False) -> bytes:
+    """Valid UTF-8 that `loads` reads back to the same value. Compact, or indented by two.
+
+    `finite` promises that no number is NaN or infinite, which saves most of the time and memory.
+    """
     try:
         data = orjson.dumps(value, option=indent * orjson.OPT_INDENT_2 | sort_keys * orjson.OPT_SORT_KEYS)
     except TypeError:
         pass
     else:
         # orjson writes NaN as null. A round trip is the quickest proof that it did not.
-        if b"null" not in data or orjson.loads(data) == value:
+        if finite or b"null" not in data or orjson.loads(data) == value:
             return data
     separators = (",", ": ") if indent else (",", ":")
     text = json.dumps(

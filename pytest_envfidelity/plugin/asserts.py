@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 import pytest
 
@@ -17,12 +16,11 @@ _NAME = re.compile(r"(?<![\w.])\w+")
 _EXPLAINED = re.compile(r"\d differences? == \d")
 
 
-@dataclass(frozen=True, eq=False)
 class Side:
-    """One side of a step. The two are equal when the step passes."""
+    """One side of a step. The two are equal when the step passes. pytest would take a dataclass apart in vain."""
 
-    name: str
-    tested: Ruling
+    def __init__(self, name: str, tested: Ruling) -> None:
+        self.name, self.tested = name, tested
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Side) and self.tested.outcome["status"] == "passed"

@@ -17,9 +17,9 @@ _LONGEST_TARGET = 200
 _MOST_ID_PAIRS = 8
 
 
-def failure_lines(result: StepResult, history: History = NO_HISTORY) -> list[str]:
+def failure_lines(result: StepResult, history: History = NO_HISTORY, masker: Masker | None = None) -> list[str]:
     """A headline, each difference with both values, and what helps to read them. Safe for any terminal."""
-    return [printable(line) for line in _step_lines(result, history, Masker(result))]
+    return [printable(line) for line in _step_lines(result, history, masker or Masker(result))]
 
 
 def difference_lines(differences: Sequence[Difference]) -> list[str]:

@@ -32,6 +32,7 @@ def step_record(
     detail: bool = False,
     node_id: str | None = None,
     history: History = NO_HISTORY,
+    masker: Masker | None = None,
 ) -> Record:
     """`probe` is the probe's index. `detail` also keeps what the HTML page shows of a step that differs."""
     step = result.step
@@ -39,7 +40,7 @@ def step_record(
     record: Record = {"kind": "step", "probe": probe, "node_id": node_id, "ordinal": step.ordinal}
     if step.unobserved or not call:
         return record | {"kind": "unobserved", "reason": step.unobserved or step.exchange.unusable}
-    masker = Masker(result)
+    masker = masker or Masker(result)
     # Searching the bodies for credentials that the path might repeat is worth its time only if more will be shown.
     path = masker.text(call.path) if result.differences else mask_text(call.path)
     record |= {"method": call.method, "path": path, "name": step.name, "position": result.position}

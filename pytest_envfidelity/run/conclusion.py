@@ -38,7 +38,7 @@ class Conclusion:
         """Write the files that the options ask for. Raises InputError if one cannot be written."""
         settings, ledger = self._settings, self._run.ledger
         if settings.report:
-            files.write_json(settings.report, self.report)
+            files.write_json(settings.report, self.report, finite=True)  # recorded values stand in it as text
         if settings.markdown:
             files.write_atomically(settings.markdown, markdown(self.report))
         if not (settings.update_known and settings.known and ledger):

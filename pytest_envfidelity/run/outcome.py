@@ -14,6 +14,7 @@ from pytest_envfidelity.report.failure import database_lines, failure_lines
 from pytest_envfidelity.report.history import History
 from pytest_envfidelity.report.known.ledger import Verdict
 from pytest_envfidelity.report.known.observed import Observed
+from pytest_envfidelity.report.masking import Masker
 
 Result: TypeAlias = StepResult | DatabaseResult
 Status: TypeAlias = Literal["passed", "failed", "xfailed", "skipped", "error"]
@@ -43,12 +44,14 @@ class Ruling(NamedTuple):
     """Why it failed."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Tested:
     """One test, judged."""
 
     result: Result
     history: History
+    masker: Masker | None
+    """A step's, which has already searched its bodies for credentials."""
     verdict: Verdict | None
     outcome: Outcome
 
@@ -64,7 +67,10 @@ class Tested:
                 f"Agrees now, but is listed as a {known_reason(verdict)}",
                 "Drop its entry with --env-update-known.",
             ]
-        lines = failure_lines(result, self.history) if isinstance(result, StepResult) else database_lines(result)
+        if isinstance(result, StepResult):
+            lines = failure_lines(result, self.history, self.masker)
+        else:
+            lines = database_lines(result)
         if verdict and verdict.state == "expired":
             lines += [f"Expired: {known_reason(verdict)}", "Fix the difference, or move `expires` in the known file."]
         elif verdict and verdict.state == "changed":

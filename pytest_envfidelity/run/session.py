@@ -19,6 +19,7 @@ from pytest_envfidelity.report.history import NO_HISTORY, History, histories
 from pytest_envfidelity.report.known.file import KnownFile, read_known
 from pytest_envfidelity.report.known.ledger import DATABASE, Ledger, Slot
 from pytest_envfidelity.report.known.observed import observe
+from pytest_envfidelity.report.masking import Masker
 from pytest_envfidelity.report.records import database_record, step_record
 from pytest_envfidelity.report.transcript import transcript_names, write_transcript
 from pytest_envfidelity.run import conflicts
@@ -141,13 +142,14 @@ class Run:
 
     def _judge(self, slot: Slot, result: Result, history: History, answered_by: str, detail: bool) -> Tested:
         probe, position = slot
-        observed = verdict = None
+        observed = verdict = masker = None
         if self.ledger and result.error is None:
             observed = observe(result, self.settings.fail_on)
             ask = self.ledger.verdict_once_updated if self.settings.update_known else self.ledger.verdict
             verdict = ask(slot, observed)
         if isinstance(result, StepResult):
-            record = step_record(result, probe, detail=detail, node_id=self.test_id(slot), history=history)
+            masker, node_id = Masker(result), self.test_id(slot)
+            record = step_record(result, probe, detail=detail, node_id=node_id, history=history, masker=masker)
         else:
             record = database_record(result, probe)
         if verdict:
@@ -163,7 +165,7 @@ class Run:
             answered_by=answered_by,
             baseline=self.baseline.revision if self.baseline else {},
         )
-        return Tested(result, history, verdict, outcome)
+        return Tested(result, history, masker, verdict, outcome)
 
     def test_id(self, slot: Slot) -> str:
         probe, position = slot
