@@ -37,9 +37,10 @@ class PredictingEnvironment:
     def answer(self, call: Call, /) -> Answer:
         try:
             drafted = draft(self._model, self._store, call)
-        except NotServed as error:
+        except NotServed:
             self.passed_over(call)
-            answer = self._replayed(call, error)
+            if (answer := self._replay.answer(call)) is None:
+                raise
             return answer if answer.facts.this_call else replace(answer, facts=replace(answer.facts, source="guessed"))
         self._store = drafted.store
         return drafted.answer
@@ -47,12 +48,6 @@ class PredictingEnvironment:
     def passed_over(self, call: Call, /) -> None:
         """The application got this call and we did not carry it out, so what it may have changed is in doubt."""
         self._store.doubted |= reach_of(self._model, self._store, call)
-
-    def _replayed(self, call: Call, otherwise: Exception) -> Answer:
-        answer = self._replay.answer(call)
-        if answer is None:
-            raise otherwise
-        return answer
 
     def is_read(self, tool: str) -> bool:
         return tool in self._tools and self._tools[tool].is_read
@@ -77,15 +72,18 @@ class ConfirmedEnvironment(PredictingEnvironment):
     def answer(self, call: Call, /) -> Answer:
         try:
             drafted = draft(self._model, self._store, call)
-        except NotServed as error:
+        except NotServed:
             if call.method not in SAFE_METHODS:
                 self.passed_over(call)
-                raise
-            return self._replayed(call, error)
+            elif answer := self._replay.answer(call):
+                return answer
+            raise
         if drafted.doubts and not drafted.is_borne_out:
             reasons = "; ".join(drafted.doubts)
             if drafted.is_read:
-                return self._replayed(call, Refused(reasons))
+                if answer := self._replay.answer(call):
+                    return answer
+                raise Refused(reasons)
             self.passed_over(call)
             raise Refused(reasons) if drafted.route_is_confirmed else NotServed(f"this write is withheld: {reasons}")
         self._store = drafted.store
