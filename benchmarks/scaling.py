@@ -25,7 +25,13 @@ Exchange = tuple[str, object, int, object]
 """A request line, its body, the status and the answer."""
 
 START = datetime(2026, 3, 2, 10, tzinfo=UTC)
-OPTIONS = ("--env-evidence=capture.har", "--probe=probe.har", "--env-mode=predict", "--env-ids=inferred")
+OPTIONS = (
+    "-ppytest_envfidelity.plugin.entry",
+    "--env-evidence=capture.har",
+    "--env-mode=predict",
+    "--env-ids=inferred",
+    "--env-report=r.json",
+)
 
 
 def order(number: int, first_id: int, state: str = "open") -> dict[str, object]:
@@ -90,9 +96,22 @@ def write_har(path: Path, exchanges: Iterable[Exchange]) -> None:
 def run(folder: Path, capture: Iterable[Exchange], probe: Iterable[Exchange]) -> Cost:
     write_har(folder / "capture.har", capture)
     write_har(folder / "probe.har", probe)
-    return pytest_cost(
-        folder, "-p", "pytest_envfidelity.plugin.entry", *OPTIONS, "--env-report=r.json", statuses=(0, 1)
-    )
+    return pytest_cost(folder, *OPTIONS, "--probe=probe.har", statuses=(0, 1))
+
+
+def run_probes(folder: Path, count: int) -> Cost:
+    """That many files of one step each."""
+    (folder / "probes").mkdir(parents=True)
+    write_har(folder / "capture.har", SMALL_CAPTURE)
+    for number in range(count):
+        write_har(folder / "probes" / f"{number:05}.har", reads(1, 1))
+    return pytest_cost(folder, *OPTIONS, "--probe=probes", statuses=(0, 1))
+
+
+def show(name: str, size: int, small: Cost, large: Cost, idle: Cost) -> None:
+    seconds = (large.seconds - idle.seconds) / (small.seconds - idle.seconds)
+    memory = (large.megabytes - idle.megabytes) / max(small.megabytes - idle.megabytes, 1)
+    print(f"{name}, {size} to {10 * size}: {seconds:.1f}x time ({large.seconds:.1f} s), {memory:.1f}x memory")
 
 
 def learning_seconds(path: Path) -> float:
@@ -111,10 +130,9 @@ def main() -> None:
         folder = Path(scratch)
         idle = min(run(folder, SMALL_CAPTURE, [listing(20, 501)]) for _ in range(3))
         for name, (size, make) in WORK.items():
-            small, large = run(folder, *make(size)), run(folder, *make(10 * size))
-            seconds = (large.seconds - idle.seconds) / (small.seconds - idle.seconds)
-            memory = (large.megabytes - idle.megabytes) / max(small.megabytes - idle.megabytes, 1)
-            print(f"{name}, {size} to {10 * size}: {seconds:.1f}x time ({large.seconds:.1f} s), {memory:.1f}x memory")
+            show(name, size, run(folder, *make(size)), run(folder, *make(10 * size)), idle)
+        small, large = (run_probes(folder / str(count), count) for count in (1000, 10_000))
+        show("probes", 1000, small, large, idle)
         huge = run(folder, history(11_000), [listing(20, 501)])
         megabytes = (folder / "capture.har").stat().st_size / 2**20
         print(f"{megabytes:.0f} MB capture: {huge.seconds:.0f} s, memory {huge.megabytes / megabytes:.1f}x its size")

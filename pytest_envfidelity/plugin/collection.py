@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -65,7 +66,7 @@ class Collection:
         if not names_a_probe and (config.option.env_probes or not typed or typed_flags(config)):
             # Given a folder and a file in it, pytest 8 collects the file alone, and pytest 9 the folder alone.
             named = {_normal(here / argument) for argument in arguments}
-            arguments += [str(path) for path in self._ordinary if named.isdisjoint(path.parents)]
+            arguments += map(str, _by_folder([path for path in self._ordinary if named.isdisjoint(path.parents)]))
             self._ways = {*self._ordinary, *(above for folder in self._folders for above in (folder, *folder.parents))}
             self._attached = {probe.index: {""} for probe in self._run.probes if probe.path not in self._ordinary}
         config.args = arguments
@@ -127,6 +128,20 @@ class Collection:
         """Some versions of pytest collect a file twice when an argument names its folder too."""
         unique = {item.nodeid if isinstance(item, StepItem) else index: item for index, item in enumerate(items)}
         items[:] = unique.values()
+
+
+def _by_folder(probes: list[Path]) -> Iterator[Path]:
+    """A folder stands for its probes if it holds nothing else, since pytest scans it anew for each file argument."""
+    for folder, group in groupby(probes, key=lambda path: path.parent):
+        files = list(group)
+        is_whole = len(files) > 1 and [path.name for path in files] == _names_in(folder)
+        yield from [folder] if is_whole else files
+
+
+def _names_in(folder: Path) -> list[str]:
+    """In pytest's order, and without what it would never collect."""
+    names = (path.name for path in folder.glob("*"))
+    return sorted(name for name in names if name not in ("conftest.py", "__pycache__") and not name.startswith("."))
 
 
 def _is_shown_to_all(session: pytest.Session, name: str, fixture: Callable[..., object]) -> bool:

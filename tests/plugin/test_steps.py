@@ -233,3 +233,15 @@ def test_a_shell_pattern_after_probe_names_them_all(run, capsys):
 def test_the_next_command_keeps_an_option_that_overrode_the_ini_file(project, run):
     project.makeini("[pytest]\nenv_ids = inferred")
     run("--probe=probes", "--env-ids=named").stdout.fnmatch_lines(["  pytest * --env-ids=named *"])
+
+
+@pytest.mark.parametrize("names", [["browser", "har"], ["har", "browser"]])
+def test_all_probes_of_a_folder_run_in_the_order_given(project, run, names):
+    result = run(*(f"--probe=probes/{name}.json" for name in names), "--collect-only", "-q")
+    files = [line.partition("::")[0] for line in result.outlines if "::" in line]
+    assert list(dict.fromkeys(files)) == [f"probes/{name}.json" for name in names]
+
+
+def test_a_test_file_among_the_probes_is_left_alone(project, run):
+    project.makepyfile(**{"probes/test_mine": "def test_mine(): pass"})
+    run("--probe=probes").assert_outcomes(passed=12, failed=4, skipped=4)
