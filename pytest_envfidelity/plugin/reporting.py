@@ -64,10 +64,23 @@ class Reporting:
         self._others_passed = self._others_failed = self._cut_short = False
         self._unusable: str | None = None
         self._concluded: Conclusion | None = None
+        self._terminal_stats: dict[str, list[pytest.TestReport]] = {}
+        """The terminal's reports by category, unless it needs them all to show times."""
+
+    def pytest_sessionstart(self) -> None:
+        config = self._config
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        if (
+            terminal
+            and config.getoption("durations", None) is None
+            and config.getini("console_output_style") != "times"
+        ):
+            self._terminal_stats = terminal.stats
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._others_failed |= report.failed
 
+    @pytest.hookimpl(trylast=True)  # after the terminal
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         sent = getattr(report, "envfidelity_outcome", None)
         if sent is not None:
@@ -80,6 +93,11 @@ class Reporting:
             self._unusable = self._unusable or getattr(report, "envfidelity_unusable", None)
         elif report.when == "call":
             self._others_passed = True
+        elif not report.sections and self._is_step(report):
+            # pytest would keep each silent setup and teardown, and scan them all once for each failure.
+            kept = self._terminal_stats.get("", [])
+            if kept and kept[-1] is report:
+                kept.pop()
 
     def _is_step(self, report: pytest.TestReport) -> bool:
         return report.nodeid.partition("::")[0] in self._probe_ids
@@ -143,10 +161,6 @@ class Reporting:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: TerminalReporter) -> Generator[None, None, None]:
-        if not self._config.getoption("durations", None) and "" in terminalreporter.stats:
-            # pytest scans these setup and teardown reports once for each failure, which is quadratic.
-            stats = terminalreporter.stats
-            stats[""] = [report for report in stats[""] if report.sections or not self._is_step(report)]
         yield
         if self._outcomes:
             terminalreporter.write_sep("=", "environment fidelity")

@@ -245,3 +245,12 @@ def test_all_probes_of_a_folder_run_in_the_order_given(project, run, names):
 def test_a_test_file_among_the_probes_is_left_alone(project, run):
     project.makepyfile(**{"probes/test_mine": "def test_mine(): pass"})
     run("--probe=probes").assert_outcomes(passed=12, failed=4, skipped=4)
+
+
+@pytest.mark.parametrize(("options", "kept"), [([], 0), (["--durations=0"], 22)])
+def test_silent_setups_and_teardowns_are_kept_only_to_show_durations(project, run, options, kept):
+    project.makeconftest("""
+        def pytest_terminal_summary(terminalreporter):
+            terminalreporter.line(f"kept {len(terminalreporter.stats[''])}")
+    """)
+    run("--probe=probes/har.json", *options).stdout.fnmatch_lines([f"kept {kept}"])
