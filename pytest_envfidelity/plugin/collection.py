@@ -7,13 +7,13 @@ import os
 from collections.abc import Callable, Generator, Iterator
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from pytest_envfidelity.plugin.entry import typed_flags
 from pytest_envfidelity.plugin.nodes import ProbeFile, StepItem
 from pytest_envfidelity.plugin.overrides import fixtures_of
-from pytest_envfidelity.run.inputs import Probe
 from pytest_envfidelity.run.naming import relative_path
 from pytest_envfidelity.run.session import Run
 
@@ -32,7 +32,7 @@ class Collection:
     def __init__(self, config: pytest.Config, run: Run) -> None:
         self._config, self._run = config, run
         self._ordinary = {
-            probe.path: probe
+            probe.path: probe.index
             for probe in run.probes
             if is_ordinary(probe.path, run.probe_ids[probe.index], config.rootpath)
         }
@@ -44,6 +44,7 @@ class Collection:
         """The ordinary probes that must be collected, and the folders above them."""
         self._opened: set[Path] = set()
         """Those of them that pytest would have ignored."""
+        self._files: list[ProbeFile] = []
         self._rewrite_arguments()
 
     def _rewrite_arguments(self) -> None:
@@ -82,8 +83,16 @@ class Collection:
         return False
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> ProbeFile | None:
-        probe = self._ordinary.get(file_path)
-        return ProbeFile.from_parent(parent, path=file_path, run=self._run, probe=probe) if probe else None
+        index = self._ordinary.get(file_path)
+        return None if index is None else self._file(parent, index, path=file_path)
+
+    def _file(self, parent: pytest.Collector, index: int, **node: Any) -> ProbeFile:
+        self._files.append(ProbeFile.from_parent(parent, run=self._run, index=index, **node))
+        return self._files[-1]
+
+    def release(self) -> None:
+        for file in self._files:
+            file.release()
 
     @pytest.hookimpl(specname="pytest_make_collect_report", tryfirst=True)
     def pytest_reuse_listing(self, collector: pytest.Collector) -> pytest.CollectReport | None:
@@ -96,17 +105,17 @@ class Collection:
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
         if isinstance(collector, pytest.Session):
-            report.result += [self._attach(collector, self._run.probes[index]) for index in self._attached]
+            report.result += [self._attach(collector, index) for index in self._attached]
         elif isinstance(collector, pytest.Directory) and collector.path in self._folders:
             self._listings[collector.path] = report
-        elif isinstance(collector, ProbeFile) and "" not in (wanted := self._attached.get(collector.probe.index, {""})):
+        elif isinstance(collector, ProbeFile) and "" not in (wanted := self._attached.get(collector.index, {""})):
             report.result = [node for node in report.result if node.name in wanted]
         return report
 
-    def _attach(self, session: pytest.Session, probe: Probe) -> ProbeFile:
+    def _attach(self, session: pytest.Session, index: int) -> ProbeFile:
         """It gets the fixtures of the conftest files above `fixture_place` that pytest would not show it."""
-        config, probe_id = self._config, self._run.probe_ids[probe.index]
-        place = fixture_place(probe.path, config)
+        config, probe_id = self._config, self._run.probe_ids[index]
+        place = fixture_place(self._run.probes[index].path, config)
         conftests = [
             (Path(file), plugin)
             for plugin in config.pluginmanager.get_plugins()
@@ -120,8 +129,7 @@ class Collection:
             if not _is_shown_to_all(session, name, getattr(module, attribute))
         }
         # The dots stay in the path: --lf finds a file by rootdir / id.
-        path = config.rootpath / probe_id
-        return ProbeFile.from_parent(session, path=path, nodeid=probe_id, run=self._run, probe=probe, fixtures=fixtures)
+        return self._file(session, index, path=config.rootpath / probe_id, nodeid=probe_id, fixtures=fixtures)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:

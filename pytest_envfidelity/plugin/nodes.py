@@ -14,7 +14,6 @@ from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.plugin.asserts import Side
 from pytest_envfidelity.plugin.distribution import is_worker
-from pytest_envfidelity.run.inputs import Probe
 from pytest_envfidelity.run.outcome import Ruling, known_reason
 from pytest_envfidelity.run.session import Run
 
@@ -22,9 +21,9 @@ from pytest_envfidelity.run.session import Run
 class ProbeFile(pytest.Module):
     """A Module, not a File, so that `scope="module"` means once per probe and shuffling keeps probes apart."""
 
-    def __init__(self, *, run: Run, probe: Probe, fixtures: dict[str, object] | None = None, **node: Any) -> None:
+    def __init__(self, *, run: Run, index: int, fixtures: dict[str, object] | None = None, **node: Any) -> None:
         super().__init__(**node)
-        self.run, self.probe = run, probe
+        self.run, self.index = run, index
         self.obj = ModuleType(self.nodeid)
         vars(self.obj).update(fixtures or {})
         self._tested: list[Ruling] | BaseException | None = None
@@ -35,7 +34,7 @@ class ProbeFile(pytest.Module):
         super().collect()  # registers the fixtures of `obj`
         # All steps have the same fixtures and file, and working those out costs more than running a step.
         shared, file = None, ""
-        for position, name in enumerate(self.run.test_names[self.probe.index]):
+        for position, name in enumerate(self.run.test_names[self.index]):
             item = StepItem.from_parent(self, name=name, callobj=step, position=position, fixtureinfo=shared)
             shared, file = item._fixtureinfo, file or item.location[0]
             item.location = (file, *item.reportinfo()[1:])
@@ -54,6 +53,9 @@ class ProbeFile(pytest.Module):
             raise self._tested.with_traceback(None)
         return self._tested
 
+    def release(self) -> None:
+        self._tested = None
+
     def _replay(self, environment: object) -> list[Ruling]:
         if not isinstance(environment, Environment) or isinstance(environment, type):
             pytest.fail(
@@ -62,7 +64,7 @@ class ProbeFile(pytest.Module):
                 pytrace=False,
             )
         try:
-            return self.run.rulings(self.probe, environment, detail=wants_html(self.config))
+            return self.run.rulings(self.run.probes[self.index], environment, detail=wants_html(self.config))
         except InputError as error:
             self.unusable = message = printable(str(error))
         if not is_worker(self.config):
@@ -98,6 +100,9 @@ class StepItem(pytest.Function):
         assert environment == application
         if environment != application:  # Python dropped the assert: it runs with -O, and pytest with --assert=plain
             raise AssertionError
+
+    def teardown(self) -> None:
+        self.tested = None
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
         """The assert's explanation, whole. pytest would cut it short, and its traceback costs ten times the step."""

@@ -82,7 +82,7 @@ class Reporting:
 
     @pytest.hookimpl(trylast=True)  # after the terminal
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        sent = getattr(report, "envfidelity_outcome", None)
+        sent = vars(report).pop("envfidelity_outcome", None)
         if sent is not None:
             outcome: Outcome = json.loads(sent) if isinstance(sent, str) else sent
             self._outcomes[report.nodeid] = outcome
@@ -110,6 +110,9 @@ class Reporting:
 
     def report(self) -> Json:
         return self._conclusion().report
+
+    def release(self) -> None:
+        self._outcomes, self._concluded = {}, None
 
     def records(self) -> list[Json]:
         return self._conclusion().records

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -43,17 +44,32 @@ def start_session(config: pytest.Config, name: str) -> None:
         raise pytest.UsageError(printable(str(error))) from None
     run, plugins = session.run, config.pluginmanager
     plugins.register(session, name)
-    plugins.register(Collection(config, run))
+    plugins.register(collection := Collection(config, run))
     plugins.register(Sending(config))
+    plugins.register(ending := Ending(run.release, collection.release))
     if distribution.is_worker(config):
         return
     reporting = Reporting(config, run)
     plugins.register(reporting)
+    ending.releases.append(reporting.release)
     plugins.register(distribution.ProbeScheduling(run.probe_ids))
     if wants_html(config):
         from pytest_envfidelity.plugin.html import HtmlReport
 
         plugins.register(HtmlReport(reporting.report, reporting.records, reporting.arguments))
+
+
+class Ending:
+    """pytest holds its plugins and nodes to the last, and pytest and Python then search all that they reach for
+    garbage, several times. Letting go of recordings and results first saves a twentieth of a long run."""
+
+    def __init__(self, *releases: Callable[[], None]) -> None:
+        self.releases = [*releases]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        for release in self.releases:
+            release()
 
 
 class Session:

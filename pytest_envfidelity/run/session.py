@@ -171,6 +171,10 @@ class Run:
         probe, position = slot
         return f"{self.probe_ids[probe]}::{self.test_names[probe][position]}"
 
+    def release(self) -> None:
+        """Let go of the recordings, once nothing is left to replay or report."""
+        self.inputs, self.capture, self.probes, self.ledger = Inputs(self.settings), None, (), None
+
     def close(self) -> None:
         self._cleanup.close()
 

@@ -39,7 +39,7 @@ def _perform(model: Model, operation: Operation, turn: Turn) -> Reply:
             return reply
     except Fault as fault:
         fault.was_deleted = (fault.kind, text(fault.value)) in turn.store.last_removed
-        faults = [fault.with_traceback(None)]  # or this frame and the fault would hold each other
+        faults = [fault.kept()]
     turn.subject_at, turn.identity_at, turn.field_places = (), None, {}
     if error := model.book.voice.reply(faults, turn, operation.route):
         return error

@@ -254,3 +254,30 @@ def test_silent_setups_and_teardowns_are_kept_only_to_show_durations(project, ru
             terminalreporter.line(f"kept {len(terminalreporter.stats[''])}")
     """)
     run("--probe=probes/har.json", *options).stdout.fnmatch_lines([f"kept {kept}"])
+
+
+def test_no_probe_and_no_result_is_held_when_pytest_looks_for_garbage(pytester):
+    calls = [
+        har_entry("GET /api/notes", [{"id": 1, "title": "a"}]),
+        har_entry("GET /api/notes/1", {"id": 1, "title": "a"}),
+    ]
+    missing = har_entry("GET /api/notes/9", {"error": "No note 9"}, status=404)
+    write_har(pytester.path / "c.har", [*calls, missing])
+    write_har(pytester.path / "p.har", [*calls, missing])
+    pytester.makeconftest("""
+        import collections, gc
+
+        def census(moment):
+            gc.collect()
+            counts = collections.Counter(type(each).__name__ for each in gc.get_objects())
+            records = sum(type(each) is dict and each.get("status") == "passed" for each in gc.get_objects())
+            print(f"\\n{moment}: {counts['Probe']} probes, {counts['Ruling']} rulings, {records} outcomes")
+
+        def pytest_terminal_summary():
+            census("summary")
+
+        def pytest_unconfigure():
+            census("end")
+    """)
+    result = pytester.runpytest_subprocess("--env-evidence=c.har", "--probe=p.har", "--env-mode=predict")
+    result.stdout.fnmatch_lines(["summary: 1 probes, 3 rulings, 3 outcomes", "end: 0 probes, 0 rulings, 0 outcomes"])

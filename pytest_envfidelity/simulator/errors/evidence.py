@@ -84,7 +84,7 @@ class _Inquiry:
             except Fault as fault:
                 deleted = self._history.deletes.get(fault.kind) if fault.kind and fault.cause == "missing" else None
                 if any(each.key == text(fault.value) for act in deleted or () for each in act.entities):
-                    self.evidence.precedents.append(Precedent(fault, event))  # a success with nothing to act on
+                    self.evidence.precedents.append(Precedent(fault.kept(), event))  # a success with nothing to act on
 
     def read_errors(self, route: Route) -> None:
         failed = [each for each in self._events[route] if each.reply.failed]
@@ -107,7 +107,7 @@ class _Inquiry:
             if not faults and not operation.writes:
                 operation.run(turn)
         except Fault as fault:
-            return [fault] if is_about_absence(event, fault) else []
+            return [fault.kept()] if is_about_absence(event, fault) else []
         return faults
 
     def _taught(self, event: Event) -> list[Fault]:

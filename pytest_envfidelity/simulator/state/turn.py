@@ -77,3 +77,7 @@ class Fault(Exception):
     """For a missing entity: whether it once existed."""
     shared: frozenset[str] = frozenset()
     """For a duplicate: the links in which the two entities agree."""
+
+    def kept(self) -> Fault:
+        """A caught fault without its traceback, which holds every frame above it and all their values."""
+        return self.with_traceback(None)
