@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from http.client import responses
+from http import HTTPStatus
 
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
@@ -18,6 +18,7 @@ from pytest_envfidelity.recording.model import Exchange
 
 _NO_ANSWER = Answer(0, Body.unknown())
 _NOT_KNOWN = -1
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}  # http.client has them too, but imports ssl
 
 
 def har_document(exchanges: Iterable[Exchange], origin: str) -> Json:
@@ -59,7 +60,7 @@ def _request(call: Call, origin: str) -> Json:
 def _response(answer: Answer) -> Json:
     return {
         "status": answer.status,
-        "statusText": responses.get(answer.status, ""),
+        "statusText": _PHRASES.get(answer.status, ""),
         **_message(answer.headers, answer.body),
         "content": {"size": _size(answer.body), **_content(answer.body)},
         "redirectURL": answer.header("location") or "",
