@@ -2,7 +2,8 @@
 
     python benchmarks/idle.py
 
-Needs valgrind. Installs the project with pip, as a user would, in a temporary environment.
+Needs valgrind. Installs the project with pip, as a user would, in a temporary environment. The last column also
+counts the plugins that our dependencies bring along.
 """
 
 from __future__ import annotations
@@ -36,6 +37,11 @@ def suite(folder: Path, tests: int) -> Path:
     return folder
 
 
+def without(python: Path, folders: list[Path], *packages: str) -> list[int]:
+    subprocess.run([python, "-m", "pip", "uninstall", "-qy", *packages], check=True)
+    return [instructions(python, folder) for folder in folders]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         venv.create(Path(scratch, "venv"), with_pip=True)
@@ -44,11 +50,11 @@ def main() -> None:
         folders = [suite(Path(scratch, str(tests)), tests) for tests in SUITES]
         installed = [instructions(python, folder) for folder in folders]
         switched_off = [instructions(python, folder, "-p", "no:envfidelity") for folder in folders]
-        subprocess.run([python, "-m", "pip", "uninstall", "-qy", "pytest-envfidelity"], check=True)
-        removed = [instructions(python, folder) for folder in folders]
-    print(f"{'empty tests':>11} {'over -p no:envfidelity':>23} {'over uninstalled':>17}")
-    for tests, ours, off, gone in zip(SUITES, installed, switched_off, removed, strict=True):
-        print(f"{tests:11} {ours / off - 1:23.1%} {ours / gone - 1:17.1%}")
+        removed = without(python, folders, "pytest-envfidelity")
+        alone = without(python, folders, "pytest-html", "pytest-metadata", "anyio")
+    print(f"{'empty tests':>11} {'over -p no:envfidelity':>23} {'over uninstalled':>17} {'over pytest alone':>18}")
+    for tests, ours, off, gone, bare in zip(SUITES, installed, switched_off, removed, alone, strict=True):
+        print(f"{tests:11} {ours / off - 1:23.1%} {ours / gone - 1:17.1%} {ours / bare - 1:18.1%}")
 
 
 if __name__ == "__main__":
