@@ -31,11 +31,18 @@ def origin_of(url: str) -> str | None:
 
 def public_url(url: object) -> str:
     """`url` for messages: without the user, password and query, which may hold credentials."""
+    text = str(url)
     try:
-        parts = urlsplit(str(url))
+        parts = urlsplit(text)
     except ValueError:
+        parts = None
+    if parts is None or "://" not in text:
         return "a URL that does not parse"
-    origin = origin_of(str(url)) or f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    origin = origin_of(text)
+    is_web = origin is not None and parts.scheme in _DEFAULT_PORTS
+    if not is_web and ":" in parts.netloc and text.count("@") > parts.netloc.count("@"):
+        return f"{parts.scheme}://REDACTED"  # a /, ? or # in the password made its start look like host and port
+    origin = origin or f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
     return origin + ("" if parts.path == "/" else parts.path)
 
 

@@ -10,7 +10,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.names import portable
 from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.core.urls import public_url
-from pytest_envfidelity.options import OPTIONS
+from pytest_envfidelity.options import OPTIONS, Option
 from pytest_envfidelity.report.info import ProbeInfo, RunInfo, ToolInfo
 from pytest_envfidelity.report.masking import mask_text
 from pytest_envfidelity.run.choose import environment_kind
@@ -84,13 +84,14 @@ def repeat_arguments(settings: Settings) -> tuple[str, ...]:
         if not option.metavar:
             arguments.append(option.flag)
             continue
-        arguments += [f"{option.flag}={_spelled(item)}" for item in (value if option.repeats else [value])]
+        arguments += [f"{option.flag}={_spelled(option, item)}" for item in (value if option.repeats else [value])]
     return tuple(arguments)
 
 
-def _spelled(value: object) -> str:
+def _spelled(option: Option, value: object) -> str:
     if isinstance(value, Path):
         return relative_path(value, Path.cwd())
-    words = [public_url(word) if "://" in word and {"@", "?"} & {*word} else word for word in str(value).split(" ")]
+    given = [str(value)] if option.metavar == "URL" else str(value).split(" ")
+    words = [public_url(word) if "://" in word and {"@", "?"} & {*word} else word for word in given]
     logs_in = any(word.startswith(("-u", "--user")) or is_secret_name(word) for word in words if "://" not in word)
     return REDACTED if logs_in and len(words) > 1 else " ".join(words)  # a reset or start command

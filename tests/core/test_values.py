@@ -13,7 +13,7 @@ from pytest_envfidelity.core.forms import form_fields, with_form_values
 from pytest_envfidelity.core.messages import Answer
 from pytest_envfidelity.core.secrets import is_secret_name, mask
 from pytest_envfidelity.core.text import cut, printable
-from pytest_envfidelity.core.urls import decode_segment, encode_segment, origin_of, parse_query
+from pytest_envfidelity.core.urls import decode_segment, encode_segment, origin_of, parse_query, public_url
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.just("\ud800")
 values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=12)
@@ -107,3 +107,16 @@ def test_a_crash_is_described_with_its_place():
     assert re.fullmatch(
         r"TypeError: .*status is a number.* \(test_values.py:\d+, in test_\w+\)", described(caught.value)
     )
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("http://ann:sesame@app.test:81/@me?key=sesame", "http://app.test:81/@me"),
+        ("sqlite:////data/a@b.db", "sqlite:////data/a@b.db"),
+        ("http://ann:open/sesame@app.test", "http://REDACTED"),
+        ("ann:sesame@app.test", "a URL that does not parse"),
+    ],
+)
+def test_a_url_is_shown_without_credentials(url, shown):
+    assert public_url(url) == shown

@@ -80,6 +80,14 @@ def test_the_public_names_exist():
         assert getattr(pytest_envfidelity, name).__name__ == name
 
 
+@pytest.mark.parametrize("password", ["open/sesame", "12/sesame", "open#sesame", "open?sesame", "open sesame"])
+def test_the_rerun_command_holds_no_part_of_a_password_that_is_not_quoted(password):
+    """SQLAlchemy takes each of these for the password."""
+    (argument,) = repeat_arguments(Settings(db=f"postgresql://ann:{password}@db.test/shop"))
+    assert argument.startswith("--env-db=postgresql://")
+    assert not any(part in argument for part in ("open", "12", "sesame"))
+
+
 def test_the_rerun_command_holds_no_credentials():
     settings = Settings(
         http="http://ann:opensesame@app.test/v1",
