@@ -16,7 +16,7 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_unknown_bodies, pass_over
 from pytest_envfidelity.core.errors import InputError, NotServed, Refused, described
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.messages import Answer, Call, Span
+from pytest_envfidelity.core.messages import Answer, Call, Facts, Span
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.manifest.arguments import admit
 from pytest_envfidelity.manifest.model import Manifest, Tool
@@ -250,4 +250,9 @@ def _checked(answer: object) -> Answer:
         )
     if not isinstance(answer.body, Body):
         raise TypeError(f"an Answer's body is a Body, not {type(answer.body).__name__}; use Answer.json(status, value)")
+    for pair in answer.headers:
+        if isinstance(pair, str) or not (len(pair) == 2 and isinstance(pair[0], str) and isinstance(pair[1], str)):
+            raise TypeError('an Answer\'s headers are pairs of texts, such as [("ETag", "1")]; of a dict, give items()')
+    if not isinstance(answer.facts, Facts):
+        raise TypeError(f"an Answer's facts are Facts, not {type(answer.facts).__name__}")
     return answer

@@ -11,7 +11,7 @@ from pytest_envfidelity.compare.runner import ProbeRun, run_probe
 from pytest_envfidelity.compare.steps import outline
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, NotServed, Refused
-from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.recording.model import Exchange
 from tests.compare.pairs import (
     Pair,
@@ -158,6 +158,20 @@ def test_an_answer_of_the_wrong_type_says_what_to_give():
     (result,) = run_probe(probe_of(LIST), Scripted([{"id": 1}]), None, OPTIONS)
     assert "gave dict" in result.error
     assert "Answer.json" in result.error
+
+
+@pytest.mark.parametrize(
+    ("given", "remedy"),
+    [
+        (Answer.json(200, [], {"ETag": "1"}), "items()"),
+        (Answer(200, Body("[]"), {"TE": "1"}), "items()"),
+        (Answer.json(200, [], [("ETag", 1)]), "pairs of texts"),
+        (Answer(200, facts=None), "Facts"),
+    ],
+)
+def test_a_part_of_the_wrong_type_is_the_error_of_its_step(given, remedy):
+    (result,) = run_probe(probe_of(LIST), Scripted([given]), None, CompareOptions(headers=True))
+    assert remedy in result.error
 
 
 NOT_FOUND = {"error": "no such note"}
