@@ -29,8 +29,12 @@ class Body:
     __slots__ = ("_data", "_kind", "_value", "content_type")
 
     def __init__(self, data: bytes | str = b"", content_type: str | None = None) -> None:
+        if isinstance(data, str):
+            data = data.encode("utf-8", "surrogatepass")
+        elif not isinstance(data, (bytes, bytearray)):
+            raise TypeError(f"a Body is made of bytes or text, not {type(data).__name__}; use Answer.json for JSON")
         self.content_type = content_type
-        self._data: bytes | None = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
+        self._data: bytes | None = data
         self._kind: BodyKind | None = None
         self._value: Json = None
 

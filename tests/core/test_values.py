@@ -120,3 +120,8 @@ def test_a_crash_is_described_with_its_place():
 )
 def test_a_url_is_shown_without_credentials(url, shown):
     assert public_url(url) == shown
+
+
+def test_a_body_of_parsed_json_says_what_to_give():
+    with pytest.raises(TypeError, match=r"not dict; use Answer\.json"):
+        Body({"id": 1})
