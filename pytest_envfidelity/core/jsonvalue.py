@@ -80,7 +80,12 @@ def dumps(value: Json, *, indent: bool = False, sort_keys: bool = False, finite:
             return data
     separators = (",", ": ") if indent else (",", ":")
     text = json.dumps(
-        value, ensure_ascii=False, indent=2 if indent else None, separators=separators, sort_keys=sort_keys
+        value,
+        ensure_ascii=False,
+        indent=2 if indent else None,
+        separators=separators,
+        sort_keys=sort_keys,
+        default=lambda other: orjson.loads(orjson.dumps(other)),  # a date or UUID, as on the quick way
     )
     if "Infinity" in text:  # JSON has no such word, but this number reads back the same
         text = _STRING_OR_INFINITY.sub(lambda found: found[1] or "1e999", text)

@@ -1,5 +1,7 @@
 import math
 import re
+from datetime import date
+from uuid import UUID
 
 import pytest
 from hypothesis import given
@@ -125,3 +127,9 @@ def test_a_url_is_shown_without_credentials(url, shown):
 def test_a_body_of_parsed_json_says_what_to_give():
     with pytest.raises(TypeError, match=r"not dict; use Answer\.json"):
         Body({"id": 1})
+
+
+@pytest.mark.parametrize("beside", [1, None, 2**70])
+def test_dates_and_uuids_are_written_whatever_stands_beside_them(beside):
+    answer = Answer.json(200, [date(2020, 1, 2), UUID(int=0), beside])
+    assert answer.body.value == ["2020-01-02", str(UUID(int=0)), beside]
