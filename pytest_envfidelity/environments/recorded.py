@@ -12,6 +12,7 @@ from pytest_envfidelity.compare.alignment.shape import Shape, shape_of
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, NotServed
 from pytest_envfidelity.core.files import plain_name
 from pytest_envfidelity.core.messages import Answer, Call, Facts
+from pytest_envfidelity.core.names import portable
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.read import find_recordings, read_recording
 
@@ -114,7 +115,7 @@ def _file_for(probe: Path, folder: Path, candidates: Sequence[Path]) -> Path:
 
 
 def _stem(path: Path) -> str:
-    return Path(plain_name(path)).stem
+    return portable(Path(plain_name(path)).stem)
 
 
 def _usable(recording: Recording) -> Recording:

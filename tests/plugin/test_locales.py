@@ -1,3 +1,5 @@
+import json
+import shutil
 import sys
 import unicodedata
 
@@ -32,6 +34,18 @@ def test_known_entries_hold_where_the_file_system_splits_accents_off(project, ac
     split = accented.rename(accented.with_name(unicodedata.normalize("NFD", accented.name)))
     project.runpytest(*KNOWN, f"--probe={split}", "--env-report=r.json").assert_outcomes(passed=6, xfailed=3, skipped=2)
     assert read_json(project.path / "r.json")["stale_known"] == []
+
+
+@pytest.mark.parametrize(("file", "typed"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_accepted_changes_and_twins_find_a_probe_however_its_accents_are_spelled(project, file, typed):
+    probe, name = unicodedata.normalize(file, "café.json"), unicodedata.normalize(typed, "café.json")
+    shutil.copy(project.path / "probes/har.json", project.path / probe)
+    shutil.copy(project.path / probe, project.mkdir("twins") / name)
+    project.runpytest(f"--probe={probe}", "--env-recording=twins").assert_outcomes(passed=9, skipped=2)
+    change = {"path": "$", "cases": [name], "approver": "the API's owner", "reason": "intended"}
+    project.makefile(".json", accepted=json.dumps({"accepted": [change]}))
+    result = project.runpytest(f"--probe={probe}", "--env-evidence=c.json", "--env-accepted=accepted.json")
+    result.assert_outcomes(passed=9, skipped=2)
 
 
 def test_a_failure_keeps_its_lines_on_a_console_that_lacks_a_character(project, monkeypatch):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pytest_envfidelity.compare.options import Judged
 from pytest_envfidelity.compare.rules.paths import RulePath
+from pytest_envfidelity.core.names import portable
 
 _STEP = re.compile(r"(?P<ordinal>[0-9]{1,9})(?:-(?P<name>.+))?")
 _FOLDER_END = re.compile(r"[/\\]")
@@ -35,8 +36,8 @@ def _names(case: str, step: Judged) -> bool:
 
 
 def _names_probe(text: str, step: Judged) -> bool:
-    name = _FOLDER_END.split(text)[-1]
-    return name in (step.probe, step.probe.rpartition(".")[0])
+    name, probe = portable(_FOLDER_END.split(text)[-1]), portable(step.probe)
+    return name in (probe, probe.rpartition(".")[0])
 
 
 def _names_step(text: str, step: Judged) -> bool:
