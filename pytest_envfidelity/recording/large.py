@@ -19,6 +19,7 @@ Place: TypeAlias = tuple[str, ...]
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 class LazyArray:
@@ -48,7 +49,12 @@ ARRAYS = (list, LazyArray)
 def parse_large(data: bytes, source: Path, limits: Mapping[Place, int]) -> Json:
     """The JSON in UTF-8 `data`, with a LazyArray at each place for which `limits` gives the most items."""
     with json_mistakes(source):
-        return _Parser(data, source, limits).document()
+        try:
+            return _Parser(data, source, limits).document()
+        except json.JSONDecodeError as error:
+            line = data[error.pos - error.colno + 1 : error.pos]  # the parser counts bytes
+            error.colno = len(line.translate(None, _CONTINUATION_BYTES)) + 1
+            raise
 
 
 def too_many(source: Path, limit: int) -> InputError:

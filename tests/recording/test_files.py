@@ -98,6 +98,11 @@ def test_a_mistake_in_a_large_document_gets_the_same_message(rest):
     assert str(large.value) == str(whole.value)
 
 
+def test_the_column_of_a_mistake_in_a_large_document_counts_characters():
+    with pytest.raises(InputError, match="line 2, column 19"):
+        parse_large('{"é": 1, "log":\n{"entries": ["é😀" 2]}}'.encode(), "a.har", ENTRIES)
+
+
 def test_a_large_document_is_refused_at_the_first_item_too_many():
     with pytest.raises(InputError, match="limit of 5 entries"):
         parse_large(b'{"log": {"entries": [1, 2, 3, 4, 5, 6, never read', "a.har", ENTRIES)
