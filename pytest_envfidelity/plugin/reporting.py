@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from _pytest.terminal import TerminalReporter
 
 _RAN_TO_THE_END = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+_NOTABLE_SECONDS = 0.05
+"""A slower setup, such as the one that replays a probe, stays for plugins that add up the terminal's reports."""
 
 
 class Sending:
@@ -93,7 +95,7 @@ class Reporting:
             self._unusable = self._unusable or getattr(report, "envfidelity_unusable", None)
         elif report.when == "call":
             self._others_passed = True
-        elif not report.sections and self._is_step(report):
+        elif not report.sections and report.duration < _NOTABLE_SECONDS and self._is_step(report):
             # pytest would keep each silent setup and teardown, and scan them all once for each failure.
             kept = self._terminal_stats.get("", [])
             if kept and kept[-1] is report:

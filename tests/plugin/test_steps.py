@@ -250,6 +250,12 @@ def test_a_test_file_among_the_probes_is_left_alone(project, run):
 @pytest.mark.parametrize(("options", "kept"), [([], 0), (["--durations=0"], 22)])
 def test_silent_setups_and_teardowns_are_kept_only_to_show_durations(project, run, options, kept):
     project.makeconftest("""
+        import pytest
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_runtest_logreport(report):
+            report.duration = 0.0
+
         def pytest_terminal_summary(terminalreporter):
             terminalreporter.line(f"kept {len(terminalreporter.stats[''])}")
     """)
@@ -281,3 +287,19 @@ def test_no_probe_and_no_result_is_held_when_pytest_looks_for_garbage(pytester):
     """)
     result = pytester.runpytest_subprocess("--env-evidence=c.har", "--probe=p.har", "--env-mode=predict")
     result.stdout.fnmatch_lines(["summary: 1 probes, 3 rulings, 3 outcomes", "end: 0 probes, 0 rulings, 0 outcomes"])
+
+
+def test_a_slow_setup_is_kept_for_plugins_that_add_up_times(project, run):
+    project.makeconftest("""
+        import pytest
+
+        @pytest.hookimpl(wrapper=True)
+        def pytest_runtest_makereport(item, call):
+            report = yield
+            report.duration = 3.0 if call.when == "setup" and item.name.startswith("000") else 0.0
+            return report
+
+        def pytest_terminal_summary(terminalreporter):
+            terminalreporter.line(f"took {sum(report.duration for report in terminalreporter.stats[''])}")
+    """)
+    run("--probe=probes/har.json").stdout.fnmatch_lines(["took 3.0"])
