@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.plugin import distribution
 from pytest_envfidelity.plugin.collection import Collection, fixture_place
+from pytest_envfidelity.plugin.garbage import Garbage
 from pytest_envfidelity.plugin.nodes import wants_html
 from pytest_envfidelity.plugin.overrides import find_overrides, override_for
 from pytest_envfidelity.plugin.reporting import Reporting, Sending
@@ -25,18 +25,15 @@ from pytest_envfidelity.plugin.settings import read_settings
 from pytest_envfidelity.plugin.startup import misled_by_variable
 from pytest_envfidelity.run.choose import describe_environment, environment_kind
 from pytest_envfidelity.run.conflicts import check_workers
-from pytest_envfidelity.run.garbage import collecting_seldom
 from pytest_envfidelity.run.inputs import probe_paths
 from pytest_envfidelity.run.session import Run
 
 
 def start_session(config: pytest.Config, name: str) -> None:
-    changes = ExitStack()
-    config.add_cleanup(changes.close)
-    changes.enter_context(collecting_seldom())
+    config.pluginmanager.register(garbage := Garbage(config))
     if isinstance(console := sys.stdout, io.TextIOWrapper):
         # For one character that the console lacks, pytest would escape a whole failure, line breaks included.
-        changes.callback(console.reconfigure, errors=console.errors)
+        config.add_cleanup(partial(console.reconfigure, errors=console.errors))
         console.reconfigure(errors="backslashreplace")
     try:
         session = Session(config)
@@ -46,30 +43,17 @@ def start_session(config: pytest.Config, name: str) -> None:
     plugins.register(session, name)
     plugins.register(collection := Collection(config, run))
     plugins.register(Sending(config))
-    plugins.register(ending := Ending(run.release, collection.release))
+    garbage.releases += run.release, collection.release
     if distribution.is_worker(config):
         return
     reporting = Reporting(config, run)
     plugins.register(reporting)
-    ending.releases.append(reporting.release)
+    garbage.releases.append(reporting.release)
     plugins.register(distribution.ProbeScheduling(run.probe_ids))
     if wants_html(config):
         from pytest_envfidelity.plugin.html import HtmlReport
 
         plugins.register(HtmlReport(reporting.report, reporting.records, reporting.arguments))
-
-
-class Ending:
-    """pytest holds its plugins and nodes to the last, and pytest and Python then search all that they reach for
-    garbage, several times. Letting go of recordings and results first saves a twentieth of a long run."""
-
-    def __init__(self, *releases: Callable[[], None]) -> None:
-        self.releases = [*releases]
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_unconfigure(self) -> None:
-        for release in self.releases:
-            release()
 
 
 class Session:

@@ -17,4 +17,5 @@ def collecting_seldom() -> Iterator[None]:
     try:
         yield
     finally:
-        gc.set_threshold(*usual)
+        if gc.get_threshold()[0] == _ALLOCATIONS:  # or someone else has chosen since
+            gc.set_threshold(*usual)

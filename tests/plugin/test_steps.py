@@ -1,9 +1,11 @@
+import gc
 import re
 import sys
 
 import pytest
 
 from pytest_envfidelity.cli.main import main
+from pytest_envfidelity.run.garbage import collecting_seldom
 from tests.plugin.fakes import BROKEN
 from tests.support import har_entry, read_json, write_har
 
@@ -303,3 +305,24 @@ def test_a_slow_setup_is_kept_for_plugins_that_add_up_times(project, run):
             terminalreporter.line(f"took {sum(report.duration for report in terminalreporter.stats[''])}")
     """)
     run("--probe=probes/har.json").stdout.fnmatch_lines(["took 3.0"])
+
+
+@pytest.mark.parametrize(("others", "is_usual"), [([], False), (["test_own.py"], True)])
+def test_the_garbage_collector_keeps_its_pace_for_other_tests(project, run, others, is_usual):
+    project.makepyfile(test_own="def test_own(): pass")
+    project.makeconftest(f"""
+        import gc
+
+        def pytest_terminal_summary(terminalreporter):
+            terminalreporter.line(f"usual: {{gc.get_threshold() == {gc.get_threshold()}}}")
+    """)
+    run("--probe=probes/har.json", *others).stdout.fnmatch_lines([f"usual: {is_usual}"])
+
+
+def test_a_pace_that_the_user_sets_during_a_run_stays():
+    usual = gc.get_threshold()
+    with collecting_seldom():
+        gc.set_threshold(123)
+    chosen = gc.get_threshold()[0]
+    gc.set_threshold(*usual)
+    assert chosen == 123
