@@ -183,8 +183,13 @@ def _not_utf8(source: Path | str, error: UnicodeDecodeError) -> InputError:
 
 
 def write_atomically(path: Path, data: bytes | str) -> None:
-    """Replace `path` in one step, making its folder. A failure or a kill leaves the old file whole."""
+    """Replace `path` in one step, making its folder. A failure or a kill leaves the old file whole.
+
+    A name that ends in `.gz` gets gzip.
+    """
     content = data.encode("utf-8", "backslashreplace") if isinstance(data, str) else data
+    if path.suffix.lower() == ".gz":
+        content = gzip.compress(content, mtime=0)
     try:
         if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
             path.write_bytes(content)

@@ -106,3 +106,8 @@ def test_a_kill_while_writing_leaves_the_old_file(tmp_path):
 def test_a_slip_in_a_hand_edit_is_named(text, remedy):
     with pytest.raises(InputError, match=remedy):
         files.parse_edited_json(text.encode(), "known.json")
+
+
+def test_a_file_that_is_named_as_gzip_is_written_so(tmp_path):
+    files.write_json(tmp_path / "known.json.GZ", [1])
+    assert gzip.decompress((tmp_path / "known.json.GZ").read_bytes()) == b"[\n  1\n]\n"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gzip
 import threading
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -10,7 +9,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 
-from pytest_envfidelity.core import files, jsonvalue
+from pytest_envfidelity.core import files
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.live.recorder.redaction import Redactor
@@ -61,8 +60,7 @@ class Tape:
         return document
 
     def write(self, path: Path) -> None:
-        data = jsonvalue.dumps(self.document(), indent=True) + b"\n"
-        files.write_atomically(path, gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
+        files.write_json(path, self.document())
 
 
 def _start(exchange: Exchange) -> datetime:
