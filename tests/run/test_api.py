@@ -78,6 +78,7 @@ def test_every_option_is_a_setting_and_a_keyword():
 def test_the_public_names_exist():
     for name in pytest_envfidelity.__all__:
         assert getattr(pytest_envfidelity, name).__name__ == name
+        assert name in dir(pytest_envfidelity)
 
 
 @pytest.mark.parametrize("password", ["open/sesame", "12/sesame", "open#sesame", "open?sesame", "open sesame"])
