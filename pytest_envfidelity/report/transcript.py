@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.core.files import write_json
+from pytest_envfidelity.core.names import native, portable
 from pytest_envfidelity.recording.model import Exchange
 from pytest_envfidelity.recording.write import har_document
 
@@ -40,11 +41,11 @@ def transcript_names(probes: Sequence[Path]) -> list[str]:
         while number > 1 and f"{key}-{number}" in reserved:
             number += 1
         last_number[key] = number
-        names.append(f"{stem}.har" if number == 1 else f"{stem}-{number}.har")
+        names.append(native(f"{stem}.har" if number == 1 else f"{stem}-{number}.har"))
     return names
 
 
 def _stem(probe: Path) -> str:
     unpacked = probe.with_suffix("") if probe.suffix.lower() in (".gz", ".zip") else probe
     stem = unpacked.stem if unpacked is probe or unpacked.suffix.lower() in (".har", ".json") else unpacked.name
-    return _UNSAFE.sub("_", stem).encode()[:_LONGEST_STEM].decode(errors="ignore")
+    return _UNSAFE.sub("_", portable(stem)).encode()[:_LONGEST_STEM].decode(errors="ignore")

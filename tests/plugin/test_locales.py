@@ -21,11 +21,13 @@ def accented(project):
     return probe
 
 
-def test_known_entries_and_ini_paths_hold_in_an_ascii_locale(project, accented, monkeypatch):
+def test_known_entries_ini_paths_and_transcript_names_hold_in_an_ascii_locale(project, accented, monkeypatch):
     project.makeini("[pytest]\nenv_probes = café.json")
     for name, value in ASCII_LOCALE.items():
         monkeypatch.setenv(name, value)
-    project.runpytest_subprocess(*KNOWN, "--env-report=r.json").assert_outcomes(passed=6, xfailed=3, skipped=2)
+    result = project.runpytest_subprocess(*KNOWN, "--env-report=r.json", "--env-transcript=out")
+    result.assert_outcomes(passed=6, xfailed=3, skipped=2)
+    assert [path.name for path in (project.path / "out").iterdir()] == ["café.har"]
     report = read_json(project.path / "r.json")
     assert (report["probes"][0]["label"], report["stale_known"]) == ("café.json", [])
 
