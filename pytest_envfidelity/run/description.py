@@ -15,7 +15,7 @@ from pytest_envfidelity.report.info import ProbeInfo, RunInfo, ToolInfo
 from pytest_envfidelity.report.masking import mask_text
 from pytest_envfidelity.run.choose import environment_kind
 from pytest_envfidelity.run.inputs import Probe
-from pytest_envfidelity.run.naming import relative_path
+from pytest_envfidelity.run.naming import relative_path, stored_id
 from pytest_envfidelity.run.outcome import Outcome
 from pytest_envfidelity.run.session import Run
 from pytest_envfidelity.run.settings import Settings
@@ -36,7 +36,7 @@ def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[st
         evidence_id=run.capture.evidence_id if run.capture else None,
         state="replay-only" if stateless else "served",
         settings=_deciding_settings(settings, kind, run.allowances.digests if run.allowances else {}),
-        probes=tuple(map(_probe_info, run.probes, run.probe_ids)),
+        probes=tuple(_probe_info(probe, run.root) for probe in run.probes),
         tools=tuple(ToolInfo(tool.name, tool.method, mask_text(tool.path_template)) for tool in manifest.tools),
         rules=tuple(run.allowances.rule_labels) if run.allowances else (),
         accepted=tuple(run.allowances.accepted_labels) if run.allowances else (),
@@ -47,10 +47,10 @@ def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[st
     )
 
 
-def _probe_info(probe: Probe, path: str) -> ProbeInfo:
+def _probe_info(probe: Probe, root: Path) -> ProbeInfo:
     recording = probe.recording
     others = sorted({exchange.origin or "" for exchange in recording.exchanges} - {recording.origin, ""})
-    label = portable(probe.path.name)
+    label, path = portable(probe.path.name), stored_id(probe.path, root)
     return ProbeInfo(label, path, recording.evidence_id, probe.origin, len(probe.steps), tuple(others))
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_envfidelity.compare.results import Step
+from pytest_envfidelity.core.names import portable
 from pytest_envfidelity.core.text import printable
 
 # pytest-html puts ids into its page unescaped, and `::` parts an id.
@@ -23,9 +24,16 @@ def relative_path(path: Path, start: Path) -> str:
 
 
 def probe_id(path: Path, root: Path) -> str:
-    return _UNSAFE.sub(
-        lambda found: "".join(f"%{ord(char):02X}" for char in found[0]), printable(relative_path(path, root))
-    )
+    return _escaped(relative_path(path, root))
+
+
+def stored_id(path: Path, root: Path) -> str:
+    """A probe's id in a report, where it must be the same on every system and in every locale."""
+    return _escaped(portable(relative_path(path, root)))
+
+
+def _escaped(path: str) -> str:
+    return _UNSAFE.sub(lambda found: "".join(f"%{ord(char):02X}" for char in found[0]), printable(path))
 
 
 def step_names(steps: Sequence[Step]) -> list[str]:

@@ -61,7 +61,7 @@ class Run:
         self.inputs = Inputs(self.settings)
         self.capture, self.probes = self.inputs.capture, self.inputs.probes
         self.own_environment = own_environment
-        self._root, self._adapt = root, adapt
+        self.root, self._adapt = root, adapt
         self._cleanup = ExitStack()
         self.probe_ids = [probe_id(probe.path, root) for probe in self.probes]
         self.test_names = [[*step_names(probe.steps), *[DATABASE] * bool(settings.db)] for probe in self.probes]
@@ -110,7 +110,7 @@ class Run:
     def environment(self) -> Environment:
         """The one that the options name, built once for all probes."""
         settings = self.baseline.settings if self.baseline else self.settings
-        environment = choose_environment(settings, self.inputs, self._root, self._adapt)
+        environment = choose_environment(settings, self.inputs, self.root, self._adapt)
         self._cleanup.callback(getattr(environment, "close", lambda: None))
         return environment
 

@@ -29,7 +29,8 @@ def test_known_entries_ini_paths_and_transcript_names_hold_in_an_ascii_locale(pr
     result.assert_outcomes(passed=6, xfailed=3, skipped=2)
     assert [path.name for path in (project.path / "out").iterdir()] == ["café.har"]
     report = read_json(project.path / "r.json")
-    assert (report["probes"][0]["label"], report["stale_known"]) == ("café.json", [])
+    probe = report["probes"][0]
+    assert (probe["label"], probe["path"], report["stale_known"]) == ("café.json", "café.json", [])
 
 
 def test_known_entries_hold_where_the_file_system_splits_accents_off(project, accented):
