@@ -1,6 +1,6 @@
 """What ten times the input costs when nothing repeats: each request, entity, id and text is new.
 
-    python benchmarks/distinct.py [--huge]
+    python benchmarks/distinct.py [--huge] [--only CASE]
 
 Whole pytest runs, in both modes. The cost of a three-step run is taken off both sizes.
 """
@@ -123,6 +123,53 @@ def shop(rows: int, entries: int) -> Iterator[Exchange]:
     return chain(stock(rows), trade(rows, entries // ENTRIES_PER_ROUND))
 
 
+def ledger(entries: int) -> Iterator[Exchange]:
+    """Entries of half a kilobyte, in which what is kept for each entry and entity weighs most."""
+
+    def ticket(number: int, state: str) -> Entity:
+        made = (START + timedelta(seconds=number)).isoformat()
+        title = f"{prose(f'ticket {number}', 8)} {number}"
+        return {"id": number, "title": title, "state": state, "rank": number % 7, "due_at": made}
+
+    yield "GET /api/tickets", None, 200, [ticket(number, "closed") for number in range(1, 11)]
+    for number in range(11, 11 + entries // 3):
+        made, path = ticket(number, "open"), f"/api/tickets/{number}"
+        yield "POST /api/tickets", without(made, "id", "state"), 201, made
+        yield f"PATCH {path}", {"state": "closed"}, 200, ticket(number, "closed")
+        yield f"GET {path}", None, 200, ticket(number, "closed")
+
+
+def departments(count: int) -> Iterator[Exchange]:
+    """So many types. Each has a field of its own, and every second one links to the one before."""
+
+    def name(kind: int) -> str:
+        return prose(f"type {kind}", 5).replace(" ", "")
+
+    def entity(kind: int, number: int) -> Entity:
+        link = {f"{name(kind - 1)}_id": 10 * (kind - 1) + number % 3 + 1} if kind % 2 else {}
+        label = f"{prose(f'{kind} {number}', 3)} {kind}"
+        return {"id": 10 * kind + number, "name": label, f"{name(kind)}_size": number % 3 * 1.5, **link}
+
+    for kind in range(count):
+        yield f"GET /api/{name(kind)}s", None, 200, page((entity(kind, number) for number in (1, 2, 3)), 3)
+    for kind in range(count):
+        made, base = entity(kind, 4), f"/api/{name(kind)}s"
+        path, renamed = f"{base}/{made['id']}", made | {"name": entity(kind, 5)["name"]}
+        yield from [
+            (f"POST {base}", without(made, "id"), 201, made),
+            (f"GET {path}", None, 200, made),
+            (f"PATCH {path}", {"name": renamed["name"]}, 200, renamed),
+            (f"GET {path}", None, 200, renamed),
+            (f"DELETE {path}", None, 204, None),
+            (f"GET {path}", None, 404, {"error": f"No {name(kind)} {made['id']}"}),
+        ]
+
+
+def creations(count: int) -> Iterator[Exchange]:
+    """One table that only grows."""
+    return (each for each in ledger(3 * count) if each[0].startswith("POST"))
+
+
 Inputs = Callable[[int], tuple[Iterable[Exchange], Iterable[Exchange]]]
 """A capture and a probe of some size."""
 
@@ -131,8 +178,20 @@ INPUTS: dict[str, Inputs] = {
     "rows": lambda size: (shop(size, 100), shop(size, 1000)),
     "rows of an expanded list": lambda size: (shop(size, 100), [tags_with_orders(size)]),
     "steps": lambda size: (shop(10, 100), shop(10, size)),
+    "small entries": lambda size: (ledger(size), ledger(100)),
+    "types": lambda size: (departments(size), departments(10)),
+    "creating steps": lambda size: (ledger(100), creations(size)),
 }
-SIZES = {"capture entries": 2000, "rows": 1000, "rows of an expanded list": 1000, "steps": 2000}
+SIZES = {
+    "capture entries": 2000,
+    "rows": 1000,
+    "rows of an expanded list": 1000,
+    "steps": 2000,
+    "types": 80,
+    "creating steps": 5000,
+}
+HUGE_SIZES = {"capture entries": 112_000, "small entries": 210_000}
+"""Each makes a capture of about 100 MB."""
 
 
 def write_inputs(folder: Path, name: str, size: int) -> None:
@@ -162,18 +221,26 @@ def run(helper: Executor, folder: Path, mode: str, name: str, size: int) -> tupl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--huge", action="store_true", help="measure a capture of 100 MB instead")
-    is_huge = parser.parse_args().huge
+    parser.add_argument("--only", choices=INPUTS, metavar="CASE", help=f"one of: {', '.join(INPUTS)}")
+    args = parser.parse_args()
+    sizes = {name: size for name, size in (HUGE_SIZES if args.huge else SIZES).items() if args.only in (None, name)}
+    if not sizes:
+        parser.error(f"{args.only!r} is measured only {'without' if args.huge else 'with'} --huge")
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as helper:
         for mode in ("predict", "confirmed"):
             measure = partial(run, helper, Path(scratch), mode)
-            if is_huge:
-                huge, agreed = measure("capture entries", 112_000)
-                megabytes = Path(scratch, "capture.har").stat().st_size / 2**20
-                ratio = huge.megabytes / megabytes
-                print(f"{mode}, {megabytes:.0f} MB: {huge.seconds:.0f} s, memory {ratio:.1f}x its size, {agreed}")
+            if args.huge:
+                for name, size in sizes.items():
+                    huge, agreed = measure(name, size)
+                    megabytes = Path(scratch, "capture.har").stat().st_size / 2**20
+                    print(
+                        f"{mode}, {size} {name}, {megabytes:.0f} MB: {huge.seconds:.0f} s,"
+                        f" memory {huge.megabytes / megabytes:.1f}x its size, {agreed}",
+                        flush=True,
+                    )
                 continue
             idle = min(measure("steps", 0)[0] for _ in range(3))
-            for name, size in SIZES.items():
+            for name, size in sizes.items():
                 (small, _), (large, agreed) = measure(name, size), measure(name, 10 * size)
                 seconds = (large.seconds - idle.seconds) / (small.seconds - idle.seconds)
                 memory = (large.megabytes - idle.megabytes) / max(small.megabytes - idle.megabytes, 1)
