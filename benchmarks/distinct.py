@@ -123,18 +123,27 @@ def shop(rows: int, entries: int) -> Iterator[Exchange]:
     return chain(stock(rows), trade(rows, entries // ENTRIES_PER_ROUND))
 
 
+def ticket(number: int, state: str, words: int = 8) -> Entity:
+    due = (START + timedelta(seconds=number)).isoformat()
+    title = f"{prose(f'ticket {number}', words)} {number}"
+    return {"id": number, "title": title, "state": state, "rank": number % 7, "due_at": due}
+
+
+def crawl(entries: int) -> Iterator[Exchange]:
+    """Entries of half a kilobyte, each with an entity of its own that the starting state must hold."""
+    for number in range(1, entries + 1):
+        path = f"/api/tickets/{number}"
+        yield f"GET {path}", None, 200, ticket(number, "open", 20) | {"link": f"http://shop.test{path}"}
+
+
 def ledger(entries: int) -> Iterator[Exchange]:
-    """Entries of half a kilobyte, in which what is kept for each entry and entity weighs most."""
-
-    def ticket(number: int, state: str) -> Entity:
-        made = (START + timedelta(seconds=number)).isoformat()
-        title = f"{prose(f'ticket {number}', 8)} {number}"
-        return {"id": number, "title": title, "state": state, "rank": number % 7, "due_at": made}
-
+    """Entries of half a kilobyte: each ticket is made, changed and read."""
     yield "GET /api/tickets", None, 200, [ticket(number, "closed") for number in range(1, 11)]
     for number in range(11, 11 + entries // 3):
         made, path = ticket(number, "open"), f"/api/tickets/{number}"
         yield "POST /api/tickets", without(made, "id", "state"), 201, made
+        if number == 11:  # so that `confirmed` mode serves creates
+            yield f"GET {path}", None, 200, made
         yield f"PATCH {path}", {"state": "closed"}, 200, ticket(number, "closed")
         yield f"GET {path}", None, 200, ticket(number, "closed")
 
@@ -179,6 +188,7 @@ INPUTS: dict[str, Inputs] = {
     "rows of an expanded list": lambda size: (shop(size, 100), [tags_with_orders(size)]),
     "steps": lambda size: (shop(10, 100), shop(10, size)),
     "small entries": lambda size: (ledger(size), ledger(100)),
+    "small entities": lambda size: (crawl(size), crawl(100)),
     "types": lambda size: (departments(size), departments(10)),
     "creating steps": lambda size: (ledger(100), creations(size)),
 }
@@ -190,7 +200,7 @@ SIZES = {
     "types": 80,
     "creating steps": 5000,
 }
-HUGE_SIZES = {"capture entries": 112_000, "small entries": 210_000}
+HUGE_SIZES = {"capture entries": 112_000, "small entries": 224_000, "small entities": 208_000}
 """Each makes a capture of about 100 MB."""
 
 

@@ -40,9 +40,9 @@ class Recording:
     """False for a browser scenario that was told to leave request bodies out."""
     response_bodies_selected: bool = True
 
-    @cached_property
+    @property
     def answered(self) -> tuple[tuple[Exchange, Call, Answer], ...]:
-        """The calls to the application that got an answer."""
+        """The calls to the application that got an answer. Made anew each time: kept, it adds a tenth to the memory."""
         return tuple(
             (exchange, exchange.call, exchange.answer)
             for exchange in self.exchanges

@@ -15,7 +15,7 @@ from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call, Facts
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.manifest.model import Manifest, Tool
-from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.recording.model import Exchange, Recording
 
 # What a shared trait is worth. Each outweighs any number of the ones after it.
 _PATH_VALUE, _PATH_SPELLING, _QUERY_NAME, _WHOLE_QUERY, _BODY = 1 << 96, 1 << 64, 4, 2, 1
@@ -31,8 +31,8 @@ class Replay:
         self._shelves: dict[str, _Shelf] = {}
 
     @cached_property
-    def _records(self) -> dict[int, tuple[Call, Answer]]:
-        return {exchange.ordinal: (call, answer) for exchange, call, answer in self._capture.answered}
+    def _records(self) -> dict[int, Exchange]:
+        return {exchange.ordinal: exchange for exchange, _, _ in self._capture.answered}
 
     def answer(self, call: Call) -> Answer | None:
         """None if no tool matches, or if the capture holds no answer of that tool."""
@@ -40,8 +40,9 @@ class Replay:
         if tool is None:
             return None
         if tool.name not in self._shelves:
-            cited = (self._records.get(ordinal) for ordinal in tool.record_ordinals)
-            records = [record for record in cited if record and len(record[0].segments) >= len(tool.segments)]
+            cited = filter(None, map(self._records.get, tool.record_ordinals))
+            pairs = ((each.call, each.answer) for each in cited if each.call and each.answer)
+            records = [pair for pair in pairs if len(pair[0].segments) >= len(tool.segments)]
             self._shelves[tool.name] = _Shelf(tool, records)
         shelf = self._shelves[tool.name]
         if not shelf.records:

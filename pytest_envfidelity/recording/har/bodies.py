@@ -6,6 +6,7 @@ import base64
 import json
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import NO_BODY, Body, media_type_of
@@ -27,6 +28,7 @@ BODY_LOST = "_bodyLost"
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _LONGEST_TOKEN = len("-Infinity")
+_RECENT_BODIES = 256
 
 
 def no_attachments(name: str) -> None:
@@ -39,13 +41,14 @@ class BodyReader:
     def __init__(self, attachment: Callable[[str], bytes | None] = no_attachments) -> None:
         self._attachment = attachment
         self._room = MAX_INFLATED_BYTES
+        self._body = lru_cache(maxsize=_RECENT_BODIES)(Body)  # a read often repeats the answer to the write before it
 
     def sent(self, request: dict[str, Json], headers: Pairs) -> Body:
         """A request's body: its text, else its parameters, else nothing or a body that was lost."""
         post = request.get("postData")
         if isinstance(post, dict):
             if data := self._stored(post, headers):
-                return Body(data, _content_type(post, headers))
+                return self._body(data, _content_type(post, headers))
             if parameters := objects_at(post, "params"):
                 return _from_parameters(parameters, _content_type(post, headers))
         return Body.unknown(_content_type(post, headers)) if _had_body(request, headers) else NO_BODY
@@ -54,14 +57,14 @@ class BodyReader:
         """A response's body. One that is `bodiless` by definition may still carry a browser's cached copy."""
         content_type = _content_type(content, headers)
         if bodiless:
-            return Body(b"", content_type)
+            return self._body(b"", content_type)
         data = self._stored(content, headers) if isinstance(content, dict) else None
         size = count_at(content, "size")
         if data is None and size == 0 and find_header(headers, "content-length") == "0":
             data = b""
         if data is None or (size != len(data) and _is_cut_short(data, size, content_type)):
             return Body.unknown(content_type)
-        return Body(data, content_type)
+        return self._body(data, content_type)
 
     def _stored(self, content: dict[str, Json], headers: Pairs) -> bytes | None:
         text = content.get("text")

@@ -64,7 +64,7 @@ class _EntryReader:
             return Exchange(ordinal, None, None, unusable="method-unavailable")
         headers = self._sent.read(request.get("headers"))
         body = self._bodies.sent(request, headers)
-        call = Call(shared(method), url["path"] or "/", url["query"] or "", body, headers, started)
+        call = Call(shared(method), shared(url["path"] or "/"), url["query"] or "", body, headers, started)
         return Exchange(ordinal, call, self._answer(entry, method), origin, None, _elapsed_ms(entry))
 
     def _answer(self, entry: dict[str, Json], method: str) -> Answer | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core import jsonvalue
@@ -31,6 +31,7 @@ Frame: TypeAlias = tuple[tuple[str, Json], ...]
 _BRACKETED = re.compile(r"[^\[\]]+")
 _DEEPEST_NAME = 8
 _NO_ARGUMENTS: dict[str, Json] = {}
+_NO_PARAMETERS: dict[Name, Json] = {}
 _VERBS_BEFORE_IDS = ("get", "show", "edit", "update", "delete", "remove", "destroy")
 
 
@@ -59,7 +60,7 @@ class Route(NamedTuple):
         return words(self.template[-1] or "") if self.template else ()
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Request:
     """One operation. The name of an RPC or GraphQL operation is its last segment, and its arguments are the body."""
 
@@ -71,16 +72,20 @@ class Request:
     selection: Selection = ()
     renamed: Pairs = ()
     """The parameters that go by another name among the options, each with that name."""
+    options: dict[str, Json] = field(init=False)
+    """The query as a tree."""
+    arguments: dict[str, Json] = field(init=False)
+    """The query and the body together."""
+    _parameters: dict[Name, Json] | None = field(init=False, default=None)
+    _variant: Variant | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         tree = nested(self.query) if self.query else _NO_ARGUMENTS
         if self.renamed:
             tree = {dict(self.renamed).get(name, name): value for name, value in tree.items()}
         self.options = tree
-        """The query as a tree."""
         sent = {str(index): item for index, item in enumerate(self.body)} if isinstance(self.body, list) else self.body
         self.arguments = self.options if not isinstance(sent, dict) else self.options | sent if tree else sent
-        """The query and the body together."""
 
     @property
     def signature(self) -> object:
@@ -96,19 +101,19 @@ class Request:
     @property
     def parameters(self) -> dict[Name, Json]:
         """The arguments by their paths."""
-        return self._parameters if self.arguments else {}
-
-    @cached_property
-    def _parameters(self) -> dict[Name, Json]:
-        return dict(flattened(self.arguments, ()))
+        if self._parameters is None:
+            self._parameters = dict(flattened(self.arguments, ())) if self.arguments else _NO_PARAMETERS
+        return self._parameters
 
     @property
     def variant(self) -> Variant:
         """In the body of a write, `fields`, `format` or `details` is data."""
-        return self._variant if self.query or self.selection or (self.arguments and self._may_read) else ()
+        if self._variant is None:
+            may_vary = self.query or self.selection or (self.arguments and self._may_read)
+            self._variant = self._shaping() if may_vary else ()
+        return self._variant
 
-    @cached_property
-    def _variant(self) -> Variant:
+    def _shaping(self) -> Variant:
         sent = self.parameters.items() if self._may_read else flattened(self.options, ())
         shaping = [(name, frozen(value)) for name, value in sent if role_of(name) in ("fields", "expand", "detail")]
         return (*sorted(shaping, key=lambda pair: pair[0]), *[((name,), below) for name, below in self.selection])
@@ -153,8 +158,12 @@ class Recollection:
 
     def __init__(self, events: Iterable[Event]) -> None:
         self.events = list(events)
-        self._at_path = grouped(self.events, lambda event: event.request.segments)
         self._by_signature: dict[tuple[str, ...], dict[object, Event]] = {}
+
+    @cached_property
+    def _at_path(self) -> dict[tuple[str, ...], list[Event]]:
+        """Not made while learning, when memory is at its peak."""
+        return grouped(self.events, lambda event: event.request.segments)
 
     def find(self, request: Request) -> Event | None:
         path = request.segments

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.words import singular
@@ -43,8 +43,8 @@ class Act:
     by_query: bool = False
     successor: Entity | None = None
     """What the entity is known as afterwards, if its key changes."""
-    before: list[Record] = field(default_factory=list)
-    after: list[Record] = field(default_factory=list)
+    before: tuple[Record, ...] = ()
+    after: tuple[Record, ...] = ()
 
 
 def find_acts(catalog: Catalog, relations: dict[Route, Relation]) -> dict[Route, list[Act]]:
@@ -103,7 +103,7 @@ class _Finder:
         return find_absences(self._catalog).after
 
     def _replied(self, event: Event) -> Entity | None:
-        return next(iter(self._catalog.replied.get(event, ())), None)
+        return next(iter(self._catalog.replied(event)), None)
 
     def _owners(self, event: Event, depth: int = 0) -> list[Entity]:
         steps = self._catalog.steps.of(event.route)
@@ -278,8 +278,8 @@ class _Finder:
 
     def _filtered(self, event: Event, kind: EntityType) -> list[Entity]:
         """The entities of a write by filter, as far as its answer or a condition on their key tells."""
-        if event in self._catalog.replied:
-            return [entity for entity in self._catalog.replied[event] if entity.kind is kind]
+        if replied := self._catalog.replied(event):
+            return [entity for entity in replied if entity.kind is kind]
         conditions = ((place, value) for place, value in leaves(event.request.arguments) if is_key(value))
         return [
             entity

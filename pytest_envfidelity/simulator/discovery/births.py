@@ -73,7 +73,7 @@ class Births:
         location = (find_header(event.reply.headers, "location") or "").rstrip("/").rpartition("/")[2]
         told = {location} | {text(value) for _, value in leaves(event.reply.body) if is_key(value)}
         listed, about = self._catalog.read_at.get(event.route.template), route_noun(event.route)
-        replied = set(self._catalog.replied.get(event, ()))
+        replied = set(self._catalog.replied(event))
         scored = []
         for epoch in range(event.epoch, event.epoch + _WINDOW + 1):
             for arrival in self._in_epoch.get(epoch, ()):

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import attrgetter
 
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN, OUTER
 from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.discovery.scopes import find_scope
+from pytest_envfidelity.simulator.discovery.sharing import are_twins
 from pytest_envfidelity.simulator.discovery.steps import Steps
 from pytest_envfidelity.simulator.discovery.types import assign_types
 from pytest_envfidelity.simulator.state.paths import Step
@@ -23,6 +26,7 @@ from pytest_envfidelity.simulator.words import last_word, stem
 
 _EXAMPLES = 40
 _MANY = 20
+_event_index = attrgetter("event.index")
 
 
 @dataclass(eq=False, slots=True)
@@ -31,12 +35,17 @@ class Entity:
     key: str
     sightings: list[tuple[Bag, Row]] = field(default_factory=list)
     merged: Record = field(default_factory=dict)
-    """The first value seen of each field."""
+    """The first value seen of each field. It may be a row's record, so it is replaced and not changed."""
     parents: Mapping[str, str] = field(default_factory=nothing)
 
     @property
     def first_seen(self) -> Event:
         return self.sightings[0][1].event
+
+    def fill(self, name: str, value: Json) -> None:
+        """Give it a field that no answer shows, unless it has one."""
+        if name not in self.merged:
+            self.merged = self.merged | {name: value}
 
     def sighted_before(self, event: Event) -> int:
         """How many sightings come before a call."""
@@ -87,12 +96,15 @@ class Catalog:
             with contained(kind):
                 for entity in table.values():
                     _merge(entity)
-        self.replied: dict[Event, list[Entity]] = {}
-        """The entities in each write's answer."""
-        for bag in (bag for bag in typed if not bag.is_read):
-            for row in bag.rows:
-                if bag.kind and row.key is not None:
-                    self.replied.setdefault(row.event, []).append(self.entities[bag.kind][row.key])
+        self._written = {(bag.route, bag.variant): bag for bag in typed if not bag.is_read}
+
+    def replied(self, event: Event) -> list[Entity]:
+        """The entities in a write's answer."""
+        bag = self._written.get((event.route, event.request.variant))
+        if not (bag and bag.kind):
+            return []
+        start, end = (side(bag.rows, event.index, key=_event_index) for side in (bisect_left, bisect_right))
+        return [self.entities[bag.kind][row.key] for row in bag.rows[start:end] if row.key is not None]
 
     def is_borrowed(self, bag: Bag) -> bool:
         """Whether a bag's entities have a home elsewhere, and not under the parent in its path."""
@@ -161,14 +173,20 @@ class Catalog:
         row.key = kind.key_of(record)
         if row.key is None:
             return
-        record[KEY] = row.key
         entity = self.entities[kind].get(row.key) or self.entities[kind].setdefault(row.key, Entity(kind, row.key))
+        record[KEY] = row.key = entity.key
         last = entity.sightings[-1][1].record if entity.sightings else {}
+        if are_twins(record, last):
+            row.record = last
         entity.sightings.append((bag, row))
         entity.parents = {**row.parents, **entity.parents} if row.parents else entity.parents
         for name in (*kind.key, *kind.aliases, "name", "slug"):
             if is_key(value := record.get(name)) and (value != last.get(name) or not is_key(last[name])):
-                self._named[kind, name].setdefault(text(value), []).append(entity)
+                spelled, named = text(value), self._named[kind, name]
+                if spelled in named:
+                    named[spelled].append(entity)
+                else:  # an append would reserve room for four
+                    named[entity.key if spelled == entity.key else spelled] = [entity]
 
 
 def _merge(entity: Entity) -> None:
@@ -176,6 +194,8 @@ def _merge(entity: Entity) -> None:
     examples = entity.kind.examples
     for _, row in reversed(entity.sightings):
         entity.merged.update(row.record)
+    if are_twins(entity.merged, first := entity.sightings[0][1].record):
+        entity.merged = first
     for _, row in (entity.sightings[0], entity.sightings[-1]):
         for name in row.record:
             examples.setdefault(name, [])

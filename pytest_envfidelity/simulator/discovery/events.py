@@ -18,6 +18,7 @@ from pytest_envfidelity.simulator.dialect.parameters import role_of
 from pytest_envfidelity.simulator.dialect.protocols import open_call
 from pytest_envfidelity.simulator.dialect.routes import assign_routes
 from pytest_envfidelity.simulator.dialect.subjects import find_subject
+from pytest_envfidelity.simulator.discovery.sharing import scalar_sharer
 from pytest_envfidelity.simulator.values import grouped, is_blank, leaves
 from pytest_envfidelity.simulator.words import words
 
@@ -39,16 +40,19 @@ class Timeline:
 
     def set_epochs(self, writes: set[Event]) -> None:
         self.writes = []
+        epoch = 0
         for event in self.events:
-            event.epoch = len(self.writes)
+            event.epoch = epoch
             if event in writes:
                 self.writes.append(event)
+                epoch += 1
 
 
 def read_timeline(capture: Recording) -> Timeline:
     events: list[Event] = []
     asked: set[tuple[str, str, int]] = set()
     bodies: dict[bytes, Body] = {}
+    share_scalars = scalar_sharer()
     for exchange, call, answer in capture.answered:
         line = (call.method, call.target, crc32(call.body.data))
         if answer.status < 200 or answer.status == 304 or (len(events) > _AMPLE and line in asked):
@@ -57,9 +61,13 @@ def read_timeline(capture: Recording) -> Timeline:
         twin = bodies.setdefault(answer.body.data, answer.body)  # one parsed value serves equal answers
         if twin is not answer.body and twin.data and twin.content_type == answer.body.content_type:
             answer = replace(answer, body=twin)
+        if len(events) > _AMPLE:
+            share_scalars(call.body.value)
+            share_scalars(answer.body.value)
         opened = open_call(call)
         for request, reply in zip(opened.requests, opened.replies(answer), strict=True):
-            events.append(Event(len(events), exchange.ordinal, request, reply, Route(request.method, ())))
+            index = exchange.ordinal if exchange.ordinal == len(events) else len(events)  # one object, if it can be
+            events.append(Event(index, exchange.ordinal, request, reply, Route(request.method, ())))
     dialect = learn_dialect(events)
     assign_routes(events)
     _mark_empty_items(events)

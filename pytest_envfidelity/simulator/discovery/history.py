@@ -14,6 +14,7 @@ from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.discovery.events import removes
+from pytest_envfidelity.simulator.discovery.sharing import are_twins
 from pytest_envfidelity.simulator.state.schema import RETIRED, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store, Table
 from pytest_envfidelity.simulator.values import ABSENT, grouped, is_blank, leaves, text
@@ -30,42 +31,48 @@ class Life:
     def __init__(self, entity: Entity, acts: list[Act], came: int = 0, went: int | None = None) -> None:
         """`came` and `went` are the epochs in which it turns up and is gone, where no act accounts for that."""
         self.last_seen = entity.sightings[-1][1].event.epoch
-        self.epochs: list[int] = []
-        self.records: list[Record | None] = []
+        versions: list[tuple[int, Record | None]] = []
         births = [act.event.index for act in acts[1:] if act.effect == "create"]
         sightings = grouped(entity.sightings, lambda each: bisect_right(births, each[1].event.index))
         writes = grouped(acts, lambda act: bisect_right(births, act.event.index))
         for incarnation, seen in sightings.items():
             with contained(entity.kind):
-                self._live(Entity(entity.kind, entity.key, seen), writes.get(incarnation, []), came)
-        if not self.epochs:  # after a defect, it stays as it was first seen
-            self.epochs, self.records = [came], [entity.merged]
-        if went is not None and went > self.epochs[-1] and self.records[-1]:
-            self.epochs.append(went)
-            self.records.append(None)
-
-    def _live(self, entity: Entity, acts: list[Act], came: int) -> None:
-        born = next((act.event.epoch + 1 for act in acts[:1] if act.effect in ("create", "spawn")), came)
-        changes = _changes(entity, born, acts)
-        for act in acts:
-            ended = act.event.epoch + 1
-            if act.effect != "delete":
-                continue
-            if any(row.event.epoch >= ended and not bag.holder for bag, row in entity.sightings):
-                act.effect = "update"  # it lives on, marked as deleted
-                if not changes.get(ended) and not any(_lists_plainly(*each, ended) for each in entity.sightings):
-                    changes[ended] = {RETIRED: True}
-            else:
-                changes = {epoch: change for epoch, change in changes.items() if epoch < ended} | {ended: {}}
-        record: Record = {}
-        for epoch in sorted(changes):
-            record = {name: value for name, value in (record | changes[epoch]).items() if value is not ABSENT}
-            self.epochs.append(epoch)
-            self.records.append(record if changes[epoch] else None)
+                versions += _versions(Entity(entity.kind, entity.key, seen), writes.get(incarnation, []), came)
+        if not versions:  # after a defect, it stays as it was first seen
+            versions = [(came, entity.merged)]
+        if went is not None and went > versions[-1][0] and versions[-1][1]:
+            versions.append((went, None))
+        self.epochs = tuple([epoch for epoch, _ in versions])
+        self.records = tuple([record for _, record in versions])
 
     def at(self, epoch: int) -> Record | None:
         index = bisect_right(self.epochs, epoch)
         return self.records[index - 1] if index else None
+
+
+def _versions(entity: Entity, acts: list[Act], came: int) -> Iterator[tuple[int, Record | None]]:
+    born = next((act.event.epoch + 1 for act in acts[:1] if act.effect in ("create", "spawn")), came)
+    changes = _changes(entity, born, acts)
+    for act in acts:
+        ended = act.event.epoch + 1
+        if act.effect != "delete":
+            continue
+        if any(row.event.epoch >= ended and not bag.holder for bag, row in entity.sightings):
+            act.effect = "update"  # it lives on, marked as deleted
+            if not changes.get(ended) and not any(_lists_plainly(*each, ended) for each in entity.sightings):
+                changes[ended] = {RETIRED: True}
+        else:
+            changes = {epoch: change for epoch, change in changes.items() if epoch < ended} | {ended: {}}
+    shown = {row.event.epoch + (not bag.is_read): row.record for bag, row in reversed(entity.sightings)}
+    shown.setdefault(born, entity.sightings[0][1].record)
+    record: Record = {}
+    taken: set[int] = set()  # learners tell versions apart by identity, so no record may serve two
+    for epoch in sorted(changes):
+        record = {name: value for name, value in (record | changes[epoch]).items() if value is not ABSENT}
+        if epoch in shown and id(shown[epoch]) not in taken and are_twins(record, shown[epoch]):
+            record = shown[epoch]
+            taken.add(id(record))
+        yield epoch, record if changes[epoch] else None
 
 
 def _lists_plainly(bag: Bag, row: Row, since: int) -> bool:
@@ -138,13 +145,16 @@ class History:
                 own = [act for _, act in on.get(entity, ())]
                 self.lives[kind][entity.key] = Life(entity, own, came.get(entity, 0), went.get(entity))
         for act in ordered:
-            for entity in act.entities:
-                act.before.append(self.lives[entity.kind][entity.key].at(act.event.epoch) or {})
-                act.after.append(self.lives[entity.kind][(act.successor or entity).key].at(act.event.epoch + 1) or {})
+            epoch = act.event.epoch
+            act.before = tuple(self._record(each.kind, each.key, epoch) for each in act.entities)
+            act.after = tuple(self._record(each.kind, (act.successor or each).key, epoch + 1) for each in act.entities)
         self.deletes = grouped((act for act in self.acts if act.effect == "delete"), lambda act: act.kind)
         self.creates = grouped((act for act in self.acts if act.effect == "create"), lambda act: act.kind)
         kept = _SNAPSHOT_ROWS // (sum(map(len, self.lives.values())) + 1) + 4
         self._snapshot = lru_cache(maxsize=kept)(partial(_Snapshot, self.lives))
+
+    def _record(self, kind: EntityType, key: str, epoch: int) -> Record:
+        return self.lives[kind][key].at(epoch) or {}
 
     def at(self, epoch: int) -> Store:
         """A store of its own, as things stood after that many writes."""

@@ -19,6 +19,7 @@ from pytest_envfidelity.simulator.values import as_list, grouped, is_key, is_tok
 from pytest_envfidelity.simulator.words import last_word, noun, squash, stem, words
 
 _Holder = tuple[EntityType, str]
+_MOST_HOLDERS = 60
 
 
 def find_plain_links(catalog: Catalog) -> None:
@@ -29,14 +30,14 @@ def find_plain_links(catalog: Catalog) -> None:
             _link_by_timing(catalog, kind)
 
 
-def _link_fields(kind: EntityType, holders: dict[str, list[_Holder]], key_too: bool) -> None:
+def _link_fields(kind: EntityType, holders: dict[str, tuple[_Holder, ...]], key_too: bool) -> None:
     for name, examples in kind.examples.items():
         if name in kind.links or ((name,) == kind.key and not key_too) or name[:1] in MARKS:
             continue
         values = [value for example in examples for value in as_list(example) if value not in (0, "")]
         if values and all(map(is_key, values)):
             texts = list(dict.fromkeys(map(text, values)))
-            hits = grouped((holder for each in texts for holder in holders.get(each, ())[:60]), lambda h: h)
+            hits = grouped((holder for each in texts for holder in holders.get(each, ())), lambda h: h)
             scored = [
                 (_plausibility(kind, name, texts, *holder), holder)
                 for holder, found in hits.items()
@@ -77,16 +78,17 @@ def _link_by_timing(catalog: Catalog, kind: EntityType) -> None:
             kind.links[name] = Link(fitting[0])
 
 
-def _identifying_values(catalog: Catalog) -> dict[str, list[_Holder]]:
-    holders: dict[str, list[_Holder]] = {}
+def _identifying_values(catalog: Catalog) -> dict[str, tuple[_Holder, ...]]:
+    holders: dict[str, tuple[_Holder, ...]] = {}
     for kind, entities in catalog.entities.items():
         ids = [name for name in kind.examples if squash(name) in ID_NAMES]
         urls = [name for name in kind.examples if is_url(kind.example(name))]
         for name in dict.fromkeys((*kind.key[: len(kind.key) == 1], *kind.labels, *urls, *ids)):
             values = [text(value) for entity in entities.values() if is_key(value := entity.merged.get(name))]
             if len(set(values)) == len(values):
+                alone = ((kind, name),)  # one object for all the values that nothing else holds
                 for value in values:
-                    holders.setdefault(value, []).append((kind, name))
+                    holders[value] = (holders[value] + alone)[:_MOST_HOLDERS] if value in holders else alone
     return holders
 
 
@@ -196,8 +198,8 @@ def _relate(catalog: Catalog, bags: list[Bag], rows: list[Row], step: Step, is_l
             kind.links[name] = Link(step.kind)
         for row in rows:
             kind.examples.setdefault(name, [row.parents[step.slot]])
-            row.record.setdefault(name, row.parents[step.slot])
-            catalog.entities[kind][row.key or ""].merged.setdefault(name, row.parents[step.slot])
+            row.record = row.record | {name: row.record.get(name, row.parents[step.slot])}
+            catalog.entities[kind][row.key or ""].fill(name, row.parents[step.slot])
     return Relation(step, name)
 
 

@@ -21,7 +21,7 @@ def find_renames(catalog: Catalog, acts: Iterable[Act]) -> None:
             continue
         sent = (value for _, value in leaves(act.event.request.arguments) if isinstance(value, str))
         named = (entity for value in sent for entity in catalog.named(act.kind, name, value))
-        for new in (*catalog.replied.get(act.event, ()), *named):
+        for new in (*catalog.replied(act.event), *named):
             is_new = new.first_seen.index >= act.event.index and new not in made
             if is_new and new is not old and new.kind is act.kind:
                 act.successor = new

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.conventions import LABELS
@@ -25,7 +25,9 @@ def copy_field(bag: Bag, shown: str, hidden: str) -> None:
     _forget_fields(bag)
 
 
-def key_by_label(bag: Bag, key: str, known: Mapping[str, Mapping[str, set[str]]], keys: Mapping[str, Json]) -> bool:
+def key_by_label(
+    bag: Bag, key: str, known: Mapping[str, Mapping[str, Collection[str]]], keys: Mapping[str, Json]
+) -> bool:
     """Gives each row the key of the one entity that has its label, if all have one."""
     for name in (name for name in bag.fields if squash(name) in LABELS):
         holders = grouped(((label, each) for each in known for label in known[each].get(name, ())), lambda p: p[0])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -27,10 +27,11 @@ class _Cluster:
     kind: EntityType
     fields: set[str] = field(default_factory=set)
     collections: set[Template] = field(default_factory=set)
-    known: dict[str, dict[str, set[str]]] = field(default_factory=dict)
-    """The texts that each field of each entity has shown."""
+    known: dict[str, dict[str, tuple[str] | set[str]]] = field(default_factory=dict)
+    """The texts that each field of each entity has shown. Most show one, for which a set takes four times the room."""
     keys: dict[str, Json] = field(default_factory=dict)
-    holders: Counter[tuple[str, str]] = field(default_factory=Counter)
+    holders: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """For each field, how many entities have shown each text."""
     has_numbers: bool = False
     """Whether its keys are JSON numbers."""
 
@@ -48,9 +49,12 @@ class _Cluster:
             known = self.known.setdefault(key, {})
             self.keys[key] = row.flat.fields.get(self.kind.key[0]) if self.kind.key else None
             for name, value in row.flat.fields.items():
-                if type(value) is str and value and value not in known.get(name, ()):
-                    known.setdefault(name, set()).add(value)
-                    self.holders[name, value] += 1
+                if type(value) is str and value and value not in (texts := known.get(name, ())):
+                    if isinstance(texts, set):
+                        texts.add(value)
+                    else:
+                        known[name] = {*texts, value} if texts else (value,)
+                    self.holders[name][value] += 1
 
     def _key(self, row: Row) -> str:
         return "/".join(map(text, map(row.flat.fields.get, self.kind.key)))
@@ -111,7 +115,7 @@ class _Cluster:
                     weight = 0.2 if is_date(value) else 1
                     if value not in known[name]:
                         differ += weight
-                    elif self.holders[name, value] == 1 or (squash(name) in TYPE_MEMBERS and is_part):
+                    elif self.holders[name][value] == 1 or (squash(name) in TYPE_MEMBERS and is_part):
                         agree += weight
         return met, agree if agree >= 1 else 0, differ
 
@@ -248,7 +252,7 @@ class _Joiner:
                 if last_word(name) != "id" or identity not in cluster.known:
                     continue
                 if (
-                    cluster.known[identity].get(name) == {identity}
+                    set(cluster.known[identity].get(name, ())) == {identity}
                     and not identity.isdigit()
                     and not cluster.is_contradicted_by(bag, name)
                 ):

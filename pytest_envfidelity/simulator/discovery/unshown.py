@@ -26,6 +26,6 @@ def link_by_arguments(catalog: Catalog, kind: EntityType) -> None:
             field = HIDDEN + "_".join(target.noun)
             kind.links[field] = Link(target)
             for row, key in pairs:
-                row.record[field] = target.reference(catalog.entities[target][key].merged)
-                catalog.entities[kind][row.key or ""].merged.setdefault(field, row.record[field])
+                row.record = row.record | {field: target.reference(catalog.entities[target][key].merged)}
+                catalog.entities[kind][row.key or ""].fill(field, row.record[field])
             kind.examples[field] = [row.record[field] for row, _ in pairs[:40]]
