@@ -70,6 +70,50 @@ def test_holders_come_in_the_order_of_the_table_through_writes_and_abandoned_for
         store = fork if chance.random() < 0.7 else store
 
 
+def test_every_fork_keeps_its_own_entities_in_their_order():
+    kind, chance = EntityType("boats", ("boat",), ("id",)), random.Random(2)
+    start = table({"pier": 0} for _ in range(20))
+    stores = [(Store({kind: start}), dict(start))]
+    for step in range(2000):
+        origin, expected = chance.choice(stores[-8:])
+        fork, expected = origin.fork(), dict(expected)
+        for key in map(str, chance.sample(range(30), chance.randrange(4))):
+            if chance.random() < 0.4:
+                fork.remove(kind, key)
+                expected.pop(key, None)
+            else:
+                expected[key] = {KEY: key, "pier": step}
+                fork.put(kind, expected[key])
+        stores.append((fork, expected))
+        store, expected = chance.choice(stores)
+        assert list(store.table(kind).items()) == list(expected.items())
+    assert start == table({"pier": 0} for _ in range(20))
+
+
+def test_a_number_that_an_abandoned_fork_drew_is_free():
+    numbering, store = (EntityType("boats", ("boat",), ("id",)), "id", ""), Store({})
+    store.set_highest(numbering, 7)
+    store.fork().set_highest(numbering, 8)
+    assert store.highest(numbering) == 7
+
+
+def test_only_the_first_write_copies_a_table(tmp_path):
+    crews = [{"id": n, "name": f"Crew {n}"} for n in range(1, 5001)]
+    made = har_entry("POST /crews", {"id": 5001, "name": "Reef"}, 201, sent={"name": "Reef"})
+    gone = har_entry("DELETE /crews/5001", None, 204)
+    client = Client.of(tmp_path, [har_entry("GET /crews", crews), made, har_entry("GET /crews/1", crews[0]), gone])
+    peaks = []
+    tracemalloc.start()
+    for number in range(2, 7):
+        tracemalloc.reset_peak()
+        before, _ = tracemalloc.get_traced_memory()
+        assert client.answer("POST /crews", {"name": f"Moss {number}"}).status == 201
+        assert client.answer(f"DELETE /crews/{number}").status == 204
+        peaks.append(tracemalloc.get_traced_memory()[1] - before)
+    tracemalloc.stop()
+    assert min(peaks) < sys.getsizeof(table(crews)) / 4
+
+
 def test_a_create_is_recognised_after_long_lists(tmp_path):
     crews, boats = ([{"id": n, "name": f"{noun} {n}"} for n in range(1, 301)] for noun in ("Crew", "Boat"))
     made = har_entry("POST /crews", {"id": 301, "name": "Reef"}, 201, sent={"name": "Reef"})

@@ -33,7 +33,8 @@ class Vocabulary:
             return True
         if any(value in spoken(request) for request in turn.store.last_asked):
             return True
-        return any(value in record.values() for table in turn.store.written.values() for record in table.values())
+        tables = map(turn.store.table, turn.store.written)
+        return any(value in record.values() for table in tables for record in table.values())
 
 
 def spoken(request: Request) -> list[Json]:

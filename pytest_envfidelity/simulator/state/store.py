@@ -8,9 +8,12 @@ from typing import cast
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
+from pytest_envfidelity.simulator.state.versions import Version
 from pytest_envfidelity.simulator.values import ABSENT, is_key, is_scalar, leaves, number, text, whole
 
 Table = dict[str, Record]
+Numbering = tuple[EntityType, str, str]
+"""A type, its numbered field, and the parent under which the numbers run, if they start anew under each."""
 _Index = dict[Hashable, set[str]]
 """For each `gist` of a field's values: the keys that have had it. Forks share it, so it may name too many."""
 
@@ -20,20 +23,19 @@ _SPARSE = 8
 
 
 class Store:
-    """Tables are shared with the store that this one was forked from, until it writes to them."""
+    """A fork and its origin do not see each other's writes. Only the first write to a type copies its table."""
 
     def __init__(self, tables: Mapping[EntityType, Table], *, loaded: bool = False) -> None:
         self._tables = tables
         self.loaded = loaded
         """Whether the tables are a user's, and not the capture's."""
-        self.written: dict[EntityType, Table] = {}
-        self._owned: set[EntityType] = set()
+        self.written: dict[EntityType, Version[str, Record]] = {}
+        self._touched: set[EntityType] = set()
         self._held = _HeldIds(tables)
         self._indexes: dict[EntityType, dict[str, _Index]] = {}
         self._ranks: dict[EntityType, dict[str, int]] = {}
-        """Numbers that rise in a table's order. Forks share them too, so they may be of further keys."""
-        self.highest: dict[tuple[EntityType, str, str], int] = {}
-        """The last number of each sequence, so that none is given twice."""
+        """Numbers that rise in the order of an initial table."""
+        self._highest: Version[Numbering, int] | None = None
         self.last_removed: tuple[tuple[EntityType, str], ...] = ()
         self.last_asked: tuple[Request, ...] = ()
         """The latest writes that succeeded, modelled or not."""
@@ -43,14 +45,15 @@ class Store:
 
     def fork(self) -> Store:
         fork = object.__new__(Store)
-        fork._tables, fork.loaded, fork._owned, fork._held = self._tables, self.loaded, set(), self._held
-        fork.written, fork.highest, fork._indexes = self.written.copy(), self.highest.copy(), self._indexes.copy()
+        fork._tables, fork.loaded, fork._touched, fork._held = self._tables, self.loaded, set(), self._held
+        fork.written, fork._highest, fork._indexes = self.written.copy(), self._highest, self._indexes.copy()
         fork.writes, fork.doubted, fork._ranks = self.writes, self.doubted, self._ranks
         fork.last_removed, fork.last_asked = self.last_removed, self.last_asked
         return fork
 
     def table(self, kind: EntityType) -> Table:
-        return self.written[kind] if kind in self.written else self._tables.get(kind) or {}
+        """Valid until this store or a related one is written to, or a related one is read."""
+        return self.written[kind].entries() if kind in self.written else self._tables.get(kind) or {}
 
     def initial(self, kind: EntityType) -> Table:
         """The table before any write."""
@@ -63,7 +66,7 @@ class Store:
     @property
     def touched(self) -> frozenset[EntityType]:
         """The types written since the fork."""
-        return frozenset(self._owned)
+        return frozenset(self._touched)
 
     def held_ids(self) -> Collection[str]:
         """A view of every key, until a fork is asked for it. One view each would keep all versions of the tables."""
@@ -71,35 +74,30 @@ class Store:
         return self._held
 
     def put(self, kind: EntityType, record: Record) -> None:
-        table, key = self._own(kind), record[KEY]
-        if kind in self._ranks and key not in table:
-            if key in self._ranks[kind]:
-                self._forget_ranks(kind)
-            else:
-                self._ranks[kind][key] = len(self._ranks[kind])
-        table[key] = record
+        self._write(kind, record[KEY], record)
         for name, index in self._indexes[kind].items() if kind in self._indexes else ():
             _enter(index, name, record)
 
-    def _forget_ranks(self, kind: EntityType) -> None:
-        self._ranks = {other: ranks for other, ranks in self._ranks.items() if other is not kind}
-
     def remove(self, kind: EntityType, key: str) -> None:
-        self._own(kind).pop(key, None)
+        self._write(kind, key, None)
         self.last_removed = (*self.last_removed[-50:], (kind, key))
 
     def rekey(self, kind: EntityType, old: str, record: Record) -> None:
         """Give an entity another key and keep its place."""
-        records = (record if key == old else other for key, other in self._own(kind).items())
-        self.written[kind] = {each[KEY]: each for each in records}
-        self._forget_ranks(kind)
+        records = (record if key == old else other for key, other in self.table(kind).items())
+        self.written[kind] = Version.of({each[KEY]: each for each in records})
         self.put(kind, record)
 
-    def _own(self, kind: EntityType) -> Table:
-        if kind not in self._owned:
-            self._owned.add(kind)
-            self.written[kind] = self.table(kind).copy()
-        return self.written[kind]
+    def _write(self, kind: EntityType, key: str, record: Record | None) -> None:
+        self._touched.add(kind)
+        self.written[kind] = (self.written.get(kind) or Version.of(self.table(kind))).changed(key, record)
+
+    def highest(self, numbering: Numbering) -> int | None:
+        """The last number that was given, so that none is given twice."""
+        return self._highest.entries().get(numbering) if self._highest else None
+
+    def set_highest(self, numbering: Numbering, number: int) -> None:
+        self._highest = (self._highest or Version.of({})).changed(numbering, number)
 
     def find(self, kind: EntityType, name: str, value: Json) -> Iterator[Record]:
         """The entities whose field spells this value."""
@@ -136,9 +134,14 @@ class Store:
         if len(keys) * _SPARSE > len(table):
             return filter(keys.__contains__, table)
         held = [key for key in keys if key in table]
-        if len(held) > 1 and kind not in self._ranks:
-            self._ranks = self._ranks | {kind: {key: rank for rank, key in enumerate(table)}}
-        return sorted(held, key=self._ranks[kind].__getitem__) if len(held) > 1 else held
+        return sorted(held, key=self._ranks_in(kind).__getitem__) if len(held) > 1 else held
+
+    def _ranks_in(self, kind: EntityType) -> dict[str, int]:
+        if kind in self.written:
+            return self.written[kind].ranks()
+        if kind not in self._ranks:
+            self._ranks[kind] = {key: rank for rank, key in enumerate(self.table(kind))}
+        return self._ranks[kind]
 
     def follow(self, link: Link, value: Json) -> list[Record]:
         """The entities that a link's value names, without those that are gone."""
@@ -163,14 +166,15 @@ class _HeldIds(Collection[str]):
         self._initial = initial
         self.show({})
 
-    def show(self, written: Mapping[EntityType, Table]) -> None:
+    def show(self, written: Mapping[EntityType, Version[str, Record]]) -> None:
         self._written = written
-        self._found: list[Table] | None = None
+        self._found: list[Table | Version[str, Record]] | None = None
 
     def _tables(self) -> list[Table]:
         if self._found is None:
-            self._found = [table for kind, table in {**self._initial, **self._written}.items() if kind.key]
-        return self._found
+            tables: dict[EntityType, Table | Version[str, Record]] = {**self._initial, **self._written}
+            self._found = [table for kind, table in tables.items() if kind.key]
+        return [each.entries() if isinstance(each, Version) else each for each in self._found]
 
     def __contains__(self, value: object) -> bool:
         return any(value in table for table in self._tables())

@@ -11,7 +11,7 @@ from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Formula, Link, Paths, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.structs import struct
-from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, number, planted, text, whole
+from pytest_envfidelity.simulator.values import ABSENT, Place, as_list, dig, is_key, number, planted, text, whole
 
 _MOST_ROUNDS = 6
 
@@ -67,9 +67,18 @@ class _Earlier(Store):
     def table(self, kind: EntityType) -> dict[str, Record]:
         if kind is not self._edit.kind or not self._edit.before:
             return self._store.table(kind)
-        if kind not in self.written:
-            self.written[kind] = self._store.table(kind) | {self._edit.before[KEY]: self._edit.before}
-        return self.written[kind]
+        return self._edited
+
+    @cached_property
+    def _edited(self) -> dict[str, Record]:
+        return self._store.table(self._edit.kind) | {self._edit.before[KEY]: self._edit.before}
+
+    def target(self, link: Link, value: Json) -> Record | None:
+        """Following a link by key, which is all that most formulas do, needs no table."""
+        if link.via or not is_key(value):
+            return super().target(link, value)
+        is_edited = link.target is self._edit.kind and text(value) == self._edit.before.get(KEY)
+        return self._edit.before if is_edited else self._store.target(link, value)
 
 
 @struct

@@ -98,10 +98,15 @@ class Token:
 
     def _next_global_id(self, store: Store) -> str:
         slot = (self.kind, self.name, "")
-        held = (decoded(text(each.get(self.name))).rpartition(":")[2] for each in store.table(self.kind).values())
-        last = max((store.highest.get(slot, 0), *(whole(each) or 0 for each in held)))
-        store.highest[slot] = last + 1
-        return base64.b64encode(f"{self._global_prefix}:{last + 1}".encode()).decode()
+        last = store.highest(slot) or 0
+        if not last or any(store.find(self.kind, self.name, self._global_id(last + 1))):  # a caller chose that one
+            held = (decoded(text(each.get(self.name))).rpartition(":")[2] for each in store.table(self.kind).values())
+            last = max((last, *(whole(each) or 0 for each in held)))
+        store.set_highest(slot, last + 1)
+        return self._global_id(last + 1)
+
+    def _global_id(self, number: int) -> str:
+        return base64.b64encode(f"{self._global_prefix}:{number}".encode()).decode()
 
 
 @struct

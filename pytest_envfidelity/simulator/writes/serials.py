@@ -10,7 +10,7 @@ from itertools import islice
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.state.store import Store, Table
+from pytest_envfidelity.simulator.state.store import Numbering, Store, Table
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import is_token, text
@@ -43,19 +43,20 @@ class Serial:
 
     def __call__(self, turn: Turn, record: Record) -> Json:
         store, slot = turn.store, self._slot(record)
-        last = store.highest.get(slot)
+        last = store.highest(slot)
         if last is None or self.sharers or (self.reuses and not self._is_held(store, last)):
             found = self._top(record, store.table, *(() if self.reuses else (store.initial,)))
             last = found if self.reuses else max(found, last or 0)
-        store.highest[slot] = number = max(last + self.step, self.floor)
+        number = max(last + self.step, self.floor)
+        store.set_highest(slot, number)
         if number > _RANDOM_FROM:
             turn.generated[self.name] = "integer"
         return self._spelled(number)
 
     def note(self, store: Store, record: Record) -> None:
         """A number that the caller chose moves the sequence on."""
-        if (slot := self._slot(record)) in store.highest:
-            store.highest[slot] = max(store.highest[slot], self.number(record.get(self.name)))
+        if (last := store.highest(slot := self._slot(record))) is not None:
+            store.set_highest(slot, max(last, self.number(record.get(self.name))))
 
     def number(self, value: Json) -> int:
         if type(value) is int:
@@ -81,7 +82,7 @@ class Serial:
     def _spelled(self, number: int) -> Json:
         return number if self.prefix is None else f"{self.prefix}{number:0{self.width}}"
 
-    def _slot(self, record: Record) -> tuple[EntityType, str, str]:
+    def _slot(self, record: Record) -> Numbering:
         return self.kind, self.name, text(record.get(self.within)) if self.within else ""
 
 
