@@ -3,6 +3,7 @@
 import random
 import sys
 import tracemalloc
+from itertools import product
 
 import pytest
 
@@ -121,6 +122,19 @@ def test_a_create_is_recognised_after_long_lists(tmp_path):
     client = Client.of(tmp_path, [*lists, made, har_entry("GET /crews/301", {"id": 301, "name": "Reef"})], "confirmed")
     assert client("POST /crews", {"name": "Dune"}) == {"id": 301, "name": "Dune"}
     assert client("GET /crews") == [*crews, {"id": 301, "name": "Dune"}]
+
+
+def test_routes_find_their_type_among_hundreds(tmp_path):
+    names = ["".join(letters) + "ets" for letters in product("bdfgklm", "aeiou", "bdfgklm")]
+    first = {name: {"id": 1, "name": f"First of {name}", "state": "new"} for name in names}
+    entries = [har_entry(f"GET /{name}", [entity]) for name, entity in first.items()]
+    entries.append(har_entry("GET /featured", [first[names[0]]]))
+    for name, entity in first.items():
+        entries.append(har_entry(f"PATCH /{name}/1", entity | {"state": "old"}, sent={"state": "old"}))
+    client = Client.of(tmp_path, entries)
+    client(f"PATCH /{names[0]}/1", {"state": "odd"})
+    assert client(f"GET /{names[0]}") == client("GET /featured") == [first[names[0]] | {"state": "odd"}]
+    assert client(f"GET /{names[1]}") == [first[names[1]]]
 
 
 def test_a_number_that_every_parent_uses_names_the_child_of_that_parent(tmp_path):

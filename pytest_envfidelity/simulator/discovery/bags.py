@@ -34,7 +34,7 @@ class Row:
     flat: Flat
     children: Mapping[str, list[Row]] = field(default_factory=nothing)
     record: Record = field(default_factory=dict)
-    """Its fields, with embedded entities reduced to references. Rows may share it, so it is replaced and not changed."""
+    """Its fields, with embedded entities reduced to references. Rows may share it, so it is never changed."""
     key: str | None = None
     parents: Mapping[str, str] = field(default_factory=nothing)
     """The key of each entity that the path puts above it, by the path step's slot."""

@@ -15,6 +15,7 @@ from pytest_envfidelity.simulator.operations.writes import Create, Delete, Relin
 from pytest_envfidelity.simulator.state.address import Address
 from pytest_envfidelity.simulator.state.paths import Step
 from pytest_envfidelity.simulator.state.schema import EntityType
+from pytest_envfidelity.simulator.values import grouped
 from pytest_envfidelity.simulator.views.view import Studio, View
 from pytest_envfidelity.simulator.words import noun, squash, words
 from pytest_envfidelity.simulator.writes.effects import Effects, usual_stamps
@@ -28,15 +29,21 @@ def with_siblings(
 ) -> dict[Route, Operation]:
     operations = dict(known)
     lists = [each for each in known.values() if isinstance(each, ListRead) and each.view and each.route.method == "GET"]
-    for listing in lists[:_MOST_ROUTES]:
-        if item := _item_beside(listing, operations, studio):
-            operations.setdefault(item.route, item)
-    items = [each for each in operations.values() if isinstance(each, ItemRead) and _names_itself(each)][:_MOST_ROUTES]
+    items = [each for each in known.values() if isinstance(each, ItemRead) and _names_itself(each)]
+    with_item = {each.kind for each in items}
+    for listing in lists[:_MOST_ROUTES] if items else ():
+        item = None if listing.kind in with_item else _item_beside(listing, items[0], studio)
+        if item and operations.setdefault(item.route, item) is item:
+            items.append(item)
+            with_item.add(item.kind)
+    del items[_MOST_ROUTES:]
     donors = [each for each in known.values() if isinstance(each, Write) and not each.address and not each.listing]
+    own_donors, first_donors = grouped(donors, lambda each: each.kind), _first_of_each_sort(donors)
+    lists_at = grouped(lists, lambda each: (each.kind, each.route.template))
     for item in items:
-        homes = [each for each in lists if each.kind is item.kind and each.route.template == item.route.template[:-1]]
+        homes = lists_at.get((item.kind, item.route.template[:-1]), [])
         for operation in (
-            *_writes_on(item, homes, donors, writers[item.kind]),
+            *_writes_on(item, homes, [*own_donors.get(item.kind, ()), *first_donors], writers[item.kind]),
             *_nested_under(item, lists, known),
             *_related_to(item, items, lists, known, writers[item.kind]),
         ):
@@ -50,13 +57,17 @@ def _names_itself(operation: Operation) -> bool:
     return operation.route.ends_in_value and operation.steps[-1].kind is operation.kind
 
 
-def _item_beside(listing: ListRead, known: Mapping[Route, Operation], studio: Studio) -> ItemRead | None:
+def _first_of_each_sort(donors: list[Write]) -> list[Write]:
+    """Writes of one sort lend the same route to another type, and only the first counts."""
+    sorts = grouped(donors, lambda each: (type(each), each.route.method, each.route.ends_in_value, _names_itself(each)))
+    return [same[0] for same in sorts.values()]
+
+
+def _item_beside(listing: ListRead, donor: ItemRead, studio: Studio) -> ItemRead | None:
     kind, template = listing.kind, (*listing.route.template, None)
-    items = [each for each in known.values() if isinstance(each, ItemRead) and _names_itself(each)]
     shape = studio.gallery.standalone(kind)
-    if not items or not shape or len(kind.key) != 1 or any(each.kind is kind for each in items):
+    if not shape or len(kind.key) != 1:
         return None
-    donor = items[0]
     root = tuple("_".join(kind.noun) if noun(str(step)) == donor.kind.noun else step for step in donor.view.base.root)
     shape = replace(shape, slots=tuple(replace(slot, place=root + slot.place) for slot in shape.slots))
     steps = (*listing.steps, Step(len(template) - 1, kind.name, kind, kind.key))
@@ -65,7 +76,7 @@ def _item_beside(listing: ListRead, known: Mapping[Route, Operation], studio: St
 
 
 def _writes_on(item: ItemRead, homes: list[ListRead], donors: list[Write], writer: Writer) -> Iterator[Write]:
-    for donor in sorted(donors, key=lambda each: each.kind is not item.kind):
+    for donor in donors:
         template: Template = item.route.template
         steps = item.steps
         if isinstance(donor, Create) and homes and not donor.route.ends_in_value:

@@ -40,8 +40,8 @@ def find_tallies(
             if distinct > 2 or is_telling:
                 yield tally
                 continue
-        names_another = any(each.noun[-1] in spoken for each in history.lives if each.noun and each is not target)
-        if named or (not _COUNTING.isdisjoint(spoken) and not names_another):
+        others = (each.noun[-1] for each in history.lives if each.noun and each is not target)
+        if named or (not _COUNTING.isdisjoint(spoken) and spoken.isdisjoint(others)):
             # The capture need not list all children: how the number moves tells as much.
             moves = list(islice(_moves(kind, name, total, history), _MOST_CHANGES))
             follows = (each for each in options if all(by == _change(each, old, new) for by, old, new in moves))
