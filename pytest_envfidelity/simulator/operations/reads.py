@@ -19,7 +19,7 @@ from pytest_envfidelity.simulator.state.paths import Step, parent_fields, walk
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.turn import Concern, Fault, Turn
 from pytest_envfidelity.simulator.structs import keyword_struct
-from pytest_envfidelity.simulator.values import planted, text
+from pytest_envfidelity.simulator.values import is_key, planted, text
 from pytest_envfidelity.simulator.views.view import View
 
 
@@ -34,6 +34,8 @@ def pool_of(turn: Turn, kind: EntityType, steps: tuple[Step, ...], relation: Rel
             turn.doubt("the capture does not show what belongs to this entity")
         return turn.store.follow(relation.step.kind.links[relation.name], parent.get(relation.name))
     wanted = parent_fields(kind, {relation.step.slot: parent}).get(relation.name, parent[KEY])
+    if is_key(wanted):
+        return list(turn.store.find(kind, relation.name, wanted))
     name, spelled = relation.name, text(wanted)
     return [record for record in turn.store.table(kind).values() if text(record.get(name)) == spelled]
 
