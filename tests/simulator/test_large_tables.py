@@ -124,6 +124,13 @@ def test_a_create_is_recognised_after_long_lists(tmp_path):
     assert client("GET /crews") == [*crews, {"id": 301, "name": "Dune"}]
 
 
+def test_a_long_capture_keeps_true_apart_from_one(tmp_path):
+    flags = [{"id": n, "name": f"Flag {n}", "value": [1, True, 1.0, "1"][n % 4]} for n in range(1, 1601)]
+    client = Client.of(tmp_path, [har_entry(f"GET /flags/{flag['id']}", flag) for flag in flags])
+    client.environment.load_state(client.environment.export_state())  # so that no answer is replayed
+    assert repr([client(f"GET /flags/{flag['id']}") for flag in flags[-8:]]) == repr(flags[-8:])
+
+
 def test_routes_find_their_type_among_hundreds(tmp_path):
     names = ["".join(letters) + "ets" for letters in product("bdfgklm", "aeiou", "bdfgklm")]
     first = {name: {"id": 1, "name": f"First of {name}", "state": "new"} for name in names}
