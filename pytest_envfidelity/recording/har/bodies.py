@@ -41,14 +41,15 @@ class BodyReader:
     def __init__(self, attachment: Callable[[str], bytes | None] = no_attachments) -> None:
         self._attachment = attachment
         self._room = MAX_INFLATED_BYTES
-        self._body = lru_cache(maxsize=_RECENT_BODIES)(Body)  # a read often repeats the answer to the write before it
+        self._body = lru_cache(maxsize=_RECENT_BODIES)(Body)
+        """A read often repeats the answer before it. Requests share nothing, since an environment may change one."""
 
     def sent(self, request: dict[str, Json], headers: Pairs) -> Body:
         """A request's body: its text, else its parameters, else nothing or a body that was lost."""
         post = request.get("postData")
         if isinstance(post, dict):
             if data := self._stored(post, headers):
-                return self._body(data, _content_type(post, headers))
+                return Body(data, _content_type(post, headers))
             if parameters := objects_at(post, "params"):
                 return _from_parameters(parameters, _content_type(post, headers))
         return Body.unknown(_content_type(post, headers)) if _had_body(request, headers) else NO_BODY
