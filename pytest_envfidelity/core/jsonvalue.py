@@ -111,6 +111,17 @@ def clone(value: Json) -> Json:
     return value
 
 
+def texts_in(value: Json) -> set[str]:
+    """Every string among the values, at any depth."""
+    found, pending = set(), [value]
+    for each in pending:
+        if isinstance(each, str):
+            found.add(each)
+        elif isinstance(each, CONTAINERS):
+            pending += each.values() if isinstance(each, dict) else each
+    return found
+
+
 _TYPE_NAMES: dict[type, str] = {
     type(None): "null",
     bool: "boolean",

@@ -10,7 +10,7 @@ from operator import ne
 from types import MappingProxyType
 from typing import Any, TypeAlias, TypeVar
 
-from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
 from pytest_envfidelity.core.patterns import UUID
 
 T = TypeVar("T")
@@ -33,7 +33,6 @@ ABSENT: Json = _Absent()
 _TOKEN = re.compile(r"[0-9a-fA-F]{12,}|(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9]{10,}|(?:[a-z]*[A-Z]){4}[A-Za-z]*")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T .]\d\d:)")
 _ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
-CONTAINERS = (dict, list)
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
 _SIZED = (str, dict, list)
 _NUMBERS = (int, float)
@@ -157,17 +156,6 @@ def leaves(value: Json, place: Place = ()) -> Iterator[tuple[Place, Json]]:
                 yield (*place, step), member
     elif value is not ABSENT:
         yield place, value
-
-
-def texts_in(value: Json) -> set[str]:
-    """Every string among the values, at any depth."""
-    found, pending = set(), [value]
-    for each in pending:
-        if isinstance(each, str):
-            found.add(each)
-        elif isinstance(each, CONTAINERS):
-            pending += each.values() if isinstance(each, dict) else each
-    return found
 
 
 def name_at(place: Place) -> str:

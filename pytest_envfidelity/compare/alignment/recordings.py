@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pytest_envfidelity.compare.alignment.aligner import Aligner
-from pytest_envfidelity.compare.alignment.shape import Shape, shape_of, texts_in
+from pytest_envfidelity.compare.alignment.shape import Shape, shape_of
+from pytest_envfidelity.core.jsonvalue import texts_in
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.recording.model import Exchange, Recording
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeAlias
 
 from pytest_envfidelity.core.forms import form_fields
-from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.patterns import UUID
 from pytest_envfidelity.core.urls import decode_segment
@@ -62,18 +62,6 @@ def looks_like_id(segment: str) -> bool:
     if _VERSION.fullmatch(segment):
         return False
     return bool(_DIGITS.search(segment)) or any(map(_is_random, _RUN.findall(segment)))
-
-
-def texts_in(values: Collection[Json]) -> set[str]:
-    """Every text in these JSON values."""
-    texts, waiting = set(), list(values)
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, str):
-            texts.add(value)
-        elif isinstance(value, CONTAINERS):
-            waiting += value.values() if isinstance(value, dict) else value
-    return texts
 
 
 def _values(call: Call, segments: tuple[str, ...]) -> Iterator[tuple[str, str, str]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
+from pytest_envfidelity.core.jsonvalue import CONTAINERS
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator import conventions
 from pytest_envfidelity.simulator.contained import contained
@@ -16,7 +17,7 @@ from pytest_envfidelity.simulator.dialect.parameters import Variant
 from pytest_envfidelity.simulator.dialect.subjects import Subject, find_subject
 from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.values import CONTAINERS, as_list, dig, grouped, is_key, name_at, nothing
+from pytest_envfidelity.simulator.values import as_list, dig, grouped, is_key, name_at, nothing
 from pytest_envfidelity.simulator.words import noun, squash, words
 
 _DEEPEST = 3

@@ -6,13 +6,13 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.jsonvalue import Json, texts_in
 from pytest_envfidelity.core.messages import find_header
 from pytest_envfidelity.simulator.dialect.messages import Event
 from pytest_envfidelity.simulator.discovery.bags import route_noun
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
 from pytest_envfidelity.simulator.state.schema import Record
-from pytest_envfidelity.simulator.values import Place, grouped, is_key, is_token, leaves, name_at, text, texts_in
+from pytest_envfidelity.simulator.values import Place, grouped, is_key, is_token, leaves, name_at, text
 from pytest_envfidelity.simulator.words import stem
 
 _WINDOW = 3

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.jsonvalue import Json, texts_in
 from pytest_envfidelity.simulator.dialect.messages import Template
 from pytest_envfidelity.simulator.discovery.bags import Bag, Row
 from pytest_envfidelity.simulator.discovery.clusters import SAMPLED_ROWS, Cluster, collection_of
-from pytest_envfidelity.simulator.values import spread, texts_in
+from pytest_envfidelity.simulator.values import spread
 
 _FEW = 50
 """So many types are all compared. Among more, a clue that so many share says nothing."""

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from operator import is_
 
-from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
 from pytest_envfidelity.simulator.state.schema import Record
-from pytest_envfidelity.simulator.values import CONTAINERS
 
 _RECENT = 4096
 

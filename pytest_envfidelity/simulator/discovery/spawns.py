@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from itertools import islice, product
 
+from pytest_envfidelity.core.jsonvalue import texts_in
 from pytest_envfidelity.simulator.dialect.messages import Route
 from pytest_envfidelity.simulator.discovery.acts import Act
 from pytest_envfidelity.simulator.discovery.catalog import Catalog, Entity
-from pytest_envfidelity.simulator.values import as_list, text, texts_in
+from pytest_envfidelity.simulator.values import as_list, text
 
 
 def find_spawns(catalog: Catalog, acts: Mapping[Route, list[Act]]) -> list[Act]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
+from pytest_envfidelity.core.jsonvalue import texts_in
 from pytest_envfidelity.simulator.contained import contained
 from pytest_envfidelity.simulator.dialect.layout import LINKED_ID, Layout
 from pytest_envfidelity.simulator.dialect.messages import Route, Template
@@ -14,7 +15,7 @@ from pytest_envfidelity.simulator.discovery.events import Timeline
 from pytest_envfidelity.simulator.discovery.keys import choose_key, own_id, values_below
 from pytest_envfidelity.simulator.discovery.respelling import copy_field, key_by_label, rename_field
 from pytest_envfidelity.simulator.state.schema import EntityType, Link
-from pytest_envfidelity.simulator.values import grouped, is_key, text, texts_in
+from pytest_envfidelity.simulator.values import grouped, is_key, text
 from pytest_envfidelity.simulator.words import last_word, stem
 
 _MOST_ITEMS = 200
