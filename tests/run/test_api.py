@@ -111,3 +111,18 @@ def test_a_broken_environment_is_told_once_for_each_probe(samples):
     conclusion, _ = run_all(settings, Broken(), on_failure=lambda status, *_: told.append(status))
     assert told == ["error", "error"]
     assert conclusion.report["summary"]["errors"] > 2
+
+
+def test_an_environment_that_changes_a_request_changes_no_other_and_no_recorded_answer(tmp_path):
+    class Stamping:
+        def reset(self, probe):
+            pass
+
+        def answer(self, call):
+            note = call.body.value
+            note["title"] += "!"
+            return Answer.json(200, note)
+
+    echo = har_entry("PUT /notes/first", {"title": "a"}, sent={"title": "a"})
+    found = check(write_har(tmp_path / "p.har", [echo, echo]), environment=Stamping())
+    assert [(each.live, each.env) for each in found.differences] == [('"a"', '"a!"')] * 2
