@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import pluggy
 import pytest
 
 from pytest_envfidelity.core.environment import Environment
@@ -29,6 +30,7 @@ class ProbeFile(pytest.Module):
         self._tested: list[Ruling] | BaseException | None = None
         self.unusable: str | None = None
         """The message, if the replay met unusable input."""
+        self.hooks: pluggy.HookRelay | None = None
 
     def collect(self) -> Iterator[pytest.Item]:
         super().collect()  # registers the fixtures of `obj`
@@ -39,6 +41,11 @@ class ProbeFile(pytest.Module):
             shared, file = item._fixtureinfo, file or item.location[0]
             item.location = (file, *item.reportinfo()[1:])
             yield item
+
+    def setup(self) -> None:
+        """pytest works out the hooks and keywords that a step inherits anew in each phase. By now they are final."""
+        super().setup()
+        self.hooks, self.keywords = self.ihook, dict(self.keywords)
 
     def tested(self, request: pytest.FixtureRequest) -> list[Ruling]:
         """The first step to run replays the whole probe, so a verdict never depends on which steps were selected."""
@@ -79,6 +86,10 @@ class StepItem(pytest.Function):
         super().__init__(**node)
         self.position = position
         self.tested: Ruling | None = None
+
+    @property
+    def ihook(self) -> pluggy.HookRelay:
+        return self.parent.hooks or super().ihook
 
     def setup(self) -> None:
         """The replay is part of the setup, so a broken environment is an error and not a failure."""

@@ -326,3 +326,14 @@ def test_a_pace_that_the_user_sets_during_a_run_stays():
     chosen = gc.get_threshold()[0]
     gc.set_threshold(*usual)
     assert chosen == 123
+
+
+def test_a_step_has_the_hooks_and_keywords_of_its_own_folder_alone(run, project):
+    logging = "def pytest_runtest_logreport(report):\n    open({!r}, 'a').write(str(sorted(report.keywords)) + '\\n')"
+    for folder in ("probes", "unit"):
+        project.makepyfile(**{f"{folder}/conftest": logging.format(f"{folder}.log")})
+    project.makepyfile(**{"unit/test_other": "def test_other(): pass"})
+    run("--probe=probes/har.json", "--import-mode=importlib", "unit")
+    steps, others = ((project.path / f"{folder}.log").read_text("utf-8").splitlines() for folder in ("probes", "unit"))
+    assert (len(steps), len(others)) == (33, 3)
+    assert all("'envfidelity'" in line and "'har.json'" in line and "'probes'" in line for line in steps)
