@@ -14,6 +14,7 @@ import time
 import tracemalloc
 import uuid
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -154,7 +155,8 @@ def recording(lines: list[Line]) -> Recording:
 
 def comparing(side: Side, options: CompareOptions, size: int) -> Callable[[], object]:
     probe, twin = recording(side(size, LIVE)), recording(side(size, ENV))
-    return partial(run_probe, probe, Playback(twin), infer_manifest([probe]), options)
+    manifest = infer_manifest([probe])
+    return lambda: run_probe(probe, Playback(twin), replace(manifest), options)  # a copy has no matches cached
 
 
 def aligning(side: Side, size: int) -> Callable[[], object]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable
 from itertools import islice
 from typing import final
@@ -59,7 +58,7 @@ class Kind:
         self.offsets: dict[int | None, _Run] = {}
         """The pairs by how far apart their two numbers are."""
         self.unequal = 0
-        self.agrees: defaultdict[str, int] = defaultdict(int)
+        self.agrees: dict[str, int] = {}
         """For each other kind, how many unequal pairs the two share."""
         self.contradicts: set[str] = set()
 
@@ -88,7 +87,7 @@ class Ledger:
         self.offsets: set[int | None] = set()
         self.conflicts: set[tuple[str, str, str]] = set()
         self.deleted: set[str] = set()
-        self._kinds_holding: dict[str, dict[str, None]] = {}
+        self._kinds_holding: dict[str, dict[str, Kind]] = {}
         self._by_label: dict[tuple[str, str], Sighting] = {}
         self._scoped: dict[tuple[str, Hashable, str], str] = {}
         self._by_ends: dict[str, list[tuple[str, str]]] = {}
@@ -223,17 +222,17 @@ class Ledger:
             return
         holding = self._kinds_holding.get(live)
         if holding is None:
-            self._kinds_holding[live] = {seen.kind: None}
+            self._kinds_holding[live] = {seen.kind: kind}
             return
-        for name in [*islice(reversed(holding), _MOST_KINDS_COMPARED)][::-1]:
-            other = self.kinds[name]
+        own, agrees, is_unequal = seen.kind, kind.agrees, live != env
+        for name, other in [*islice(reversed(holding.items()), _MOST_KINDS_COMPARED)][::-1]:
             if other.partner[live] != env:
                 kind.contradicts.add(name)
-                other.contradicts.add(seen.kind)
-            elif live != env and other is not kind:
-                kind.agrees[name] += 1
-                other.agrees[seen.kind] += 1
-        holding[seen.kind] = None
+                other.contradicts.add(own)
+            elif is_unequal and other is not kind:
+                agrees[name] = agrees.get(name, 0) + 1
+                other.agrees[own] = other.agrees.get(own, 0) + 1
+        holding[own] = kind
 
     def _accept(self, kind: Kind, seen: Sighting) -> None:
         live, env = pair = seen.pair

@@ -245,7 +245,7 @@ class Translation:
             named = (f"{kind}:{field.column}", kind, f"{owner} {kind}", *field.likely_kinds(owner))
             yield ledger.partner(live, named, self._route.parents)
         holders = ledger.holders(live)
-        yield ledger.partner(live, tuple(name for name in holders if _are_akin(name.partition(":")[0], kind)))
+        yield ledger.partner(live, _akin_among(holders, kind))
         if field.role in ("id", "serial"):
             yield from (self._addressed(number) for number in unnamed if _are_akin(number.owner, kind))
         if not live.isdecimal():
@@ -303,6 +303,11 @@ def _name_of(key: str) -> str:
 @lru_cache(maxsize=4096)
 def _holds_a_language(name: str) -> bool:
     return name.lower().lstrip("$") in _LANGUAGE_FIELDS
+
+
+def _akin_among(names: list[str], kind: str) -> tuple[str, ...]:
+    initials = kind.rpartition(" ")[2][:3]  # all that are akin have them, and most of the others do not
+    return tuple([name for name in names if initials in name and _are_akin(name.partition(":")[0], kind)])
 
 
 @lru_cache(maxsize=4096)
