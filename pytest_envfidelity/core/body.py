@@ -85,6 +85,11 @@ class Body:
         if self._data and self._kind == "json":
             self._kind = self._value = None
 
+    def keep_value_only(self) -> None:
+        """Let go of a JSON body's bytes. They are written again if need be, in the compact spelling."""
+        if self.kind == "json":
+            self._data = None
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Body):
             return NotImplemented

@@ -133,3 +133,14 @@ def test_a_body_of_parsed_json_says_what_to_give():
 def test_dates_and_uuids_are_written_whatever_stands_beside_them(beside):
     answer = Answer.json(200, [date(2020, 1, 2), UUID(int=0), beside])
     assert answer.body.value == ["2020-01-02", str(UUID(int=0)), beside]
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [(b'{"a": [NaN, 100000000000000000001]}', b'{"a":[NaN,100000000000000000001]}'), (b"a  b", b"a  b"), (b"", b"")],
+)
+def test_only_json_loses_its_spelling_when_a_body_keeps_just_its_value(given, kept):
+    body = Body(given)
+    body.keep_value_only()
+    body.release()
+    assert (body, body.data) == (Body(given), kept)

@@ -5,6 +5,7 @@ import pytest
 from pytest_envfidelity.core.errors import NotServed, Refused
 from pytest_envfidelity.recording.read import read_recording
 from pytest_envfidelity.simulator.dialect import protocols
+from pytest_envfidelity.simulator.discovery import events
 from pytest_envfidelity.simulator.errors.book import RuleBook
 from tests.simulator.client import Client
 
@@ -31,3 +32,10 @@ def test_answers_are_the_same_with_every_suspect_and_protocol_tried(corpus, app,
     monkeypatch.setattr(protocols, "_may_tunnel", lambda call: True)
     assert len(quick) > 100
     assert answers(corpus / app) == quick
+
+
+@pytest.mark.parametrize("app", ["kinto", "vendure"])
+def test_answers_are_the_same_once_a_vast_capture_has_let_go_of_its_bytes(corpus, app, monkeypatch):
+    usual = answers(corpus / app)
+    monkeypatch.setattr(events, "_VAST", 0)
+    assert answers(corpus / app) == usual

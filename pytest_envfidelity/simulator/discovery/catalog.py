@@ -114,6 +114,8 @@ class Catalog:
 
     def named(self, kind: EntityType, name: str, value: str) -> list[Entity]:
         """The entities that ever had this value in a key, alias or label field."""
+        if _is_whole_key(kind, name):
+            return [self.entities[kind][value]] if value in self.entities[kind] else []
         return list(dict.fromkeys(self._named[kind, name].get(value, ())))
 
     def _named_below(self, kind: EntityType, name: str, value: str, above: dict[str, str]) -> list[Entity]:
@@ -181,12 +183,18 @@ class Catalog:
         entity.sightings.append((bag, row))
         entity.parents = {**row.parents, **entity.parents} if row.parents else entity.parents
         for name in (*kind.key, *kind.aliases, "name", "slug"):
-            if is_key(value := record.get(name)) and (value != last.get(name) or not is_key(last[name])):
+            is_new = is_key(value := record.get(name)) and (value != last.get(name) or not is_key(last[name]))
+            if is_new and not _is_whole_key(kind, name):
                 spelled, named = text(value), self._named[kind, name]
                 if spelled in named:
                     named[spelled].append(entity)
                 else:  # an append would reserve room for four
                     named[entity.key if spelled == entity.key else spelled] = [entity]
+
+
+def _is_whole_key(kind: EntityType, name: str) -> bool:
+    """The table of entities is the index of such a field."""
+    return kind.key == (name,) and not kind.scope
 
 
 def _merge(entity: Entity) -> None:

@@ -24,6 +24,8 @@ from pytest_envfidelity.simulator.words import words
 
 _AMPLE = 1500
 """Past this many operations, a request that was made before teaches too little to be worth its memory."""
+_VAST = 10_000
+"""Past this many, an answer's own spelling of its JSON is not worth its memory either."""
 _WRITE_VERBS = conventions.VERBS - conventions.READ_VERBS
 
 
@@ -58,12 +60,15 @@ def read_timeline(capture: Recording) -> Timeline:
         if answer.status < 200 or answer.status == 304 or (len(events) > _AMPLE and line in asked):
             continue
         asked.add(line)
-        twin = bodies.setdefault(answer.body.data, answer.body)  # one parsed value serves equal answers
-        if twin is not answer.body and twin.data and twin.content_type == answer.body.content_type:
+        data = answer.body.data
+        twin = bodies.setdefault(data, answer.body)  # one parsed value serves equal answers
+        if twin is not answer.body and data and twin.content_type == answer.body.content_type:
             answer = replace(answer, body=twin)
         if len(events) > _AMPLE:
             share_scalars(call.body.value)
             share_scalars(answer.body.value)
+        if len(events) > _VAST:
+            answer.body.keep_value_only()
         opened = open_call(call)
         for request, reply in zip(opened.requests, opened.replies(answer), strict=True):
             index = exchange.ordinal if exchange.ordinal == len(events) else len(events)  # one object, if it can be

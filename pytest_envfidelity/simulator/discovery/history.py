@@ -21,6 +21,7 @@ from pytest_envfidelity.simulator.values import ABSENT, grouped, is_blank, leave
 
 _SNAPSHOT_ROWS = 100_000
 """How many records the snapshots that are kept may hold together."""
+_shared = lru_cache(maxsize=16)(tuple[int, ...])  # most entities are there from the start, and never change
 
 
 class Life:
@@ -42,7 +43,7 @@ class Life:
             versions = [(came, entity.merged)]
         if went is not None and went > versions[-1][0] and versions[-1][1]:
             versions.append((went, None))
-        self.epochs = tuple([epoch for epoch, _ in versions])
+        self.epochs = _shared(tuple([epoch for epoch, _ in versions]))
         self.records = tuple([record for _, record in versions])
 
     def at(self, epoch: int) -> Record | None:

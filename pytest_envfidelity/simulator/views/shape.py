@@ -214,8 +214,7 @@ def learn_shape(bag: Bag, history: History) -> Shape:
                 held, seen = record.get(name, ABSENT), row.record.get(name, ABSENT)
                 if held != seen and (seen is not ABSENT or name not in row.flat.fields):
                     shown.setdefault(record[KEY], {})[name] = (held, seen)
-    pairs = spread(list(zip(rows, stored, strict=True)), 60)
-    given, records = [row.flat.fields | row.record for row, _ in pairs], [record for _, record in pairs]
+    given, records = [row.flat.fields | row.record for row in spread(rows, 60)], spread(stored, 60)
     slots = []
     for name in (name for name in bag.fields if name in places):
         seen = [each.get(name, ABSENT) for each in given]
