@@ -1,6 +1,6 @@
-"""What ten times the input costs a whole pytest run, what a 100 MB capture costs, and how long learning takes.
+"""What ten times the input costs a whole pytest run, and what a 100 MB capture costs.
 
-    python benchmarks/scaling.py CORPUS
+    python benchmarks/scaling.py
 
 The cost of a one-step run is taken off both sizes, so that start-up does not flatter the ratios.
 """
@@ -10,16 +10,11 @@ from __future__ import annotations
 import argparse
 import json
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from processes import Cost, pytest_cost
-
-from pytest_envfidelity.environments.simulated import simulated_environment
-from pytest_envfidelity.manifest.infer import infer_manifest
-from pytest_envfidelity.recording.read import read_recording
 
 Exchange = tuple[str, object, int, object]
 """A request line, its body, the status and the answer."""
@@ -114,18 +109,8 @@ def show(name: str, size: int, small: Cost, large: Cost, idle: Cost) -> None:
     print(f"{name}, {size} to {10 * size}: {seconds:.1f}x time ({large.seconds:.1f} s), {memory:.1f}x memory")
 
 
-def learning_seconds(path: Path) -> float:
-    capture = read_recording(path)
-    manifest = infer_manifest([capture])
-    started = time.process_time()
-    simulated_environment(capture, manifest, "predict")
-    return time.process_time() - started
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("corpus", type=Path)
-    corpus = parser.parse_args().corpus
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         idle = min(run(folder, SMALL_CAPTURE, [listing(20, 501)]) for _ in range(3))
@@ -136,8 +121,6 @@ def main() -> None:
         huge = run(folder, history(11_000), [listing(20, 501)])
         megabytes = (folder / "capture.har").stat().st_size / 2**20
         print(f"{megabytes:.0f} MB capture: {huge.seconds:.0f} s, memory {huge.megabytes / megabytes:.1f}x its size")
-    learning = {path.parent.name: learning_seconds(path) for path in sorted(corpus.glob("*/capture.har"))}
-    print("learning, s: " + ", ".join(f"{name} {seconds:.2f}" for name, seconds in learning.items()))
 
 
 if __name__ == "__main__":

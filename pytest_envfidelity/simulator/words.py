@@ -9,6 +9,7 @@ from pytest_envfidelity.core.words import singular, words_of
 
 _GLUED_ID = re.compile(r"(?!invalid|hybrid|android|liquid|pyramid|forbid)([a-z]{3,}[b-np-tv-ze])(ids?)")
 """`hostid`, but not `unpaid`."""
+_GAP = re.compile(r"[\W_]+")
 
 
 @lru_cache(maxsize=8192)
@@ -45,7 +46,7 @@ def stem(name: str) -> str:
 
 
 def slug(text: str, separator: str = "-") -> str:
-    return re.sub(r"[\W_]+", separator, text.lower()).strip(separator)
+    return _GAP.sub(separator, text.lower()).strip(separator)
 
 
 def spellings(parts: tuple[str, ...]) -> tuple[str, ...]:

@@ -51,7 +51,8 @@ class Cluster:
                     self.holders[name][value] += 1
 
     def _key(self, row: Row) -> str:
-        return "/".join(map(text, map(row.flat.fields.get, self.kind.key)))
+        names, fields = self.kind.key, row.flat.fields
+        return text(fields.get(names[0])) if len(names) == 1 else "/".join(map(text, map(fields.get, names)))
 
     def affinity(self, bag: Bag, has_own_id: bool) -> float:
         """Above zero if the bag is of this type."""

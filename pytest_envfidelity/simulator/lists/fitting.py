@@ -24,6 +24,7 @@ from pytest_envfidelity.simulator.state.schema import KEY, EntityType
 from pytest_envfidelity.simulator.values import (
     constant,
     frozen,
+    grouped,
     is_date,
     is_scalar,
     number,
@@ -58,8 +59,9 @@ def fit(model: QueryModel, lines: Sequence[Line], initial: set[str]) -> QueryMod
         using = [line for line in simple if name in line.sent]
         testable = [line for line in using if line.sent.keys() <= settled]
         model = _fit_parameter(model, name, testable[:6]) if testable else _fit_among_unknown(model, name, using[:6])
-    passing = [line for line in lines if line.fits(model)]
-    failing = {name for line in lines if line not in passing for name in line.sent if len(line.sent) == 1}
+    by_fit = grouped(lines, lambda line: line.fits(model))
+    passing = by_fit.get(True, [])
+    failing = {name for line in by_fit.get(False, ()) for name in line.sent if len(line.sent) == 1}
     idle = {name for line in passing for name, value in line.sent.items() if not model.condition(name, value)}
     checked = frozenset(name for line in passing for name in line.sent) - failing
     return replace(model, checked=checked, idle=model.idle | idle)

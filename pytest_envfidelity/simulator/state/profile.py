@@ -83,7 +83,12 @@ class Profile:
     @cached_property
     def are_few(self) -> bool:
         """Whether values recur, as states do."""
-        return 2 * len(set(map(frozen, self.values))) <= len(self.values)
+        return 2 * self.variety <= len(self.values)
+
+    @cached_property
+    def variety(self) -> int:
+        """How many different values there are."""
+        return len(set(map(frozen, self.values)))
 
     @cached_property
     def is_constant(self) -> bool:

@@ -10,7 +10,7 @@ from pytest_envfidelity.simulator.clocks import instant
 from pytest_envfidelity.simulator.discovery.history import History
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Record
 from pytest_envfidelity.simulator.state.store import Store
-from pytest_envfidelity.simulator.values import ABSENT, Place, dig, frozen, number, text
+from pytest_envfidelity.simulator.values import ABSENT, Place, dig, number, text
 from pytest_envfidelity.simulator.words import words
 from pytest_envfidelity.simulator.writes.consequences import Tally, referrers
 
@@ -70,7 +70,7 @@ def _options(kind: EntityType, name: str, total: Place, spoken: set[str]) -> lis
     states = [
         (field, value)
         for field, examples in kind.examples.items()
-        if isinstance(kind.example(field), str | bool) and len(set(map(frozen, examples))) <= 3
+        if isinstance(kind.example(field), str | bool) and kind.profile(field).variety <= 3
         for value in dict.fromkeys(each for each in examples if isinstance(each, str | bool))
     ]
     amounts = [
