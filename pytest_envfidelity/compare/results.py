@@ -54,7 +54,7 @@ class Difference:
     """Both values whole and unmasked, for rules and hints. A missing member is None. Never written out."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Step:
     """One record of a probe, as it is known before anything runs."""
 
@@ -71,7 +71,7 @@ class Step:
         return self.exchange.ordinal
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # freezing it would cost a step more than any other line of ours
 class StepResult:
     """The verdict on one step."""
 

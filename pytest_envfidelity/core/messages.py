@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from pytest_envfidelity.core import jsonvalue
@@ -31,16 +32,17 @@ def find_header(headers: Pairs, name: str) -> str | None:
     return None
 
 
-class _Decoded:
-    """Room for what a call works out on first use. A `__dict__` for it would double the call's memory."""
+@lru_cache(maxsize=1024)
+def _segments_of(path: str) -> tuple[str, ...]:
+    """Each layer asks for a call's segments in turn. Kept on the call, they would add to a large capture's memory."""
+    return tuple(map(shared, split_path(path)))
 
-    __slots__ = ("_query", "_segments")
-    _query: Pairs
-    _segments: tuple[str, ...]
+
+_query_of = lru_cache(maxsize=256)(parse_query)
 
 
 @dataclass(frozen=True, slots=True)
-class Call(_Decoded):
+class Call:
     """One request, without origin or credentials. `path` and `query_string` are as sent, not decoded."""
 
     method: str
@@ -53,22 +55,12 @@ class Call(_Decoded):
     @property
     def segments(self) -> tuple[str, ...]:
         """The path's segments, not decoded."""
-        try:
-            return self._segments
-        except AttributeError:
-            object.__setattr__(self, "_segments", tuple(map(shared, split_path(self.path))))
-            return self._segments
+        return _segments_of(self.path)
 
     @property
     def query(self) -> Pairs:
         """Decoded names and values in order, repeats kept."""
-        if not self.query_string:
-            return ()
-        try:
-            return self._query
-        except AttributeError:
-            object.__setattr__(self, "_query", parse_query(self.query_string))
-            return self._query
+        return _query_of(self.query_string)
 
     @property
     def target(self) -> str:
@@ -95,7 +87,7 @@ class Generated:
     """For `composed`: literal text and the pointers of the fields that it is spelled from, in turns, text first."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Facts:
     """What the comparer and the reports may know about an answer. The defaults suit a real server."""
 

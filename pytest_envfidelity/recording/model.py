@@ -9,7 +9,7 @@ from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call, Span
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Exchange:
     """One record: a call to the application and what it answered."""
 

@@ -45,7 +45,6 @@ def open_source(path: Path) -> Source:
 
 
 def _files_beside(recording: Path) -> Callable[[str], bytes | None]:
-    folder = recording.resolve().parent
     room = MAX_FILE_BYTES
 
     @cache
@@ -60,6 +59,7 @@ def _files_beside(recording: Path) -> Callable[[str], bytes | None]:
         if name.startswith(("/", "\\")):  # even resolving it could reach a network share
             return None
         try:
+            folder = recording.resolve().parent
             path = (folder / name.replace("\\", "/")).resolve()
             return content(path) if path.is_relative_to(folder) and path.is_file() else None
         except (OSError, ValueError, RuntimeError):  # no possible file name, or a loop of links

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import lru_cache
 
 from pytest_envfidelity.compare.results import SEVERITIES, DatabaseResult, Difference, StepResult
 from pytest_envfidelity.core.jsonvalue import Json
@@ -20,6 +21,7 @@ TRANSPORT_MEMBERS = ("kind", "probe", "node_id", "detail")
 """The members of a record that are not part of the JSON report."""
 
 _LONGEST_NOTE = 600
+_masked_reason = lru_cache(maxsize=256)(mask_text)  # an environment has few, and gives one with each answer
 
 Record = dict[str, Json]
 """Its `kind` is `step`, `unobserved`, `error` or `database`."""
@@ -78,7 +80,7 @@ def step_record(
 def _add_particulars(record: Record, result: StepResult, history: History, masker: Masker) -> None:
     """The members that most steps lack."""
     if result.answer and (reason := result.answer.facts.reason):
-        record["source_reason"] = _note(reason, masker) if result.differences else mask_text(reason)
+        record["source_reason"] = _note(reason, masker) if result.differences else _masked_reason(reason)
     if result.remaining is not result.differences and result.remaining != result.differences:
         record["remaining"] = difference_records(result.remaining, masker)
     if result.remaining:

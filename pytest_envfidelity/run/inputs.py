@@ -57,6 +57,13 @@ def probe_paths(settings: Settings) -> list[Path]:
     return list(found.values())
 
 
+def _is_same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:  # reading the file says what is wrong
+        return False
+
+
 class Inputs:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -87,7 +94,7 @@ class Inputs:
         return [self._read_probe(path) for path in probe_paths(self._settings)]
 
     def _read_probe(self, path: Path) -> tuple[Recording, Plan | None]:
-        if self.capture and path.resolve() == self.capture.path.resolve():
+        if self.capture and _is_same_file(path, self.capture.path):
             return self.capture, None
         try:
             return read_recording(path), None
