@@ -46,7 +46,8 @@ class AnswerComparer:
             walk = self.reading.learn(scene, ours, theirs, watched) if learn else None
             walk = walk or self.reading.walk(scene, ours, theirs, watched)
             found = self.reading.judge(scene, walk, tally)
-            return _explained(found, walk) if found and walk.keyless else found
+            is_final = not (learn and tally.unsettled)  # or the step is judged again, and explained then
+            return _explained(found, walk) if found and walk.keyless and is_final else found
         if learn:
             self.reading.learn(scene, None, None, ())
         if left_out:

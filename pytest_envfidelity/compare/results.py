@@ -71,7 +71,7 @@ class Step:
         return self.exchange.ordinal
 
 
-@dataclass(slots=True)  # freezing it would cost a step more than any other line of ours
+@dataclass(slots=True)  # not frozen, which would cost each step a call for each field
 class StepResult:
     """The verdict on one step."""
 

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core import pointer
@@ -26,8 +27,13 @@ _TOKEN = re.compile(r"[\w-]+")
 
 def resources_of(call: Call) -> list[str]:
     """The words of a path, without ids and versions, and without what every route of an API starts with."""
-    words = (segment.partition(".")[0].removesuffix("s") for segment in call.segments)
-    return [word for word in words if word not in ("", "api", "rest") and not _HAS_DIGIT.search(word)]
+    return list(filter(None, map(_resource, call.segments)))
+
+
+@lru_cache(maxsize=1024)
+def _resource(segment: str) -> str:
+    word = segment.partition(".")[0].removesuffix("s")
+    return "" if word in ("api", "rest") or _HAS_DIGIT.search(word) else word
 
 
 def _leaves(value: Json, name: str = "") -> Iterator[tuple[str, str]]:

@@ -41,6 +41,7 @@ _SMALLEST_UNNAMED_ID = 4
 _LONGEST_NUMBER = 40
 _LARGEST_NUMBER = 10**_LONGEST_NUMBER
 _MOST_TRIED = 64
+_LONGEST_REMEMBERED = 4000
 
 
 class Translation:
@@ -186,7 +187,7 @@ class Translation:
         """Each random token that stands whole inside the text."""
         if not self._ledger.unequal:
             return text
-        pieces = [text] if text.isalnum() and text.isascii() else _PADDED_CHUNK.findall(text) + RUN.findall(text)
+        pieces = (_remembered_pieces if len(text) <= _LONGEST_REMEMBERED else _pieces)(text)
         if self._partners.keys().isdisjoint(pieces) and self._known.id_texts.keys().isdisjoint(pieces):
             return text
         return _PADDED_CHUNK.sub(lambda chunk: self._piece(chunk[0]) or self._runs(chunk[0]), text)
@@ -283,6 +284,13 @@ class Translation:
             self._tally.translated(live, env)
             self._known.translated.add(env)
         return env
+
+
+def _pieces(text: str) -> set[str]:
+    return {text} if text.isalnum() and text.isascii() else {*_PADDED_CHUNK.findall(text), *RUN.findall(text)}
+
+
+_remembered_pieces = lru_cache(maxsize=256)(_pieces)  # a client sends the same GraphQL document again and again
 
 
 @lru_cache(maxsize=1024)
