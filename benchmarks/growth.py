@@ -10,11 +10,12 @@ import random
 import string
 import sys
 import time
-import tracemalloc
 import uuid
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
+
+from comparer_scaling import peak_bytes
 
 from pytest_envfidelity.compare.rules.allowances import Allowances
 from pytest_envfidelity.core.messages import Answer, Call
@@ -105,14 +106,6 @@ def seconds(work: Work) -> float:
     started = time.process_time()
     work()
     return time.process_time() - started
-
-
-def peak_bytes(work: Work) -> int:
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def main() -> None:
