@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ class Cost(NamedTuple):
 
 def pytest_cost(folder: Path, *arguments: str, statuses: tuple[int, ...] = (0,)) -> Cost:
     """Run pytest with no plugin but those that `arguments` name. Its output goes to `output.txt`."""
+    shutil.rmtree(folder / ".pytest_cache", ignore_errors=True)  # or it loads the test ids of all earlier runs
     variables = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     with (folder / "output.txt").open("wb") as output:
         process = subprocess.Popen(
