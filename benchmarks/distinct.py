@@ -1,6 +1,6 @@
 """What ten times the input costs when nothing repeats: each request, entity, id and text is new.
 
-    python benchmarks/distinct.py [--huge] [--only CASE]
+    python benchmarks/distinct.py [--huge] [--only CASE] [--rounds N]
 
 Whole pytest runs, in both modes. The cost of a three-step run is taken off both sizes.
 """
@@ -232,6 +232,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--huge", action="store_true", help="measure a capture of 100 MB instead")
     parser.add_argument("--only", choices=INPUTS, metavar="CASE", help=f"one of: {', '.join(INPUTS)}")
+    parser.add_argument("--rounds", type=int, default=1, help="take the best of that many runs of each size")
     args = parser.parse_args()
     sizes = {name: size for name, size in (HUGE_SIZES if args.huge else SIZES).items() if args.only in (None, name)}
     if not sizes:
@@ -249,9 +250,10 @@ def main() -> None:
                         flush=True,
                     )
                 continue
-            idle = min(measure("steps", 0)[0] for _ in range(3))
+            idle = min(measure("steps", 0)[0] for _ in range(3 * args.rounds))
             for name, size in sizes.items():
-                (small, _), (large, agreed) = measure(name, size), measure(name, 10 * size)
+                rounds = [(measure(name, size), measure(name, 10 * size)) for _ in range(args.rounds)]
+                (small, _), (large, agreed) = map(min, zip(*rounds, strict=True))
                 seconds = (large.seconds - idle.seconds) / (small.seconds - idle.seconds)
                 memory = (large.megabytes - idle.megabytes) / max(small.megabytes - idle.megabytes, 1)
                 print(
