@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from zlib import crc32
 
 from pytest_envfidelity.core.body import Body
@@ -25,7 +26,7 @@ from pytest_envfidelity.simulator.words import words
 _AMPLE = 1500
 """Past this many operations, a request that was made before teaches too little to be worth its memory."""
 _VAST = 10_000
-"""Past this many, an answer's own spelling of its JSON is not worth its memory either."""
+"""Past this many different answers, the application's own spelling of their JSON is not worth its memory either."""
 _WRITE_VERBS = conventions.VERBS - conventions.READ_VERBS
 
 
@@ -60,19 +61,19 @@ def read_timeline(capture: Recording) -> Timeline:
         if answer.status < 200 or answer.status == 304 or (len(events) > _AMPLE and line in asked):
             continue
         asked.add(line)
-        data = answer.body.data
-        twin = bodies.setdefault(data, answer.body)  # one parsed value serves equal answers
-        if twin is not answer.body and data and twin.content_type == answer.body.content_type:
+        twin = bodies.setdefault(answer.body.data, answer.body)  # one parsed value serves equal answers
+        if twin is not answer.body and twin.data and twin.content_type == answer.body.content_type:
             answer = replace(answer, body=twin)
         if len(events) > _AMPLE:
             share_scalars(call.body.value)
             share_scalars(answer.body.value)
-        if len(events) > _VAST:
-            answer.body.keep_value_only()
         opened = open_call(call)
         for request, reply in zip(opened.requests, opened.replies(answer), strict=True):
             index = exchange.ordinal if exchange.ordinal == len(events) else len(events)  # one object, if it can be
             events.append(Event(index, exchange.ordinal, request, reply, Route(request.method, ())))
+    for body in islice(bodies.values(), _VAST, None):  # only now, since neighbouring records may share a body
+        body.keep_value_only()
+    bodies.clear()
     dialect = learn_dialect(events)
     assign_routes(events)
     _mark_empty_items(events)
