@@ -11,6 +11,8 @@ from pytest_envfidelity.core.jsonvalue import Json
 BodyKind: TypeAlias = Literal["none", "json", "text", "bytes", "deep", "unknown"]
 """`deep` is JSON nested past our limit. `unknown` is a body that was there but was not recorded."""
 
+_SMALL = 1 << 16
+
 
 @lru_cache(maxsize=256)
 def media_type_of(content_type: str | None) -> str | None:
@@ -86,8 +88,11 @@ class Body:
             self._kind = self._value = None
 
     def keep_value_only(self) -> None:
-        """Let go of a JSON body's bytes. They are written again if need be, in the compact spelling."""
-        if self.kind == "json":
+        """Let go of the bytes of a small JSON array or object. They are written again if need be, compactly.
+
+        A scalar may be plain text, such as the version `1.10`, and the size of a large body decides how it is compared.
+        """
+        if isinstance(self.value, jsonvalue.CONTAINERS) and len(self._data or b"") < _SMALL:
             self._data = None
 
     def __eq__(self, other: object) -> bool:

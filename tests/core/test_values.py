@@ -137,9 +137,13 @@ def test_dates_and_uuids_are_written_whatever_stands_beside_them(beside):
 
 @pytest.mark.parametrize(
     ("given", "kept"),
-    [(b'{"a": [NaN, 100000000000000000001]}', b'{"a":[NaN,100000000000000000001]}'), (b"a  b", b"a  b"), (b"", b"")],
+    [
+        (b'{"a": [NaN, 100000000000000000001]}', b'{"a":[NaN,100000000000000000001]}'),
+        *((same, same) for same in (b"a  b", b"", b"1.10", b"[" + b" " * 300_000 + b"]")),
+    ],
+    ids=["object", "text", "empty", "scalar", "large"],
 )
-def test_only_json_loses_its_spelling_when_a_body_keeps_just_its_value(given, kept):
+def test_only_a_small_container_loses_its_spelling_when_a_body_keeps_just_its_value(given, kept):
     body = Body(given)
     body.keep_value_only()
     body.release()

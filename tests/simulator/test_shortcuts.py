@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_envfidelity.core.errors import NotServed, Refused
+from pytest_envfidelity.core.jsonvalue import dumps
 from pytest_envfidelity.recording.read import read_recording
 from pytest_envfidelity.simulator.dialect import protocols
 from pytest_envfidelity.simulator.discovery import events
@@ -17,7 +18,7 @@ def answers(app):
         for _, call, _ in read_recording(probe).answered:
             try:
                 answer = environment.answer(call)
-                given.append((answer.status, answer.body.data, answer.facts.source, answer.facts.reason))
+                given.append((answer.status, dumps(answer.body.value), answer.facts.source, answer.facts.reason))
             except (NotServed, Refused) as refusal:
                 given.append(str(refusal))
     return given

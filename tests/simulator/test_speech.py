@@ -123,3 +123,22 @@ def test_fragments_that_multiply_are_read_within_a_limit(tmp_path):
     sent = {"query": "{ book { ...f0 } } " + " ".join(fragments)}
     api = Client.of(tmp_path, [har_entry("POST /graphql", {"data": {"book": {"id": 1}}}, sent=sent)])
     assert api("POST /graphql", sent) == {"data": {"book": {"id": 1}}}
+
+
+@pytest.mark.parametrize("mode", ["confirmed", "predict"])
+@pytest.mark.parametrize(
+    ("text", "media_type"),
+    [("1.10", "text/plain"), ("1234e56", "text/plain"), ('{"rate": 1234567890.123456789012}', "application/json")],
+)
+def test_a_recorded_answer_keeps_its_bytes(tmp_path, mode, text, media_type):
+    build = har_entry("GET /api/build")
+    build["response"]["content"] = {"mimeType": media_type, "text": text}
+    note = {"id": 1, "text": "milk"}
+    create = har_entry("POST /api/notes", note, 201, sent={"text": "milk"})
+    client = Client.of(tmp_path, [build, create, har_entry("GET /api/notes/1", note)], mode)
+    before = client.answer("GET /api/build").body
+    assert client("POST /api/notes", {"text": "tea"})["text"] == "tea"
+    after = client.answer("GET /api/build").body
+    assert (before.text, before.media_type) == (text, media_type)
+    # An object has become part of the state, which holds values.
+    assert after.text == text if media_type == "text/plain" else after == before

@@ -100,9 +100,9 @@ def body_of(call: Call) -> Json:
 def whole_reply(answer: Answer) -> Reply:
     kept = tuple([pair for pair in answer.headers if pair[0].lower() not in _VOLATILE_HEADERS])
     headers = _with_type(kept, answer.body.content_type)
-    is_json = answer.body.kind == "json"
-    body, raw = (answer.body.value, None) if is_json else (ABSENT, answer.body)
-    return Reply(answer.status, body, headers, raw, failed=answer.status >= 400)
+    if answer.body.kind == "json":
+        return Reply(answer.status, answer.body.value, headers, failed=answer.status >= 400, recorded=answer.body)
+    return Reply(answer.status, ABSENT, headers, answer.body, failed=answer.status >= 400)
 
 
 @lru_cache(maxsize=64)
@@ -119,6 +119,8 @@ def frame_of(body: Json, own: Sequence[str]) -> Frame:
 def whole_answer(reply: Reply, facts: Facts) -> Answer:
     if reply.body is ABSENT:
         return Answer(reply.status, reply.raw or NO_BODY, reply.headers, facts)
+    if reply.recorded and reply.recorded.value is reply.body:
+        return Answer(reply.status, reply.recorded, reply.headers, facts)
     content_type = find_header(reply.headers, "content-type") or "application/json"
     return Answer(reply.status, Body.of_json(reply.body, content_type), reply.headers, facts)
 

@@ -135,9 +135,11 @@ class Reply:
     raw: Body | None = None
     failed: bool = False
     frame: Frame = ()
+    recorded: Body | None = None
+    """The JSON as the application spelled it. It holds for as long as `body` is its very value."""
 
     def with_body(self, body: Json) -> Reply:
-        return Reply(self.status, body, self.headers, self.raw, self.failed, self.frame)
+        return Reply(self.status, body, self.headers, self.raw, self.failed, self.frame, self.recorded)
 
 
 @dataclass(eq=False, slots=True)
