@@ -24,6 +24,7 @@ HINTS = {
     "rounding": "The numbers differ in the last place: check the rounding mode, and where the rounding is done.",
     "tie-order": "Only items with equal sort keys change places: check the tie-break.",
     "encoding": "The same text in another encoding, escaping or Unicode form.",
+    "login": "The environment asks for a login. A server never gets the recorded one: use --env-send-header.",
     "validation": "The two sides check this input differently.",
     "limit": "The environment stops at a round number of items: check its page size.",
     "ids": "Looks like an id or a clock that was not mapped.",
@@ -46,6 +47,8 @@ def hint_for(result: StepResult, difference: Difference) -> str | None:
     if not env.facts.this_call:
         return "replayed"
     category, at = difference.category, difference.pointer
+    if env.status == 401 and category in ("status", "unmapped-id"):
+        return "login" if env.facts.source is None else None  # a simulator knows no logins
     if category == "status":
         return "validation" if {live.status, env.status} & {400, 422} else None
     if category in ("missing-field", "extra-field", "unmapped-id"):
