@@ -42,15 +42,12 @@ class ProbeFile(pytest.Module):
             item.location = (file, *item.reportinfo()[1:])
             yield item
 
-    def setup(self) -> None:
-        """pytest works out the hooks and keywords that a step inherits anew in each phase. By now they are final."""
-        super().setup()
-        self.hooks, self.keywords = self.ihook, dict(self.keywords)
-
     def tested(self, request: pytest.FixtureRequest) -> list[Ruling]:
         """The first step to run replays the whole probe, so a verdict never depends on which steps were selected."""
         if self._tested is None:
             environment = request.getfixturevalue("environment")
+            # pytest would work out what a step inherits anew in each phase. The fixtures have had their say by now.
+            self.hooks, self.keywords = self.ihook, dict(self.keywords)
             try:
                 self._tested = self._replay(environment)
             except (Exception, SystemExit, pytest.fail.Exception, pytest.skip.Exception) as error:
@@ -122,7 +119,8 @@ class StepItem(pytest.Function):
         return super().repr_failure(excinfo)
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, f"{self.parent.nodeid.rpartition('/')[2]}::{self.name}"
+        """The heading must not be the end of the test id, or `-v` would print its dots as `::`."""
+        return self.path, 0, f"{self.parent.nodeid.rpartition('/')[2]}: {self.name}"
 
 
 @pytest.mark.envfidelity

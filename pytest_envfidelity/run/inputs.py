@@ -95,7 +95,7 @@ class Inputs:
 
     def _read_probe(self, path: Path) -> tuple[Recording, Plan | None]:
         if self.capture and _is_same_file(path, self.capture.path):
-            return self.capture, None
+            return replace(self.capture, path=path), None  # a link has a name of its own
         try:
             return read_recording(path), None
         except InputError:

@@ -136,7 +136,7 @@ class Run:
     def rulings(self, probe: Probe, environment: Environment, *, detail: bool = False) -> list[Ruling]:
         """A replay that keeps no answers, so that a long run stays small."""
         rulings = [tested.ruling() for tested in self.replay(probe, environment, detail=detail)]
-        if probe.recording is not self.capture:
+        if not (self.capture and probe.recording.exchanges is self.capture.exchanges):
             probe.recording.release()
         return rulings
 

@@ -337,3 +337,51 @@ def test_a_step_has_the_hooks_and_keywords_of_its_own_folder_alone(run, project)
     steps, others = ((project.path / f"{folder}.log").read_text("utf-8").splitlines() for folder in ("probes", "unit"))
     assert (len(steps), len(others)) == (33, 3)
     assert all("'envfidelity'" in line and "'har.json'" in line and "'probes'" in line for line in steps)
+
+
+def test_a_verbose_run_prints_ids_that_select_their_steps(run):
+    printed = [line.split()[0] for line in run("--probe=probes", "-v").outlines if " PASSED " in line]
+    assert printed[0] == "probes/browser.json::001-get_notes"
+    run("--probe=probes", *printed).assert_outcomes(passed=12)
+
+
+def test_keywords_from_a_session_fixture_reach_every_step(project, run):
+    project.makeconftest(
+        """
+        import pytest
+
+        @pytest.fixture(autouse=True, scope="session")
+        def label(request):
+            request.node.keywords["nightly"] = 1
+
+        def pytest_runtest_logreport(report):
+            assert "nightly" in report.keywords
+        """
+    )
+    run("--probe=probes").assert_outcomes(passed=12, failed=4, skipped=4)
+
+
+def test_probes_that_are_links_to_the_capture_keep_their_names(pytester):
+    capture = write_har(pytester.path / "capture.har", [har_entry("GET /api/x", {"a": 1})])
+    for name in ("a.har", "b.har"):
+        (pytester.path / name).hardlink_to(capture)
+    result = pytester.runpytest("--env-evidence=capture.har", "--probe=a.har", "--probe=b.har", "--env-report=r.json")
+    result.assert_outcomes(passed=2)
+    assert [probe["label"] for probe in read_json(pytester.path / "r.json")["probes"]] == ["a.har", "b.har"]
+
+
+def test_a_forgotten_login_is_named_as_the_next_thing_to_mend(pytester):
+    write_har(pytester.path / "p.har", [har_entry(f"PUT /api/notes/{n}", {"id": n}, sent={}) for n in (1, 2)])
+    pytester.makepyfile(
+        locked="""
+        def create():
+            def application(environ, start_response):
+                start_response("401 Unauthorized", [])
+                return []
+            return application
+        """
+    )
+    pytester.syspathinsert()
+    result = pytester.runpytest("--probe=p.har", "--env-app=locked:create")
+    result.stdout.fnmatch_lines(["*unmapped-id*", "*asks for a login*", "next:*--env-send-header*"])
+    result.stdout.no_fnmatch_line("*--env-ids=inferred*")
