@@ -1,21 +1,21 @@
 """What ten times the input costs where a careless algorithm would be quadratic: routes, query names, database rows.
 
-python benchmarks/growth.py [CASE ...]
+python benchmarks/growth.py [--only CASE ...]
 """
 
 from __future__ import annotations
 
+import argparse
 import gc
 import random
 import string
-import sys
 import time
 import uuid
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from comparer_scaling import peak_bytes
+from comparer_scaling import forget, peak_bytes
 
 from pytest_envfidelity.compare.rules.allowances import Allowances
 from pytest_envfidelity.core.messages import Answer, Call
@@ -102,6 +102,7 @@ CASES: dict[str, Callable[[int], Work]] = {
 
 
 def seconds(work: Work) -> float:
+    forget()  # or the small size alone would find its answers cached from the round before
     gc.collect()
     started = time.process_time()
     work()
@@ -109,8 +110,11 @@ def seconds(work: Work) -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
+    names = parser.parse_args().only
     gc.disable()  # a run collects rarely too
-    for name in sys.argv[1:] or CASES:
+    for name in names:
         sizes = SIZE, 10 * SIZE
         small, large = (min(seconds(CASES[name](size)) for _ in range(3)) for size in sizes)
         less, more = (peak_bytes(CASES[name](size)) for size in sizes)

@@ -1,6 +1,6 @@
 """What ten times the input costs a whole pytest run, and what a 100 MB capture costs.
 
-    python benchmarks/scaling.py
+    python benchmarks/scaling.py [--rounds N]
 
 The cost of a one-step run is taken off both sizes, so that start-up does not flatter the ratios.
 """
@@ -96,7 +96,7 @@ def run(folder: Path, capture: Iterable[Exchange], probe: Iterable[Exchange]) ->
 
 def run_probes(folder: Path, count: int) -> Cost:
     """That many files of one step each."""
-    (folder / "probes").mkdir(parents=True)
+    (folder / "probes").mkdir(parents=True, exist_ok=True)
     write_har(folder / "capture.har", SMALL_CAPTURE)
     for number in range(count):
         write_har(folder / "probes" / f"{number:05}.har", reads(1, 1))
@@ -110,13 +110,16 @@ def show(name: str, size: int, small: Cost, large: Cost, idle: Cost) -> None:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--rounds", type=int, default=3, help="take the best of that many runs of each size")
+    rounds = range(parser.parse_args().rounds)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         idle = min(run(folder, SMALL_CAPTURE, [listing(20, 501)]) for _ in range(3))
         for name, (size, make) in WORK.items():
-            show(name, size, run(folder, *make(size)), run(folder, *make(10 * size)), idle)
-        small, large = (run_probes(folder / str(count), count) for count in (1000, 10_000))
+            small, large = (min(run(folder, *make(each)) for _ in rounds) for each in (size, 10 * size))
+            show(name, size, small, large, idle)
+        small, large = (min(run_probes(folder / str(count), count) for _ in rounds) for count in (1000, 10_000))
         show("probes", 1000, small, large, idle)
         huge = run(folder, history(11_000), [listing(20, 501)])
         megabytes = (folder / "capture.har").stat().st_size / 2**20
