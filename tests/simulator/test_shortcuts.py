@@ -11,14 +11,14 @@ from pytest_envfidelity.simulator.errors.book import RuleBook
 from tests.simulator.client import Client
 
 
-def answers(app):
+def answers(app, spelled=lambda body: body.data):
     environment, given = Client(app / "capture.har").environment, []
     for probe in sorted(app.glob("probes/*.har")):
         environment.reset()
         for _, call, _ in read_recording(probe).answered:
             try:
                 answer = environment.answer(call)
-                given.append((answer.status, dumps(answer.body.value), answer.facts.source, answer.facts.reason))
+                given.append((answer.status, spelled(answer.body), answer.facts.source, answer.facts.reason))
             except (NotServed, Refused) as refusal:
                 given.append(str(refusal))
     return given
@@ -37,6 +37,9 @@ def test_answers_are_the_same_with_every_suspect_and_protocol_tried(corpus, app,
 
 @pytest.mark.parametrize("app", ["kinto", "vendure"])
 def test_answers_are_the_same_once_a_vast_capture_has_let_go_of_its_bytes(corpus, app, monkeypatch):
-    usual = answers(corpus / app)
+    def compactly(body):
+        return dumps(body.value) if body.kind == "json" else body.data
+
+    usual = answers(corpus / app, compactly)
     monkeypatch.setattr(events, "_VAST", 0)
-    assert answers(corpus / app) == usual
+    assert answers(corpus / app, compactly) == usual
