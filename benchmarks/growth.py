@@ -9,13 +9,12 @@ import argparse
 import gc
 import random
 import string
-import time
 import uuid
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from comparer_scaling import forget, peak_bytes
+from comparer_scaling import peak_bytes, seconds
 
 from pytest_envfidelity.compare.rules.allowances import Allowances
 from pytest_envfidelity.core.messages import Answer, Call
@@ -101,12 +100,9 @@ CASES: dict[str, Callable[[int], Work]] = {
 }
 
 
-def seconds(work: Work) -> float:
-    forget()  # or the small size alone would find its answers cached from the round before
+def seconds_on_a_clean_heap(work: Work) -> float:
     gc.collect()
-    started = time.process_time()
-    work()
-    return time.process_time() - started
+    return seconds(work)
 
 
 def main() -> None:
@@ -116,7 +112,7 @@ def main() -> None:
     gc.disable()  # a run collects rarely too
     for name in names:
         sizes = SIZE, 10 * SIZE
-        small, large = (min(seconds(CASES[name](size)) for _ in range(3)) for size in sizes)
+        small, large = (min(seconds_on_a_clean_heap(CASES[name](size)) for _ in range(3)) for size in sizes)
         less, more = (peak_bytes(CASES[name](size)) for size in sizes)
         print(
             f"{name}, {SIZE} to {10 * SIZE}: {large / small:.1f}x time ({large:.2f} s), {more / less:.1f}x memory",

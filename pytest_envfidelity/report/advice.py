@@ -79,9 +79,7 @@ def next_step(report: Json) -> Advice:
             return Advice("fix the first cause, then drop its known disagreements", ("--env-update-known",))
         gaps = any(report["not_proven"].values())
         return Advice("record a probe for what is NOT PROVEN" if gaps else "nothing: no step fails")
-    if not known["known"] and _lacks_login(report):
-        return Advice("the server answers 401: give it your login with --env-send-header")
-    if not known["known"] and (advice := _other_options(report)):
+    if not known["known"] and (advice := _missing_login(report) or _other_options(report)):
         return advice
     file = () if settings.get("known") else (f"--env-known={KNOWN_FILE}",)
     return Advice("fix the causes, or mark them as known so that only new ones fail", (*file, "--env-update-known"))
@@ -92,9 +90,11 @@ def _database_fails(probe: Json) -> bool:
     return bool(database.get("findings")) and "known" not in database
 
 
-def _lacks_login(report: Json) -> bool:
+def _missing_login(report: Json) -> Advice | None:
     is_server = report["settings"].get("environment") in ("http", "url", "app")
-    return is_server and any(cause.get("hint", {}).get("kind") == "login" for cause in report["causes"][:1])
+    if is_server and any(cause.get("hint", {}).get("kind") == "login" for cause in report["causes"][:1]):
+        return Advice("the server answers 401: give it your login with --env-send-header")
+    return None
 
 
 def _other_options(report: Json) -> Advice | None:
