@@ -19,6 +19,7 @@ from pytest_envfidelity.environments.inprocess.factory import import_factory, ta
 from pytest_envfidelity.environments.inprocess.thread import AppThread
 from pytest_envfidelity.environments.inprocess.wsgi import WsgiTransport
 from pytest_envfidelity.environments.wire.headers import parse_send_headers
+from pytest_envfidelity.environments.wire.limits import unpacked, within_size
 from pytest_envfidelity.environments.wire.visit import Visit
 
 _BASE = httpx.URL("http://localhost")
@@ -53,7 +54,7 @@ class AppEnvironment:
         try:
             response = thread.run(partial(transport.handle_request, request))
             response.request = request
-            return self._visit.answer(response, response.read())
+            return self._visit.answer(response, b"".join(unpacked(response, partial(within_size, server=str(self)))))
         except httpx.DecodingError as error:
             raise EnvironmentFailure(f"{self} sent a body that does not fit its Content-Encoding ({error})") from None
 

@@ -11,7 +11,7 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, Refused
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.environments.http import HttpEnvironment
-from pytest_envfidelity.environments.wire import target
+from pytest_envfidelity.environments.wire import limits
 from tests.environments.servers import http_server, refusing_url, reply
 
 GET = Call("GET", "/notes")
@@ -153,7 +153,7 @@ def test_a_compressed_answer_is_unpacked_within_a_limit(monkeypatch):
     packed = gzip.compress(b"[" + b" " * 5000 + b"1]")
     with http_server(lambda handler: reply(handler, body=packed, headers=[("Content-Encoding", "gzip")])) as server:
         assert HttpEnvironment(server.url).answer(GET).body.value == [1]
-        monkeypatch.setattr(target, "MAX_ANSWER_BYTES", 1000)
+        monkeypatch.setattr(limits, "MAX_ANSWER_BYTES", 1000)
         with pytest.raises(EnvironmentFailure, match="answered more than"):
             HttpEnvironment(server.url).answer(GET)
 

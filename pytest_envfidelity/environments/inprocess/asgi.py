@@ -44,8 +44,8 @@ class AsgiTransport(httpx.BaseTransport):
             response = await httpx.ASGITransport(as_a_server_would).handle_async_request(request)
         except AssertionError:  # httpx's way to say that the application never finished a response
             return server_error()
-        await response.aread()
-        return response
+        packed = b"".join([chunk async for chunk in response.aiter_raw()])
+        return httpx.Response(response.status_code, headers=response.headers, stream=httpx.ByteStream(packed))
 
 
 class _Lifespan:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import ipaddress
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 
 import httpx
 
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
 from pytest_envfidelity.core.urls import origin_of, public_url
-
-MAX_ANSWER_BYTES = 256 << 20
+from pytest_envfidelity.environments.wire.limits import Deadline, unpacked, within_size
 
 
 def is_address(host: str) -> bool:
@@ -54,17 +52,29 @@ class Target:
             return response, b"".join(chunks)
 
     @contextmanager
-    def stream(self, request: httpx.Request) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
-        """The response and its body piece by piece. The time-out covers the whole of it."""
-        deadline = time.monotonic() + self._timeout
+    def stream(
+        self, request: httpx.Request, is_endless: Callable[[httpx.Response], bool] = lambda _: False
+    ) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
+        """The response and its body piece by piece. The limits cover all of it, but for a body that `is_endless`."""
+        client, deadline = self._connected(), Deadline(self._timeout)
+        request.extensions = {**request.extensions, "trace": deadline.watch}
+
+        def limit(chunks: Iterable[bytes]) -> Iterator[bytes]:
+            for chunk in within_size(chunks, public_url(self.url)):
+                deadline.check()
+                yield chunk
+            deadline.check()  # a cut looks like the end of a body that states no length
+
         try:
-            response = self._connected().send(request, stream=True)
-            try:
-                yield response, self._bounded(response, deadline)
-            finally:
-                response.close()
+            with closing(client.send(request, stream=True)) as response:
+                deadline.check()
+                if endless := is_endless(response):
+                    deadline.lift()
+                yield response, unpacked(response, iter if endless else limit)
         except httpx.HTTPError as error:
-            raise EnvironmentFailure(self._explain(error)) from None
+            raise EnvironmentFailure(self._explain(error, deadline)) from None
+        finally:
+            deadline.lift()
 
     def close(self) -> None:
         if self._client:
@@ -88,19 +98,9 @@ class Target:
         transport = httpx.HTTPTransport(verify=verify, limits=limits) if direct else None
         return httpx.Client(transport=transport, verify=verify, limits=limits, timeout=self._timeout)
 
-    def _bounded(self, response: httpx.Response, deadline: float) -> Iterator[bytes]:
-        size = 0
-        for chunk in response.iter_bytes():
-            size += len(chunk)
-            if size > MAX_ANSWER_BYTES:
-                raise EnvironmentFailure(f"{public_url(self.url)} answered more than {MAX_ANSWER_BYTES >> 20} MiB")
-            if time.monotonic() > deadline:
-                raise httpx.ReadTimeout("the answer did not end")
-            yield chunk
-
-    def _explain(self, error: httpx.HTTPError) -> str:
+    def _explain(self, error: httpx.HTTPError, deadline: Deadline) -> str:
         server = public_url(self.url)
-        if isinstance(error, httpx.TimeoutException):
+        if deadline.has_passed or isinstance(error, httpx.TimeoutException):
             return f"{server} timed out: no answer within {self._timeout:g} s. Raise --env-timeout if it is just slow."
         if isinstance(error, httpx.ConnectError):
             return f"cannot connect to {server} ({error}). Is the server running?"

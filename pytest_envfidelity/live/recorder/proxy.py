@@ -23,7 +23,8 @@ from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
 from pytest_envfidelity.core.secrets import REDACTED
 from pytest_envfidelity.core.urls import Pairs, origin_of, parse_query
 from pytest_envfidelity.environments.wire.headers import PER_HOP, overridden
-from pytest_envfidelity.environments.wire.target import MAX_ANSWER_BYTES, Target, is_loopback, parse_url
+from pytest_envfidelity.environments.wire.limits import MAX_ANSWER_BYTES, packings
+from pytest_envfidelity.environments.wire.target import Target, is_loopback, parse_url
 from pytest_envfidelity.live.recorder.client import answer_of, call_of, is_endless
 from pytest_envfidelity.live.recorder.reel import Reel
 from pytest_envfidelity.live.recorder.sequence import Application
@@ -202,12 +203,12 @@ class _Handler(BaseHTTPRequestHandler):
         call = replace(call, headers=overridden(call.headers, tuple((name, REDACTED) for name, _ in own)))
         with (
             proxy.recording(Exchange(0, call, None, proxy.origin)) as answered,
-            proxy.target.stream(request) as (response, chunks),
+            proxy.target.stream(request, is_endless) as (response, chunks),
         ):
             content = None if is_endless(response) else b"".join(chunks)
             answered(response, content)
             self._begin(response.status_code, tuple(self._passed_back(response, content)))
-            for chunk in response.iter_bytes() if content is None else [content]:
+            for chunk in chunks if content is None else [content]:
                 self.wfile.write(chunk)
 
     def _passed_on(self) -> Iterator[tuple[str, str]]:
@@ -229,9 +230,7 @@ class _Handler(BaseHTTPRequestHandler):
                 yield name, _COOKIE_DOMAIN.sub("", value)
             elif name.lower() == "content-length" and has_no_body:
                 yield name, value
-            elif name.lower() not in PER_HOP and not (
-                name.lower() == "content-encoding" and value.lower() in _UNPACKED
-            ):
+            elif name.lower() not in PER_HOP and not (name.lower() == "content-encoding" and packings(response)):
                 yield name, _moved(value, self.server.origin, self._own_origin)
         if content is None:
             yield "Connection", "close"

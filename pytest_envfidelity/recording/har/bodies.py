@@ -84,15 +84,24 @@ class BodyReader:
         data = decode(text)
         if data is not None:
             is_packed = "gzip" in compression or is_json_type(media_type_of(text_at(content, "mimeType")))
-            return self._inflated(data) if is_packed and data.startswith(GZIP_MAGIC) else data
+            return self._unpacked(data, compression) if is_packed and data.startswith(GZIP_MAGIC) else data
         plain = Body(text)
         if plain.kind != "json":
             return None
         # Either the label is wrong and this is the JSON itself, or it lists the chunks as they came off the wire.
         joined = _joined_chunks(plain.value, decode)
         if joined and (joined.startswith(GZIP_MAGIC) or compression in ("br", "zstd", "deflate")):
-            return self._inflated(joined)
+            return self._unpacked(joined, compression)
         return plain.data
+
+    def _unpacked(self, packed: bytes, compression: str) -> bytes | None:
+        """Once, and again for each further gzip that the header lists. All layers share the file's room."""
+        data = self._inflated(packed)
+        for _ in range(compression.count("gzip") - 1):
+            if not (data and data.startswith(GZIP_MAGIC)):
+                break
+            data = self._inflated(data)
+        return data
 
     def _inflated(self, packed: bytes) -> bytes | None:
         if self._room <= 0:
