@@ -57,6 +57,17 @@ def test_an_inspection_gives_what_its_har_gives(samples):
     ]
 
 
+def test_a_null_coverage_may_be_left_out_of_the_id_but_no_other(samples, tmp_path):
+    document, path = read_json(samples / "capture.json"), tmp_path / "capture.json"
+    del document["relationship_coverage"]
+    document["evidence_id"] = evidence_id_of(document)
+    path.write_text(json.dumps({**document, "relationship_coverage": None}), encoding="utf-8")
+    assert read_recording(path).evidence_id == document["evidence_id"]
+    path.write_text(json.dumps({**document, "relationship_coverage": {}}), encoding="utf-8")
+    with pytest.raises(InputError, match="changed after REA wrote it"):
+        read_recording(path)
+
+
 def test_the_unmarked_generation_is_read_too(samples, tmp_path):
     document = read_json(samples / "capture.json")
     del document["evidence_format"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from pytest_envfidelity.core import jsonvalue
@@ -57,18 +58,18 @@ def checked_id(document: dict[str, Json], source: Path) -> str:
     if document.get("evidence_format", 2) != 2:
         cause = f"Evidence format {cut(repr(document['evidence_format']), 20)} is not known to this release"
         raise InputError(source, cause, "Upgrade pytest-envfidelity, or use the HAR file itself.")
-    # Sorted JSON is ten times quicker to make, and is canonical but for rare numbers and names.
-    evidence_id = evidence_id_of(document, partial(jsonvalue.dumps, sort_keys=True))
-    if document["evidence_id"] == evidence_id:
-        return evidence_id
+    sealings = [document]
+    if document.get("relationship_coverage", ()) is None:  # REA 6.5 writes this null, and leaves it out of the id
+        sealings.append({name: value for name, value in document.items() if name != "relationship_coverage"})
     try:
-        evidence_id = evidence_id_of(document)
+        # Sorted JSON is ten times quicker to make, and is canonical but for rare numbers and names.
+        for spell, sealed in product((partial(jsonvalue.dumps, sort_keys=True), canonical_json), sealings):
+            if (evidence_id := evidence_id_of(sealed, spell)) == document["evidence_id"]:
+                return evidence_id
     except (ValueError, OverflowError):
         raise damaged(source, "it holds a number that REA does not write") from None
-    if document["evidence_id"] != evidence_id:
-        cause = "the evidence_id does not match the content, so the file was changed after REA wrote it"
-        raise InputError(source, cause, "Restore it or make it again with REA. To edit a recording, use its HAR file.")
-    return evidence_id
+    cause = "the evidence_id does not match the content, so the file was changed after REA wrote it"
+    raise InputError(source, cause, "Restore it or make it again with REA. To edit a recording, use its HAR file.")
 
 
 def damaged(source: Path, fault: str) -> InputError:
