@@ -1,1 +1,1 @@
-"""The default reading: ids and clocks are known by the names of their fields."""
+"""The specification's reading: ids and clocks are known by the names of their fields."""

@@ -1,4 +1,4 @@
-"""Clocks by the default rules: ISO 8601 strings anywhere, and epoch numbers under time-named fields."""
+"""Clocks by the specification's rules: ISO 8601 strings anywhere, and epoch numbers under time-named fields."""
 
 from __future__ import annotations
 

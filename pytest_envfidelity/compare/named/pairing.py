@@ -1,4 +1,4 @@
-"""Which items and keys belong together, by the default rules."""
+"""Which items and keys belong together, by the specification's rules."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
+from pytest_envfidelity.compare.named.entities import OwnEntities
 from pytest_envfidelity.compare.named.fields import ID_LISTS, IDENTITY_FIELDS, id_text, is_identifier
-from pytest_envfidelity.compare.named.ids import IdMap
+from pytest_envfidelity.compare.named.ids import Collection, IdMap
 from pytest_envfidelity.compare.natural_key import all_objects, keyed_pairings
 from pytest_envfidelity.compare.places import Place, Trust
 from pytest_envfidelity.compare.walk import ItemPairs, KeyPairs, Walk, by_position
@@ -18,6 +19,7 @@ from pytest_envfidelity.core.patterns import UUID
 @dataclass(frozen=True, slots=True)
 class NamedPairer:
     ids: IdMap
+    own: OwnEntities
     references: set[tuple[str, str]]
     """The field and the live value of each string that the environment's state held as an id."""
     learning: bool
@@ -35,36 +37,41 @@ class NamedPairer:
             return by_position(array, equally_long if pairs is None else Trust.NONE)
         if dict in kinds or list in kinds:
             return by_position(array, equally_long)
+        if array.name in ID_LISTS or (self.references and any((array.name, item) in self.references for item in live)):
+            if not self.learning:
+                return self._id_list(live, env, self.own.collection_of_list(array))
+            walk.provisional = True
         if len(live) == len(env):
             if live == env and bool not in kinds:
                 return by_position(array, Trust.SURE)
             same = _by_value(live, env, _typed)
             if len(same) == len(live):
                 return [(index, env_index, Trust.SURE) for index, env_index in same.items()]
-        if self.learning:
-            walk.provisional = True
-        elif array.name in ID_LISTS or any((array.name, item) in self.references for item in live):
-            return self._id_list(live, env)
+        walk.provisional |= self.learning
         return by_position(array, equally_long)
 
     def keys(self, holder: Place, walk: Walk) -> KeyPairs | None:
         live, env = holder.live, holder.env
-        if type(next(iter(live.values()), None)) is not dict or live.keys() == env.keys():
-            return None
-        pairs = _entries_keyed_by_ids(live, env)
-        if not pairs:
+        first = next(iter(live), None)
+        if first is None or (first in env and not _is_id_key(first, live[first])):  # nearly every object ends here
             return None
         if self.learning:
             walk.provisional = True
-            return {key: (env_key, Trust.SURE) for key, env_key in pairs}
-        mapped = {key: self.ids.resolve(key) for key in live}
-        return {key: (env_key, Trust.SURE) for key, env_key in mapped.items() if env_key and env_key in env}
+            if live.keys() != env.keys() and (pairs := _entries_keyed_by_ids(live, env)):
+                return {key: (env_key, Trust.SURE) for key, env_key in pairs}
+        if not any(map(self.ids.has_live, live)) or not _may_be_keyed_by_ids(live, env):
+            return None
+        collection = self.own.collection_of_keys(holder)
+        # By the environment's key, which two keys can lead to: one by the collection's map and one by the probe's.
+        mapped = {self.ids.resolve(key, collection): key for key in reversed(live)}
+        return {key: (env_key, Trust.SURE) for env_key, key in mapped.items() if env_key and env_key in env}
 
-    def _id_list(self, live: list[Json], env: list[Json]) -> ItemPairs:
+    def _id_list(self, live: list[Json], env: list[Json], collection: Collection | None) -> ItemPairs:
         """Items pair by mapped or equal value, and what is left pairs in order."""
-        mapped = [self.ids.resolve(id_text(item) or "") for item in live]
+        mapped = [self.ids.resolve(id_text(item) or "", collection) for item in live]
         fitting = [
-            (partner is not None and partner == id_text(theirs)) or _typed(ours) == _typed(theirs)
+            (partner is not None and partner == id_text(theirs))
+            or (_typed(ours) == _typed(theirs) and (partner is None or collection is None))
             for ours, partner, theirs in zip(live, mapped, env, strict=False)
         ]
         if all(fitting):
@@ -103,9 +110,17 @@ def _entries_keyed_by_ids(live: dict[str, Json], env: dict[str, Json]) -> list[t
     return [(keys[index], env_keys[env_index]) for index, env_index in pairs]
 
 
-def _is_id_key(key: str, entry: dict[str, Json]) -> bool:
-    digits = key.isascii() and key.isdigit()
-    return digits or bool(UUID.fullmatch(key)) or any(id_text(entry.get(name)) == key for name in IDENTITY_FIELDS)
+def _may_be_keyed_by_ids(live: dict[str, Json], env: dict[str, Json]) -> bool:
+    """Ordinary fields overlap too, so keys that both sides have must evidently be ids."""
+    if live.keys().isdisjoint(env) and all(type(entry) is dict for entry in live.values()):
+        return True
+    return all(_is_id_key(key, entry) for key, entry in live.items())
+
+
+def _is_id_key(key: str, entry: Json) -> bool:
+    if (key.isdigit() and key.isascii()) or ("-" in key and UUID.fullmatch(key)):
+        return True
+    return type(entry) is dict and any(id_text(entry.get(name)) == key for name in IDENTITY_FIELDS)
 
 
 def _by_value(live: Sequence[Json], env: Sequence[Json], key: Callable[[Json], Hashable]) -> dict[int, int]:

@@ -9,8 +9,9 @@ from pytest_envfidelity.compare.differences import changed
 from pytest_envfidelity.compare.generated import GeneratedValues, composed_alike
 from pytest_envfidelity.compare.headers import URL_HEADERS
 from pytest_envfidelity.compare.named.clocks import clock_format
-from pytest_envfidelity.compare.named.fields import ID_LISTS, IDENTITY_FIELDS, id_text, is_identifier
-from pytest_envfidelity.compare.named.ids import IdMap
+from pytest_envfidelity.compare.named.entities import OwnEntities
+from pytest_envfidelity.compare.named.fields import ID_LISTS, id_text, is_identifier
+from pytest_envfidelity.compare.named.ids import Collection, IdMap
 from pytest_envfidelity.compare.named.pairing import NamedPairer
 from pytest_envfidelity.compare.named.translation import Translation, collection_of
 from pytest_envfidelity.compare.places import KeyPlace, Place
@@ -32,7 +33,7 @@ class NamedReading:
         self.ids = IdMap()
         self.references: set[tuple[str, str]] = set()
         """The field and the live value of each string that the environment's state held as an id."""
-        self._fields = Fields(is_identifier, is_identifier)
+        self._fields = Fields(_holds_ids, is_identifier)
 
     @property
     def ids_mapped(self) -> int:
@@ -54,16 +55,19 @@ class NamedReading:
     def learn(self, scene: Scene, live: Json, env: Json, watched: Container[str]) -> Walk | None:
         held = scene.env.facts.held_ids
         walk = self._walk(scene, live, env, Either(held, watched) if watched else held, learning=True)
-        answer = _Judge(self, scene, Tally())
+        own = OwnEntities(scene)
         may_be_any = bool(held) or scene.env.facts.identity_at is not None
         for place in walk.found:
             if not isinstance(place, Place) or not place.trust:
                 continue
             if not (may_be_any or place.name in self._fields.of_texts or type(place) is KeyPlace):
                 continue
-            if answer.is_own_identity(place):
-                self.ids.record(place.live, place.env, answer.collection)
-            elif type(place) is KeyPlace or answer.in_identifier_field(place):
+            if own.is_identity(place):
+                self.ids.record(place.live, place.env, own.collection)
+            elif type(place) is KeyPlace:
+                if self.ids.resolve_in(own.collection, place.live) != place.env:  # or that mapping paired the keys
+                    self.ids.record(place.live, place.env)
+            elif _in_identifier_field(place):
                 self.ids.record(place.live, place.env)
             elif type(place.live) is type(place.env) is str and place.env in held:
                 self.references.add((place.name, place.live))
@@ -104,11 +108,20 @@ class NamedReading:
         return True
 
     def _walk(self, scene: Scene, live: Json, env: Json, texts: Container[str], *, learning: bool) -> Walk:
-        pairer = NamedPairer(self.ids, self.references, learning)
+        pairer = NamedPairer(self.ids, OwnEntities(scene), self.references, learning)
         fields = self._fields
         if identity_at := scene.env.facts.identity_at:  # a create's bare id counts under any name, also when equal
-            fields = Fields(is_identifier, is_identifier, always=pointer.split(identity_at)[-1:])
+            fields = Fields(_holds_ids, is_identifier, always=pointer.split(identity_at)[-1:])
         return Walk(pairer, fields, texts, live, env)
+
+
+def _holds_ids(name: str) -> bool:
+    return is_identifier(name) or name in ID_LISTS
+
+
+def _in_identifier_field(place: Place) -> bool:
+    """The items of an array are in none, and nor are the entries of an object that is keyed by ids."""
+    return place.key == place.name and is_identifier(place.name)
 
 
 class _Judge:
@@ -116,23 +129,9 @@ class _Judge:
 
     def __init__(self, reading: NamedReading, scene: Scene, tally: Tally) -> None:
         facts = scene.env.facts
-        self.collection = collection_of(scene.call, scene.tool)
+        self._own = OwnEntities(scene)
         self._reading, self._ids, self._tally = reading, reading.ids, tally
-        self._entities_at = pointer.split(facts.entities_at)[::-1]
-        self._identity_at = facts.identity_at
         self._generated = GeneratedValues(facts.generated) if facts.generated else None
-
-    def is_own_identity(self, place: Place) -> bool:
-        holder = place.parent
-        if place.key in IDENTITY_FIELDS and holder is not None and type(place) is not KeyPlace:
-            in_the_list = type(holder.key) is int and self._holds_entities(holder.parent)
-            if in_the_list or self._holds_entities(holder):
-                return True
-        return self._identity_at is not None and place.env_pointer == self._identity_at
-
-    def in_identifier_field(self, place: Place) -> bool:
-        """Numbers in an array stay literal, and so do the entries of an object that is keyed by ids."""
-        return is_identifier(place.name) and (place.key == place.name or (place.is_item and type(place.live) is str))
 
     def difference(self, place: Place) -> Difference | None:
         live, env = place.live, place.env
@@ -169,29 +168,31 @@ class _Judge:
         self._tally = tally
         return bool(agrees)
 
-    def _holds_entities(self, place: Place | None) -> bool:
-        for key in self._entities_at:
-            if place is None or str(place.env_key) != key:
-                return False
-            place = place.parent
-        return place is not None and place.parent is None
-
     def _is_sent_elsewhere(self, place: Place) -> bool:
-        text = id_text(place.live) if self.is_own_identity(place) else None
-        return text is not None and self._ids.resolve_in(self.collection, text) not in (None, text)
+        """Whether an id that both sides hold is one of the answer's own, and has another partner."""
+        text = id_text(place.live)
+        if text is None or not self._ids.has_live(text):
+            return False
+        if self._own.is_identity(place):
+            return self._ids.resolve_in(self._own.collection, text) not in (None, text)
+        collection = self._own.collection_of_list(place.parent) if place.is_item else None
+        return collection is not None and self._ids.resolve(text, collection) not in (None, text)
 
     def _is_mapped(self, place: Place) -> bool:
-        own, name, references = self.is_own_identity(place), place.name, self._reading.references
-        if not (
-            own
-            or self.in_identifier_field(place)
-            or type(place) is KeyPlace
-            or (name in ID_LISTS and place.is_item)
-            or (references and type(place.live) is str and (name, place.live) in references)
+        collection: Collection | None = None
+        if self._own.is_identity(place):
+            collection = self._own.collection
+        elif type(place) is KeyPlace:
+            collection = self._own.collection_of_keys(place.parent)
+        elif place.is_item and place.name in ID_LISTS:
+            collection = self._own.collection_of_list(place.parent)
+        elif not (
+            _in_identifier_field(place)
+            or (type(place.live) is str and (place.name, place.live) in self._reading.references)
         ):
             return False
         live, env = id_text(place.live), id_text(place.env)
-        if live is None or env is None or self._ids.resolve(live, self.collection if own else None) != env:
+        if live is None or env is None or self._ids.resolve(live, collection) != env:
             return False
         self._tally.mapped(live, env)
         return True

@@ -1,4 +1,4 @@
-"""A request in the environment's ids, by the default rules."""
+"""A request in the environment's ids, by the specification's rules."""
 
 from __future__ import annotations
 

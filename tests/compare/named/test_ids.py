@@ -217,12 +217,44 @@ def test_overlapping_keys_map_only_if_every_entry_pairs():
     assert run(Pair("GET /a", keyed("1", "2"), keyed("2", "3", names="az")))[0].ids_mapped == 0
 
 
-def test_mapped_keys_apply_only_to_an_object_that_is_keyed_by_ids():
-    assert compare({"101": 5}, {"1": 5}, before=[NOTE]) == ["missing-field /101", "extra-field /1"]
+@pytest.mark.parametrize("entry", [5, {"orders": 5}, [5]], ids=["a scalar", "an object", "an array"])
+def test_an_object_keyed_by_learned_ids_compares_under_the_mapped_keys(entry):
+    assert compare({"101": entry}, {"1": entry}, before=[NOTE]) == []
+
+
+def test_keys_that_the_sides_swapped_are_followed():
+    users = Pair("GET /users", *([{"id": a, "name": "a"}, {"id": b, "name": "b"}] for a, b in ((1, 2), (2, 1))))
+    assert compare(keyed("1", "2"), keyed("2", "1"), before=[users]) == []
+    assert compare(keyed("1", "2"), keyed("1", "2"), before=[users]) == ["value /1/name", "value /2/name"]
+    assert compare({"ids": [1, 2]}, {"ids": [2, 1]}, before=[users]) == []
+    assert compare({"ids": [1, 2]}, {"ids": [1, 2]}, before=[users]) == ["order /ids"]
+
+
+def test_the_answers_own_keys_and_ids_map_within_its_collection():
+    steps = NOTE, Pair("GET /tags", [{"id": 101}], [{"id": 7}])
+    for live, right, wrong in (({"101": 5}, {"7": 5}, {"1": 5}), ({"ids": [101]}, {"ids": [7]}, {"ids": [1]})):
+        assert [run(*steps, Pair("GET /tags", live, env))[-1].equal for env in (right, wrong)] == [True, False]
+
+
+def test_a_key_that_the_map_sends_elsewhere_is_missing():
     assert compare(keyed("101", names="a"), keyed("2", names="a"), before=[NOTE]) == [
         "missing-field /101",
         "extra-field /2",
     ]
+
+
+def test_strings_in_an_array_under_an_identifier_field_stay_literal():
+    assert compare({"tag_id": ["101"]}, {"tag_id": ["1"]}, before=[NOTE]) == ["value /tag_id/0"]
+
+
+@pytest.mark.parametrize("item", [101, "101"])
+def test_an_untranslated_id_differs_in_the_answers_own_list_but_not_in_a_list_of_references(item):
+    same = {"ids": [item], "linked": {"ids": [item]}}
+    assert compare(same, same, before=[NOTE]) == ["value /ids/0"]
+
+
+def test_mapped_keys_apply_only_to_an_object_that_is_keyed_by_ids():
+    assert compare({"101": 5, "n": 1}, {"1": 5, "n": 1}, before=[NOTE]) == ["missing-field /101", "extra-field /1"]
 
 
 def test_keys_that_are_uuids_may_overlap():
@@ -257,7 +289,7 @@ def test_an_equal_pair_disables_only_the_pair_that_it_contests():
 
 
 def test_an_id_list_is_in_order_if_any_best_pairing_is():
-    assert compare({"ids": [101, 101, 3]}, {"ids": [101, 1, 3]}, before=[NOTE]) == []
+    assert compare({"a": {"ids": [101, 101, 3]}}, {"a": {"ids": [101, 1, 3]}}, before=[NOTE]) == []
 
 
 def test_a_list_of_references_that_the_state_holds_pairs_by_the_map():
@@ -296,11 +328,8 @@ def test_overlapping_keys_must_be_ids_on_both_sides():
 
 
 @pytest.mark.parametrize("facts", [{}, UNLEARNED])
-def test_mapped_keys_do_not_apply_where_the_entries_do_not_pair(facts):
-    assert compare(keyed("101", names="a"), keyed("1", names="z"), before=[NOTE], facts=facts) == [
-        "missing-field /101",
-        "extra-field /1",
-    ]
+def test_entries_that_differ_are_still_found_under_their_mapped_keys(facts):
+    assert compare(keyed("101", names="a"), keyed("1", names="z"), before=[NOTE], facts=facts) == ["value /101/name"]
 
 
 @pytest.mark.parametrize("listed", ["/folders/%61/notes", "/folders/a/notes/"])
