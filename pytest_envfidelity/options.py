@@ -54,6 +54,7 @@ OPTIONS = {
         Option("report", "PATH", "Write the report as JSON."),
         Option("markdown", "PATH", "Write a summary as Markdown."),
         Option("transcript", "DIR", "Write what the environment answered, one HAR file for each probe."),
+        Option("force", "", "Let an output replace a file even where that loses something."),
         Option("baseline", "URL", "Take the expected answers from this running server."),
         Option("baseline_reset", "ACTION", "How to reset the baseline, as for --env-reset."),
         Option("baseline_ref", "REF", "Start this git revision, or merge-base, as the baseline."),

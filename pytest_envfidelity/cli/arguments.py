@@ -12,12 +12,14 @@ from pytest_envfidelity.options import OPTIONS
 def add_option(parser: argparse._ActionsContainer, name: str, summary: str | None = None) -> None:
     """One of a test run's options, by its field name. `summary` is for a command in which it has another job."""
     option = OPTIONS[name]
-    parser.add_argument(option.flag, **{**option.argparse_keywords(), "help": summary or option.help})
+    flags = ("--force", option.flag) if name == "force" else (option.flag,)  # in pytest, another plugin may own it
+    parser.add_argument(*flags, **{**option.argparse_keywords(), "help": summary or option.help})
 
 
 def add_output(parser: argparse.ArgumentParser, what: str) -> None:
     summary = f"Where to write {what}. Default, or -: standard output."
     parser.add_argument("-o", "--output", type=_output, metavar="PATH", help=summary)
+    add_option(parser, "force")
 
 
 def as_path(text: str) -> Path:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 
 from pytest_envfidelity.cli.arguments import add_output
-from pytest_envfidelity.cli.output import check_outputs, emit
+from pytest_envfidelity.cli.output import emit
 from pytest_envfidelity.cli.service import add_capture, read_sources, with_capture
+from pytest_envfidelity.core.outputs import COVERAGE, Output, check_outputs
 from pytest_envfidelity.report.coverage import coverage, coverage_text
 from pytest_envfidelity.run.inputs import Inputs
 from pytest_envfidelity.run.settings import settings_from
@@ -20,6 +21,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings = with_capture(settings_from(arguments), arguments.capture)
-    check_outputs([arguments.output], [settings.evidence, settings.manifest])
+    check_outputs([Output(arguments.output, COVERAGE)], [settings.evidence, settings.manifest], force=settings.force)
     emit(coverage(*read_sources(Inputs(settings))), coverage_text, arguments.output, arguments.json)
     return 0

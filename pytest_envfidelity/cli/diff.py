@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 
 from pytest_envfidelity.cli.arguments import add_output, as_path
-from pytest_envfidelity.cli.output import check_outputs, emit
+from pytest_envfidelity.cli.output import emit
 from pytest_envfidelity.compare.diff.divergence import divergence
 from pytest_envfidelity.compare.diff.text import divergence_text
 from pytest_envfidelity.compare.diff.traces import read_traces
+from pytest_envfidelity.core.outputs import DIVERGENCE, Output, check_outputs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check_outputs([arguments.output], [arguments.baseline, arguments.candidate])
+    check_outputs(
+        [Output(arguments.output, DIVERGENCE)], [arguments.baseline, arguments.candidate], force=arguments.env_force
+    )
     document = divergence(read_traces(arguments.baseline, arguments.candidate))
     emit(document, divergence_text, arguments.output, arguments.json)
     return 0 if document["equivalent"] else 1

@@ -7,13 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_envfidelity.cli.arguments import add_option, add_output, as_path
-from pytest_envfidelity.cli.output import check_outputs, emit_json, progress
+from pytest_envfidelity.cli.output import emit_json, progress
 from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.compare.rules.learn import allowances_of, learn_rules
 from pytest_envfidelity.compare.runner import run_probe
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.files import parse_json
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.outputs import Kind, Output, check_outputs, is_unedited, sealed
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.environments.recorded import RecordedEnvironment
 from pytest_envfidelity.recording.read import find_recordings
@@ -21,6 +23,10 @@ from pytest_envfidelity.run.inputs import Inputs
 from pytest_envfidelity.run.settings import Settings, settings_from
 
 _STEPS_SHOWN = 10
+_LEARNED = Kind(
+    "one of learned rules that nobody has edited",
+    lambda text: is_unedited(text, "comment") or parse_json(text, "") == {"rules": []},
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +50,9 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = Inputs(settings)
     probes = [probe.recording for probe in inputs.probes]
     recordings = [*(probe.path for probe in probes), *find_recordings(settings.recording)]
-    check_outputs([arguments.output], [*recordings, settings.evidence, settings.manifest])
+    check_outputs(
+        [Output(arguments.output, _LEARNED)], [*recordings, settings.evidence, settings.manifest], force=settings.force
+    )
     twins = RecordedEnvironment(settings.recording, probes)
     options = CompareOptions(ids=settings.ids, headers=settings.headers)
     document = learn_rules(probes, twins, inputs.manifest, options)
@@ -57,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     if not any(result.answer for _, result in steps):
         raise InputError(settings.recording, "it has none of the probes' calls", "Name twins of these probes.")
-    emit_json(document, arguments.output)
+    emit_json(sealed(document, "comment"), arguments.output)
     _summarise(document["rules"], steps)
     return 0
 

@@ -5,14 +5,18 @@ from __future__ import annotations
 import argparse
 
 from pytest_envfidelity.cli.arguments import add_option, add_output, as_path
-from pytest_envfidelity.cli.output import check_outputs, emit_json, progress
+from pytest_envfidelity.cli.output import emit_json, progress
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.files import parse_json
+from pytest_envfidelity.core.outputs import Kind, Output, check_outputs, identity, is_unedited, sealed
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.manifest.document import manifest_document
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.read import read_manifest
 from pytest_envfidelity.recording.read import find_recordings, read_recording
 from pytest_envfidelity.run.settings import settings_from
+
+_NOTE = "description"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +36,6 @@ def run(arguments: argparse.Namespace) -> int:
     paths = [path for name in named for path in find_recordings(name)]
     if not paths and not settings.manifest:
         raise InputError("CAPTURE", "is missing", "Name the recording to infer tools from, such as capture.har.")
-    check_outputs([arguments.output], paths)
     recordings = [read_recording(path) for path in paths]
     if settings.manifest:
         manifest = read_manifest(settings.manifest, recordings[0] if recordings else None)
@@ -41,7 +44,11 @@ def run(arguments: argparse.Namespace) -> int:
     if not manifest.tools:
         cause = "no tools: no request goes to /api/ or has a JSON answer"
         raise InputError(settings.manifest or paths[0], cause, "Record the application's API calls with their answers.")
-    emit_json(manifest_document(manifest), arguments.output)
+    document = manifest_document(manifest)
+    kind = Kind("an unedited manifest", lambda text: is_unedited(text, _NOTE) or parse_json(text, "") == document)
+    check_outputs([Output(arguments.output, kind)], [*paths, settings.manifest], force=settings.force)
+    in_place = settings.manifest and arguments.output and identity(settings.manifest) == identity(arguments.output)
+    emit_json(document if in_place else sealed(document, _NOTE), arguments.output)  # in place, it is the only copy
     if arguments.output:
         progress(printable(f"Wrote {counted(len(manifest.tools), 'tool')} of {manifest.origin} to {arguments.output}."))
     return 0

@@ -7,10 +7,11 @@ import glob
 from pathlib import Path
 
 from pytest_envfidelity.cli.arguments import add_option, add_output, as_path
-from pytest_envfidelity.cli.output import check_outputs, emit_json, progress
+from pytest_envfidelity.cli.output import emit_json, progress
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.files import write_atomically
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.outputs import MARKDOWN, PAGE, REPORT, Output, check_outputs
 from pytest_envfidelity.core.text import counted
 from pytest_envfidelity.report.markdown import markdown
 from pytest_envfidelity.report.merge import merge_reports
@@ -34,7 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--env-report", "is the same as --output", "Give one of them.")
     output = arguments.output or settings.report
     reports = [report for given in arguments.reports for report in _expanded(given)]
-    check_outputs([output, arguments.html, settings.markdown], reports)
+    others = Output(arguments.html, PAGE, "--html"), Output(settings.markdown, MARKDOWN, "--env-markdown")
+    check_outputs([Output(output, REPORT), *others], reports, force=settings.force)
     progress(f"merging {counted(len(reports), 'report')}")
     report = merge_reports(reports)
     emit_json(report, output)

@@ -3,23 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from pytest_envfidelity.core import files, jsonvalue
-from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """An output may replace neither an input nor another output. None stands for a file that was not named."""
-    taken = {path.resolve() for path in inputs if path}
-    for output in filter(None, outputs):
-        if output.is_dir():
-            raise InputError(output, "is a folder, and the output is a file", "Add a file name.")
-        if output.resolve() in taken:
-            raise InputError(output, "would overwrite a file that this command uses", "Choose another path.")
-        taken.add(output.resolve())
 
 
 def emit(document: Json, as_text: Callable[[Json], str], path: Path | None, as_json: bool) -> None:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import argparse
 import os
-import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_envfidelity.cli.arguments import add_option, as_path, as_port, spelled_path
-from pytest_envfidelity.cli.output import check_outputs, emit_json, progress
+from pytest_envfidelity.cli.output import emit_json, progress
 from pytest_envfidelity.core.errors import EnvFidelityError, InputError
+from pytest_envfidelity.core.outputs import Output, check_outputs
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.live.outline import recording_outline
 from pytest_envfidelity.live.plan import SUFFIXES, is_plan, read_plan
 from pytest_envfidelity.live.recorder.proxy import NEXT_SEQUENCE, Proxy
 from pytest_envfidelity.live.recorder.reel import Reel
+from pytest_envfidelity.live.recorder.refresh import Refresh
 from pytest_envfidelity.live.recorder.sequence import Application, record_sequence
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.live.signals import stop_signals_handled
@@ -45,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "reset", "How to reset the application before a sequence: a URL to POST to, a command, or none.")
     add_option(parser, "send_header")
     add_option(parser, "timeout")
+    add_option(parser, "force")
     add_option(parser, "probes", "The same as SOURCE.")
     add_option(parser, "evidence", "A capture whose routes help to translate the ids of a recording.")
     add_option(parser, "manifest", "The same, from a manifest.")
@@ -79,14 +82,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--capture", "needs --output", "Name the capture's file.")
     if arguments.proxy:
         _through_proxy(application, arguments)
-    else:
-        _from_sources(sources, application, settings, arguments)
-    return 0
+        return 0
+    return _from_sources(sources, application, settings, arguments)
 
 
 def _from_sources(
     given: list[Path], application: Application, settings: Settings, arguments: argparse.Namespace
-) -> None:
+) -> int:
     """Everything is read and checked before the first request."""
     paths = list({path.resolve(): path for each in given for path in find_recordings(each, SUFFIXES)}.values())
     sources = [read_plan(path) if is_plan(path) else read_recording(path) for path in paths]
@@ -98,17 +100,33 @@ def _from_sources(
         remedy = "Add --env-reset=URL to POST to, or a command, or `none` if they do not depend on one another."
         raise InputError("--env-reset", f"is missing, and {len(sources)} sequences share one server", remedy)
     outputs = _outputs(paths, arguments.output)
-    for source, output in zip(sources, outputs, strict=True):
-        if output:
-            is_refreshed = isinstance(source, Recording) and output.resolve() == source.path.resolve()
-            _check_writable(output, [] if is_refreshed else [*paths, settings.evidence, settings.manifest])
-    for source, output in zip(sources, outputs, strict=True):
+    refreshes = [Refresh(source, output) if output else None for source, output in zip(sources, outputs, strict=True)]
+    planned = list(zip(sources, outputs, refreshes, strict=True))
+    inputs = [source.path for source, _, refresh in planned if not (refresh and refresh.in_place)]
+    wanted = [Output(output, refresh.kind) for _, output, refresh in planned if refresh]
+    check_outputs(wanted, [*inputs, settings.evidence, settings.manifest], force=settings.force)
+    status = 0
+    for source, output, refresh in planned:
         tape = record_sequence(source, application, manifest, _tell)
-        if output is None:
+        if not (output and refresh):
             emit_json(tape.document())
-        else:
+        elif _may_replace(output, refresh, tape, settings.force):
+            tape.source = refresh.source_name
             tape.write(output)
+        else:
+            status = 1
+            continue
         _conclude(output, tape, arguments.capture)
+    return status
+
+
+def _may_replace(output: Path, refresh: Refresh, tape: Tape, force: bool) -> bool:
+    changes, is_worse = refresh.changes(tape.exchanges)
+    for line in [f"Statuses that changed in {output}:", *changes] if changes else ():
+        _tell(line)
+    if is_worse and not force:
+        _tell(f"Kept the old {output}. Check the server and the login, or add --force if the new answers are right.")
+    return force or not is_worse
 
 
 def _outputs(sources: list[Path], output: str | None) -> list[Path | None]:
@@ -126,17 +144,6 @@ def _names_a_folder(output: str) -> bool:
     return path.is_dir() or output.endswith(("/", os.sep)) or not (path.suffix or path.exists())
 
 
-def _check_writable(output: Path, inputs: list[Path | None]) -> None:
-    """Learn it now, and not after the application has been reset and driven."""
-    check_outputs([output], inputs)
-    if output.exists() and not output.is_file():
-        return
-    try:
-        tempfile.TemporaryFile(dir=next(folder for folder in output.absolute().parents if folder.exists())).close()
-    except OSError as error:
-        raise InputError(output, f"cannot be written ({error.strerror})", "Choose another --output.") from None
-
-
 def _through_proxy(application: Application, arguments: argparse.Namespace) -> None:
     if not arguments.output:
         raise InputError("--proxy", "needs --output", "Name a .har file, or a folder for several sequences.")
@@ -147,8 +154,7 @@ def _through_proxy(application: Application, arguments: argparse.Namespace) -> N
         _conclude(path, tape, arguments.capture)
 
     is_folder = _names_a_folder(arguments.output)
-    reel = Reel(Path(arguments.output), is_folder, application.new_tape, finished)
-    _check_writable(reel.path, [])
+    reel = Reel(Path(arguments.output), is_folder, application.new_tape, finished, _tell, force=arguments.env_force)
     with Proxy(application, arguments.port or 0, reel, _tell) as proxy:
         proxy.reset()
         with stop_signals_handled(lambda: signals.append(True)):
@@ -176,4 +182,5 @@ def _conclude(path: Path | None, tape: Tape, is_capture: bool) -> None:
 
 
 def _tell(message: str) -> None:
-    progress(printable(message))
+    with suppress(OSError):  # a log on a full disk must not end a recording
+        progress(printable(message))

@@ -194,7 +194,7 @@ def write_atomically(path: Path, data: bytes | str) -> None:
         if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
             path.write_bytes(content)
         else:
-            _replace(path.resolve(), content)
+            _replace(Path(os.path.realpath(path)), content)
     except OSError as error:
         raise InputError(path, f"cannot be written ({error.strerror})", "Check the path and the disk.") from None
 

@@ -13,18 +13,23 @@ from typing import Any, TypeVar, overload
 import httpx
 import pytest
 
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.outputs import Kind, is_replaceable
 from pytest_envfidelity.live.recorder.client import Tap
 from pytest_envfidelity.live.recorder.tape import Tape
+from pytest_envfidelity.recording.provenance import source_of
 
 _Client = TypeVar("_Client", bound=httpx.Client | httpx.AsyncClient)
 _LONGEST_NAME = 100
+_SOURCE = "record_probe"
+_EARLIER = Kind("a probe that record_probe wrote", lambda text: source_of(text) in ("", _SOURCE))
 
 
 class RecordProbe:
     """Call it with a base URL for a new client, or with a client of your own to record that one."""
 
-    def __init__(self, root: Path, test: str, cleanup: ExitStack) -> None:
-        self._root, self._test, self._cleanup = root, test, cleanup
+    def __init__(self, root: Path, test: str, cleanup: ExitStack, force: bool = False) -> None:
+        self._root, self._test, self._cleanup, self._force = root, test, cleanup, force
         self.tapes: dict[Path, Tape] = {}
 
     @overload
@@ -49,7 +54,10 @@ class RecordProbe:
         path = self._root / to
         if not path.name.lower().endswith((".har", ".har.gz")):
             path /= _file_name(self._test)
+        if not (self._force or is_replaceable(path, _EARLIER)):
+            raise InputError(path, f"is not {_EARLIER.name}", "Choose another `to`, or add --env-force to replace it.")
         tape = self.tapes.setdefault(path, Tape([keep] if isinstance(keep, str) else keep))
+        tape.source = _SOURCE
         self._cleanup.callback(Tap(target, tape).remove)
         return target
 
@@ -65,7 +73,8 @@ def recording(request: pytest.FixtureRequest) -> Iterator[RecordProbe]:
     """Yields the recorder, and then writes its probes unless the test failed."""
     failures = request.session.testsfailed
     with ExitStack() as cleanup:
-        recorder = RecordProbe(request.config.rootpath, request.node.nodeid, cleanup)
+        force = request.config.getoption("env_force") or request.config.getini("env_force")
+        recorder = RecordProbe(request.config.rootpath, request.node.nodeid, cleanup, bool(force))
         yield recorder
     if request.session.testsfailed == failures:
         for path, tape in recorder.tapes.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -38,7 +39,7 @@ def start_session(config: pytest.Config, name: str) -> None:
     try:
         session = Session(config)
     except EnvFidelityError as error:
-        raise pytest.UsageError(printable(str(error))) from None
+        raise pytest.UsageError(printable(str(error)).replace("add --force", "add --env-force")) from None
     run, plugins = session.run, config.pluginmanager
     plugins.register(session, name)
     plugins.register(collection := Collection(config, run))
@@ -73,7 +74,7 @@ class Session:
         if workers > 1:
             check_workers(settings, own_environment=own)
         pages = {
-            flag: config.invocation_params.dir / path
+            flag: config.invocation_params.dir / Path(os.path.expandvars(path)).expanduser()  # as their plugins do
             for flag, name in (("--html", "htmlpath"), ("--junitxml", "xmlpath"))
             if (path := config.getoption(name, None))
         }

@@ -46,6 +46,7 @@ class Keywords(TypedDict, total=False):
     report: StrPath | None
     markdown: StrPath | None
     transcript: StrPath | None
+    force: bool
     baseline: str | None
     baseline_reset: str | None
     baseline_ref: str | None

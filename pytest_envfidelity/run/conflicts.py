@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.outputs import JUNIT, MARKDOWN, PAGE, REPORT, UPDATED, Output, check_outputs
 from pytest_envfidelity.options import OPTIONS
+from pytest_envfidelity.recording.provenance import TRANSCRIPT
 from pytest_envfidelity.run.settings import ENVIRONMENT_OPTIONS, Settings
 
 WORKER = "{worker}"
@@ -26,7 +28,6 @@ _NEEDS = {
     "db_include": ("db",),
     "db_exclude": ("db",),
 }
-_WRITTEN_FILES = ("report", "markdown", "known")
 _READ_FILES = ("evidence", "manifest", "recording", "rules", "accepted")
 
 
@@ -66,33 +67,19 @@ def check_workers(settings: Settings, *, own_environment: bool) -> None:
             )
 
 
-def check_outputs(settings: Settings, probes: list[Path], transcripts: list[Path], pages: Mapping[str, Path]) -> None:
-    """An output may replace neither an input nor another output. `pages` are those of options like --html."""
-    taken = {path.resolve() for path in probes}
-    taken |= {getattr(settings, name).resolve() for name in _READ_FILES if getattr(settings, name)}
-    if settings.transcript:
-        _check_folder(settings.transcript, settings.transcript)
-        for transcript in transcripts:
-            if {transcript.resolve(), transcript.parent.resolve()} & taken:
-                raise InputError(
-                    transcript, "--env-transcript would overwrite a file that this run uses", "Choose another folder."
-                )
-    ours = {_flags(name): getattr(settings, name) for name in _WRITTEN_FILES}
-    for flag, path in {**ours, **pages}.items():
-        if path is None:
-            continue
-        if path.is_dir():
-            raise InputError(path, f"is a folder, and {flag} takes a file", "Add a file name.")
-        if path.resolve() in taken:
-            raise InputError(path, f"{flag} would overwrite a file that this run uses", "Choose another path.")
-        _check_folder(path.parent, path)
-        taken.add(path.resolve())
-
-
-def _check_folder(folder: Path, output: Path) -> None:
-    nearest = next((path for path in (folder, *folder.parents) if path.exists()), None)
-    if nearest and not nearest.is_dir():
-        raise InputError(output, f"cannot be written, since {nearest.name} is not a folder", "Choose another path.")
+def check_files(settings: Settings, probes: list[Path], transcripts: list[Path], pages: Mapping[str, Path]) -> None:
+    """No output of a run loses a file. `pages` are those of --html and --junitxml."""
+    inputs = [*probes, *(getattr(settings, name) for name in _READ_FILES)]
+    if settings.recording and settings.recording.is_dir():
+        inputs += [settings.recording / path.name for path in transcripts]  # even a new one would pass for a twin
+    outputs = [
+        Output(settings.known if settings.update_known else None, UPDATED, _flags("known")),
+        *(Output(path, TRANSCRIPT, _flags("transcript")) for path in transcripts),
+        Output(settings.report, REPORT, _flags("report")),
+        Output(settings.markdown, MARKDOWN, _flags("markdown")),
+        *(Output(path, PAGE if flag == "--html" else JUNIT, flag) for flag, path in pages.items()),
+    ]
+    check_outputs(outputs, [*inputs, None if settings.update_known else settings.known], force=settings.force)
 
 
 def _flags(*names: str) -> str:

@@ -80,7 +80,7 @@ class Run:
     def _plan_outputs(self, pages: Mapping[str, Path]) -> list[Path]:
         folder, paths = self.settings.transcript, [probe.path for probe in self.probes]
         transcripts = [folder / name for name in transcript_names(paths)] if folder else []
-        conflicts.check_outputs(self.settings, paths, transcripts, pages)
+        conflicts.check_files(self.settings, paths, transcripts, pages)
         return transcripts
 
     def _ledger(self) -> Ledger | None:

@@ -38,6 +38,7 @@ class Settings(NamedTuple):
     report: Path | None = None
     markdown: Path | None = None
     transcript: Path | None = None
+    force: bool = False
     baseline: str | None = None
     baseline_reset: str | None = None
     baseline_ref: str | None = None

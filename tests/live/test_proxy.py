@@ -62,7 +62,7 @@ def site():
 @contextmanager
 def proxied(server, output, *, reset=None, headers=()):
     application, over = Application(server.url, reset, headers, 10, ()), threading.Event()
-    reel = Reel(output, not output.suffix, application.new_tape, lambda *_: None)
+    reel = Reel(output, not output.suffix, application.new_tape, lambda *_: None, print)
     with (
         Proxy(application, 0, reel, print) as proxy,
         httpx.Client(base_url=proxy.url, trust_env=False, verify=False) as client,

@@ -115,10 +115,11 @@ def test_the_command_turns_reas_manifest_into_ours(samples, capsys):
 
 def test_the_command_refuses_no_capture_no_tools_and_overwriting_its_input(tmp_path, capsys):
     path = str(write_har(tmp_path / "a.har", [har_entry("GET /", status=0)]))
+    good = str(write_har(tmp_path / "b.har", [har_entry("GET /api/notes", [])]))
     for arguments, cause in [
         ([], "CAPTURE: is missing"),
         ([path], "no tools"),
-        ([path, "-o", path], "would overwrite"),
+        ([good, "-o", good], "would overwrite"),
     ]:
         assert main(["manifest", *arguments]) == 4
         assert cause in capsys.readouterr().err

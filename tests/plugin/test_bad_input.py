@@ -54,7 +54,12 @@ def test_one_message_and_exit_status_4(project, arguments, message):
 
 @pytest.mark.parametrize("workers", [[], ["-n1"]], ids=["serial", "xdist"])
 def test_input_that_proves_unusable_in_a_replay_also_exits_with_4(project, run, workers):
-    (project.path / "out/har.har").mkdir(parents=True)
+    project.makeconftest("""
+        import pathlib
+
+        def pytest_runtest_logstart():
+            pathlib.Path("out/har.har").mkdir(parents=True, exist_ok=True)
+    """)
     result = run("--probe=probes/har.json", "--env-transcript=out", *workers)
     assert (result.ret, result.report) == (4, None)
     result.stdout.fnmatch_lines(["*har.har: cannot be written*"])

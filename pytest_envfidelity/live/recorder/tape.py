@@ -14,6 +14,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.live.recorder.redaction import Redactor
 from pytest_envfidelity.recording.model import Exchange
+from pytest_envfidelity.recording.provenance import SOURCE
 from pytest_envfidelity.recording.write import har_document
 
 
@@ -25,6 +26,8 @@ class Tape:
         self._redactor.note_headers(headers)
         self._exchanges: list[Exchange] = []
         self._lock = threading.Lock()
+        self.source = ""
+        """What made the calls. It is noted in the file, which only the same source replaces."""
 
     def __len__(self) -> int:
         return len(self._exchanges)
@@ -36,6 +39,10 @@ class Tape:
     @property
     def statuses(self) -> list[int]:
         return [exchange.answer.status for exchange in self._exchanges if exchange.answer]
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return list(self._exchanges)
 
     def add(self, exchange: Exchange) -> None:
         with self._lock:
@@ -57,6 +64,8 @@ class Tape:
         document = har_document((), "")
         for origin, group in groupby(clean, lambda exchange: exchange.origin or ""):
             document["log"]["entries"] += har_document(group, origin)["log"]["entries"]
+        if self.source:
+            document["log"][SOURCE] = self.source
         return document
 
     def write(self, path: Path) -> None:
