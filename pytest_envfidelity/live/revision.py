@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.live.checkouts import Checkouts
 from pytest_envfidelity.live.processes import Version, free_ports, running
 from pytest_envfidelity.live.signals import stop_signals_handled
 
@@ -56,9 +56,11 @@ def started_versions(ref: str, command: str, *, root: Path, timeout: float) -> I
                 raise InputError(_OPTION, cause, "Name a later revision.")
             baseline_port, port = free_ports(2)
             baseline, current = Version("baseline", baseline_port, folder), Version("current", port, root)
+            checkouts = Checkouts(top, worktree)
+            baseline_command = checkouts.baseline_command(command)
             servers = (
-                stack.enter_context(running(baseline, command, _import_path(top, worktree))),
-                stack.enter_context(running(current, command, {})),
+                stack.enter_context(running(baseline, baseline_command, checkouts.baseline_variables())),
+                stack.enter_context(running(current, command, checkouts.current_variables())),
             )
             servers[0].wait_until_it_answers(f"the baseline (commit {commit[:12]})", timeout)
             servers[1].wait_until_it_answers("the working tree", timeout)
@@ -105,15 +107,6 @@ def _checked_out(root: Path, commit: str) -> Iterator[Path]:
         with suppress(InputError):
             _git(root, "worktree", "remove", "--force", "--force", str(worktree))
         shutil.rmtree(worktree, ignore_errors=True)
-
-
-def _import_path(top: Path, worktree: Path) -> dict[str, str]:
-    """Under an editable install the baseline would import the working tree's code, and agree with it on everything."""
-    given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    folders = (Path(entry).resolve() for entry in (*given, *sys.path) if entry)
-    copies = (worktree / folder.relative_to(top) for folder in folders if folder.is_relative_to(top))
-    first = list(dict.fromkeys(str(copy) for copy in copies if copy.is_dir()))
-    return {"PYTHONPATH": os.pathsep.join(filter(None, (*first, *given)))} if first else {}
 
 
 def _git(folder: Path, *arguments: str) -> str:

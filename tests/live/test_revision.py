@@ -1,11 +1,14 @@
+import json
 import os
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
+import venv
 from pathlib import Path
 
 import httpx
@@ -26,7 +29,7 @@ def git(*arguments):
 
 
 def commit(name, text):
-    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_text(text, encoding="utf-8")
     git("add", ".")
     git("commit", "--message", "Change")
@@ -77,6 +80,107 @@ def test_the_baseline_imports_its_own_code_under_an_editable_install(repository,
         started_versions("HEAD", f"{PYTHON} -m release", root=repository, timeout=30),
     ):
         pass
+
+
+SAYS = """\
+import os, sys, wsgiref.simple_server
+def serve(text):
+    app = lambda environ, start: start("200 OK", []) and [text.encode()]
+    wsgiref.simple_server.make_server("127.0.0.1", int(os.environ["PORT"]), app).serve_forever()
+"""
+FINDER = """\
+import importlib.machinery, sys
+class Finder:
+    def find_spec(name, path=None, target=None):
+        return importlib.machinery.PathFinder.find_spec(name, [{folder!r}]) if name == "store" else None
+sys.meta_path.append(Finder)
+"""
+
+
+@pytest.fixture
+def other_python(repository):
+    """A virtual environment in the repository, which is not the one that runs pytest: its Python, and its packages."""
+    commit(".gitignore", "venv\nbuilt.py\n__pycache__")
+    venv.create("venv", symlinks=os.name == "posix")
+    paths = sysconfig.get_paths("venv", dict.fromkeys(("base", "platbase"), str(repository / "venv")))
+    Path(paths["purelib"], "says.py").write_text(SAYS, encoding="utf-8")
+    return f'"{Path(paths["scripts"], "python")}"', Path(paths["purelib"])
+
+
+def said(command, root):
+    with started_versions("HEAD", command, root=root, timeout=30) as versions:
+        return [httpx.get(url, trust_env=False).text for url in (versions.baseline_url, versions.url)]
+
+
+def install(way, source, packages):
+    if way == "finder":
+        (packages / "store_finder.py").write_text(FINDER.format(folder=str(source)), encoding="utf-8")
+        (packages / "store.pth").write_text("import store_finder", encoding="utf-8")
+    elif way == "folder":
+        (packages / "store.pth").write_text(str(source), encoding="utf-8")
+    elif way == "links":
+        shutil.copytree(source / "store", packages / "store", copy_function=os.symlink)
+    else:
+        shutil.copytree(source / "store", packages / "store")
+        (notes := packages / "store-1.dist-info").mkdir()
+        (notes / "direct_url.json").write_text(json.dumps({"url": source.parent.as_uri()}), encoding="utf-8")
+        (notes / "RECORD").write_text("store/prices.py,,", encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("way", "is_regular"),
+    [
+        ("finder", True),
+        ("finder", False),
+        ("folder", True),
+        pytest.param("links", True, marks=posix_only),
+        ("copy", True),
+    ],
+)
+def test_each_version_imports_its_own_code_however_it_is_installed(repository, other_python, way, is_regular):
+    python, packages = other_python
+    commit("src/store/__init__.py" if is_regular else "src/store/other.py", "")
+    commit("src/store/prices.py", "TEA = 'ten'")
+    install(way, repository / "src", packages)
+    Path("src/store/prices.py").write_text("TEA = 'eleven'", encoding="utf-8")
+    command = f'{python} -c "import says, store.prices; says.serve(store.prices.TEA)"'
+    assert said(command, repository) == ["ten", "eleven"]
+
+
+def test_the_baseline_gets_built_modules_but_none_that_is_new(repository, other_python):
+    python, packages = other_python
+    commit("src/other.py", "")
+    for name in ("built", "new"):
+        Path(f"src/{name}.py").touch()
+    install("folder", repository / "src", packages)
+    with pytest.raises(InputError, match=r"the baseline .* No module named 'new'"):
+        said(f'{python} -c "import built, new"', repository)
+
+
+def test_the_projects_own_sitecustomize_still_runs(repository, other_python, monkeypatch):
+    commit("hooks/sitecustomize.py", "NAME = 'old'")
+    Path("hooks/sitecustomize.py").write_text("NAME = 'newer'", encoding="utf-8")
+    monkeypatch.setenv("PYTHONPATH", str(repository / "hooks"))
+    command = f'{other_python[0]} -c "import says, sitecustomize; says.serve(sitecustomize.NAME)"'
+    assert said(command, repository) == ["old", "newer"]
+
+
+def test_an_absolute_path_in_the_command_leads_the_baseline_to_its_own_copy(repository, other_python):
+    commit("my app/main.py", "import says; says.serve('old')")
+    Path("my app/main.py").write_text("import says; says.serve('new')", encoding="utf-8")
+    assert said(f'{other_python[0]} "{repository / "my app" / "main.py"}"', repository) == ["old", "new"]
+
+
+@posix_only
+def test_a_program_on_the_path_is_the_baselines_own(repository, other_python, monkeypatch):
+    commit("bin/start", f"#!/bin/sh\n{other_python[0]} -c \"import says; says.serve('old')\"")
+    Path("bin/start").chmod(0o755)
+    commit("version.txt", "runnable")
+    Path("bin/start").write_text(
+        Path("bin/start").read_text(encoding="utf-8").replace("'old'", "'new'"), encoding="utf-8"
+    )
+    monkeypatch.setenv("PATH", str(repository / "bin"), prepend=os.pathsep)
+    assert said("start", repository) == ["old", "new"]
 
 
 @pytest.mark.parametrize(

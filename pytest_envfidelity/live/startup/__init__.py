@@ -1,0 +1,1 @@
+"""What each Python of a started version runs first."""
