@@ -8,11 +8,13 @@ from pathlib import Path
 
 from pytest_envfidelity.cli.arguments import add_option, add_output, as_path
 from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.compare.results import SEVERITIES
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.files import write_atomically
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.outputs import MARKDOWN, PAGE, REPORT, Output, check_outputs
 from pytest_envfidelity.core.text import counted
+from pytest_envfidelity.report.gate import gate
 from pytest_envfidelity.report.markdown import markdown
 from pytest_envfidelity.report.merge import merge_reports
 from pytest_envfidelity.report.terminal import summary_lines
@@ -57,10 +59,20 @@ def _expanded(given: Path) -> list[Path]:
 
 
 def _gate(report: Json, least: float) -> int:
-    agreement = report["summary"]["agreement"]
-    if report["partial"] or agreement is None:
+    if report["partial"]:
         progress("--env-fail-under is not met: a shard is missing or had errors")
         return 1
-    met = agreement >= least
-    progress(f"agreement {agreement} {'meets' if met else 'is below'} --env-fail-under={least:g}")
-    return 0 if met else 1
+    is_met, words = gate(report, least)
+    if findings := _has_failing_database(report):
+        words += ", but the databases differ" * is_met
+    progress(words)
+    return 0 if is_met and not findings else 1
+
+
+def _has_failing_database(report: Json) -> bool:
+    failing = SEVERITIES[SEVERITIES.index(report["settings"].get("fail_on") or "minor") :]
+    return any(
+        database["known"]["state"] != "known" if "known" in database else any(map(database["severities"].get, failing))
+        for probe in report["probes"]
+        if (database := probe.get("database"))
+    )

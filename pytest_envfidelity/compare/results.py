@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias, get_args
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -27,6 +27,8 @@ Severity: TypeAlias = Literal["minor", "major", "critical"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 NORMALISED = ("ids", "clocks", "generated", "large_bodies", "unobserved_bodies")
+SKIPPED = "skipped by the environment"
+"""How `Step.unobserved` starts where a fake called `pytest.skip`, `importorskip` or `xfail`."""
 
 
 def at_least(severity: Severity, threshold: Severity) -> bool:
@@ -69,6 +71,13 @@ class Step:
     @property
     def ordinal(self) -> int:
         return self.exchange.ordinal
+
+    @property
+    def was_skipped(self) -> bool:
+        return self.unobserved is not None and self.unobserved.startswith(SKIPPED)
+
+    def skipped(self, why: str) -> Step:
+        return replace(self, unobserved=self.unobserved or f"{SKIPPED}: {why}".removesuffix(": "))
 
 
 @dataclass(slots=True)  # not frozen, which would cost each step a call for each field

@@ -14,7 +14,7 @@ from pytest_envfidelity.compare.steps import is_sent, outline
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_unknown_bodies, pass_over
-from pytest_envfidelity.core.errors import InputError, NotServed, Refused, described
+from pytest_envfidelity.core.errors import InputError, NotServed, Refused, described, skip_reason
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Facts, Span
 from pytest_envfidelity.core.urls import decode_segment
@@ -149,6 +149,10 @@ class ProbeRun:
             raise
         except Exception as error:
             self.error = described(error)
+        except BaseException as error:  # a skip concerns this call, and must not take the other steps with it
+            if (why := skip_reason(error)) is None:
+                raise
+            attempt.step = attempt.step.skipped(why)
 
     def _compare(self, attempt: _Attempt, *, translated: bool) -> None:
         exchange, env = attempt.step.exchange, attempt.answer

@@ -9,6 +9,7 @@ EnvFidelityError
 
 from __future__ import annotations
 
+import sys
 import traceback
 from os import PathLike
 from pathlib import Path
@@ -39,6 +40,14 @@ class NotServed(EnvFidelityError):
 
 class EnvironmentFailure(EnvFidelityError):
     """The environment could not be reached or reset, so no verdict is possible."""
+
+
+def skip_reason(error: BaseException) -> str | None:
+    """What a fake said with `pytest.skip`, `importorskip` or `xfail`. None for any other exception."""
+    pytest = sys.modules.get("pytest")  # only a fake that has imported it can have called it
+    if pytest and isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+        return str(error.msg or "").partition("\n")[0]
+    return None
 
 
 def described(error: Exception) -> str:

@@ -11,7 +11,7 @@ import pluggy
 import pytest
 
 from pytest_envfidelity.core.environment import Environment
-from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.errors import InputError, skip_reason
 from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.plugin.asserts import Side
 from pytest_envfidelity.plugin.distribution import is_worker
@@ -45,12 +45,16 @@ class ProbeFile(pytest.Module):
     def tested(self, request: pytest.FixtureRequest) -> list[Ruling]:
         """The first step to run replays the whole probe, so a verdict never depends on which steps were selected."""
         if self._tested is None:
-            environment = request.getfixturevalue("environment")
+            try:
+                environment = request.getfixturevalue("environment")
+            except (pytest.skip.Exception, pytest.xfail.Exception) as skip:  # the report and the gate must hear of it
+                self._tested = self.run.skipping(self.run.probes[self.index], skip_reason(skip) or "")
+                return self._tested
             # pytest would work out what a step inherits anew in each phase. The fixtures have had their say by now.
             self.hooks, self.keywords = self.ihook, dict(self.keywords)
             try:
                 self._tested = self._replay(environment)
-            except (Exception, SystemExit, pytest.fail.Exception, pytest.skip.Exception) as error:
+            except (Exception, SystemExit, pytest.fail.Exception) as error:
                 self._tested = error  # or every step would replay the probe again
                 raise
         if isinstance(self._tested, BaseException):
@@ -103,7 +107,7 @@ class StepItem(pytest.Function):
         tested = self.tested
         assert tested is not None
         if tested.outcome["status"] == "skipped":
-            pytest.skip(f"not compared: {tested.outcome['record']['reason']}")
+            pytest.skip(printable(f"not compared: {tested.outcome['record']['reason']}"))
         environment, application = Side("environment", tested), Side("application", tested)
         assert environment == application
         if environment != application:  # Python dropped the assert: it runs with -O, and pytest with --assert=plain

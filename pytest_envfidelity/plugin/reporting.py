@@ -63,7 +63,7 @@ class Reporting:
         self._config, self._run = config, run
         self._probe_ids = frozenset(run.probe_ids)
         self._outcomes: dict[str, Outcome] = {}
-        self._others_passed = self._others_failed = self._cut_short = False
+        self._others_passed = self._others_failed = self._cut_short = self._steps_skipped = False
         self._unusable: str | None = None
         self._concluded: Conclusion | None = None
         self._terminal_stats: dict[str, list[pytest.TestReport]] = {}
@@ -93,6 +93,8 @@ class Reporting:
             self._others_failed = True
             self._cut_short |= self._is_step(report)
             self._unusable = self._unusable or getattr(report, "envfidelity_unusable", None)
+        elif report.skipped and self._is_step(report):  # by a mark
+            self._steps_skipped = True
         elif report.when == "call":
             self._others_passed = True
         elif not report.sections and report.duration < _NOTABLE_SECONDS and self._is_step(report):
@@ -135,6 +137,12 @@ class Reporting:
             terminal.write_line(last_line, bold=True, green=not session.exitstatus, red=bool(session.exitstatus))
         return None
 
+    def _ran_only_other_tests(self) -> bool:
+        """A gate in the ini file is for runs that select a step. One on the command line is for this run."""
+        is_gated = self._steps_skipped or self._config.option.env_fail_under is not None
+        is_asked = self._run.settings.report or (is_gated and self._run.settings.fail_under is not None)
+        return self._others_passed and not (self._outcomes or self._cut_short or is_asked)
+
     def _conclude(self, session: pytest.Session) -> str | None:
         """Write the files, settle the exit status, and return the line that explains it."""
         if self._unusable and session.exitstatus != pytest.ExitCode.USAGE_ERROR:  # a worker cannot end the run
@@ -142,8 +150,8 @@ class Reporting:
             return f"ERROR: {self._unusable}"
         if session.exitstatus == pytest.ExitCode.USAGE_ERROR:
             return None
-        if not self._outcomes and self._others_passed and not self._cut_short and not self._run.settings.report:
-            return None  # only other tests were selected
+        if self._ran_only_other_tests():
+            return None
         conclusion = self._conclusion()
         try:
             conclusion.write()

@@ -25,7 +25,8 @@ def build_report(info: RunInfo, records: Iterable[Record]) -> Json:
     by_probe: list[dict[int | None, Record]] = [{} for _ in info.probes]
     for record in records:
         by_probe[record["probe"]][record.get("ordinal")] = record
-    probes = [_probe(probe, found.values()) for probe, found in zip(info.probes, by_probe, strict=True)]
+    is_named = info.settings.get("ids") == "named" and not info.settings.get("exact")
+    probes = [_probe(probe, found.values(), is_named) for probe, found in zip(info.probes, by_probe, strict=True)]
     results = [result for probe in probes for result in probe["results"]]
     databases = [probe["database"] for probe in probes if "database" in probe]
     with_databases = bool(databases or info.settings.get("db"))
@@ -42,14 +43,14 @@ def build_report(info: RunInfo, records: Iterable[Record]) -> Json:
         },
         "baseline": info.baseline or None,
         "settings": info.settings,
-        "summary": _summary(probes, results, databases, info.settings.get("fail_on") or "minor"),
+        "summary": _summary(probes, results, databases, info.settings.get("fail_on") or "minor", is_named),
         "causes": rank_causes(probes),
         "not_proven": not_proven(info.tools, results),
         "headers_not_compared": list(info.headers_not_compared),
         "rules": _uses(info.rules, "rules_used", [*results, *databases]),
         "accepted": _uses(info.accepted, "accepted_used", results),
         "stale_known": sorted(info.stale_known),
-        "tools": _tools(results),
+        "tools": _tools(results, is_named),
         "manifest_tools": [asdict(tool) for tool in sorted(info.tools, key=lambda tool: tool.name)],
         "probes": probes,
     }
@@ -72,7 +73,7 @@ def verdict(result: Json, fail_on: str) -> str:
     return "fails" if SEVERITIES.index(result["severity"]) >= SEVERITIES.index(fail_on) else "tolerated"
 
 
-def _probe(info: ProbeInfo, records: Iterable[Record]) -> Json:
+def _probe(info: ProbeInfo, records: Iterable[Record], is_named: bool) -> Json:
     kinds: dict[str, list[Json]] = {"step": [], "unobserved": [], "error": [], "database": []}
     for record in records:
         entry = record.copy()
@@ -87,7 +88,7 @@ def _probe(info: ProbeInfo, records: Iterable[Record]) -> Json:
         "origin": info.origin,
         "other_origins": list(info.other_origins),
         "records": info.records,
-        **_agreement(results),
+        **_agreement(results, is_named),
         "ids_mapped": results[-1]["ids_mapped"] if results else 0,
         "id_conflicts": results[-1]["id_conflicts"] if results else 0,
         "normalised": _normalised(results),
@@ -104,11 +105,18 @@ def _is_whole(probe: Json, with_database: bool) -> bool:
     return bool(probe["steps"] + len(probe["unobserved"]) >= probe["records"]) and not probe["errors"]
 
 
-def _agreement(results: Sequence[Json]) -> dict[str, Json]:
-    figures: dict[str, Json] = {"steps": len(results)}
+def agrees_by_status_alone(result: Json) -> bool:
+    """Whether a step is equal while its body was never looked at."""
+    return bool(result["equal"]) and any(map(result["normalised"].get, ("unobserved_bodies", "large_bodies")))
+
+
+def _agreement(results: Sequence[Json], is_named: bool) -> dict[str, Json]:
+    """An equal status proves little, so only the specification's reading lets it lift agreement."""
+    left_out = 0 if is_named else sum(map(agrees_by_status_alone, results))
+    figures: dict[str, Json] = {"steps": len(results), **({"status_only": left_out} if left_out else {})}
     for reading in ("", "_ignoring_order", "_with_rules"):
         equal = sum(map(itemgetter(f"equal{reading}"), results))
-        figures |= {f"equal{reading}": equal, f"agreement{reading}": ratio(equal, len(results))}
+        figures |= {f"equal{reading}": equal, f"agreement{reading}": ratio(equal - left_out, len(results) - left_out)}
     return figures
 
 
@@ -133,12 +141,14 @@ def _grouped(results: Iterable[Json], member: str) -> dict[str, list[Json]]:
     return groups
 
 
-def _summary(probes: Sequence[Json], results: Sequence[Json], databases: Sequence[Json], fail_on: str) -> Json:
+def _summary(
+    probes: Sequence[Json], results: Sequence[Json], databases: Sequence[Json], fail_on: str, is_named: bool
+) -> Json:
     by_source = _grouped(results, "source")
     gaps = (entry.get("clock_gap") for entry in (*results, *databases))
     return {
         "probes": len(probes),
-        **_agreement(results),
+        **_agreement(results, is_named),
         "unobserved": sum(len(probe["unobserved"]) for probe in probes),
         "errors": sum(len(probe["errors"]) for probe in probes),
         "categories": _counts(CATEGORIES, (name for result in results for name in result["categories"])),
@@ -148,7 +158,7 @@ def _summary(probes: Sequence[Json], results: Sequence[Json], databases: Sequenc
             KNOWN_STATES, (entry["known"]["state"] for entry in (*results, *databases) if "known" in entry)
         ),
         "follow_on": sum("follows" in result for result in results),
-        "sources": {name: _agreement(by_source[name]) for name in SOURCES if name in by_source},
+        "sources": {name: _agreement(by_source[name], is_named) for name in SOURCES if name in by_source},
         "normalised": _normalised(results),
         "ignored_query": sum(len(result["ignored_query"]) for result in results),
         "widest_clock_gap": max((gap for gap in gaps if gap is not None), default=None),
@@ -156,8 +166,8 @@ def _summary(probes: Sequence[Json], results: Sequence[Json], databases: Sequenc
     }
 
 
-def _tools(results: Iterable[Json]) -> list[Json]:
-    tools = [{"tool": name, **_agreement(steps)} for name, steps in _grouped(results, "tool").items()]
+def _tools(results: Iterable[Json], is_named: bool) -> list[Json]:
+    tools = [{"tool": name, **_agreement(steps, is_named)} for name, steps in _grouped(results, "tool").items()]
     return sorted(tools, key=lambda tool: (tool["equal"] / tool["steps"], tool["tool"]))
 
 

@@ -137,7 +137,7 @@ def _agreement(report: Json) -> Iterator[str]:
         rows = [
             (
                 _code(name),
-                f"{figures['equal']}/{figures['steps']}",
+                wording.fraction(figures),
                 wording.percent(figures["agreement"]),
                 wording.percent(figures["agreement_ignoring_order"]),
             )

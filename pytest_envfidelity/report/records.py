@@ -41,7 +41,10 @@ def step_record(
     call, live = step.exchange.call, step.exchange.answer
     record: Record = {"kind": "step", "probe": probe, "node_id": node_id, "ordinal": step.ordinal}
     if step.unobserved or not call:
-        return record | {"kind": "unobserved", "reason": step.unobserved or step.exchange.unusable}
+        return record | {
+            "kind": "unobserved",
+            "reason": _masked_reason(step.unobserved or step.exchange.unusable or ""),
+        }
     masker = masker or Masker(result)
     # Searching the bodies for credentials that the path might repeat is worth its time only if more will be shown.
     path = masker.text(call.path) if result.differences else mask_text(call.path)

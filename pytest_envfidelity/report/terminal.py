@@ -50,7 +50,7 @@ def _tables(report: Json) -> Iterator[str]:
 
 
 def _share(figures: Json) -> str:
-    return f"{figures['equal']}/{figures['steps']} ({wording.percent(figures['agreement'])})"
+    return f"{wording.fraction(figures)} ({wording.percent(figures['agreement'])})"
 
 
 def _table(noun: str, rows: list[tuple[str, Json]], most: int) -> Iterator[str]:
@@ -58,11 +58,11 @@ def _table(noun: str, rows: list[tuple[str, Json]], most: int) -> Iterator[str]:
         return
     yield f"by {noun}:"
     if len(rows) > most:
-        rows = sorted(rows, key=lambda row: (row[1]["equal"] - row[1]["steps"], row[1]["agreement"]))
+        rows = sorted(rows, key=lambda row: (row[1]["equal"] - row[1]["steps"], row[1]["agreement"] or 0))
     shown, rest = rows[:most], rows[most:]
     width = min(_WIDEST_NAME, max(len(name) for name, _ in shown))
     for name, figures in shown:
-        count = f"{figures['equal']}/{figures['steps']}"
+        count = wording.fraction(figures)
         yield f"  {name:{width}} {count:>9} {wording.percent(figures['agreement']):>7}"
     if rest:
         whole = sum(figures["equal"] == figures["steps"] for _, figures in rest)

@@ -92,11 +92,22 @@ def tools_by_loss(report: Json) -> list[Json]:
     return sorted(report["tools"], key=lambda tool: tool["equal"] - tool["steps"])
 
 
+def counts(figures: Json) -> tuple[int, int]:
+    """The equal steps and all steps that `agreement` is the share of."""
+    left_out = figures.get("status_only", 0)
+    return figures["equal"] - left_out, figures["steps"] - left_out
+
+
+def fraction(figures: Json) -> str:
+    return "{}/{}".format(*counts(figures))
+
+
 def headline(report: Json) -> str:
     summary = report["summary"]
-    if not summary["steps"]:
-        return "no step was compared"
-    text = f"{summary['equal']} of {counted(summary['steps'], 'step')} agree: {percent(summary['agreement'])}"
+    equal, steps = counts(summary)
+    if not steps:
+        return "no step was compared" + " beyond its status" * bool(summary["steps"])
+    text = f"{equal} of {counted(steps, 'step')} agree: {percent(summary['agreement'])}"
     text += f", ignoring order {percent(summary['agreement_ignoring_order'])}"
     return text + (f", with rules {percent(summary['agreement_with_rules'])}" if has_rules(report) else "")
 
@@ -111,6 +122,8 @@ def warnings(report: Json, most: int) -> Iterator[str]:
     if report["partial"]:
         done, planned = summary["steps"] + summary["unobserved"], sum(probe["records"] for probe in probes)
         yield f"Partial run: the figures cover {done} of {counted(planned, 'record')}."
+    if status_only := summary.get("status_only"):
+        yield f"Left out of agreement: {counted(status_only, 'step')} of which only the status could be compared."
     if summary["errors"]:
         first = next(error["error"] for probe in probes for error in probe["errors"])
         yield f"There is no verdict on {counted(summary['errors'], 'step')}: {first}"

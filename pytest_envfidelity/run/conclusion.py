@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pytest_envfidelity.core import files
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.report.assemble import build_report
+from pytest_envfidelity.report.gate import gate
 from pytest_envfidelity.report.known.file import write_known
 from pytest_envfidelity.report.markdown import markdown
 from pytest_envfidelity.run.description import describe_run
@@ -33,6 +34,8 @@ class Conclusion:
         self.records = [outcome["record"] for outcome in self.outcomes]
         self.report = build_report(info, self.records)
         self.closing_lines: list[str] = []
+        least = self._settings.fail_under
+        self._gate = None if least is None else gate(self.report, least)
 
     def write(self) -> None:
         """Write the files that the options ask for. Raises InputError if one cannot be written."""
@@ -54,9 +57,9 @@ class Conclusion:
     @property
     def passed(self) -> bool:
         failed = [outcome for outcome in self.outcomes if outcome["status"] == "failed"]
-        if self._settings.fail_under is None:
-            return self._sound and not failed
-        return self._sound and self.gate_met and all(outcome["record"]["kind"] != "database" for outcome in failed)
+        if self._gate is None:
+            return self._sound and self.compared_anything and not failed
+        return self._sound and self._gate.is_met and all(outcome["record"]["kind"] != "database" for outcome in failed)
 
     @property
     def has_errors(self) -> bool:
@@ -66,19 +69,9 @@ class Conclusion:
     def compared_anything(self) -> bool:
         return any(outcome["status"] not in ("skipped", "error") for outcome in self.outcomes)
 
-    @property
-    def gate_met(self) -> bool:
-        agreement: float | None = self.report["summary"]["agreement"]
-        return agreement is not None and agreement >= (self._settings.fail_under or 0)
-
     def gate_line(self, exit_status: int) -> str | None:
         """The last line of a run under --env-fail-under."""
-        if self._settings.fail_under is None:
+        if self._gate is None:
             return None
-        gate, agreement = f"--env-fail-under={self._settings.fail_under:g}", self.report["summary"]["agreement"]
-        if agreement is None:
-            return f"no step was compared, so {gate} is not met: exit status {exit_status}"
-        if not self.gate_met:
-            return f"agreement {agreement:g} is below {gate}: exit status {exit_status}"
-        but = ", but there were errors or other failures" if exit_status else ""
-        return f"agreement {agreement:g} meets {gate}{but}: exit status {exit_status}"
+        but = ", but there were errors or other failures" if exit_status and self._gate.is_met else ""
+        return f"{self._gate.words}{but}: exit status {exit_status}"

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_envfidelity.compare.options import CompareOptions
-from pytest_envfidelity.compare.results import StepResult
+from pytest_envfidelity.compare.results import DatabaseResult, StepResult
 from pytest_envfidelity.compare.runner import run_probe
 from pytest_envfidelity.core.environment import Environment
-from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.errors import InputError, skip_reason
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.report.history import NO_HISTORY, History, histories
@@ -116,11 +116,7 @@ class Run:
 
     def replay(self, probe: Probe, environment: Environment, *, detail: bool = False) -> list[Tested]:
         """One for each of the probe's `test_names`. `detail` keeps what the HTML report shows of a failure."""
-        results: list[Result]
-        if self.baseline:
-            results = self.baseline.compare(probe, environment, self.inputs.manifest, self.options)
-        else:
-            results = [*run_probe(probe.recording, environment, self.inputs.manifest, self.options, probe.steps)]
+        results = self._results(probe, environment)
         steps = [result for result in results if isinstance(result, StepResult)]
         if self._transcripts:
             asked = origin_of(self.baseline.settings.baseline or "") if self.baseline else None
@@ -133,6 +129,28 @@ class Run:
             for position, result in enumerate(results)
         ]
 
+    def _results(self, probe: Probe, environment: Environment) -> list[Result]:
+        try:
+            if self.baseline:
+                return self.baseline.compare(probe, environment, self.inputs.manifest, self.options)
+            return [*run_probe(probe.recording, environment, self.inputs.manifest, self.options, probe.steps)]
+        except BaseException as error:  # a skip in `reset` concerns this probe alone
+            if (why := skip_reason(error)) is None:
+                raise
+            return self._skipped(probe, why)
+
+    def _skipped(self, probe: Probe, why: str) -> list[Result]:
+        steps = (StepResult(step.skipped(why), position) for position, step in enumerate(probe.steps))
+        return [*steps, *[DatabaseResult(error="the environment skipped the probe")] * bool(self.settings.db)]
+
+    def skipping(self, probe: Probe, why: str) -> list[Ruling]:
+        """The rulings on a probe for which the user's fixture gave no environment."""
+        answered_by = "an `environment` fixture that skipped"
+        return [
+            self._judge((probe.index, position), result, NO_HISTORY, answered_by, detail=False).ruling()
+            for position, result in enumerate(self._skipped(probe, why))
+        ]
+
     def rulings(self, probe: Probe, environment: Environment, *, detail: bool = False) -> list[Ruling]:
         """A replay that keeps no answers, so that a long run stays small."""
         rulings = [tested.ruling() for tested in self.replay(probe, environment, detail=detail)]
@@ -143,7 +161,8 @@ class Run:
     def _judge(self, slot: Slot, result: Result, history: History, answered_by: str, detail: bool) -> Tested:
         probe, position = slot
         observed = verdict = masker = None
-        if self.ledger and result.error is None:
+        was_skipped = isinstance(result, StepResult) and result.step.was_skipped  # its known entry stays as it is
+        if self.ledger and result.error is None and not was_skipped:
             observed = observe(result, self.settings.fail_on)
             ask = self.ledger.verdict_once_updated if self.settings.update_known else self.ledger.verdict
             verdict = ask(slot, observed)

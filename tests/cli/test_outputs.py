@@ -108,7 +108,7 @@ def record(line, me=200, note=404):
 def test_a_refresh_with_a_worse_status_keeps_the_probe(capsys, me, note):
     before = Path("probes/a.har").read_bytes()
     assert (record("probes -o probes", me, note), Path("probes/a.har").read_bytes()) == (1, before)
-    change = f"000 GET /api/me: 200 -> {me}" if me != 200 else f"001 GET /api/notes/9: 404 -> {note}"
+    change = f"000-get_me: 200 -> {me}" if me != 200 else f"001-get_notes_by_id: 404 -> {note}"
     assert f"{change} (worse)" in capsys.readouterr().err
     assert record("probes -o probes --force", me, note) == 0
     assert [each.answer.status for each in read_recording(Path("probes/a.har")).exchanges] == [me, note]

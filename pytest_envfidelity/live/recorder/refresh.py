@@ -13,11 +13,11 @@ from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.names import portable
 from pytest_envfidelity.core.outputs import UPDATED, Kind, identity
 from pytest_envfidelity.live.plan import Plan
+from pytest_envfidelity.manifest.names import fallback_name
 from pytest_envfidelity.recording.model import Exchange, Recording
 from pytest_envfidelity.recording.provenance import source_of
 from pytest_envfidelity.recording.read import read_recording
 from pytest_envfidelity.recording.source import open_source
-from pytest_envfidelity.report.masking import mask_text
 
 _WORD = re.compile(r"[A-Za-z_.-]*")
 _SHUT_OUT = {403: 1, 401: 2, 407: 2, 429: 2}
@@ -46,7 +46,7 @@ class Refresh:
             if old.call and old.answer and fresh.answer and old.answer.status != fresh.answer.status:
                 before, after = old.answer.status, fresh.answer.status
                 worse = _badness(after) > _badness(before)
-                call = f"{old.ordinal:03} {old.call.method} {mask_text(old.call.path)}"
+                call = f"{old.ordinal:03}-{fallback_name(old.call)}"
                 lines.append(f"  {call}: {before} -> {after}{' (worse)' * worse}")
                 is_worse |= worse
         return lines, is_worse
