@@ -132,7 +132,7 @@ def _shown(value: Json) -> Json:
         return {key: _shown(value[key]) for key in islice(member_order(value), SHORT_UNITS // 4)}
     if isinstance(value, list):
         return [_shown(item) for item in value[: SHORT_UNITS // 2 + 1]]
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+    if type(value) is float and value.is_integer() and abs(value) < 2**53:
         return int(value)
     return value
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from pytest_envfidelity.compare.differences import short
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
@@ -49,12 +49,17 @@ _SETS = (
 )
 
 
-def header_differences(reading: Reading, scene: Scene, tally: Tally) -> Iterator[Difference]:
+def header_differences(
+    reading: Reading, scene: Scene, tally: Tally, settled: Container[object]
+) -> Iterator[Difference]:
+    """`settled` names the headers that have their verdict already."""
     live, env = _by_name(scene.live.headers), _by_name(scene.env.headers)
     for side, answer in ((live, scene.live), (env, scene.env)):
         if answer.body.content_type and answer.body.kind != "none":
             side.setdefault("content-type", answer.body.content_type)
     for name in live | env:
+        if name in settled:
+            continue
         ours, theirs, secret = live.get(name), env.get(name), is_credential_header(name)
         if ours is None:
             yield Difference("extra-field", env=short(theirs, secret), header=name, values=(None, theirs))

@@ -23,7 +23,7 @@ def media_type_of(content_type: str | None) -> str | None:
 
 
 class Body:
-    """Bytes and what they mean. Whatever parses as JSON is JSON, whatever its label.
+    """Bytes and what they mean. Whatever parses as JSON is JSON, but for plain text such as the version `1.10`.
 
     A body is parsed or serialised on first use. Treat it and its `value` as immutable.
     """
@@ -57,14 +57,14 @@ class Body:
     @property
     def kind(self) -> BodyKind:
         if self._kind is None:
-            self._kind, self._value = _classify(self.data)
+            self._kind, self._value = _classify(self.data, self.is_labelled_text)
         return self._kind
 
     @property
     def value(self) -> Json:
         """The parsed value of a `json` body, the text of a `text` body, and otherwise None."""
         if self._kind is None:
-            self._kind, self._value = _classify(self.data)
+            self._kind, self._value = _classify(self.data, self.is_labelled_text)
         return self._value
 
     @property
@@ -81,6 +81,11 @@ class Body:
     @property
     def media_type(self) -> str | None:
         return media_type_of(self.content_type)
+
+    @property
+    def is_labelled_text(self) -> bool:
+        media_type = self.media_type or ""
+        return media_type.startswith("text/") and not media_type.endswith("json")
 
     def release(self) -> None:
         """Let go of the parsed value, which is many times the size of the bytes. It is parsed again if need be."""
@@ -112,11 +117,12 @@ class Body:
 NO_BODY = Body()
 
 
-def _classify(data: bytes) -> tuple[BodyKind, Json]:
+def _classify(data: bytes, is_labelled_text: bool) -> tuple[BodyKind, Json]:
     if not data:
         return "none", None
     try:
-        return "json", jsonvalue.loads(data, jsonvalue.MAX_DEPTH)
+        value = jsonvalue.loads(data, jsonvalue.MAX_DEPTH)
+        return ("text", data.decode()) if is_labelled_text and _loses_its_spelling(value, data) else ("json", value)
     except RecursionError:
         return "deep", None
     except ValueError:
@@ -124,3 +130,10 @@ def _classify(data: bytes) -> tuple[BodyKind, Json]:
             return "text", data.decode()
         except UnicodeDecodeError:
             return "bytes", None
+
+
+def _loses_its_spelling(value: Json, data: bytes) -> bool:
+    """Many servers send JSON as text, so an object, an array or a bare id stays JSON."""
+    if isinstance(value, jsonvalue.CONTAINERS):
+        return False
+    return isinstance(value, float) or jsonvalue.dumps(value) != data.strip()

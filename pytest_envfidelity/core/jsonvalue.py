@@ -5,15 +5,19 @@ from __future__ import annotations
 import json
 import math
 import re
+from contextlib import suppress
+from decimal import Decimal
 from itertools import accumulate
 from typing import Any, TypeAlias
+from uuid import uuid4
 
 import orjson
 
+from pytest_envfidelity.core.decimals import INFINITY, LongDecimal, read_decimal
 from pytest_envfidelity.core.patterns import JSON_STRING
 
 Json: TypeAlias = Any
-"""None, bool, int, float, str, or a list or str-keyed dict of these."""
+"""None, bool, int, float (which may be a LongDecimal), str, or a list or str-keyed dict of these."""
 
 MAX_DEPTH = 100
 """The deepest body that we look into, so that code may recurse over bodies freely."""
@@ -24,20 +28,22 @@ MAX_DOCUMENT_DEPTH = 200
 CONTAINERS = (dict, list)
 
 _ORJSON_DEPTH = 254
-_SHAPES = bytes.maketrans(b"123456789{", b"000000000[")
+_SHAPES = bytes.maketrans(b"123456789.E{", b"0000000000e[")
 _WORTH_COUNTING = 1 << 14  # for more bytes, looking at the parsed value is quicker
-_LONG_NUMBER = b"0" * 19
+_LONG_NUMBER = re.compile(b"0" * 17 + rb"0*(?:e[-+]?0+)?")  # a double holds any 15 digits
+_TINY_NUMBER = re.compile(rb"0e-000(?![^],}\s])")
+_DIGITS_IN_64_BITS = 18
 _STRING_OR_INFINITY = re.compile(rf"({JSON_STRING.pattern})|Infinity")
 
 
 def loads(data: bytes | str, max_depth: int = MAX_DOCUMENT_DEPTH) -> Json:
-    """Parse JSON, keeping integers of any size, lone surrogates and NaN.
+    """Parse JSON, keeping every digit of a number, lone surrogates and NaN.
 
     Raises ValueError for what is not JSON, and RecursionError for nesting past `max_depth`.
     """
     raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
     shapes = raw.translate(_SHAPES)
-    has_long_number = _LONG_NUMBER in shapes  # orjson silently rounds integers beyond 64 bits
+    has_long_number = _would_be_rounded(raw, shapes)
     may_be_deep = len(raw) > _WORTH_COUNTING or shapes.count(b"[") > max_depth
     del shapes
     try:
@@ -49,9 +55,23 @@ def loads(data: bytes | str, max_depth: int = MAX_DOCUMENT_DEPTH) -> Json:
     return value
 
 
+def _would_be_rounded(raw: bytes, shapes: bytes) -> bool:
+    """Whether orjson may change a number, which it does silently. Digits inside a string can say yes too."""
+    for found in _LONG_NUMBER.finditer(shapes):
+        number = raw[found.start() : found.end()]
+        if number.isdigit():
+            if len(number) > _DIGITS_IN_64_BITS:
+                return True
+        else:
+            with suppress(ValueError):  # such as a version with several points
+                if type(read_decimal(number.decode())) is LongDecimal:
+                    return True
+    return _TINY_NUMBER.search(shapes) is not None
+
+
 def _exactly(raw: bytes, max_depth: int) -> Json:
     try:
-        return json.loads(raw.decode("utf-8-sig", "surrogatepass"))
+        return json.loads(raw.decode("utf-8-sig", "surrogatepass"), parse_float=read_decimal)
     except json.JSONDecodeError as error:
         check_depth_before(error, max_depth)
         raise
@@ -79,17 +99,27 @@ def dumps(value: Json, *, indent: bool = False, sort_keys: bool = False, finite:
         if finite or b"null" not in data or orjson.loads(data) == value:
             return data
     separators = (",", ": ") if indent else (",", ":")
+    mark = uuid4().hex  # json writes no number as we spell it, so one goes through as a string that no data holds
     text = json.dumps(
-        value,
+        _with_marked_decimals(value, mark),
         ensure_ascii=False,
         indent=2 if indent else None,
         separators=separators,
         sort_keys=sort_keys,
         default=lambda other: orjson.loads(orjson.dumps(other)),  # a date or UUID, as on the quick way
     )
-    if "Infinity" in text:  # JSON has no such word, but this number reads back the same
-        text = _STRING_OR_INFINITY.sub(lambda found: found[1] or "1e999", text)
+    text = text.replace(f'"{mark}<', "").replace(f'>{mark}"', "")
+    if "Infinity" in text:
+        text = _STRING_OR_INFINITY.sub(lambda found: found[1] or INFINITY, text)
     return text.encode("utf-8", "backslashreplace")  # a lone surrogate becomes its JSON escape
+
+
+def _with_marked_decimals(value: Json, mark: str) -> Json:
+    if isinstance(value, dict):
+        return {key: _with_marked_decimals(member, mark) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_marked_decimals(item, mark) for item in value]
+    return f"{mark}<{value}>{mark}" if isinstance(value, LongDecimal | Decimal) else value
 
 
 def dumps_text(value: Json, *, indent: bool = False, sort_keys: bool = False) -> str:
@@ -127,6 +157,7 @@ _TYPE_NAMES: dict[type, str] = {
     bool: "boolean",
     int: "number",
     float: "number",
+    LongDecimal: "number",
     str: "string",
     list: "array",
     dict: "object",
@@ -146,6 +177,8 @@ def same(left: Json, right: Json) -> bool:
         return left.keys() == right.keys() and all(map(same, left.values(), map(right.get, left)))
     if isinstance(left, list):
         return len(left) == len(right) and all(map(same, left, right))
+    if type(left) is not type(right) and left != right:
+        return Decimal(repr(left)) == Decimal(repr(right))  # no double is 10**23, but the one written 1e23 means it
     return bool(left == right) or (type(left) is type(right) is float and math.isnan(left) and math.isnan(right))
 
 

@@ -107,6 +107,8 @@ class Facts:
     source: Source | None = None
     reason: str = ""
     """Why the answer has that source, for people."""
+    prefix: str = ""
+    """The path, such as `/staging`, that the environment puts before the application's paths."""
 
 
 @dataclass(frozen=True, slots=True)

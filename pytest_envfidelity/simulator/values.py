@@ -10,6 +10,7 @@ from operator import ne
 from types import MappingProxyType
 from typing import Any, TypeAlias, TypeVar
 
+from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
 from pytest_envfidelity.core.patterns import UUID
 
@@ -35,7 +36,6 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:$|[T .]\d\d:)")
 _ALPHANUMERIC = frozenset(string.ascii_letters + string.digits)
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
 _SIZED = (str, dict, list)
-_NUMBERS = (int, float)
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d+)?", re.ASCII)
 
 
@@ -61,7 +61,7 @@ def number(value: Json) -> int | float | None:
     if isinstance(value, str):
         found = _NUMBER.fullmatch(value)
         return None if not found else float(value) if found[1] else int(value)
-    return value if type(value) in _NUMBERS and -1e300 < value < 1e300 else None
+    return value if type(value) in NUMBERS and -1e300 < value < 1e300 else None
 
 
 def whole(value: Json) -> int | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.patterns import DIGITS_AS_ZEROS
 
@@ -74,7 +75,7 @@ class Clock:
 def read_clock(value: Json) -> Clock | None:
     """The clock that the whole value spells."""
     if type(value) is not str:
-        return _epoch(value, "") if type(value) in (int, float) else None
+        return _epoch(value, "") if type(value) in NUMBERS else None
     if not 7 <= len(value) <= _LONGEST or not value.isascii() or "://" in value:
         return None
     layout = _iso_layout(value.encode().translate(DIGITS_AS_ZEROS))

@@ -20,6 +20,7 @@ from pytest_envfidelity.compare.requests import PAGING_NAMES
 from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.compare.walk import Either, Fields, Walk
 from pytest_envfidelity.core import jsonvalue, pointer
+from pytest_envfidelity.core.decimals import as_double
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import decode_segment
@@ -141,6 +142,7 @@ class _Judge:
                 return changed(place, note="it is not spelled from the answer's own fields")
             self._tally.normalised["generated"] += live != env
             return None
+        live, env = as_double(live), as_double(env)  # as REA reads them
         kind, env_kind = type(live), type(env)
         if jsonvalue.same(live, env) if kind is float or env_kind is float else kind is env_kind and live == env:
             if rule and self._generated:

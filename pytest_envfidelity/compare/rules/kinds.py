@@ -16,6 +16,7 @@ from pytest_envfidelity.compare.rules.index import Place
 from pytest_envfidelity.compare.rules.paths import RulePath
 from pytest_envfidelity.compare.rules.patterns import Substitution
 from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.jsonvalue import Json
 
 SameId: TypeAlias = Callable[[str, str], bool]
@@ -160,7 +161,7 @@ def as_text(value: Json) -> str | None:
     """What a pattern is tried on: text, or a number as JSON writes it."""
     if isinstance(value, str):
         return value
-    return jsonvalue.dumps_text(value) if type(value) in (int, float) else None
+    return jsonvalue.dumps_text(value) if type(value) in NUMBERS else None
 
 
 def rewritten(value: Json, rules: Sequence[Rule]) -> Json:

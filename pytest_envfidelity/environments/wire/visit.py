@@ -36,6 +36,7 @@ class Visit:
     def __init__(self, base: httpx.URL, headers: Pairs) -> None:
         self._base, self._headers = base, headers
         self._origin = origin_of(str(base))
+        self._prefix = base.raw_path.partition(b"?")[0].decode().rstrip("/")
         # Like a browser, count loopback as secure.
         secure = ("https", "http") if is_loopback(base.host) else ("https",)
         self._cookies = httpx.Cookies(CookieJar(DefaultCookiePolicy(secure_protocols=secure)))
@@ -70,7 +71,7 @@ class Visit:
         self.notice(response)
         body = received_body(content, response.headers.get("content-type"))
         headers = tuple((name.decode("latin-1"), _header_text(value)) for name, value in response.headers.raw)
-        answer = Answer(response.status_code, body, headers, Facts(origin=self._origin))
+        answer = Answer(response.status_code, body, headers, Facts(origin=self._origin, prefix=self._prefix))
         if self._server is None or notes.ANSWER_HEADER not in response.headers:
             return answer
         try:
@@ -81,7 +82,7 @@ class Visit:
             raise EnvironmentFailure(f"the {notes.ANSWER_HEADER} header cannot be read ({error})") from None
 
     def _target(self, call: Call) -> bytes:
-        prefix = self._base.raw_path.partition(b"?")[0].decode().rstrip("/")
+        prefix = self._prefix
         path = call.path if f"{call.path}/".startswith(f"{prefix}/") else prefix + call.path
         query = call.query_string if isinstance(call, AuthoredCall) else _without_credentials(call.query_string)
         query = "&".join(filter(None, (query, self._base.query.decode())))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.messages import Answer, Call, find_header
 from pytest_envfidelity.core.text import shared
 from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.recording.har.bodies import BodyReader
@@ -76,6 +76,8 @@ class _EntryReader:
             if response.get(marker) or entry.get(marker):
                 return None
         headers = self._received.read(response.get("headers"))
+        if 300 <= status < 400 and find_header(headers, "location") is None:
+            headers += (("Location", target),) if (target := text_at(response, "redirectURL")) else ()
         bodiless = status in _BODILESS_STATUSES or method == "HEAD"
         return Answer(status, self._bodies.received(response.get("content"), headers, bodiless=bodiless), headers)
 

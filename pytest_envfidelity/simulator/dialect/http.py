@@ -122,7 +122,11 @@ def whole_answer(reply: Reply, facts: Facts) -> Answer:
     if reply.recorded and reply.recorded.value is reply.body:
         return Answer(reply.status, reply.recorded, reply.headers, facts)
     content_type = find_header(reply.headers, "content-type") or "application/json"
-    return Answer(reply.status, Body.of_json(reply.body, content_type), reply.headers, facts)
+    body = Body.of_json(reply.body, content_type)
+    if reply.recorded and body.is_labelled_text and not isinstance(reply.body, dict | list):
+        recorded = reply.recorded.data  # as text, its closing line break counts
+        body = Body(body.data + recorded[len(recorded.rstrip()) :], content_type)
+    return Answer(reply.status, body, reply.headers, facts)
 
 
 def _admits_failure(body: Json) -> bool:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.jsonvalue import Json, texts_in
 from pytest_envfidelity.core.messages import find_header
 from pytest_envfidelity.simulator.dialect.messages import Event
@@ -69,7 +70,7 @@ class Births:
         """The arrival that best shows what the call sent and was told; for a batch, one for each of its items."""
         sent = list(leaves(event.request.body or event.request.options))
         texts = {value for _, value in sent if isinstance(value, str) and len(value) > 1}
-        numbers = [(stem(name_at(place)), value) for place, value in sent[:40] if type(value) in (int, float)]
+        numbers = [(stem(name_at(place)), value) for place, value in sent[:40] if type(value) in NUMBERS]
         location = (find_header(event.reply.headers, "location") or "").rstrip("/").rpartition("/")[2]
         told = {location} | {text(value) for _, value in leaves(event.reply.body) if is_key(value)}
         listed, about = self._catalog.read_at.get(event.route.template), route_noun(event.route)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import lru_cache
 
+from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.simulator.conventions import FILTER_NOISE, USUALLY_UNIQUE
 from pytest_envfidelity.simulator.dialect.messages import Request
 from pytest_envfidelity.simulator.errors import parameters
@@ -134,7 +135,7 @@ class RuleBook:
                 return recorded is not None or self._seems_required(kind, name)
             case "blank":
                 return recorded is not None or self._enforces(Fault("required", kind, name), request)
-            case "type" if type(fault.value) in (int, float) and isinstance(kind.example(name), str):
+            case "type" if type(fault.value) in NUMBERS and isinstance(kind.example(name), str):
                 return self._validates and (recorded is not None or not self.voice.stock.coerces)
             case "type" | "format" | "pattern":
                 return self._validates

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import partial
 from typing import TypeAlias
 
+from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.clocks import instant, respell, spell
 from pytest_envfidelity.simulator.state.schema import EntityType
@@ -67,7 +68,7 @@ def conformed(sent: Sent) -> Json:
         return respell(value, example)
     if sent.kind.profile(sent.name).is_mixed:
         return value
-    if isinstance(value, str) and type(example) in (int, float) and number(value) is not None:
+    if isinstance(value, str) and type(example) in NUMBERS and number(value) is not None:
         return number(value)
     if isinstance(example, str) and number(example) is not None and number(value) is not None:
         decimals = len(example.partition(".")[2])
@@ -109,14 +110,14 @@ def _in_text(change: Callable[[str], str], sent: Sent) -> Json:
 
 
 def added(sent: Sent) -> Json:
-    if type(sent.held) in (int, float):
+    if type(sent.held) in NUMBERS:
         return sent.held + (number(sent.value) or 0)
     held = as_list(sent.held)
     return [*held, *(item for item in as_list(conformed(sent)) if item not in held)]
 
 
 def removed(sent: Sent) -> Json:
-    if type(sent.held) in (int, float):
+    if type(sent.held) in NUMBERS:
         return sent.held - (number(sent.value) or 0)
     gone = as_list(conformed(sent))
     return [item for item in as_list(sent.held) if item not in gone]

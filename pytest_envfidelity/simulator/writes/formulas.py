@@ -7,6 +7,7 @@ from functools import partial
 from itertools import pairwise, permutations, product
 from operator import add, mul, sub
 
+from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.simulator.clocks import instant, respell
@@ -207,9 +208,7 @@ def _mappings(kind: EntityType, name: str, cases: Sequence[Sample], sent: set[st
             if value == len(held):
                 yield Mapped(kind, Source((other,), "count"))
             yield Mapped(kind, source, lambda items: items[0] if items and isinstance(items, list) else None)
-        elif (
-            type(value) in (int, float) and type(held) in (int, float) and held and other in sent and not instant(value)
-        ):
+        elif type(value) in NUMBERS and type(held) in NUMBERS and held and other in sent and not instant(value):
             yield Mapped(kind, source, _scaled(round(value / held, 3), isinstance(value, int)))
         if other in sent and held != value and instant(value) and respell(held, value) == value:
             yield Mapped(kind, source, partial(respell, like=value))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 
+from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.words import singular
 from pytest_envfidelity.simulator.clocks import instant
 from pytest_envfidelity.simulator.discovery.history import History
@@ -60,7 +61,7 @@ def _numbers(kind: EntityType) -> Iterator[Place]:
     for name, examples in kind.examples.items():
         if name in kind.key or name in kind.links or name in kind.formulas or instant(kind.example(name)):
             continue
-        if all(type(each) in (int, float) for each in examples):
+        if all(type(each) in NUMBERS for each in examples):
             yield (name,)
         elif isinstance(inner := kind.example(name), dict):
             yield from ((name, member) for member, value in islice(inner.items(), 12) if type(value) is int)
@@ -76,9 +77,9 @@ def _options(kind: EntityType, name: str, total: Place, spoken: set[str]) -> lis
     amounts = [
         field
         for field in kind.examples
-        if type(kind.example(field)) in (int, float)
+        if type(kind.example(field)) in NUMBERS
         and field not in (*kind.links, *kind.key)
-        and (type(kind.example(field)) is float or {"total", "sum", *words(field)} & spoken)
+        and (isinstance(kind.example(field), float) or {"total", "sum", *words(field)} & spoken)
     ]
     ordered = sorted(
         [None, *states[:20]], key=lambda only: not (only and spoken & {text(only[1]), only[1] is True and only[0]})
