@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 
 from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.core.body import Body
-from pytest_envfidelity.core.messages import Answer
+from pytest_envfidelity.core.messages import Answer, Call
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +26,8 @@ class Judged:
     """Compares two rewritten bodies with the ids known now. It learns and counts nothing."""
     ids: str = "named"
     """The reading in force."""
+    call: Call | None = None
+    """As the application got it."""
 
 
 @dataclass(frozen=True, slots=True)

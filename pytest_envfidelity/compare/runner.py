@@ -217,7 +217,15 @@ class ProbeRun:
         tool, ordinal = attempt.tool.name if attempt.tool else None, attempt.step.ordinal
         return leniency.excuse(
             Judged(
-                self._probe, ordinal, tool, live, attempt.answer, attempt.differences, compare_bodies, self._options.ids
+                self._probe,
+                ordinal,
+                tool,
+                live,
+                attempt.answer,
+                attempt.differences,
+                compare_bodies,
+                self._options.ids,
+                attempt.step.exchange.call,
             )
         )
 
