@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -23,6 +24,7 @@ from pytest_envfidelity.recording.model import Recording
 
 if TYPE_CHECKING:
     from pytest_envfidelity.live.database.check import DatabaseCheck
+    from pytest_envfidelity.live.database.origins import History
 
 
 def outline_live(probe: Recording | Plan, manifest: Manifest | None) -> list[Step]:
@@ -57,13 +59,19 @@ def run_live(
         return [StepResult(step, position, step.tool, error=error) for position, step in enumerate(steps)]
     if database:
         database.before_requests()
+    histories = database.histories if database else None
+    if histories:
+        answers = _noted(answers, histories[0])
 
     results: list[StepResult] = []
     try:
         origin, answers = _with_origin(answers)
         run = ProbeRun(follower.environment, manifest, options, origin=origin, probe=probe.path.name)
         for asked in answers:
-            results.append(follower.follow(run, asked))
+            since = time.time()
+            results.append(result := follower.follow(run, asked))
+            if histories:
+                histories[1].note(result.call, result.answer, since)
             if error := run.error:
                 break
     except EnvironmentFailure as failure:
@@ -87,6 +95,15 @@ def _reset(side: Environment, probe: str, whose: str) -> str | None:
             f"{whose} reset failed: {'' if isinstance(error, EnvFidelityError) else f'{type(error).__name__}: '}{error}"
         )
     return None
+
+
+def _noted(answers: Iterator[Asked], history: History) -> Iterator[Asked]:
+    since = time.time()
+    for asked in answers:
+        exchange, was_asked = asked.step.exchange, not (asked.problem or asked.step.unobserved)
+        history.note(exchange.call if was_asked else None, exchange.answer if was_asked else None, since)
+        yield asked
+        since = time.time()
 
 
 def _with_origin(answers: Iterator[Asked]) -> tuple[str, Iterator[Asked]]:

@@ -24,6 +24,11 @@ steps:
 """
 
 
+@pytest.fixture(autouse=True)
+def no_wait_for_late_writes(monkeypatch):
+    monkeypatch.setattr("pytest_envfidelity.live.database.check._QUIET_SECONDS", 0)
+
+
 @pytest.fixture
 def sqlite(tmp_path):
     """Gives the URL of a new, empty database each time that it is called."""

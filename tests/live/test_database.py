@@ -1,46 +1,17 @@
 import socket
 import time
 import uuid
-from datetime import UTC, datetime, timedelta
 
 import pytest
-import sqlalchemy as sql
 
-from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.compare.rules.load import load_leniency
 from pytest_envfidelity.core import files
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
 from pytest_envfidelity.live.database.address import Address
 from pytest_envfidelity.live.database.check import DatabaseCheck
+from tests.live.databases import EXACT, compared, execute, told
 
 ITEMS = "CREATE TABLE items (id SERIAL PRIMARY KEY, name TEXT)"
-EXACT = CompareOptions(exact=True)
-
-
-def execute(url, script):
-    engine = sql.create_engine(url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sql.NullPool)
-    with engine.begin() as connection:
-        for statement in filter(str.strip, script.split(";")):
-            statement = statement.replace("SERIAL", "INTEGER") if url.startswith("sqlite") else statement
-            connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
-
-
-def compared(new_database, setup, live="", env="", *, env_setup=None, id_pairs=(), **options):
-    """`live` and `env` are what each side does during the probe."""
-    urls = new_database(), new_database()
-    execute(urls[0], setup)
-    execute(urls[1], setup if env_setup is None else env_setup)
-    check = DatabaseCheck(*urls, **options)
-    check.before_requests()
-    execute(urls[0], live)
-    execute(urls[1], env)
-    check.after_requests(id_pairs)
-    return check.result()
-
-
-def told(result):
-    assert result.error is None
-    return [(each.kind, each.table, each.key, each.column, each.severity, each.preexisting) for each in result.findings]
 
 
 def test_rows_match_by_key_and_each_finding_says_when_it_arose(new_database):
@@ -165,20 +136,6 @@ def test_an_opaque_key_matches_only_if_the_answers_paired_it(sqlite):
     assert [each.kind for each in compared(sqlite, NOTES, *rows).findings] == ["row-lost", "row-added"]
 
 
-def test_clocks_agree_within_the_window_and_the_widest_gap_is_told(new_database):
-    def written(seconds):
-        when = datetime(2026, 3, 2, tzinfo=UTC) + timedelta(seconds=seconds)
-        return f"INSERT INTO t VALUES (1, '{when.isoformat()}', {when.timestamp() * 1000:.0f})"
-
-    table = "CREATE TABLE t (id INTEGER PRIMARY KEY, seen TIMESTAMP, expires_at BIGINT)"
-    near = compared(new_database, table, written(0), written(90))
-    assert (told(near), near.clock_gap) == ([], 90)
-    far = compared(new_database, table, written(0), written(90), options=CompareOptions(clock_window=60))
-    assert [each.column for each in far.findings] == ["seen", "expires_at"]
-    exact = compared(new_database, table, written(0), written(90), options=EXACT)
-    assert [each.column for each in exact.findings] == ["expires_at"]
-
-
 @pytest.mark.parametrize(
     ("live", "env", "same"),
     [
@@ -211,7 +168,7 @@ def test_postgresql_types_schemas_and_partitions(postgresql):
         "(gen_random_uuid(), 1.0000000000000000000{}, 'infinity', '[1]', '{{1}}', 'x', '(1,2)', 'ok')"
     )
     result = compared(postgresql, setup, row.format(1) + "; INSERT INTO parts VALUES (1)", row.format(2))
-    assert [(each.table, each.column) for each in result.findings] == [("part", None), ("other.t", "n")]
+    assert [(each.table, each.column) for each in result.findings] == [("parts", None), ("other.t", "n")]
 
 
 def test_two_schemas_of_one_database(postgresql):

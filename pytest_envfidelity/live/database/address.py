@@ -17,6 +17,11 @@ from pytest_envfidelity.core.text import cut
 
 _EXAMPLES = "Give one such as sqlite:///app.db or postgresql://user:password@127.0.0.1/app."
 _LOOPBACK = ("localhost", "::1")
+_CLIENT_SETTINGS = (
+    *("schema", "connection_limit", "pool_timeout", "socket_timeout", "pgbouncer", "statement_cache_size"),
+    *("sslaccept", "max_connection_lifetime", "max_idle_connection_lifetime", "prepared_statement_cache_size"),
+)
+"""What Prisma and asyncpg take in a URL, and PostgreSQL's own client refuses."""
 
 
 class Address:
@@ -38,9 +43,9 @@ class Address:
         self._file = self._sqlite_file() if self.dialect == "sqlite" else None
 
     @property
-    def has_own_schema(self) -> bool:
-        """Whether the URL singles out one schema of a PostgreSQL database."""
-        return "search_path" in str(self._url.query.get("options", ""))
+    def has_own_path(self) -> bool:
+        """Whether the URL singles out some schemas of a PostgreSQL database."""
+        return "schema" in self._url.query or "search_path" in str(self._url.query.get("options", ""))
 
     def is_same(self, other: Address) -> bool:
         return self._place() == other._place()
@@ -76,12 +81,13 @@ class Address:
     def _place(self) -> object:
         url = self._url
         host = "127.0.0.1" if url.host in _LOOPBACK else url.host
-        where = (url.query.get(name) for name in ("host", "port", "dbname", "options"))
+        where = (url.query.get(name) for name in ("host", "port", "dbname", "options", "schema"))
         return self._file or (host, url.port or 5432, url.database or url.username, *where)
 
     def _engine(self) -> sqlalchemy.Engine:
         if self._file is None:
             url = self._url.set(drivername="postgresql+psycopg")  # whichever driver the application itself uses
+            url = url.difference_update_query(_CLIENT_SETTINGS)
             waiting = {"connect_timeout": max(2, round(self._timeout)), "client_encoding": "utf8"}
             try:
                 return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool, connect_args=waiting)
@@ -102,5 +108,10 @@ class Address:
             connection.exec_driver_sql("BEGIN")  # the driver would start none for reads
             return
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        if schemas := self._url.normalized_query.get("schema"):
+            path = sqlalchemy.func.quote_ident(schemas[-1])
+            connection.execute(sqlalchemy.select(sqlalchemy.func.set_config("search_path", path, True)))
         connection.exec_driver_sql("SET LOCAL TIME ZONE 'UTC'")
+        connection.exec_driver_sql("SET LOCAL row_security = off")  # a policy then refuses a query that it would filter
+        connection.exec_driver_sql("SET LOCAL extra_float_digits = 3")
         connection.exec_driver_sql(f"SET LOCAL statement_timeout = {min(round(self._timeout * 1000), 2**31 - 1)}")

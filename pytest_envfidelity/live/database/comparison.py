@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.live.database.model import Row, Snapshot
 from pytest_envfidelity.live.database.rows import RowMatch, spelled
 from pytest_envfidelity.live.database.structure import structure_findings
-from pytest_envfidelity.live.database.values import Reading
+from pytest_envfidelity.live.database.values import Reading, implied_table
 
 _SHOWN = 200
 
@@ -36,16 +36,22 @@ class Comparison:
         self.live, self.env, self._rules, self._earlier = live, env, rules, earlier
         self.gaps: list[float] = []
         self.matches: dict[str, RowMatch] = {}
-        for name in _referenced_first(live):
-            if name in env.tables and not (live.tables[name].unread or env.tables[name].unread):
-                self.matches[name] = RowMatch(name, live.tables[name], env.tables[name], reading, rules)
-                self.matches[name].match()
+        read = {name for name in live.tables.keys() & env.tables.keys() if not self._why_unread(name)}
+        for name in (name for name in _referenced_first(live) if name in read):
+            references = _references(name, live, read)
+            self.matches[name] = RowMatch(name, live.tables[name], env.tables[name], reading, rules, references)
+            self.matches[name].match()
         self.found = [found for name in sorted({*live.tables, *env.tables}) for found in self._in_table(name)]
 
     def not_compared(self) -> tuple[tuple[str, str], ...]:
         reasons = {**self.env.left_out, **self.live.left_out}
-        for snapshot in (self.env, self.live):
-            reasons |= {name: table.unread for name, table in snapshot.tables.items() if table.unread}
+        reasons |= {name: why for name in {*self.live.tables, *self.env.tables} if (why := self._why_unread(name))}
+        ours, theirs = self.live.definitions, self.env.definitions
+        for name in ours.keys() | theirs.keys():
+            if name not in ours or name not in theirs:
+                reasons[name] = f"only the {'baseline' if name in ours else 'environment'} has it"
+            elif ours[name] != theirs[name]:
+                reasons[name] = "its two definitions differ"
         if self.live.dialect != self.env.dialect:
             reasons["*"] = "column types, constraints and indexes, which SQLite and PostgreSQL spell differently"
         return tuple(sorted(reasons.items()))
@@ -57,6 +63,10 @@ class Comparison:
             for column in match.shared:
                 used.update(self._rules.used_in_column(name, column, *(row[column] for row in rows)))
         return tuple(label for label in self._rules.rule_labels if label in used)
+
+    def _why_unread(self, name: str) -> str | None:
+        tables = (side.tables[name] for side in (self.live, self.env) if name in side.tables)
+        return next((table.unread for table in tables if table.unread), None)
 
     def _in_table(self, name: str) -> Iterator[Found]:
         live, env = self.live.tables.get(name), self.env.tables.get(name)
@@ -86,12 +96,25 @@ class Comparison:
             yield _whole_row("row-added", name, "major" if is_left_over else "minor", key, row)
 
 
+def _references(name: str, snapshot: Snapshot, read: Container[str]) -> dict[str, str]:
+    """The table whose counter gave each column its numbers, also by way of a key that is itself a reference."""
+    found = {}
+    for column, each in snapshot.tables[name].columns.items():
+        target, passed = each.refers_to, set()
+        while target and target in read and target not in passed:
+            found[column], table = target, snapshot.tables[target]
+            passed.add(target)
+            target = table.columns[table.key[0]].refers_to if len(table.key) == 1 else None
+    return found
+
+
 def _referenced_first(snapshot: Snapshot) -> list[str]:
     """A row is easier to match once the rows that it refers to are."""
     names = sorted(snapshot.tables, key=lambda name: (len(snapshot.tables[name].key) != 1, name))
     order: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(names, ()))
     for name in names:
-        targets = (column.refers_to for column in snapshot.tables[name].columns.values())
+        columns = snapshot.tables[name].columns.items()
+        targets = (each.refers_to or implied_table(column, snapshot.tables) for column, each in columns)
         order.add(name, *(target for target in targets if target and target != name and target in snapshot.tables))
     with suppress(CycleError):
         return list(order.static_order())

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice, starmap
 
 from pytest_envfidelity.compare.rules.allowances import Allowances
 from pytest_envfidelity.core import jsonvalue
-from pytest_envfidelity.core.clocks import parse_iso
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.live.database.model import Row, Table
-from pytest_envfidelity.live.database.values import Reading, is_random
+from pytest_envfidelity.live.database.origins import marks
+from pytest_envfidelity.live.database.values import Cell, Reading, is_random
 
 _TRIES, _LEAST_TRIES_PER_ROW = 40_000, 4
 """How many pairs are tried among rows that have no exact partner: all of a few hundred, and neighbours of more."""
@@ -26,9 +26,11 @@ def spelled(values: Iterable[Json]) -> bytes:
 class RowMatch:
     """The rows of one table: those that pair, and those that only the baseline (`lost`) or the environment has."""
 
-    def __init__(self, name: str, live: Table, env: Table, reading: Reading, rules: Allowances) -> None:
+    def __init__(
+        self, name: str, live: Table, env: Table, reading: Reading, rules: Allowances, references: Mapping[str, str]
+    ) -> None:
         self.name, self._reading, self._rules = name, reading, rules
-        self._references = {column: each.refers_to for column, each in live.columns.items()}
+        self._references = {column: references.get(column) for column in live.columns}
         self.shared = [column for column in live.columns if column in env.columns]
         self._columns = [column for column in self.shared if not rules.ignores_column(name, column)]
         keys = (table.key for table in (live, env) if table.key and set(table.key) <= set(self._columns))
@@ -43,6 +45,8 @@ class RowMatch:
             if rules.used_in_column(name, column, *(row[column] for row in (*live.rows, *env.rows)))
         }
         self.pairs: list[tuple[Row, Row]] = []
+        self._guessed: set[int] = set()
+        """The `id` of each baseline row that has its partner only as one of several like rows."""
         self.lost, self.added = self._in_order(live), self._in_order(env)
 
     def match(self) -> None:
@@ -62,19 +66,31 @@ class RowMatch:
         self._pair_nearest([])
 
     def differing(self, live: Row, env: Row, gaps: list[float]) -> list[str]:
-        return [column for column in self._columns if not self._same(column, live, env, gaps)]
+        """The verdict on one pair, once all tables are matched. The times that it lets through go to `gaps`."""
+        reading, is_sure, found, stamps = self._reading, id(live) not in self._guessed, [], {}
+        for column in self._columns:
+            cell = Cell(live, env)
+            if not self._same_value(column, cell) or (is_sure and not all(starmap(reading.made_up.add, cell.uuids))):
+                found.append(column)
+            elif cell.gaps:
+                gaps += cell.gaps
+                if (ours := reading.stamp(live[column], column)) and (theirs := reading.stamp(env[column], column)):
+                    stamps[column] = ours, theirs
+        found += reading.clocks.out_of_step(stamps) if is_sure and len(stamps) > 1 else ()
+        return [column for column in found if not self._is_excused(column, Cell(live, env))]
 
-    def _same(self, column: str, live: Row, env: Row, gaps: list[float]) -> bool:
-        own: list[float] = []
-        if self._references[column] and type(live[column]) is int:
-            same = jsonvalue.same(self._translated(live, column), env[column])
-        else:
-            same = self._reading.same(live[column], env[column], column, own)
-        if same:
-            gaps += own
-        return same or (
-            column in self._ruled and self._rules.equal_in_column(self.name, column, live[column], env[column])
-        )
+    def _same(self, column: str, cell: Cell) -> bool:
+        return self._same_value(column, cell) or self._is_excused(column, cell)
+
+    def _same_value(self, column: str, cell: Cell) -> bool:
+        live, env = cell.live_row[column], cell.env_row[column]
+        if self._references[column] and type(live) is int:
+            return jsonvalue.same(self._translated(cell.live_row, column), env)
+        return self._reading.same(live, env, column, cell)
+
+    def _is_excused(self, column: str, cell: Cell) -> bool:
+        values = cell.live_row[column], cell.env_row[column]
+        return column in self._ruled and self._rules.equal_in_column(self.name, column, *values)
 
     def _translated(self, live: Row, column: str) -> Json:
         return self._reading.translated(live[column], self._references[column])
@@ -82,10 +98,10 @@ class RowMatch:
     def _in_order(self, table: Table) -> list[Row]:
         """Storage order means nothing. Like rows come oldest first, which pairs them in the order of writing."""
 
-        def rank(row: Row) -> tuple[list[Json], list[str], bytes]:
-            values = [row[column] for column in self._columns]
-            clocks = [value for value in values if isinstance(value, str) and parse_iso(value)]
-            return [row[column] for column in self.key if type(row[column]) is int], clocks, spelled(values)
+        def rank(row: Row) -> tuple[list[Json], list[float], bytes]:
+            values = spelled(row[column] for column in self._columns)
+            times = [mark for mark in marks(values.decode(errors="replace")) if isinstance(mark, float)]
+            return [row[column] for column in self.key if type(row[column]) is int], times, values
 
         return sorted(table.rows, key=rank)
 
@@ -145,10 +161,10 @@ class RowMatch:
             waiting[of_env(row)].append(index)
         waiting.pop(None, None)
         alone = {mark for mark, indexes in waiting.items() if len(indexes) == 1}
-        marks = [of_live(row) for row in self.lost]
-        counts = Counter(marks)
+        own = [of_live(row) for row in self.lost]
+        counts = Counter(own)
         lost, added = [], dict(enumerate(self.added))
-        for row, mark in zip(self.lost, marks, strict=True):
+        for row, mark in zip(self.lost, own, strict=True):
             if waiting.get(mark):
                 self._pair(row, added.pop(waiting[mark].popleft()), is_sure=mark in alone and counts[mark] == 1)
             else:
@@ -183,17 +199,20 @@ class RowMatch:
 
     def _differences(self, live: Row, env: Row) -> int | None:
         """None if they cannot be one row. Without a key they must be the same; under a random key, mostly so."""
-        if not all(self._same(column, live, env, []) for column in self.key):
+        cell = Cell(live, env)
+        if not all(self._same(column, cell) for column in self.key):
             return None
         allowed = len(self._content) // 2 if self.key else 0
-        differing = (column for column in self._content if not self._same(column, live, env, []))
+        differing = (column for column in self._content if not self._same(column, cell))
         count = len(list(islice(differing, allowed + 1)))
         return count if count <= allowed else None
 
     def _pair(self, live: Row, env: Row, *, is_sure: bool) -> None:
         """Among like rows the pairing is a guess, which must not make a reference to one of them look wrong."""
         self.pairs.append((live, env))
-        if is_sure and len(self.key) == 1:
+        if not is_sure:
+            self._guessed.add(id(live))
+        elif len(self.key) == 1:
             left, right = live[self.key[0]], env[self.key[0]]
             if isinstance(left, str) and isinstance(right, str) and (left != right or is_random(left)):
                 self._reading.tokens.add(left, right)
