@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 
-from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Stopwatch
-from pytest_envfidelity.compare.inferred.clocks import read_clock
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Echoed, Name, Stopwatch
+from pytest_envfidelity.compare.inferred.codes import Code
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.ledger import Sighting
 from pytest_envfidelity.compare.inferred.reading import InferredReading
+from pytest_envfidelity.compare.inferred.time.clocks import read_clock
 from pytest_envfidelity.compare.inferred.verdicts import Verdicts
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.reading import Tally
@@ -21,8 +22,6 @@ RELATIVE_TOLERANCE = 1e-9
 
 class ExactReading(InferredReading):
     """Ids are still learned, so that requests reach the right entity. But only UUIDs may differ."""
-
-    _measures_clocks = True
 
     def __init__(self, clock_window: float) -> None:
         super().__init__()
@@ -49,6 +48,8 @@ class _ExactVerdicts(Verdicts):
             return self._to_gap(place, claim)
         if isinstance(claim, Stopwatch):
             return ""
+        if isinstance(claim, Code | Echoed):
+            return None if claim.parts and all(self.objection(place, part) is None for part in claim.parts) else ""
         seen = claim.seen if isinstance(claim, Name) else claim
         if isinstance(seen, Sighting) and UUID.fullmatch(seen.live) and UUID.fullmatch(seen.env):
             return super().objection(place, seen)
@@ -60,6 +61,8 @@ class _ExactVerdicts(Verdicts):
         )
 
     def _to_gap(self, place: Place, clocks: Clocks) -> str | None:
+        if clocks.live == clocks.env:
+            return None
         if clocks.live.is_epoch:
             return f"a number is compared exactly, even if it is a time; a rule can ignore $..{place.name}"
         gaps = [abs(ours - theirs) for ours in clocks.live.instants for theirs in clocks.env.instants]

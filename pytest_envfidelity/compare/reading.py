@@ -29,8 +29,9 @@ class Scene:
     env: Answer
     origin: str
     """The application's."""
-    span: Span | None
-    """The application's time."""
+    live_time: Span | None
+    """From the call to its answer."""
+    env_time: Span | None
 
 
 @dataclass(slots=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from pytest_envfidelity.compare.answers import AnswerComparer
 from pytest_envfidelity.compare.differences import unanswered
@@ -23,6 +24,7 @@ from pytest_envfidelity.manifest.model import Manifest, Tool
 from pytest_envfidelity.recording.model import Recording
 
 _UNMAPPED_ID = Difference("unmapped-id", severity="major")
+_STATUSES_ABOUT_IDS = (400, 404, 410, 422)
 _NOTHING_TO_EXCUSE = Excused(())
 _TOO_DEEP = f"the body of its answer is nested past the limit of {jsonvalue.MAX_DEPTH} levels"
 _UNKNOWN_BODY = "The request had a body that was not recorded, so the call cannot be made as the application got it."
@@ -40,7 +42,7 @@ def run_probe(
     `steps` is the probe's outline, if the caller has it.
     """
     steps = outline(probe, manifest) if steps is None else steps
-    run = ProbeRun(environment, manifest, options, origin=probe.origin, span=probe.span, probe=probe.path.name)
+    run = ProbeRun(environment, manifest, options, origin=probe.origin, probe=probe.path.name)
     try:
         environment.reset(probe.path.name)
     except InputError:
@@ -61,6 +63,7 @@ class _Attempt:
     call: Call | None = None
     ignored_query: tuple[str, ...] = ()
     answer: Answer | None = None
+    answered: Span | None = None
     scene: Scene | None = None
     differences: tuple[Difference, ...] = ()
 
@@ -68,8 +71,7 @@ class _Attempt:
 class ProbeRun:
     """One probe's steps, taken one at a time, against an environment that has been reset.
 
-    `origin` and `span` are the application's, and `probe` is the file name that accepted changes know.
-    Without a span, the application's time is each call's start.
+    `origin` is the application's, and `probe` is the file name that accepted changes know.
     """
 
     def __init__(
@@ -79,13 +81,12 @@ class ProbeRun:
         options: CompareOptions,
         *,
         origin: str = "",
-        span: Span | None = None,
         probe: str = "",
     ) -> None:
         self.error: str | None = None
         """How the environment broke."""
         self._environment, self._manifest, self._options = environment, manifest, options
-        self._origin, self._span, self._probe = origin, span, probe
+        self._origin, self._probe = origin, probe
         self._tools = environment if hasattr(environment, "offers") and isinstance(environment, ToolSet) else None
         self._reading = _reading(options)
         self._comparer = AnswerComparer(self._reading, options)
@@ -137,7 +138,9 @@ class ProbeRun:
                 raise Refused(_UNKNOWN_BODY)
             if tools is not None and tool:
                 attempt.call, attempt.ignored_query = admit(tool, call)
+            asked = datetime.now(UTC)
             attempt.answer = _checked(self._environment.answer(attempt.call))
+            attempt.answered = attempt.answer.facts.answered or (asked, datetime.now(UTC))
             if attempt.ignored_query:
                 attempt.answer = _for_part_of_the_query(attempt.answer)
         except (NotServed, Refused) as refusal:
@@ -158,11 +161,8 @@ class ProbeRun:
         exchange, env = attempt.step.exchange, attempt.answer
         if not (exchange.call and exchange.answer and attempt.call and env):
             return
-        started = exchange.call.started
-        span = self._span or ((started, started) if started else None)
-        scene = Scene(
-            exchange.ordinal, exchange.call, attempt.call, attempt.tool, exchange.answer, env, self._origin, span
-        )
+        sides = exchange.answer, env, self._origin, exchange.span, attempt.answered
+        scene = Scene(exchange.ordinal, exchange.call, attempt.call, attempt.tool, *sides)
         found = [_UNMAPPED_ID] if translated and self._failed_for_an_unmapped_id(scene) else []
         found += self._comparer.answers(scene, attempt.tally, learn=env.facts.this_call)
         attempt.scene, attempt.differences = scene, tuple(found)
@@ -171,6 +171,8 @@ class ProbeRun:
 
     def _failed_for_an_unmapped_id(self, scene: Scene) -> bool:
         if scene.tool is None or scene.live.status // 100 != 2 or scene.env.status // 100 == 2:
+            return False
+        if self._options.ids != "named" and scene.env.status not in _STATUSES_ABOUT_IDS:
             return False
         values = map(decode_segment, scene.tool.path_values(scene.sent).values())
         return any(not self._reading.is_mapped(value) and value not in scene.env.facts.held_ids for value in values)

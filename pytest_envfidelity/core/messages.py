@@ -100,8 +100,12 @@ class Facts:
     held_ids: Collection[str] = ()
     """The ids in the environment's state, as text. It may be a live view, valid until the next call."""
     generated: tuple[Generated, ...] = ()
+    asked: Call | None = None
+    """For the recording of a call: the request as it was made then."""
+    answered: Span | None = None
+    """When it was answered, on the environment's own clock. Without it, that is now or the call's own start."""
     clock_span: Span | None = None
-    """The time that the answer's clocks come from, besides the call's own start."""
+    """The time that the environment's starting state comes from."""
     origin: str | None = None
     """The origin under which the environment names itself inside its answers."""
     source: Source | None = None

@@ -76,7 +76,8 @@ class _Playback:
         if exchange.answer is None:
             raise NotServed(f"{name} holds no answer to this call (entry {exchange.ordinal})")
         facts = Facts(
-            clock_span=self._recording.span,
+            asked=exchange.call,
+            answered=exchange.span,
             origin=self._recording.origin,
             source="recorded",
             reason=f"entry {exchange.ordinal} of {name}",

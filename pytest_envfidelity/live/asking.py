@@ -62,18 +62,17 @@ def ask_recorded(
     probe: Recording, steps: Sequence[Step], server: Environment, manifest: Manifest | None
 ) -> Iterator[Asked]:
     """The recorded answers serve only to translate ids. Raises EnvironmentFailure if the server breaks."""
-    run = ProbeRun(server, manifest, CompareOptions(ids="inferred"), origin=probe.origin, span=probe.span)
+    run = ProbeRun(server, manifest, CompareOptions(ids="inferred"), origin=probe.origin)
     for step in steps:
         if step.unobserved or step.exchange.call is None:
             yield Asked(step)
             continue
-        recorded = replace(step.exchange, call=replace(step.exchange.call, started=datetime.now(UTC)))
-        clock = time.perf_counter()
-        result = run.step(replace(step, exchange=recorded))
+        started, clock = datetime.now(UTC), time.perf_counter()
+        result = run.step(step)
         if result.error:
             raise EnvironmentFailure(result.error)
         if result.call and result.answer:
-            yield Asked(_answered(step, result.call, result.answer, clock))
+            yield Asked(_answered(step, replace(result.call, started=started), result.answer, clock))
         else:
             reasons = (each.env or each.note or each.category for each in result.differences)
             yield Asked(step, f"record {step.ordinal}: {next(reasons, 'it was not answered')}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from pytest_envfidelity.core.lazy import cached_property
@@ -23,6 +24,17 @@ class Exchange:
     unusable: str | None = None
     """Why `call` is None: url-redacted, url-unparseable, request-unavailable or method-unavailable."""
     elapsed_ms: float | None = None
+
+    @property
+    def span(self) -> Span | None:
+        """From the call to its answer."""
+        started = self.call and self.call.started
+        if not started:
+            return None
+        try:
+            return started, started + timedelta(milliseconds=max(self.elapsed_ms or 0, 0))
+        except (OverflowError, ValueError):
+            return started, started
 
 
 @dataclass(frozen=True)

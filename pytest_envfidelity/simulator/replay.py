@@ -50,7 +50,8 @@ class Replay:
         recorded, answer = shelf.nearest(call)
         this_call = _is_same_call(tool, call, recorded)
         reason = "the recording of this call" if this_call else "the recording of the most similar call"
-        return replace(answer, facts=replace(self._facts, this_call=this_call, reason=reason))
+        answered = (recorded.started, recorded.started) if recorded.started else self._capture.span
+        return replace(answer, facts=replace(self._facts, this_call=this_call, answered=answered, reason=reason))
 
 
 @dataclass

@@ -74,6 +74,7 @@ def draft(model: Model, store: Store, call: Call) -> Draft:
         identity_at=None if first.identity_at is None else pointer_to(place(first.identity_at)),
         held_ids=store.held_ids(),
         generated=generated,
+        answered=model.span if first.replayed else (first.now, first.now),
         clock_span=model.span,
         origin=model.origin,
         source=source,

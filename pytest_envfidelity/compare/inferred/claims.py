@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias, final
 
-from pytest_envfidelity.compare.inferred.clocks import Clock
+from pytest_envfidelity.compare.inferred.codes import Code
 from pytest_envfidelity.compare.inferred.columns import Number
 from pytest_envfidelity.compare.inferred.ledger import Sighting
 from pytest_envfidelity.compare.inferred.names import Field
+from pytest_envfidelity.compare.inferred.time.clocks import Clock
 
 
 @final
@@ -16,10 +17,24 @@ from pytest_envfidelity.compare.inferred.names import Field
 class Clocks:
     live: Clock
     env: Clock
-    text: str
-    named: bool
-    """Whether its field or its spelling says that it is a time. Otherwise it may be any large number."""
     pair: ClassVar[None] = None
+
+
+@final
+@dataclass(slots=True)
+class Echoed:
+    """The application's value is one that it was sent, or a hash of one."""
+
+    live: str
+    env: str
+    objection: str | None
+    """None if the environment's is what that side was sent in its place."""
+    parts: list[Claim] | None = None
+    """What the two would claim otherwise."""
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.live, self.env
 
 
 @final
@@ -60,7 +75,7 @@ class Name:
         return self.seen.pair
 
 
-Claim: TypeAlias = Sighting | Number | Clocks | Stopwatch | Scrap | Name
+Claim: TypeAlias = Sighting | Number | Clocks | Stopwatch | Scrap | Name | Code | Echoed
 """A `Sighting` claims that two ids are partners, and a `Number` that two numbers are ids at all.
 
 Its `pair` is the two ids, or None for a time.

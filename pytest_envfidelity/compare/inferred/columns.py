@@ -12,6 +12,8 @@ Style: TypeAlias = Literal["field", "key", "url", "prose"]
 ColumnName: TypeAlias = tuple[str, str, str]
 
 _MOST_KEYS_CHECKED = 100
+_RARE = 5
+"""In digits: so long a number is no id by chance."""
 
 
 @final
@@ -64,6 +66,11 @@ class Column:
         self.addressed = False
         """A request named an entity by one of its values."""
 
+    @property
+    def holds_ids(self) -> bool:
+        """Whether the answers have shown that the field refers to entities, whatever its name."""
+        return self.addressed or (self.witnessed > 1 and not self.is_literal())
+
     def is_literal(self, *, adjacent: bool = False) -> bool:
         """A field that also holds equal numbers which are no ids holds amounts."""
         return bool(self.equal) if adjacent else self.plain >= max(1, len(self.unequal))
@@ -103,7 +110,7 @@ class Columns:
                 column.witnessed += number.pair in self._ledger.pairs
                 offset = offset_of(live, env)
                 column.offsets[offset] = column.offsets.get(offset, 0) + 1
-                if column.addressed or self._is_steady(number, column, offset or 0):
+                if column.addressed or number.style == "url":
                     self._offsets.add(offset)
 
     def address(self, number: Number) -> None:
@@ -123,11 +130,8 @@ class Columns:
         partners = self._partners_without_id(number)
         if number.env in partners:
             return True
-        if number.style != "prose":
-            if self._contradicted(number, column, partners):
-                return False
-            if self._is_steady(number, column, offset):
-                return True
+        if number.style != "prose" and self._contradicted(number, column, partners):
+            return False
         # Two counts are often one apart, so such ids need more evidence than others.
         adjacent = abs(offset) == 1
         known = number.pair in self._ledger.pairs or self._shown_elsewhere(number, adjacent=adjacent)
@@ -141,11 +145,16 @@ class Columns:
             return False
         if known:
             identifies = number.identifies and not column.equal
-            return refers or several or nearby or identifies or number.field.any_kind or not adjacent
-        likely = refers or number.field.role == "serial"
-        if in_step and ((several and not (adjacent and column.plain)) or (likely and not adjacent)):
-            return True
-        return not column.equal and (number.identifies or (several and (likely or column.witnessed > 0)))
+            by_name = refers or number.field.any_kind or (number.field.role == "serial" and not adjacent)
+            return by_name or several or nearby or identifies or (not adjacent and len(number.live) >= _RARE)
+        if column.equal and not (in_step and refers and not adjacent):
+            return False
+        # A gap that stays the same is no evidence: a wrong unit or base gives one too.
+        if refers:
+            return number.identifies or several or (in_step and not adjacent)
+        if number.field.role == "serial":
+            return number.identifies or (in_step and (several or not adjacent))
+        return number.identifies or (several and column.witnessed > 0)
 
     def expected(self, number: Number) -> str | None:
         """For equal numbers: the other value that the environment should have given, if this is a mapped id."""
@@ -175,15 +184,9 @@ class Columns:
     def refers(self, number: Number) -> bool:
         """Whether its name is that of a kind of entity, or of a role that one plays."""
         name = number.field
-        return name.person or name.relative or (name.role != "measure" and name.kind in self._ledger.kinds)
-
-    def _is_steady(self, number: Number, column: Column, offset: int) -> bool:
-        """Whether several of the column's pairs are as far apart as this one. One planted slip cannot look so."""
-        steady = column.offsets.get(offset, 0)
-        if steady < 2 or abs(offset) <= 1:
-            return False
-        likely = number.style in ("url", "key") or number.field.role in ("id", "serial") or self.refers(number)
-        return likely or (steady >= 3 and not column.is_literal())
+        kinds = self._ledger.kinds
+        is_kind = name.kind in kinds or name.kind.rpartition(" ")[2] in kinds
+        return name.person or name.relative or (name.role != "measure" and is_kind)
 
     def _shown_elsewhere(self, number: Number, *, adjacent: bool) -> bool:
         """Whether a link, or a column that is taken for ids, has the same pair."""

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 
 from pytest_envfidelity.compare.inferred.entities import Entities, Entity, is_rpc_call, route_of, segment_kind
+from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
 from pytest_envfidelity.compare.inferred.names import Field, field_named
 from pytest_envfidelity.compare.inferred.spots import CHUNK, RUN
-from pytest_envfidelity.compare.inferred.timeline import Timeline
 from pytest_envfidelity.compare.places import GUESS, Place
 from pytest_envfidelity.compare.reading import Scene
 from pytest_envfidelity.core.lazy import cached_property
+from pytest_envfidelity.core.messages import SAFE_METHODS
 from pytest_envfidelity.core.urls import decode_segment
 
 _SCANNED = 65536
@@ -21,7 +22,7 @@ _CREATES = re.compile(r"(?:^|_)(?:create|insert|new)(?:_|$)")
 class Context:
     """One step, as the inferred reading sees it."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, known: Knowledge) -> None:
         self.scene, self.ordinal = scene, scene.ordinal
         self.route = route_of(scene.call, scene.tool)
         self.is_rpc = is_rpc_call(scene.call.body.value)
@@ -30,10 +31,11 @@ class Context:
         self.origins = scene.origin, scene.env.facts.origin or scene.origin
         succeeded = scene.live.status // 100 == scene.env.status // 100 == 2
         self.writes = succeeded and scene.call.method in ("POST", "PUT")
-
-    @cached_property
-    def timeline(self) -> Timeline:
-        return Timeline(self.scene)
+        self.changes = succeeded and scene.call.method not in SAFE_METHODS
+        self.stamps, self.step = known.stamps, known.stamps.timeline.step_of(scene)
+        self.sent = known.sent
+        self.sent.add(scene, self.route, known.was_given)
+        self._ledger = known.ledger
 
     @cached_property
     def requested(self) -> set[str]:
@@ -69,6 +71,9 @@ class Context:
     def is_created(self, entity: Entity, live_id: str) -> bool:
         return self.is_written(entity) and (self.scene.live.status == 201 or live_id not in self._addressed)
 
+    def is_known(self, live: str, env: str) -> bool:
+        return (live, env) in self._ledger.unequal
+
     def is_call_id(self, place: Place) -> bool:
         return self.is_rpc and place.key == "id" and self._entities.is_rpc_envelope(place.parent)
 
@@ -77,7 +82,7 @@ class Context:
         entity = self.entity_of(place)
         seen = Sighting(live, env, entity.kind, self.ordinal, place.trust is GUESS)
         if not field.kind and place.key == place.name:
-            seen.label, seen.subtype = entity.label, entity.subtype
+            seen.label, seen.subtype, seen.is_own = entity.label, entity.subtype, True
             if entity.depth:
                 seen.refers_to = field_named(entity.kind).likely_kinds(entity.kind)
             elif entity.listed:
@@ -101,6 +106,7 @@ class Context:
         seen = Sighting(live, env, TOKENS, self.ordinal, place.trust is GUESS)
         field = field_named(place.name)
         if live != env and field.role == "id" and not field.kind:
+            seen.is_own = True
             entity = self.entity_of(place)
             seen.label, seen.created = entity.label, self.writes and self.is_created(entity, live)
         return seen

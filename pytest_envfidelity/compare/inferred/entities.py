@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -88,6 +89,10 @@ class Entity:
     listed: bool = False
     foreign: bool = False
     """The two sides call it by different names, so they may show different entities."""
+    identity: Hashable = None
+    """What tells it from others of its kind on the application's side: its id, or else its name."""
+    place: Place | None = None
+    """The object that has that identity. It may be one that holds this one."""
 
 
 class Entities:
@@ -124,11 +129,16 @@ class Entities:
             kind or (f"{outer.kind} {segment_kind(holder.name)}".rstrip() if outer.has_id else outer.kind),
             None,
             subtype if type(subtype) is str else None,
-            shape.has_id,
+            shape.own_id is not None,
             outer.depth + outer.has_id,
             outer.listed or type(holder.key) is int,
             outer.foreign,
         )
+        own = members[key] if (key := shape.own_id or shape.label) else None
+        if type(own) in (str, int):
+            entity.identity, entity.place = own, holder
+        elif not (holder.is_item or holder.key != holder.name):
+            entity.identity, entity.place = outer.identity, outer.place
         ours, theirs = members, holder.env
         if not shape.label and shape.attributes:
             ours, theirs = members[shape.attributes], holder.env.get(shape.attributes)
@@ -145,7 +155,7 @@ class Entities:
 
 @dataclass(slots=True)
 class _Shape:
-    has_id: bool
+    own_id: str | None
     label: str | None
     discriminator: str | None
     attributes: str | None
@@ -155,7 +165,7 @@ class _Shape:
 def _shape(keys: tuple[str, ...]) -> _Shape:
     is_resource = "type" in keys and "id" in keys and _RESOURCE_MEMBERS.issuperset(keys)
     return _Shape(
-        any(map(_is_own_id, keys)),
+        next(filter(_is_own_id, keys), None),
         next(filter(is_label, keys), None),
         "type" if is_resource else next((key for key in DISCRIMINATORS if key in keys), None),
         next((key for key in ATTRIBUTE_HOLDERS if key in keys), None),

@@ -6,8 +6,12 @@ import re
 from urllib.parse import unquote_plus
 
 from pytest_envfidelity.compare.inferred.claims import Claim, Name
+from pytest_envfidelity.compare.inferred.codes import Codes
 from pytest_envfidelity.compare.inferred.columns import Columns
 from pytest_envfidelity.compare.inferred.ledger import Ledger
+from pytest_envfidelity.compare.inferred.sent import Sent
+from pytest_envfidelity.compare.inferred.time.clocks import read_clock
+from pytest_envfidelity.compare.inferred.time.stamps import Stamps
 from pytest_envfidelity.compare.inferred.tokens import is_words
 from pytest_envfidelity.compare.places import Place
 
@@ -19,6 +23,9 @@ class Knowledge:
     def __init__(self) -> None:
         self.ledger = Ledger()
         self.columns = Columns(self.ledger)
+        self.codes = Codes(self.ledger)
+        self.sent = Sent()
+        self.stamps = Stamps()
         self.spellings: dict[str, str] = {}
         """The latest partner of each whole text that a request may repeat: a link, a cursor, a revision, a clock."""
         self.entity_tags: dict[str, str] = {}
@@ -33,9 +40,15 @@ class Knowledge:
         self.translated: set[str] = set()
         """What requests were translated to."""
 
-    def id_spelling(self, live: str) -> str | None:
-        """The partner of an id such as `PROJ-12`, or of a global id in base64."""
-        return None if live.isdigit() else self.id_texts.get(live)
+    def was_given(self, live: str) -> bool:
+        """Whether an answer has had this value of the application's, as an id, a code or a time."""
+        if live in self.spellings or live in self.ledger.tokens.forward:
+            return True
+        return live in self.equal_texts and read_clock(live) is not None and live not in self.sent.texts
+
+    def partner_by_text(self, live: str) -> str | None:
+        """The partner of an id that is no plain number, and so is the same id wherever it stands."""
+        return None if live.isdigit() else self.ledger.tokens.partner.get(live) or self.id_texts.get(live)
 
     def pair_values(self, place: Place, claims: list[Claim]) -> None:
         """Two unequal values that were let through."""

@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import filterfalse
 
-from pytest_envfidelity.compare.inferred.claims import Claim, Name, Scrap
+from pytest_envfidelity.compare.inferred.claims import Claim, Echoed, Name, Scrap
+from pytest_envfidelity.compare.inferred.codes import Code
 from pytest_envfidelity.compare.inferred.columns import Number
 from pytest_envfidelity.compare.inferred.context import Context
+from pytest_envfidelity.compare.inferred.entities import Entity
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
 from pytest_envfidelity.compare.inferred.names import field_named
-from pytest_envfidelity.compare.inferred.scalars import claims_of
+from pytest_envfidelity.compare.inferred.scalars import claims_of, is_about_the_call
 from pytest_envfidelity.compare.inferred.verdicts import Verdicts, is_plausible, is_short_token
 from pytest_envfidelity.compare.places import Place, Trust
 from pytest_envfidelity.compare.walk import Walk
@@ -71,9 +73,13 @@ class Lesson:
         new = [*filterfalse(known.equal_texts.__contains__, walk.equal_texts)]
         if not new:
             return
+        names = walk.equal_texts
+        known.codes.record_equal((text, names[text]) for text in new if text not in known.sent.texts)
         looks_at_all = context.scene.live.status >= 400 or self._may_hold_a_token(" ".join(new))
         stale = known.id_texts.keys() & new
-        for text in new if looks_at_all else [text for text in new if "/" in text]:
+        for text in (
+            new if looks_at_all else [text for text in new if "/" in text or is_about_the_call(context, names[text])]
+        ):
             place = Place.root(text, text, walk.equal_texts[text])
             found = claims_of(context, place) or []
             if verdicts().difference(place, found):
@@ -84,6 +90,10 @@ class Lesson:
             stale = {text for text in stale if not context.was_sent(text)}
             known.stale_texts |= stale
         known.equal_texts.update(set(new) - stale if stale else new)
+
+    def from_write(self) -> None:
+        if self._context.changes:
+            self._known.codes.record_write()
 
     def from_deletion(self) -> None:
         """The id of a deleted entity may be given out again."""
@@ -132,7 +142,16 @@ class Lesson:
                 was_equal = claim.doubtful and seen.live in self._known.equal_texts
                 if seen.live == seen.env or (is_plausible(claim, self._context) and not was_equal):
                     self._sort((seen, *(claim.parts or ())), labelled, unlabelled, numbers)
-            elif type(claim) is Scrap and self._is_token(claim):
+            elif type(claim) is Code:
+                self._known.codes.record(claim)
+                self._sort(claim.parts or (), labelled, unlabelled, numbers)
+            elif type(claim) is Echoed:
+                self._sort(claim.parts or (), labelled, unlabelled, numbers)
+            elif type(claim) is Scrap and not self._is_token(claim):
+                self._known.codes.record(
+                    Code(*claim.pair, claim.field, Entity(""), None, self._context.writes, self._context.ordinal)
+                )
+            elif type(claim) is Scrap:
                 unlabelled.append(Sighting(claim.live, claim.env, TOKENS, self._context.ordinal))
 
     def _is_token(self, scrap: Scrap) -> bool:

@@ -19,7 +19,7 @@ class Sighting:
     """Two ids in the same place of two answers."""
 
     __slots__ = (
-        "created", "env", "guess", "kind", "label", "live", "ordinal", "pair", "refers_to", "scope", "subtype",
+        "created", "env", "guess", "is_own", "kind", "label", "live", "ordinal", "pair", "refers_to", "scope", "subtype",
         "vouched",
     )  # fmt: skip
 
@@ -30,6 +30,8 @@ class Sighting:
         self.kind, self.ordinal, self.created = kind, ordinal, created
         self.guess = guess
         """Nothing told the entity from its neighbours in a list."""
+        self.is_own = False
+        """It is the id of the entity that holds it."""
         self.label: str | None = None
         """The name or title of the entity that has this id."""
         self.scope: Hashable = None
@@ -81,6 +83,8 @@ class Ledger:
         self.pairs: set[tuple[str, str]] = set()
         """Of any kind."""
         self.unequal: set[tuple[str, str]] = set()
+        self.own_ids: set[tuple[str, str]] = set()
+        """The pairs that some entity had as its own id."""
         self.sighted: set[str] = set()
         """The application's side of every sighting, accepted or not."""
         self.env_ids: set[str] = set()
@@ -96,6 +100,8 @@ class Ledger:
     def record(self, seen: Sighting) -> None:
         kind = self.kinds.get(seen.kind) or self.kinds.setdefault(seen.kind, Kind())
         live, env = seen.live, seen.env
+        if seen.is_own:
+            self.own_ids.add(seen.pair)
         ours = kind.forward.get(live)
         if ours and ours.env == env:
             ours.guess = ours.guess and seen.guess

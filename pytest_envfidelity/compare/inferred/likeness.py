@@ -8,10 +8,10 @@ from collections.abc import Hashable
 from operator import itemgetter
 from typing import TypeAlias
 
-from pytest_envfidelity.compare.inferred.clocks import CLOCK, MAY_HOLD_CLOCK, read_clock
 from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN
+from pytest_envfidelity.compare.inferred.time.clocks import CLOCK, MAY_HOLD_CLOCK, read_clock
 from pytest_envfidelity.compare.inferred.tokens import UUID_LENGTH, is_words
 from pytest_envfidelity.compare.places import GUESS, SURE, Trust
 from pytest_envfidelity.core.jsonvalue import Json

@@ -33,12 +33,15 @@ _RELATIVES = word_set("parent child root ancestor descendant sibling duplicate o
 _OF_ANY_KIND = word_set("value val old new from to target source subject object entity resource related item record")
 _OPAQUE = word_set("""
     checksum code digest etag fingerprint handle hash key name nonce ref reference rev revision salt secret sha
-    shortcode signature slug token
+    otp pin shortcode signature slug token
 """)
 _CURSORS = word_set("cursor bookmark marker continuation after before next prev previous etag")
 _TIMES = word_set(
     "at on time date timestamp ts created updated modified exp expire expiry expiration until end nbf iat"
 )
+_EVENTS = word_set("creation ctime last modification mtime since timestamp ts")
+_CHANGES = word_set("changed edited modification modified mtime updated")
+_MESSAGES = word_set("detail info message msg notice result status")
 _STOPWATCHES = word_set("duration elapsed took latency runtime time timing")
 _SERVER_WORK = word_set("cpu db elapsed exec execution processing query render request response server sql took")
 _LINKS = word_set("url uri href link self location")
@@ -82,6 +85,11 @@ class Field:
     opaque: bool = False
     cursor: bool = False
     time: bool = False
+    stamp: bool = False
+    """It says when something happened: `created`, `last_login`."""
+    last_change: bool = False
+    message: bool = False
+    """It holds the application's own words about a call."""
     link: bool = False
     stopwatch: bool = False
 
@@ -124,6 +132,9 @@ def field_named(name: str, in_list: bool = False) -> Field:
         opaque=role == "id" or last in _OPAQUE,
         cursor=last in _CURSORS or (last == "token" and len(spelled) <= 3),
         time=last in _TIMES or (bool(words) and words[0] in _TIMES),
+        stamp=any(word in _EVENTS or (len(word) > 4 and word.endswith("ed")) for word in words),
+        last_change=not _CHANGES.isdisjoint(words),
+        message=last in _MESSAGES,
         link=last in _LINKS,
         stopwatch=not _STOPWATCHES.isdisjoint(words[-2:]) or spelled[-1:] in (["ms"], ["seconds"]),
     )

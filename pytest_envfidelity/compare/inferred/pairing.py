@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from pytest_envfidelity.compare.inferred.clocks import clock_in_parts
 from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.likeness import Likeness
 from pytest_envfidelity.compare.inferred.names import ATTRIBUTE_HOLDERS, field_named, is_label
+from pytest_envfidelity.compare.inferred.time.clocks import clock_in_parts
 from pytest_envfidelity.compare.inferred.tokens import is_words
 from pytest_envfidelity.compare.natural_key import all_objects, keyed_pairings
 from pytest_envfidelity.compare.places import SURE, Place

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from pytest_envfidelity.compare import differences
 from pytest_envfidelity.compare.generated import GeneratedValues, composed_alike
-from pytest_envfidelity.compare.inferred.claims import Claim
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.learning import Lesson
@@ -16,7 +16,6 @@ from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
 from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.pairing import InferredPairer
 from pytest_envfidelity.compare.inferred.scalars import claims_of
-from pytest_envfidelity.compare.inferred.timeline import Present
 from pytest_envfidelity.compare.inferred.translation import Translation
 from pytest_envfidelity.compare.inferred.verdicts import Verdicts
 from pytest_envfidelity.compare.named.fields import id_text
@@ -36,19 +35,14 @@ class _Read:
     walk: Walk
     context: Context
     claims: dict[Place, list[Claim] | None]
-    present: list[tuple[str, str]]
-    """Clocks that plainly are each side's present. They are most of what differs, and need no claim."""
 
 
 class InferredReading:
-    _measures_clocks = False
-    """Whether a clock that plainly is its side's present still needs a verdict."""
-
     def __init__(self) -> None:
         self._known = Knowledge()
         self._ledger = self._known.ledger
         self._pairer = InferredPairer(self._ledger)
-        self._fields = Fields(_may_be_an_id, _may_be_more_than_a_number)
+        self._fields = Fields(_may_be_an_id_or_a_time, _may_be_more_than_a_number)
         self._last: _Read | None = None
         self._learned: Walk | None = None
         self._unsettled: dict[int, _Read] = {}
@@ -85,6 +79,7 @@ class InferredReading:
         lesson.from_headers()
         lesson.from_equal_stopwatches(read.claims)
         lesson.from_equal_texts(read.walk, lambda: self._verdicts(read.context, Tally()))
+        lesson.from_write()
         lesson.from_deletion()
         self._learned = read.walk
         return read.walk
@@ -110,17 +105,16 @@ class InferredReading:
                 # The ledger has a value that is one id. Anything else is kept as it is spelled.
                 if learned and claims and not (type(id_ := claims[0]) is Sighting and id_.live == f"{place.live}"):
                     self._known.pair_values(place, claims)
+            elif claims and type(claims[0]) is Clocks:
+                self._known.equal_texts.add(str(place.live))
             elif stale and place.live in stale:
                 failed[place] = differences.changed(place, note="it holds an id that has another partner")
-        tally.normalised["clocks"] += len(read.present)
-        if learned:
-            self._known.spellings.update(read.present)
-            if tally.unsettled and not walk.provisional:
-                self._unsettled[scene.ordinal] = read
+        if learned and tally.unsettled and not walk.provisional:
+            self._unsettled[scene.ordinal] = read
         return self._in_order(read, failed, tally) if failed else walk.structural
 
     def same_header(self, scene: Scene, name: str, live: str, env: str, tally: Tally) -> bool:
-        context, place = Context(scene), Place.root(live, env, name)
+        context, place = Context(scene, self._known), Place.root(live, env, name)
         return self._verdicts(context, tally).difference(place, claims_of(context, place)) is None
 
     def _verdicts(self, context: Context, tally: Tally) -> Verdicts:
@@ -129,16 +123,9 @@ class InferredReading:
     def _read(self, walk: Walk, scene: Scene) -> _Read:
         if self._last is not None and self._last.walk is walk:
             return self._last
-        context, now = Context(scene), None if self._measures_clocks else Present(scene)
-        self._last = read = _Read(walk, context, {}, [])
-        claims = read.claims
-        for place in walk.found:
-            if isinstance(place, Place):
-                live = place.live
-                if type(live) is str and live[13:14] == ":" and now and now.shows(live, place.env):
-                    read.present.append((live, place.env))
-                else:
-                    claims[place] = claims_of(context, place)
+        context = Context(scene, self._known)
+        claims = {place: claims_of(context, place) for place in walk.found if isinstance(place, Place)}
+        self._last = read = _Read(walk, context, claims)
         return read
 
     def _in_order(self, read: _Read, failed: dict[Place, Difference], tally: Tally) -> list[Difference]:
@@ -170,8 +157,8 @@ class InferredReading:
 
 
 @lru_cache(maxsize=8192)
-def _may_be_an_id(name: str) -> bool:
-    return field_named(name).role == "id"
+def _may_be_an_id_or_a_time(name: str) -> bool:
+    return field_named(name).role == "id" or field_named(name).time
 
 
 @lru_cache(maxsize=8192)

@@ -9,8 +9,8 @@ from functools import lru_cache
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
-from pytest_envfidelity.compare.inferred.clocks import clock_in_parts, read_clock
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Echoed, Name, Scrap, Stopwatch
+from pytest_envfidelity.compare.inferred.codes import Code
 from pytest_envfidelity.compare.inferred.columns import Number, Style
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.entities import segment_kind
@@ -23,7 +23,11 @@ from pytest_envfidelity.compare.inferred.names import (
     times_the_server,
     without_operators,
 )
+from pytest_envfidelity.compare.inferred.sent import Echo, folded, subject_of, text_of
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
+from pytest_envfidelity.compare.inferred.time.clocks import DAY, HOUR, Clock, clock_in_parts, read_clock
+from pytest_envfidelity.compare.inferred.time.origins import SEEDED_WITHIN
+from pytest_envfidelity.compare.inferred.time.timeline import SLACK
 from pytest_envfidelity.compare.inferred.tokens import UUID_LENGTH, are_other_uuids, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.core import jsonvalue
@@ -36,6 +40,7 @@ _LAST_NAME = re.compile(r"(?<![A-Za-z_\[\].])([A-Za-z_\[\].]++)[^A-Za-z]{0,6}\Z"
 _NEXT_WORD = re.compile(r" ?([A-Za-z]+)")
 _EPOCH_BEFORE_FRACTION = re.compile(r"(?<![0-9])([0-9]{10})\.\Z")
 _READING = re.compile(r"([A-Z0-9:]*?)([0-9]+\.[0-9]{3,})(?:e-[0-9]+)?( ?[A-Za-zµ]{0,7})")
+_CODE = re.compile(r"[^\s/]{1,128}")
 _SHORTEST_CLOCK, _LONGEST_SEQUENCE, _LONGEST_AMOUNT, _LONGEST_NUMBER = 8, 10, 15, 40
 """In digits."""
 _SEQUENCES_END = 10**_LONGEST_SEQUENCE
@@ -52,6 +57,52 @@ _LARGEST_NUMBER = 10**_LONGEST_NUMBER
 
 def claims_of(context: Context, place: Place) -> list[Claim] | None:
     """All that must hold for the two values to agree. None if nothing could make them agree."""
+    claims = _by_looks(context, place)
+    return claims if place.live == place.env else _as_echo(context, place, claims) or claims
+
+
+def _as_echo(context: Context, place: Place, claims: list[Claim] | None) -> list[Claim] | None:
+    """If the application's value is one that it was sent, nothing else explains it."""
+    sent, live, env = context.sent, text_of(place.live), text_of(place.env)
+    if live is None or env is None or type(place.live) is not type(place.env) or type(place) is KeyPlace:
+        return None
+    if live in sent.texts and not context.is_known(live, env):
+        entity = context.entity_of(place)
+        echoes = sent.under(subject_of(place.name, entity.kind), live, context.ordinal, entity.kind)
+        if echo := next((each for each in echoes if each.env == env), None):
+            return [Echoed(live, env, None, claims)] if echo.is_own else None
+        if echoes and not _is_shown_beside(place, live, echoes[0].env):
+            return [Echoed(live, env, _was_sent(echoes[0]))]
+    echoed = _echoed_code(context, live, env)
+    return [replace(echoed, parts=None if echoed.objection else claims)] if echoed else None
+
+
+def _echoed_code(context: Context, live: str, env: str) -> Echoed | None:
+    echo = context.sent.code(live, context.ordinal)
+    if echo and not context.is_known(live, env):
+        agrees = echo.is_own and (env == echo.env if live == echo.live else folded(env) == folded(echo.env))
+        return Echoed(live, env, None if agrees else _was_sent(echo))
+    hashed = context.sent.digests.agree(live, env)
+    return None if hashed is None else Echoed(live, env, None if hashed else "it is a hash of what was sent")
+
+
+def _is_shown_beside(place: Place, live: str, env: str) -> bool:
+    """An entity that was asked for by its number may have the same id by chance."""
+    holder = place.parent
+    if holder is None or type(holder.live) is not dict or field_named(place.name).role != "id":
+        return False
+    serials = (key for key in holder.live if key != place.key and field_named(key).role in ("id", "serial"))
+    return any(
+        (text_of(holder.live[key]), text_of(holder.env.get(key))) == (live, env) and not field_named(key).kind
+        for key in serials
+    )
+
+
+def _was_sent(echo: Echo) -> str:
+    return f"step {echo.ordinal} sent this value, and it must come back as that side was sent it"
+
+
+def _by_looks(context: Context, place: Place) -> list[Claim] | None:
     live, env = place.live, place.env
     kind = type(live)
     if kind is type(env) is str:
@@ -60,23 +111,33 @@ def claims_of(context: Context, place: Place) -> list[Claim] | None:
         if live != env:
             if len(live) == UUID_LENGTH and are_other_uuids(live, env):
                 return [context.token(place, live, env)]
-            if claims := _clocks(place.name, live, env) or _stopwatch(context, place):
+            if claims := _clocks(live, env) or _stopwatch(context, place):
                 return claims
-        return _texts(context, place, live, env)
+            return _as_code(context, place, _texts(context, place, live, env))
+        return (field_named(place.name).time and _clocks(live, env)) or _texts(context, place, live, env)
     if kind is type(env) is int and abs(live) < _LARGEST_NUMBER > abs(env):
         field = field_named(place.name)
         if field.role == "id" and live < _SEQUENCES_END and place.key == place.name and not context.is_rpc:
             return [context.sighting(place, field, f"{live}", f"{env}")]  # the usual case, by a short way
         return _numbers(context, place, f"{live}", f"{env}")
-    return [] if jsonvalue.same(live, env) else _clocks(place.name, live, env) or _stopwatch(context, place)
+    return [] if jsonvalue.same(live, env) else _clocks(live, env) or _stopwatch(context, place)
 
 
-def _clocks(name: str, live: Json, env: Json) -> list[Claim] | None:
+def _as_code(context: Context, place: Place, claims: list[Claim] | None) -> list[Claim] | None:
+    """Where the name of its field does not make it an id, a value must behave like one."""
+    live, env, field = str(place.live), str(place.env), _field_at(place)
+    if claims == [] or field.role == "id" or field.person or field.relative or field.cursor or field.link:
+        return claims
+    if not (_CODE.fullmatch(live) and _CODE.fullmatch(env)) or (claims and {Name, Clocks} & {*map(type, claims)}):
+        return claims
+    entity = context.entity_of(place)
+    return [Code(live, env, field, entity, claims, context.is_written(entity), context.ordinal)]
+
+
+def _clocks(live: Json, env: Json) -> list[Claim] | None:
     ours = read_clock(live)
     theirs = ours and read_clock(env)
-    if not ours or not theirs:
-        return None
-    return [Clocks(ours, theirs, str(live), not (ours.is_epoch and theirs.is_epoch) or field_named(name).time)]
+    return [Clocks(ours, theirs)] if ours and theirs else None
 
 
 def _stopwatch(context: Context, place: Place) -> list[Claim] | None:
@@ -129,7 +190,7 @@ def _part_of_a_clock(place: Place) -> list[Claim] | None:
     holder = place.parent
     ours = holder and clock_in_parts(holder.live, place.key)
     theirs = holder and ours and clock_in_parts(holder.env, place.env_key)
-    return [Clocks(ours, theirs, "", named=True)] if ours and theirs else None
+    return [Clocks(ours, theirs)] if ours and theirs else None
 
 
 def _large_numbers(context: Context, place: Place, field: Field, live: Json, env: Json) -> list[Claim] | None:
@@ -137,12 +198,14 @@ def _large_numbers(context: Context, place: Place, field: Field, live: Json, env
     ours, theirs = (read_clock(live), read_clock(env)) if live != env and field.role != "id" else (None, None)
     if ours and theirs:
         named = field.time or field_named(place.name).time
-        if named or ours.layout != theirs.layout or context.timeline.follow(ours, theirs, may_move=False):
-            return [Clocks(ours, theirs, str(live), named)]
+        if named or ours.layout != theirs.layout or _is_near(context, ours):
+            return [Clocks(ours, theirs)]
     live, env = str(live), str(env)
     longest = _LONGEST_AMOUNT if field.role == "other" else _LONGEST_SEQUENCE
     if field.role != "measure" and len(live) == len(env) > longest and (live == env or differ_widely(live, env)):
         token = context.token(place, live, env)
+        if live != env and live == str(place.live):
+            return _as_code(context, place, [token])
         return [token, context.sighting(place, field, live, env)] if live == env and field.role == "id" else [token]
     return None
 
@@ -173,7 +236,9 @@ def _of_spots(context: Context, place: Place, field: Field, spots: Sequence[Spot
     claims: list[Claim] = []
     for spot in spots:
         sort = spot.sort
-        if sort == "token":
+        if spot.live != spot.env and sort not in ("origin", "clock") and (echoed := _echoed_code(context, *spot[1:3])):
+            claims.append(echoed)
+        elif sort == "token":
             claims.append(context.token(place, spot.live, spot.env))
         elif sort == "number":
             claims += _number_in_text(context, place, field, spot)
@@ -182,7 +247,7 @@ def _of_spots(context: Context, place: Place, field: Field, spots: Sequence[Spot
                 return None
         elif sort == "scrap":
             claims.append(Scrap(spot.live, spot.env, field))
-        elif clocks := _clocks(place.name, spot.live, spot.env):
+        elif clocks := _clocks(spot.live, spot.env):
             claims += clocks
         else:
             return None
@@ -201,11 +266,16 @@ def _number_in_text(context: Context, place: Place, field: Field, spot: Spot) ->
         own_link = field.link and not owner.has_id and not before.endswith("=") and not after.strip("/")
         identifies = own_link and (context.writes or abs(int(live) - int(env)) > 1)
         return [Number(live, env, url.field, "url", owner.kind, url.path, identifies)]
-    if live == env and context.scene.live.status < 400:
+    if live == env and context.scene.live.status < 400 and not is_about_the_call(context, place.name):
         return []
     if len(live) == len(env) and live != env and "0" in (live[0], env[0]) and field.role != "other":
         live, env = str(int(live)), str(int(env))
     return [Number(live, env, _field_in_prose(name, spot), "prose", field.name)]
+
+
+def is_about_the_call(context: Context, name: str) -> bool:
+    """Whether a text is the application's word on what it just did. People type numbers into any other."""
+    return context.changes and (field_named(name).message or not name)
 
 
 class _Url(NamedTuple):
@@ -244,7 +314,15 @@ def _field_in_prose(name: str, spot: Spot) -> Field:
 def _ends_a_present_epoch(context: Context, before: str) -> bool:
     found = _EPOCH_BEFORE_FRACTION.search(before[-12:])
     clock = found and read_clock(found[1])
-    return bool(clock and context.timeline.is_live_present(clock.instants[0]))
+    return bool(clock and _is_near(context, clock))
+
+
+def _is_near(context: Context, clock: Clock) -> bool:
+    """A large number so close to the application's time is a time, whatever its name."""
+    if context.step is None:
+        return False
+    distance = clock.instants[0] - context.stamps.timeline.live[0].ends[context.step]
+    return -2 * SEEDED_WITHIN <= distance <= DAY or (distance > 0 and (distance + 2 * SLACK) % HOUR < 3 * SLACK)
 
 
 def _field_at(place: Place) -> Field:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from pytest_envfidelity.compare.inferred.clocks import CLOCK, MAY_HOLD_CLOCK
+from pytest_envfidelity.compare.inferred.time.clocks import CLOCK, MAY_HOLD_CLOCK
 from pytest_envfidelity.compare.inferred.tokens import SHORTEST_TOKEN, are_random, decoded, differ_widely, shared_length
 from pytest_envfidelity.core.patterns import UUID
 

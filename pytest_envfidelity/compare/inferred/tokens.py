@@ -15,9 +15,9 @@ _SYLLABLE_OR_NUMBER = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _TWO_UUIDS = re.compile(UUID.pattern * 2)
 _HEX = re.compile(r"[0-9a-f-]+|[0-9A-F-]+")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{6,}={0,2}")
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[-_. ])+")
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[-_./ ])+")
 _CONSONANTS = re.compile(r"[b-df-hj-np-tv-xz]{5}|q[^u]|[jvwxz][b-df-hj-np-tv-xz]{3}", re.IGNORECASE)
-_LONG = 24
+_LONG, _LONGEST_CODE = 24, 128
 _DRAWN_UUID_CHARACTERS = 10
 
 
@@ -36,6 +36,13 @@ def are_random(one: str, other: str) -> bool:
         return False
     pieces = len(_SYLLABLE_OR_NUMBER.findall(f"{one} {other}"))
     return len(one + other) / pieces <= 3.4 or all(map(_CONSONANTS.search, (one, other))) or _are_mixed(one, other)
+
+
+def looks_drawn(text: str) -> bool:
+    """Whether one value would pass for a token: letters and digits in one run, mixed or in great number."""
+    if not (SHORTEST_TOKEN <= len(text) <= _LONGEST_CODE and (bare := text.lstrip("#")).isalnum()) or bare.isalpha():
+        return False
+    return len(bare) > _LONG // 2 or len(_SYLLABLE_OR_NUMBER.findall(bare)) > 2
 
 
 def are_other_uuids(one: str, other: str) -> bool:

@@ -11,6 +11,7 @@ from pytest_envfidelity.compare.inferred.columns import Number
 from pytest_envfidelity.compare.inferred.entities import Route, declared_kind, is_rpc_call, route_of, segment_kind
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.names import Field, field_named, kind_named, without_operators
+from pytest_envfidelity.compare.inferred.sent import leaves_of
 from pytest_envfidelity.compare.inferred.spots import CHUNK, ORIGIN_PATTERN, RUN
 from pytest_envfidelity.compare.reading import Tally
 from pytest_envfidelity.compare.requests import PAGING_NAMES, keeping_punctuation, to_send, with_form, with_query_values
@@ -36,8 +37,8 @@ _ID_BEFORE_A_TITLE = re.compile(r"[0-9]+(?=-[A-Za-z]{2})")
 _ENTITY_TAG = re.compile(r'"([^"]*)"')
 _ID = field_named("id")
 _OWN_ID_LISTS = ("include", "exclude", "param", "arg")
-_SMALLEST_UNNAMED_ID = 4
-"""Under a name that says nothing, a smaller number is more likely a switch or a choice."""
+_SHORTEST_CODE = 4
+"""In digits."""
 _LONGEST_NUMBER = 40
 _LARGEST_NUMBER = 10**_LONGEST_NUMBER
 _MOST_TRIED = 64
@@ -52,7 +53,11 @@ class Translation:
         self._partners = known.ledger.tokens.partner
 
     def call(self) -> Call:
-        call = self._call
+        call, codes = self._call, self._known.codes
+        if codes.are_waiting:
+            anywhere = self._route._replace(values=tuple(map(decode_segment, call.segments)))
+            rewrites = self._route.kind if call.method in ("PUT", "PATCH") else None
+            codes.notice(leaves_of(call, anywhere).values(), rewrites)
         path, query = self._path(), with_query_values(call, self._query_value)
         headers = self._headers(call.headers)
         return to_send(call, path, query, self._body(call.body), headers)
@@ -196,7 +201,7 @@ class Translation:
         return RUN.sub(lambda run: self._piece(run[0]) or run[0], chunk)
 
     def _piece(self, live: str) -> str | None:
-        return self._noted(live, self._partners.get(live) or self._known.id_spelling(live))
+        return self._noted(live, self._partners.get(live) or self._known.partner_by_text(live))
 
     def _expression(self, text: str, field: Field, owner: str, prefix: str | None = None) -> str:
         """Numbers in a list or a small language. Each belongs to the name before it: `author eq 5`, `post(id: 5)`."""
@@ -242,6 +247,10 @@ class Translation:
                 for number in sorted(same_name, key=lambda number: number.owner != owner)
                 if columns.is_id(number)
             )
+            if (field.role == "serial" or field.opaque) and len(live) >= _SHORTEST_CODE:
+                yield from map(self._addressed, same_name)
+        if not field.name and field.role != "id" and live.isdecimal() and not self._call.body.data:
+            return  # a search, such as q=5
         if field.role != "serial" or field.kind or not live.isdecimal():
             named = (f"{kind}:{field.column}", kind, f"{owner} {kind}", *field.likely_kinds(owner))
             yield ledger.partner(live, named, self._route.parents)
@@ -263,10 +272,10 @@ class Translation:
                 yield ledger.partner(live, (*ledger.aliases(kind), *others))
                 yield from (number.env for number in unnamed if columns.is_id(number))
                 yield from (self._addressed(number) for number in unnamed if number.field.role == "serial")
-        elif field.role == "other" and len(live) < _LONGEST_NUMBER and int(live) >= _SMALLEST_UNNAMED_ID:
+        elif field.role == "other" and columns.of(Number(live, live, field, "field", owner)).holds_ids:
             partners = {ledger.kinds[name].partner[live] for name in holders}
             partners = partners or {number.env for number in unnamed if columns.is_id(number)}
-            if len(partners) == 1 and not columns.of(Number(live, live, field, "field", owner)).is_literal():
+            if len(partners) == 1:
                 yield partners.pop()
 
     def _addressed(self, number: Number) -> str | None:

@@ -6,12 +6,16 @@ import string
 from collections.abc import Callable
 
 from pytest_envfidelity.compare.differences import changed
-from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap, Stopwatch
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Echoed, Name, Scrap, Stopwatch
+from pytest_envfidelity.compare.inferred.codes import Code
 from pytest_envfidelity.compare.inferred.columns import Number
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
 from pytest_envfidelity.compare.inferred.names import field_named
+from pytest_envfidelity.compare.inferred.scalars import claims_of
+from pytest_envfidelity.compare.inferred.spots import CHUNK
+from pytest_envfidelity.compare.inferred.time.verdicts import TimeVerdicts
 from pytest_envfidelity.compare.inferred.tokens import decoded, differ_widely, is_words
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.reading import Tally
@@ -20,6 +24,7 @@ from pytest_envfidelity.core.text import cut
 
 _SHOWN_UNITS = 40
 _MOST_MEMBERS_SEARCHED = 100
+_LONGEST_SEARCHED = 4096
 
 
 class Verdicts:
@@ -28,10 +33,11 @@ class Verdicts:
     def __init__(self, known: Knowledge, context: Context, tally: Tally) -> None:
         self._known, self._ledger, self._context, self._tally = known, known.ledger, context, tally
         self._is_settled: Callable[[Sighting], bool] = known.ledger.is_settled
+        self._times = TimeVerdicts(context)
 
     def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:
         if claims is None:
-            return changed(place)
+            return None if self._agree_by_known_ids(place) else changed(place)
         # The usual case, by a short way.
         if len(claims) == 1 and type(seen := claims[0]) is Sighting and self._is_settled(seen):
             if seen.live != seen.env:
@@ -43,8 +49,10 @@ class Verdicts:
                 return changed(place, "clock-format")
             objection = self.objection(place, claim)
             if objection is not None:
+                if type(claim) in (Scrap, Number, Code) and self._agree_by_known_ids(place):
+                    return None
                 self._tally.unsettled |= not (
-                    type(claim) is Clocks or (type(claim) is Sighting and claim.kind == TOKENS)
+                    type(claim) is Echoed or (type(claim) is Sighting and claim.kind == TOKENS)
                 )
                 return changed(place, note=objection)
         if place.live != place.env:
@@ -58,7 +66,12 @@ class Verdicts:
         if isinstance(claim, Number):
             return self._to_number(place, claim)
         if isinstance(claim, Clocks):
-            return self._to_clocks(claim)
+            return self._times.objection(place, claim)
+        if isinstance(claim, Code):
+            return self._to_code(place, claim)
+        if isinstance(claim, Echoed):
+            rivals = (self._ledger.rival(part) for part in claim.parts or () if type(part) is Sighting)
+            return claim.objection or next(map(_taught, filter(None, rivals)), None)
         if isinstance(claim, Name):
             return self._to_name(place, claim)
         if isinstance(claim, Stopwatch):
@@ -87,11 +100,35 @@ class Verdicts:
             return "the environment answered with the recording of another call, which holds other entities"
         return "the other ids of its kind are all equally far apart" if self._ledger.breaks_sequence(seen) else None
 
-    def _to_clocks(self, clocks: Clocks) -> str | None:
-        may_move = clocks.named and clocks.text not in self._known.equal_texts
-        if self._context.timeline.follow(clocks.live, clocks.env, may_move=may_move):
-            return None
-        return "a date that does not follow its side's time is compared as it stands"
+    def _agree_by_known_ids(self, place: Place) -> bool:
+        """Two ids that are partners need not look alike, alone or inside a text."""
+        live, env = place.live, place.env
+        if not (type(live) is type(env) is str and self._ledger.unequal):
+            return False
+        pairs = {run: self._known.partner_by_text(run) for run in (live, *CHUNK.findall(live[:_LONGEST_SEARCHED]))}
+        unlike = {run: partner for run, partner in pairs.items() if partner and partner != run and partner in env}
+        if not unlike:
+            return False
+        spelled = unlike.get(live) or CHUNK.sub(lambda run: unlike.get(run[0]) or run[0], live)
+        rest = Place(place.parent, place.key, place.env_key, place.name, spelled, env, place.trust)
+        claims = [] if spelled == env else claims_of(self._context, rest)
+        if claims is None or any(self.objection(rest, claim) is not None for claim in claims):
+            return False
+        for pair in unlike.items():
+            self._tally.mapped(*pair)
+        return True
+
+    def _to_code(self, place: Place, code: Code) -> str | None:
+        if code.pair in self._known.codes.keys:
+            return self._to_id(Sighting(code.live, code.env, TOKENS, self._context.ordinal))
+        if code.parts is None:
+            return ""
+        looks_random = any(
+            type(part) in (Scrap, Sighting) and part.pair != (part.pair or "")[::-1] for part in code.parts
+        )
+        objections = (self.objection(place, part) for part in code.parts)
+        objection = next((each for each in objections if each is not None), None)
+        return self._known.codes.objection(code) if objection is None and looks_random else objection
 
     def _to_number(self, place: Place, number: Number) -> str | None:
         columns = self._known.columns
@@ -111,8 +148,13 @@ class Verdicts:
         return number.pair in self._ledger.pairs and (number.style != "field" or self._known.columns.refers(number))
 
     def _expected_in_message(self, number: Number) -> str | None:
-        """An error about an id that was translated must name the translation."""
-        if number.field.role == "measure" or number.live not in self._context.requested:
+        """What the application says about an id that was translated must name the translation."""
+        if number.field.role == "measure":
+            return None
+        if self._context.scene.live.status < 400 and number.field.kind:
+            partner = self._ledger.partner(number.live, number.kinds)
+            return None if partner == number.live else partner
+        if number.live not in self._context.requested:
             return None
         partners = self._context.path_partners.get(number.live)
         names_it = number.field.role == "id" or number.field.kind == self._context.route.kind
@@ -202,8 +244,8 @@ def is_plausible(name: Name, context: Context) -> bool:
         return True
     if live.lower() in env.lower() or env.lower() in live.lower():
         return False
-    if name.seen.created and live not in context.requested:
-        return True
+    if name.seen.created and live not in context.requested:  # a few random letters may read like a word
+        return not is_words(env) or (len(live) == len(env) and env.isalpha())
     return not (is_words(live) or is_words(env)) and (len(live) == len(env) or differ_widely(live, env))
 
 

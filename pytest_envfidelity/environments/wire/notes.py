@@ -17,7 +17,7 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.clocks import parse_iso
 from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure, NotServed, Refused
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.messages import Answer, Call, Facts, Generated, Source
+from pytest_envfidelity.core.messages import Answer, Call, Facts, Generated, Source, Span
 from pytest_envfidelity.core.urls import Pairs, decode_segment
 from pytest_envfidelity.manifest.model import Tool
 
@@ -66,6 +66,7 @@ def answer_note(call: Call, answer: Answer, tool: Tool | None) -> Note:
         # The whole state would be too much to send each time, and only these can matter to this step.
         "held_ids": sorted(text for text in set(_mentioned(call, answer, tool)) if text in facts.held_ids),
         "generated": [[made.pointer, made.kind, *made.parts] for made in facts.generated],
+        "answered": [instant.isoformat() for instant in facts.answered or ()],
         "clock_span": [instant.isoformat() for instant in facts.clock_span or ()],
         "origin": facts.origin,
         "source": facts.source,
@@ -75,7 +76,6 @@ def answer_note(call: Call, answer: Answer, tool: Tool | None) -> Note:
 
 def with_answer_note(answer: Answer, note: Json) -> Answer:
     """`answer` as its environment gave it. Raises ValueError for a malformed note."""
-    span = [_instant(text) for text in _texts(_member(note, "clock_span", list))]
     generated = [_texts(made) for made in _member(note, "generated", list)]
     source: Any = _member(note, "source", str)
     facts = Facts(
@@ -84,7 +84,8 @@ def with_answer_note(answer: Answer, note: Json) -> Answer:
         identity_at=None if note.get("identity_at") is None else _member(note, "identity_at", str),
         held_ids=frozenset(_texts(_member(note, "held_ids", list))),
         generated=tuple(Generated(pointer, kind, tuple(parts)) for pointer, kind, *parts in generated),
-        clock_span=(span[0], span[-1]) if span else None,
+        answered=_span(note, "answered"),
+        clock_span=_span(note, "clock_span"),
         origin=_member(note, "origin", str) or None,
         source=source if source in get_args(Source) else None,
         reason=_member(note, "reason", str),
@@ -153,6 +154,11 @@ def _texts(value: Json) -> list[Any]:
 
 def _pairs(note: Note) -> Pairs:
     return tuple((name, value) for name, value in map(_texts, _member(note, "headers", list)))
+
+
+def _span(note: Note, name: str) -> Span | None:
+    instants = [_instant(text) for text in _texts(_member(note, name, list))]
+    return (instants[0], instants[-1]) if instants else None
 
 
 def _instant(text: str) -> datetime:

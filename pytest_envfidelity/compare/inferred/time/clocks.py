@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.jsonvalue import Json
@@ -14,6 +14,7 @@ from pytest_envfidelity.core.patterns import DIGITS_AS_ZEROS
 MINUTE, HOUR, DAY = 60, 3600, 86400
 TIME_OF_DAY, RELATIVE = "time of day", "relative"
 
+_AGES = {"second": 1, "minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 30 * DAY, "year": 365 * DAY}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
 _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}\.?"
@@ -28,7 +29,7 @@ _CLOCK_PATTERN = (
     rf"(?<![0-9])(?:(?:{_WEEKDAY},? )?(?:{_MONTH} {{1,2}}\d\d? {_TIME} \d{{4}}"
     rf"|(?:{_DATE})(?:(?:[T_.:-]|,? (?:at )?){_TIME})?)"
     rf"|(?:19|20)\d{{6}}[T_-]\d{{6}}(?:\.\d+)?{_ZONE}|\d\d:\d\d:\d\d(?:\.\d+)?"
-    r"|(?:about |less than )?(?:\d+|an?|a few) (?:second|minute|hour)s? ago|just now)(?![0-9])"
+    rf"|(?:about |less than |over |almost )?(?:\d{{1,6}}|an?|a few) (?:{'|'.join(_AGES)})s? ago|just now)(?![0-9])"
 )
 CLOCK = re.compile(f"({_CLOCK_PATTERN})", re.ASCII)
 """Finds a clock inside text. Its one group is the whole clock."""
@@ -62,13 +63,18 @@ _MOST_PARTS = 12
 _LONGEST = 64
 
 
-@dataclass(slots=True)
-class Clock:
+class Clock(NamedTuple):
     layout: str
     """Equal for two clocks of one format. The number of fraction digits is no part of it."""
     instants: tuple[float, ...]
-    """In seconds since 1970. There are two where the day may come before or after the month."""
-    zoned: bool = True
+    """In seconds since 1970. There are two where the day may come before or after the month.
+
+    A time of day counts from midnight, and a relative time back from the present.
+    """
+    precision: float
+    """The smallest step that it shows, in seconds."""
+    offset: float | None = 0
+    """From UTC, in seconds. None without a zone: its instants are then read as if in UTC."""
     is_epoch: bool = False
 
 
@@ -82,8 +88,11 @@ def read_clock(value: Json) -> Clock | None:
     try:
         if layout:
             moment = datetime.fromisoformat(value)
-            zoned = moment.tzinfo is not None
-            return Clock(layout, ((moment if zoned else moment.replace(tzinfo=UTC)).timestamp(),), zoned)
+            offset = moment.utcoffset()
+            instant = (moment.replace(tzinfo=UTC) if offset is None else moment).timestamp()
+            return Clock(
+                layout, (instant,), _precision(moment.microsecond), None if offset is None else offset.total_seconds()
+            )
         if _EPOCH.fullmatch(value):
             return _epoch(float(value), " as text")
         if value.isdigit():
@@ -91,18 +100,6 @@ def read_clock(value: Json) -> Clock | None:
         return _spelled(value) if CLOCK.fullmatch(value) else None
     except (ValueError, OverflowError):
         return None
-
-
-def have_one_iso_shape(live: str, env: str) -> bool:
-    both = live + env
-    fits = len(live) == len(env) <= _LONGEST and both.isascii()
-    return fits and _is_iso_twice(both.encode().translate(DIGITS_AS_ZEROS))
-
-
-@lru_cache(maxsize=256)
-def _is_iso_twice(shapes: bytes) -> bool:
-    shape = shapes[: len(shapes) // 2]
-    return shapes == shape * 2 and _iso_layout(shape) is not None
 
 
 def clock_in_parts(holder: Json, key: str | int) -> Clock | None:
@@ -120,20 +117,32 @@ def clock_in_parts(holder: Json, key: str | int) -> Clock | None:
         parts[name] / per_second for name, per_second in _FRACTIONS.items() if 0 <= parts.get(name, -1) < per_second
     )
     if 10**9 <= parts.get("seconds", 0) < 5 * 10**9:
-        return Clock("seconds and a fraction", (parts["seconds"] + fraction,))
+        return Clock("seconds and a fraction", (parts["seconds"] + fraction,), _precision_of(fraction))
     year, month, day, hour, minute, second = (parts.get(name, 0) for name in _PARTS)
     try:
         moment = datetime(year, month, day, hour, minute, second, tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
-    return Clock("parts", (moment.timestamp() + fraction,), zoned=False) if 1970 <= year < 2200 else None
+    precision = _precision_of(fraction) if "second" in parts else MINUTE if "minute" in parts else DAY
+    return Clock("parts", (moment.timestamp() + fraction,), precision, None) if 1970 <= year < 2200 else None
 
 
 def _epoch(number: float, spelling: str) -> Clock | None:
     for unit, per_second in _EPOCH_UNITS:
         if 10**9 * per_second <= number < 5 * 10**9 * per_second:
-            return Clock(unit + spelling, (number / per_second,), is_epoch=True)
+            return Clock(unit + spelling, (number / per_second,), _precision_of(number / per_second), is_epoch=True)
     return None
+
+
+def _precision_of(seconds: float) -> float:
+    return _precision(round(seconds % 1 * 10**6))
+
+
+def _precision(microseconds: int) -> float:
+    """Zeros at the end may be padding, as when whole seconds are written with `.000`."""
+    if microseconds % 1000:
+        return 1e-6
+    return 0.001 if microseconds % 10**4 else 0.01 if microseconds % 10**5 else 0.1 if microseconds % 10**6 else 1
 
 
 @lru_cache(maxsize=512)
@@ -152,16 +161,16 @@ def _compact(digits: str) -> Clock | None:
     if len(digits) not in (8, 14) or not digits.startswith("20"):
         return None
     moment = datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '000000'}Z")
-    return Clock(f"{len(digits)} digits", (moment.timestamp(),), zoned=False, is_epoch=True)
+    return Clock(f"{len(digits)} digits", (moment.timestamp(),), 1 if digits[8:] else DAY, None, is_epoch=True)
 
 
 @lru_cache(maxsize=1024)
 def _spelled(text: str) -> Clock | None:
     if text.endswith((" ago", " now")):
-        return Clock(RELATIVE, ())
+        return _age(text)
     time = _TIME_WITH_COLONS.search(text) or _TIME_WITHOUT_COLONS.search(text, len("20260302T"))
     if time is None:
-        return _on_date(text, text, 0.0, zoned=False)
+        return _on_date(text, text, 0.0, DAY, None)
     hour, minute, second, fraction = time.groups("0")[:4]
     half, utc, sign, offset_hours, offset_minutes = time.groups("")[4:]
     hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
@@ -169,13 +178,22 @@ def _spelled(text: str) -> Clock | None:
         return None
     offset = int(offset_hours or 0) * HOUR + int(offset_minutes or 0) * MINUTE
     seconds = hours * HOUR + int(minute) * MINUTE + int(second) + float(f"0.{fraction[1:]}")
+    precision = MINUTE if time[3] is None else _precision_of(seconds)
     if time.start() == 0:
-        return Clock(TIME_OF_DAY, (seconds,), zoned=False)
-    date = f"{text[: time.start()]} {text[time.end() :]}"
-    return _on_date(text, date, seconds + (offset if sign == "-" else -offset), zoned=bool(utc or sign))
+        return Clock(TIME_OF_DAY, (seconds,), precision, None)
+    date, offset = f"{text[: time.start()]} {text[time.end() :]}", -offset if sign == "-" else offset
+    return _on_date(text, date, seconds - offset, precision, offset if utc or sign else None)
 
 
-def _on_date(text: str, date: str, seconds: float, *, zoned: bool) -> Clock | None:
+def _age(text: str) -> Clock:
+    count, unit = ("a few", "second") if text.endswith(" now") else text.removesuffix(" ago").rsplit(" ", 1)
+    step, number = _AGES[unit.removesuffix("s")], count.rpartition(" ")[2]
+    if number == "few" or count.startswith("less"):
+        return Clock(RELATIVE, (0,), max(step * (int(number) if number.isdigit() else 1), MINUTE))
+    return Clock(RELATIVE, (step * (int(number) if number.isdigit() else 1),), step)
+
+
+def _on_date(text: str, date: str, seconds: float, precision: float, offset: float | None) -> Clock | None:
     numbers = re.findall(r"\d+", date)
     month_name = re.search(_MONTH, date)
     if month_name and len(numbers) == 2:
@@ -193,4 +211,4 @@ def _on_date(text: str, date: str, seconds: float, *, zoned: bool) -> Clock | No
             instants.append(datetime(int(year), int(month), int(day), tzinfo=UTC).timestamp() + seconds)
         except ValueError:
             continue
-    return Clock(_layout(text), tuple(instants), zoned) if instants else None
+    return Clock(_layout(text), tuple(instants), precision, offset) if instants else None

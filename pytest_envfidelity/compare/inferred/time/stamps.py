@@ -1,0 +1,179 @@
+"""The verdict on two times: by their origin, by what their field held before, and by the times around them."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from operator import attrgetter
+from typing import NamedTuple
+
+from pytest_envfidelity.compare.inferred.time import offsets
+from pytest_envfidelity.compare.inferred.time.clocks import DAY, MINUTE, RELATIVE, TIME_OF_DAY, Clock
+from pytest_envfidelity.compare.inferred.time.origins import Origin, Origins, Standing, Time, stays_unseen
+from pytest_envfidelity.compare.inferred.time.timeline import SLACK, Timeline, Watch
+
+_SKEW = 2.0
+"""How far a server's clock may be from the one that timed its calls, without `Date` showing it."""
+_FIRST = attrgetter("first")
+
+
+class Slot(NamedTuple):
+    """One field of one entity."""
+
+    field: Hashable
+    entity: Hashable
+    """None where nothing says whose field it is."""
+
+
+class Ruling(NamedTuple):
+    live: Time
+    env: Time
+    origin: Origin | None = None
+    objection: str | None = None
+
+
+@dataclass(slots=True)
+class _Held:
+    """What a slot held, from one step to another."""
+
+    clocks: tuple[Clock, Clock]
+    ruling: Ruling
+    first: int
+    last: int
+
+
+class Stamps:
+    """The times of one probe run."""
+
+    def __init__(self) -> None:
+        self.timeline = Timeline()
+        self._held: dict[Slot, list[_Held]] = {}
+        self._set_last: dict[Hashable, _Held] = {}
+        """For each field, the latest time that a write gave it in any entity."""
+
+    def recall(self, slot: Slot, step: int, clocks: tuple[Clock, Clock]) -> Ruling | None:
+        """Two times that the slot has held since an earlier step keep their verdict."""
+        held = self._before(slot, step)
+        if held is None or held.clocks != clocks:
+            return None
+        held.last = max(held.last, step)
+        return held.ruling
+
+    def rule(
+        self,
+        slot: Slot,
+        step: int,
+        clocks: tuple[Clock, Clock],
+        standing: Standing,
+        beside: Callable[[], Iterable[tuple[Clock, Clock]]],
+    ) -> Ruling:
+        """`beside` gives the entity's other times."""
+        before = self._before(slot, step)
+        rulings = [self._by_origin(step, *times, standing, before, beside) for times in self._readings(step, *clocks)]
+        ruling = next((each for each in rulings if each.objection is None), rulings[0])
+        if slot.entity is None or clocks[0].layout == RELATIVE:
+            return ruling
+        held = _Held(clocks, ruling, step, step)
+        if standing.written and ruling.origin == "call":
+            latest = self._set_last.get(slot.field)
+            # A clock that stands still gives every new entity the same time.
+            if before is None and latest and latest.last < step and latest.ruling.env == ruling.env:
+                before = latest
+            self._set_last[slot.field] = held
+        if before and before.ruling.objection is None and ruling.objection is None:
+            held.ruling = ruling._replace(objection=self._to_movement(step, before, ruling))
+        history = self._held.setdefault(slot, [])
+        at = bisect_left(history, step, key=_FIRST)
+        history[at : at + (at < len(history) and history[at].first == step)] = [held]
+        return held.ruling
+
+    def _before(self, slot: Slot, step: int) -> _Held | None:
+        history = self._held.get(slot)
+        at = bisect_left(history, step, key=_FIRST) if history else 0
+        return history[at - 1] if history and at else None
+
+    def is_of_the_probe(self, step: int, ours: Clock) -> bool:
+        return any(
+            watch.holds(instant, ours.precision, 0, step) for watch in self.timeline.live for instant in ours.instants
+        )
+
+    def _readings(self, step: int, ours: Clock, theirs: Clock) -> Iterator[tuple[Time, Time]]:
+        """A day may come before or after its month, and some spellings count from the present."""
+        for watch, other in product(self.timeline.live, self.timeline.env) if _is_partial(ours) else [(None, None)]:
+            yield from product(_times(ours, watch, step), _times(theirs, other, step))
+
+    def _by_origin(
+        self,
+        step: int,
+        live: Time,
+        env: Time,
+        standing: Standing,
+        before: _Held | None,
+        beside: Callable[[], Iterable[tuple[Clock, Clock]]],
+    ) -> Ruling:
+        ours, theirs = live.offset or 0, env.offset or 0
+        if ours != theirs and not offsets.are_summer_and_winter(live.instant, ours, env.instant, theirs):
+            return Ruling(live, env, objection="the two are in different zones")
+        if live.instant == env.instant and ours == theirs:
+            return Ruling(live, env)
+        origins = Origins(self.timeline, step, live, env, standing)
+        if origin := origins.shared():
+            return Ruling(live, env, origin)
+        if origins.follow(self._anchors(step, before, beside)):
+            return Ruling(live, env, "offset")
+        return Ruling(live, env, objection=origins.expectation())
+
+    def _anchors(
+        self, step: int, before: _Held | None, beside: Callable[[], Iterable[tuple[Clock, Clock]]]
+    ) -> Iterator[tuple[Time, Time]]:
+        """The times that another may count from. Each needs an origin of its own, or two wrong ones would pass."""
+        if before and before.ruling.origin:
+            yield before.ruling.live, before.ruling.env
+        for clocks in beside():
+            for live, env in self._readings(step, *clocks):
+                if live != env and Origins(self.timeline, step, live, env, Standing(True, is_stamp=True)).shared():
+                    yield live, env
+
+    def _to_movement(self, step: int, before: _Held, now: Ruling) -> str | None:
+        moved = now.live.instant != before.ruling.live.instant
+        if moved == (now.env.instant != before.ruling.env.instant):
+            return None
+        timeline = self.timeline
+        sides = (timeline.live, now.live), (timeline.env, now.env)
+        (watches, time), (still_watches, still) = sides if moved else sides[::-1]
+        write = timeline.write_from(before.last + 1)
+        again = min(write if write is not None and write <= step else before.last + 1, step)
+        setting = [watch for watch in watches if watch.holds(time.instant, time.precision, again, step)]
+        again = min((watch.step_reaching(time.instant - _SKEW, again, step) for watch in setting), default=again)
+        own = [watch for watch in still_watches if watch.holds(still.instant, still.precision, 0, step)]
+        if any(stays_unseen(watch, still, before.first, again) for watch in own or still_watches):
+            return None
+        one, other = ("application's", "environment's")[:: 1 if moved else -1]
+        return f"the {one} time has moved since it was last seen, and the {other} has not"
+
+
+def are_out_of_order(one: Ruling, other: Ruling, *, of_one_entity: bool) -> bool:
+    """Whether one time plainly precedes the other on one side, and does not on the other side."""
+    if one.origin != other.origin or one.origin is None or (one.live.offset is None) != (other.live.offset is None):
+        return False
+    precision = max(time.precision for ruling in (one, other) for time in ruling[:2])
+    gaps = sorted((one.live.instant - other.live.instant, one.env.instant - other.env.instant), key=abs)
+    if precision > 1 or abs(gaps[1]) < 1:
+        return False
+    is_tie = abs(gaps[0]) < precision
+    return of_one_entity and one.origin == "seed" and abs(gaps[1]) > MINUTE if is_tie else gaps[0] * gaps[1] < 0
+
+
+def _is_partial(clock: Clock) -> bool:
+    return clock.layout in (RELATIVE, TIME_OF_DAY)
+
+
+def _times(clock: Clock, watch: Watch | None, step: int) -> list[Time]:
+    if watch is None:
+        return [Time(instant, clock.precision, clock.offset) for instant in clock.instants]
+    now, seconds = watch.ends[step], clock.instants[0]
+    if clock.layout == RELATIVE:
+        return [Time(now - seconds - clock.precision, clock.precision, 0)]
+    return [Time(now + SLACK - (now + SLACK - seconds) % DAY, clock.precision, None)]

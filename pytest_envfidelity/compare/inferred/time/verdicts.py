@@ -1,0 +1,94 @@
+"""The times of one answer: whose they are, and how they stand to each other."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from functools import partial
+from itertools import islice
+
+from pytest_envfidelity.compare.inferred.claims import Clocks
+from pytest_envfidelity.compare.inferred.context import Context
+from pytest_envfidelity.compare.inferred.names import field_named
+from pytest_envfidelity.compare.inferred.time.clocks import DAY, RELATIVE, Clock, read_clock
+from pytest_envfidelity.compare.inferred.time.origins import Standing
+from pytest_envfidelity.compare.inferred.time.stamps import Ruling, Slot, are_out_of_order
+from pytest_envfidelity.compare.places import SURE, Place
+
+_MOST_BESIDE = 10
+
+
+class TimeVerdicts:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._in_holder: dict[Place | None, list[tuple[str, Ruling]]] = {}
+        self._in_list: dict[Hashable, Ruling] = {}
+        """The latest time of each field among the items of a list."""
+
+    def objection(self, place: Place, clocks: Clocks) -> str | None:
+        context, step, pair = self._context, self._context.step, (clocks.live, clocks.env)
+        if step is None:  # without start times, only the format can be checked
+            are_dates = clocks.live.layout != RELATIVE and not (pair[0].instants[0] % DAY or pair[1].instants[0] % DAY)
+            return "a date is compared as it stands" if are_dates and pair[0] != pair[1] else None
+        if pair[0] != pair[1] and (echo := context.sent.instant(clocks.live.instants[0], context.ordinal)):
+            if self._is_as_sent(*pair):
+                return None
+            if not context.stamps.is_of_the_probe(step, clocks.live):
+                return f"step {echo.ordinal} sent this time, and it must come back as that side was sent it"
+        # The parts of a clock are one value, and a text may hold several.
+        is_part = clocks.live.layout in ("parts", "seconds and a fraction") and place.parent is not None
+        place = place.parent if is_part and place.parent else place
+        slot = self._slot(place, whole=is_part or type(place.live) is not str or read_clock(place.live) is not None)
+        ruling = context.stamps.recall(slot, step, pair) or context.stamps.rule(
+            slot, step, pair, self._standing(place), partial(self._beside, place)
+        )
+        return ruling.objection or (self._to_order(place, ruling) if ruling.origin else None)
+
+    def _is_as_sent(self, ours: Clock, theirs: Clock) -> bool:
+        echo = self._context.sent.instant(ours.instants[0], self._context.ordinal)
+        sent = echo and echo.is_own and read_clock(echo.env)
+        return bool(sent and sent.instants[0] == theirs.instants[0] and ours.offset == theirs.offset)
+
+    def _slot(self, place: Place, *, whole: bool) -> Slot:
+        entity = self._context.entity_of(place)
+        if not whole or place.key != place.name or place.trust is not SURE:
+            return Slot(None, None)
+        within = "" if place.parent is entity.place or place.parent is None else place.parent.name
+        field = entity.kind, within, place.name
+        if entity.identity is not None:
+            return Slot(field, (entity.identity, entity.subtype))
+        scene = self._context.scene
+        is_addressed = not entity.listed and scene.call.method != "POST" and scene.live.status < 300
+        return Slot(field, scene.call.target if is_addressed else None)
+
+    def _standing(self, place: Place) -> Standing:
+        context, field = self._context, field_named(place.name)
+        entity = context.entity_of(place)
+        is_own = context.changes and entity.depth == 0 and not entity.listed
+        is_new = context.writes and context.creates and context.is_created(entity, str(entity.identity))
+        is_edited = field.last_change and context.scene.call.method in ("PUT", "PATCH")
+        of_entity = entity.identity is not None or entity.listed or bool(context.route.values) or field.stamp
+        return Standing(of_entity, is_own and (is_new or is_edited), field.stamp)
+
+    def _beside(self, place: Place) -> Iterator[tuple[Clock, Clock]]:
+        holder = place.parent
+        if holder is None or type(holder.live) is not dict:
+            return iter(())
+        pairs = (
+            (read_clock(ours), read_clock(holder.env.get(key))) for key, ours in holder.live.items() if key != place.key
+        )
+        return islice(((ours, theirs) for ours, theirs in pairs if ours and theirs), _MOST_BESIDE)
+
+    def _to_order(self, place: Place, ruling: Ruling) -> str | None:
+        holder = place.parent
+        siblings = self._in_holder.setdefault(holder, [])
+        for name, other in siblings[-_MOST_BESIDE:]:
+            if name != place.name and are_out_of_order(ruling, other, of_one_entity=True):
+                return f"it stands in another order to {name} than the application's does"
+        siblings.append((place.name, ruling))
+        if holder is None or not holder.is_item or place.trust is not SURE:
+            return None
+        previous = self._in_list.get((holder.parent, place.name))
+        self._in_list[holder.parent, place.name] = ruling
+        if previous and are_out_of_order(ruling, previous, of_one_entity=False):
+            return "it stands in another order to the previous item's than the application's does"
+        return None
