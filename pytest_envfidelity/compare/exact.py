@@ -60,6 +60,9 @@ class _ExactVerdicts(Verdicts):
             "sequence ids must be equal: one side may have written a row that the other did not" if is_sequence else ""
         )
 
+    def _agree_by_known_ids(self, place: Place) -> bool:
+        return False
+
     def _to_gap(self, place: Place, clocks: Clocks) -> str | None:
         if clocks.live == clocks.env:
             return None

@@ -100,7 +100,7 @@ def instances(draw):
         ]
         return users, {"results": notes}
 
-    span = {"clock_span": (START + shift, START + shift)}
+    span = {"answered": (START + shift, START + shift)}
     return answers(drawn[:size], START), answers(drawn[size:], START + shift), span
 
 

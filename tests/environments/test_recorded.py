@@ -152,7 +152,7 @@ def test_states_its_own_origin_and_time_and_starts_over_on_reset(tmp_path):
         environment.reset("p.har")
         answer = environment.answer(Call("GET", "/a"))
         assert answer.body.value == 2
-    assert (answer.facts.origin, answer.facts.clock_span) == ("https://b.test", (later, later + timedelta(seconds=1)))
+    assert (answer.facts.origin, answer.facts.answered[0]) == ("https://b.test", later)
     assert accepts_unknown_bodies(environment)
     with pytest.raises(EnvironmentFailure, match=r"other\.har"):
         environment.reset("other.har")

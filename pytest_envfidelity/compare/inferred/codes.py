@@ -79,7 +79,7 @@ class Codes:
         return None
 
     def notice(self, leaves: Iterable[Leaf], rewrites: str | None) -> None:
-        """Takes the codes by which a request names something as ids. `rewrites` is the kind that it replaces or edits."""
+        """Takes the codes by which a request names something as ids. `rewrites` is the kind that it edits."""
         for subject, text, in_path in leaves:
             code = self._candidates.get(text)
             if code is None or code.pair in self.keys or not self._may_be_a_key(code, in_path=in_path):

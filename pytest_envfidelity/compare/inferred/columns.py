@@ -145,14 +145,20 @@ class Columns:
             return False
         if known:
             identifies = number.identifies and not column.equal
-            by_name = refers or number.field.any_kind or (number.field.role == "serial" and not adjacent)
+            by_name = (
+                refers
+                or number.field.any_kind
+                or ((number.field.role == "serial" or number.field.in_list) and not adjacent)
+            )
             return by_name or several or nearby or identifies or (not adjacent and len(number.live) >= _RARE)
         if column.equal and not (in_step and refers and not adjacent):
             return False
         # A gap that stays the same is no evidence: a wrong unit or base gives one too.
         if refers:
             return number.identifies or several or (in_step and not adjacent)
-        if number.field.role == "serial":
+        if number.field.counter and several and not adjacent and len(number.live) > 1:
+            return True
+        if number.field.role == "serial" or number.field.in_list:
             return number.identifies or (in_step and (several or not adjacent))
         return number.identifies or (several and column.witnessed > 0)
 
@@ -184,8 +190,7 @@ class Columns:
     def refers(self, number: Number) -> bool:
         """Whether its name is that of a kind of entity, or of a role that one plays."""
         name = number.field
-        kinds = self._ledger.kinds
-        is_kind = name.kind in kinds or name.kind.rpartition(" ")[2] in kinds
+        is_kind = name.kind in self._ledger.kinds or name.kind.rpartition(" ")[2] in self._ledger.nouns
         return name.person or name.relative or (name.role != "measure" and is_kind)
 
     def _shown_elsewhere(self, number: Number, *, adjacent: bool) -> bool:

@@ -11,6 +11,7 @@ from pytest_envfidelity.compare.inferred.names import Field, field_named
 from pytest_envfidelity.compare.inferred.spots import CHUNK, RUN
 from pytest_envfidelity.compare.places import GUESS, Place
 from pytest_envfidelity.compare.reading import Scene
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import SAFE_METHODS
 from pytest_envfidelity.core.urls import decode_segment
@@ -35,7 +36,7 @@ class Context:
         self.stamps, self.step = known.stamps, known.stamps.timeline.step_of(scene)
         self.sent = known.sent
         self.sent.add(scene, self.route, known.was_given)
-        self._ledger = known.ledger
+        self._ledger, self._equal_texts = known.ledger, known.equal_texts
 
     @cached_property
     def requested(self) -> set[str]:
@@ -73,6 +74,9 @@ class Context:
 
     def is_known(self, live: str, env: str) -> bool:
         return (live, env) in self._ledger.unequal
+
+    def was_equal(self, live: Json) -> bool:
+        return type(live) is str and live in self._equal_texts
 
     def is_call_id(self, place: Place) -> bool:
         return self.is_rpc and place.key == "id" and self._entities.is_rpc_envelope(place.parent)

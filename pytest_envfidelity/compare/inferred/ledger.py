@@ -19,8 +19,8 @@ class Sighting:
     """Two ids in the same place of two answers."""
 
     __slots__ = (
-        "created", "env", "guess", "is_own", "kind", "label", "live", "ordinal", "pair", "refers_to", "scope", "subtype",
-        "vouched",
+        "created", "env", "guess", "is_own", "kind", "label", "live", "ordinal", "pair", "refers_to", "scope",
+        "subtype", "vouched",
     )  # fmt: skip
 
     def __init__(
@@ -80,6 +80,8 @@ class Ledger:
     def __init__(self) -> None:
         self.kinds: dict[str, Kind] = {TOKENS: Kind()}
         self.tokens = self.kinds[TOKENS]
+        self.nouns: set[str] = set()
+        """The last word of each kind's name."""
         self.pairs: set[tuple[str, str]] = set()
         """Of any kind."""
         self.unequal: set[tuple[str, str]] = set()
@@ -98,7 +100,7 @@ class Ledger:
         self._not_by_ends: list[tuple[str, str]] = []
 
     def record(self, seen: Sighting) -> None:
-        kind = self.kinds.get(seen.kind) or self.kinds.setdefault(seen.kind, Kind())
+        kind = self.kinds.get(seen.kind) or self._new_kind(seen.kind)
         live, env = seen.live, seen.env
         if seen.is_own:
             self.own_ids.add(seen.pair)
@@ -195,6 +197,11 @@ class Ledger:
         return any(one.startswith(live) and other.startswith(env) for one, other in starting) or any(
             one.endswith(live) and other.endswith(env) for one, other in ending
         )
+
+    def _new_kind(self, name: str) -> Kind:
+        if name:
+            self.nouns.add(name.rpartition(" ")[2])
+        return self.kinds.setdefault(name, Kind())
 
     def _is_another_entity(self, holder: Sighting, seen: Sighting) -> bool:
         if seen.created and holder.live in self.deleted:

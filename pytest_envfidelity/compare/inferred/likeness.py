@@ -52,7 +52,8 @@ class Likeness:
         """Items with the same features first, then the most alike, and then, in equally long lists, the rest."""
         ours, theirs = [_Item() for _ in live], [_Item() for _ in env]
         weights = _describe(self._columns(live, name), self._columns(env, name), ours, theirs, self._ledger)
-        return _paired(ours, theirs, weights)
+        pairs = _paired(ours, theirs, weights)
+        return _guesses_by_age(pairs, ours, live, env) if any(trust is GUESS for _, _, trust in pairs) else pairs
 
     def _columns(self, items: list[Json], name: str) -> dict[str, _Cells]:
         columns: defaultdict[str, _Cells] = defaultdict(list)
@@ -123,6 +124,28 @@ def _paired(ours: list[_Item], theirs: list[_Item], weights: dict[_Feature, int]
         return GUESS if index in ambiguous else SURE
 
     return [(index, pairs[index], trust(index, pairs[index])) for index in sorted(pairs)]
+
+
+def _guesses_by_age(
+    pairs: list[tuple[int, int, Trust]], ours: list[_Item], live: list[Json], env: list[Json]
+) -> list[tuple[int, int, Trust]]:
+    """Of items that are otherwise alike, the oldest on one side is the oldest on the other."""
+    partners = {index: env_index for index, env_index, _ in pairs}
+    alike: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for index, _, trust in pairs:
+        if trust is GUESS:
+            alike[frozenset(ours[index].features.items())].append(index)
+    for indexes in alike.values():
+        ages = {index: _first_time(live[index]) for index in indexes}
+        env_ages = {partners[index]: _first_time(env[partners[index]]) for index in indexes}
+        if len(set(ages.values())) == len(set(env_ages.values())) == len(indexes):
+            partners.update(zip(*(sorted(side, key=side.__getitem__) for side in (ages, env_ages)), strict=True))
+    return [(index, partners[index], trust) for index, _, trust in pairs]
+
+
+def _first_time(item: Json) -> tuple[float, ...]:
+    values = (item[key] for key in sorted(item)) if type(item) is dict else (item,)
+    return next((clock.instants for clock in map(read_clock, values) if clock), ())
 
 
 def _identical(ours: list[_Item], theirs: list[_Item], equally_long: bool) -> tuple[dict[int, int], set[int]]:

@@ -16,6 +16,7 @@ _ENDS_LIKE_AN_ID = word_set("""
     overpaid paid prepaid pyramid raid rapid repaid rigid said solid squid unpaid valid void
 """)
 _SERIALS = word_set("number no nr num key code ref reference index idx seq sequence serial revision rev version handle")
+_COUNTERS = word_set("index revision rev seq sequence version")
 _MEASURES = word_set("""
     age amount area attempt available average avg balance budget capacity cent cost count current day delay depth
     discount distance done duration elapsed end estimate fee first floor height hour interval inventory last lat
@@ -82,6 +83,9 @@ class Field:
     """It refers to an entity of its holder's kind."""
     any_kind: bool = False
     """It may refer to another kind each time."""
+    in_list: bool = False
+    counter: bool = False
+    """It may number the writes to a whole store, so that each value names one of them."""
     opaque: bool = False
     cursor: bool = False
     time: bool = False
@@ -129,6 +133,8 @@ def field_named(name: str, in_list: bool = False) -> Field:
         person=not _PERSON_ROLES.isdisjoint(stem),
         relative=len(stem) == 1 and stem[0] in _RELATIVES,
         any_kind=bool(stem) and stem[-1] in _OF_ANY_KIND and _PERSON_ROLES.isdisjoint(stem),
+        in_list=in_list,
+        counter=role == "serial" and last in _COUNTERS,
         opaque=role == "id" or last in _OPAQUE,
         cursor=last in _CURSORS or (last == "token" and len(spelled) <= 3),
         time=last in _TIMES or (bool(words) and words[0] in _TIMES),

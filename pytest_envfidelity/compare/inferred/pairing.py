@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from pytest_envfidelity.compare.inferred.ledger import Ledger
+from pytest_envfidelity.compare.inferred.ledger import TOKENS, Ledger
 from pytest_envfidelity.compare.inferred.likeness import Likeness
 from pytest_envfidelity.compare.inferred.names import ATTRIBUTE_HOLDERS, field_named, is_label
 from pytest_envfidelity.compare.inferred.time.clocks import clock_in_parts
@@ -47,6 +47,8 @@ class InferredPairer:
             first = next(iter(live), "")
             if not (first.isdigit() or first in self._tokens):
                 return None
+            if exchanged := self._exchanged(live):
+                return exchanged
             if not any(self._has_partner_in(key, env) for key in live):
                 return {key: (key, SURE) for key in live if key.isdigit() or key in self._tokens}
         ours, theirs = _id_keys(live, env), _id_keys(env, live)
@@ -66,6 +68,14 @@ class InferredPairer:
         if live != env or {*map(type, live)} != {str} or _DIGITS_OR_ORIGIN.search(" ".join(live)):
             return False
         return len(set(live)) == len(live) and self._tokens.keys().isdisjoint(live)
+
+    def _exchanged(self, members: dict[str, Json]) -> KeyPairs | None:
+        """Both sides have the same keys, and they are the ids of entities that have each other's ids."""
+        for name in self._ledger.holders(next(iter(members))) or (TOKENS,):
+            partners = {key: self._ledger.kinds[name].partner.get(key, "") for key in members}
+            if set(partners.values()) == members.keys() and [*partners] != [*partners.values()]:
+                return {key: (partner, SURE) for key, partner in partners.items()}
+        return None
 
     def _has_partner_in(self, key: str, env: dict[str, Json]) -> bool:
         partners = (self._ledger.kinds[name].partner[key] for name in self._ledger.holders(key))

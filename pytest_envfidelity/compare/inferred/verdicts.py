@@ -106,7 +106,7 @@ class Verdicts:
         if not (type(live) is type(env) is str and self._ledger.unequal):
             return False
         pairs = {run: self._known.partner_by_text(run) for run in (live, *CHUNK.findall(live[:_LONGEST_SEARCHED]))}
-        unlike = {run: partner for run, partner in pairs.items() if partner and partner != run and partner in env}
+        unlike = {run: id_ for run, id_ in pairs.items() if id_ and id_ != run and (run, id_) in self._ledger.own_ids}
         if not unlike:
             return False
         spelled = unlike.get(live) or CHUNK.sub(lambda run: unlike.get(run[0]) or run[0], live)

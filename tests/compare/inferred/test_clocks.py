@@ -34,7 +34,7 @@ SPELLINGS = {
 
 
 def compare(live, env, name="thing", recorded=LATER, **more):
-    facts = {"clock_span": (recorded, recorded + timedelta(seconds=5))} if recorded else {}
+    facts = {"answered": (recorded, recorded)} if recorded else {}
     return pairs.compare({name: live}, {name: env}, facts=facts, ids="inferred", **more)
 
 
@@ -42,12 +42,12 @@ def compare(live, env, name="thing", recorded=LATER, **more):
 def test_a_clock_follows_its_sides_time(spell):
     live = START - timedelta(seconds=41)
     assert compare(spell(live), spell(LATER - timedelta(seconds=75))) == []
-    assert compare(spell(live), spell(LATER - timedelta(days=40))) != []
+    assert compare(spell(live), spell(LATER + timedelta(days=40))) != []
 
 
 def test_the_calls_start_is_the_environments_time_too():
-    assert compare("2026-03-02T09:59:58Z", "2026-03-02T10:00:00Z") == []
-    assert compare("2026-03-02T09:59:58Z", LATER.strftime("%Y-%m-%dT%H:%M:%SZ"), recorded=None) == ["value /thing"]
+    assert compare("2026-03-02T10:00:00.1Z", "2026-03-02T10:00:00Z", recorded=None) == []
+    assert compare("2026-03-02T10:00:00.1Z", "2026-03-02T10:00:00Z") == ["value /thing"]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_a_fixed_date_is_compared_as_it_stands(live, env):
 @pytest.mark.parametrize("days", [30, -30])
 @pytest.mark.parametrize("spelling", ["ISO", "a date", "seconds"])
 def test_a_date_may_keep_its_distance_from_the_present(days, spelling):
-    live, env = (SPELLINGS[spelling](now + timedelta(days=days, seconds=3)) for now in (START, LATER))
+    live, env = (SPELLINGS[spelling](now + timedelta(days=days, seconds=1)) for now in (START, LATER))
     assert compare(live, env, "expires_at") == []
 
 
@@ -91,7 +91,7 @@ def test_a_date_that_both_sides_gave_is_fixed():
     ],
 )
 def test_the_layout_must_match_but_for_fraction_digits(env, expected):
-    assert compare("2026-03-02T10:00:01.123Z", env) == expected
+    assert compare("2026-03-02T10:00:01.123Z", env, recorded=START) == expected
 
 
 def test_the_unit_of_an_epoch_must_match():

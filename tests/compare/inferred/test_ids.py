@@ -39,7 +39,7 @@ def test_other_names_for_an_id(name):
     ("live", "env"),
     [
         ({"author": 5}, {"author": 9}),
-        ({"venue": "5"}, {"venue": "9"}),
+        ({"default_user": "5"}, {"default_user": "9"}),
         ({"watchers": [6, 5]}, {"watchers": [10, 9]}),
         ({"seen": {"5": True, "6": False}}, {"seen": {"9": True, "10": False}}),
         ({"url": f"{ORIGIN}/users/5?tab=1"}, {"url": f"{ORIGIN}/users/9?tab=1"}),
@@ -60,6 +60,7 @@ def test_a_known_id_is_recognised_wherever_it_stands(live, env):
         ({"count": 5}, {"count": 9}),
         ({"total_pages": 5}, {"total_pages": 9}),
         ({"likes": 5}, {"likes": 9}),
+        ({"on_hand": 5}, {"on_hand": 9}),
         ({"users": 5}, {"users": 9}),
         ({"text": "Found 5 items"}, {"text": "Found 9 items"}),
         ({"next": "/users?page=5"}, {"next": "/users?page=9"}),
@@ -136,13 +137,13 @@ def test_a_create_may_answer_with_only_the_new_id_but_what_was_sent_is_none():
 
 
 def test_a_new_entitys_id_must_agree_with_its_link():
-    user = Pair("GET /users/5", {"id": 5, "url": "/users/5"}, {"id": 9, "url": "/users/9"})
+    user = Pair("GET /users/me", {"id": 5, "url": "/users/5"}, {"id": 9, "url": "/users/9"})
     tag = Pair("POST /tags", {"id": 5, "url": "/tags/5"}, {"id": 10, "url": "/tags/9"}, status=201)
     assert verdicts(user, tag) == [[], ["value /url"]]
 
 
 def test_a_later_answer_is_a_witness_too():
-    assert verdicts(Pair("GET /notes", {"venue": 5}, {"venue": 9}), USERS) == [[], []]
+    assert verdicts(Pair("GET /notes", {"user": 5}, {"user": 9}), USERS) == [[], []]
 
 
 def test_a_field_that_also_holds_equal_plain_numbers_stays_literal():

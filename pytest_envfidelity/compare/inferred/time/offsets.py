@@ -9,7 +9,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 from pytest_envfidelity.compare.inferred.time.clocks import DAY, HOUR, MINUTE
-from pytest_envfidelity.compare.inferred.time.timeline import SLACK, Window
+from pytest_envfidelity.compare.inferred.time.timeline import SKEW, SLACK, Window
 
 _WEEK = 7 * DAY
 _MONTHS_IN_A_PERIOD = (1, 3, 12)
@@ -34,7 +34,7 @@ class Distance(NamedTuple):
     def is_round(self, unit: float) -> bool:
         """People set offsets in whole minutes, hours or days."""
         least, most = self.bounds
-        return (most + _JITTER) // unit * unit >= least - _JITTER
+        return (most + SKEW) // unit * unit >= least - SKEW
 
     def shifted(self, seconds: float) -> Distance:
         """The same times, on the wall of another zone."""

@@ -18,6 +18,7 @@ SEEDED_WITHIN = DAY
 _JUST_SEEDED = 10 * MINUTE
 _ZONE_STEP, _FURTHEST_ZONE = 15 * MINUTE, 14 * HOUR
 _YEAR = 366 * DAY
+_UNITS = (DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")
 _OVERLAP = 1.0
 """How closely a time must fit a call for that call to have set it."""
 
@@ -75,8 +76,8 @@ class Origins:
             return "the application's time is that of its call, and the environment's is not that of its own"
         start, end = self._watch.window(self._step)
         if live.precision < DAY and Distance(*live[:2], (start, end)).is_round(MINUTE):
-            theirs = self._env.instant - self._timeline.env[0].starts[self._step]
-            return f"the application's is {_in_words(live.instant - start)} its call, the environment's {_in_words(theirs)}"
+            ours, theirs = live.instant - start, self._env.instant - self._timeline.env[0].starts[self._step]
+            return f"the application's is {_in_words(ours)} its call, and the environment's {_in_words(theirs)} its own"
         return "neither the same date, nor the same distance from each side's time"
 
     def _zones(self) -> Iterator[tuple[float, float]]:
@@ -214,7 +215,5 @@ def _zone_near(seconds: float) -> float:
 
 def _in_words(seconds: float) -> str:
     size = abs(seconds)
-    unit, name = next(
-        each for each in ((DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (1, "s")) if size >= 2 * each[0] - 2 or each[0] == 1
-    )
+    unit, name = next(((unit, name) for unit, name in _UNITS if size >= 2 * unit - SLACK), (1, "s"))
     return f"{round(size / unit, 1):g} {name} {'after' if seconds >= 0 else 'before'}"

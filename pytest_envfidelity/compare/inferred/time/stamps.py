@@ -12,10 +12,8 @@ from typing import NamedTuple
 from pytest_envfidelity.compare.inferred.time import offsets
 from pytest_envfidelity.compare.inferred.time.clocks import DAY, MINUTE, RELATIVE, TIME_OF_DAY, Clock
 from pytest_envfidelity.compare.inferred.time.origins import Origin, Origins, Standing, Time, stays_unseen
-from pytest_envfidelity.compare.inferred.time.timeline import SLACK, Timeline, Watch
+from pytest_envfidelity.compare.inferred.time.timeline import SKEW, SLACK, Timeline, Watch
 
-_SKEW = 2.0
-"""How far a server's clock may be from the one that timed its calls, without `Date` showing it."""
 _FIRST = attrgetter("first")
 
 
@@ -146,7 +144,7 @@ class Stamps:
         write = timeline.write_from(before.last + 1)
         again = min(write if write is not None and write <= step else before.last + 1, step)
         setting = [watch for watch in watches if watch.holds(time.instant, time.precision, again, step)]
-        again = min((watch.step_reaching(time.instant - _SKEW, again, step) for watch in setting), default=again)
+        again = min((watch.step_reaching(time.instant - SKEW, again, step) for watch in setting), default=again)
         own = [watch for watch in still_watches if watch.holds(still.instant, still.precision, 0, step)]
         if any(stays_unseen(watch, still, before.first, again) for watch in own or still_watches):
             return None

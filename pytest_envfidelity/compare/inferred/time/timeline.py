@@ -15,8 +15,8 @@ Window: TypeAlias = tuple[float, float]
 SLACK = 5.0
 """How far from a call a time that it set may lie."""
 
-_DATE_LAG = 2.0
-"""`Date` is cut to seconds, and servers renew it only once a second."""
+SKEW = 2.0
+"""How far a server's clock may be off unnoticed: `Date` is cut to seconds, and renewed only once a second."""
 _MOST_ANCHORS = 64
 
 
@@ -38,7 +38,7 @@ class Watch:
     def add_dated(self, timed: Window, date: float | None) -> None:
         """`Date` tells whole seconds only, so it corrects the timing clock and does not replace it."""
         start, end = timed
-        if date is not None and not start + self._skew - _DATE_LAG <= date <= end + self._skew + _DATE_LAG:
+        if date is not None and not start + self._skew - SKEW <= date <= end + self._skew + SKEW:
             self._skew = date + 0.5 - end
         self.add(timed, (start + self._skew, end + self._skew))
 

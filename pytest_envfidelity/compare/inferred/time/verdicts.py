@@ -34,6 +34,8 @@ class TimeVerdicts:
                 return None
             if not context.stamps.is_of_the_probe(step, clocks.live):
                 return f"step {echo.ordinal} sent this time, and it must come back as that side was sent it"
+        if pair[0] != pair[1] and context.was_equal(place.live) and not context.stamps.is_of_the_probe(step, pair[0]):
+            return "both sides gave this date before"
         # The parts of a clock are one value, and a text may hold several.
         is_part = clocks.live.layout in ("parts", "seconds and a fraction") and place.parent is not None
         place = place.parent if is_part and place.parent else place
