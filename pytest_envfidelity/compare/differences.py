@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import base64
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.results import Category, Difference, Severity
 from pytest_envfidelity.core import jsonvalue, pointer, secrets
 from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.excerpts import common_start, excerpts
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import cut
 
@@ -16,11 +19,29 @@ SHORT_UNITS = 120
 REASON_UNITS = 200
 
 _LAST_ARRAY_INDEX = 2**32 - 2
+_SHORT_START = 24
+"""Bodies of two kinds that share more bytes than this are shown where they part, not by their kinds."""
+_BYTES_AROUND = 20
 
 
 def short(value: Json, secret: bool = False) -> str:
     """Compact JSON for people, cut short and with credentials masked."""
     return cut(jsonvalue.dumps_text(secrets.mask(_shown(value), secret)), SHORT_UNITS)
+
+
+def contrasted(difference: Difference) -> Difference:
+    """A difference between two strings, shown where they part."""
+    live, env = difference.values or (None, None)
+    if not (isinstance(live, str) and isinstance(env, str)):
+        return difference
+    if len(both := live + env) < SHORT_UNITS // 2 and both.isascii() and both.isprintable() and "  " not in both:
+        return difference
+    return _between(difference, jsonvalue.dumps_text(live), jsonvalue.dumps_text(env))
+
+
+def _between(difference: Difference, live: str, env: str) -> Difference:
+    ours, theirs = excerpts(live, env, SHORT_UNITS)
+    return replace(difference, live=ours, env=theirs, whole=(live, env))
 
 
 def member_order(members: dict[str, Json]) -> list[str]:
@@ -33,7 +54,7 @@ def changed(place: Place, category: Category = "value", note: str = "") -> Diffe
     """Two values that differ."""
     retyped = jsonvalue.type_name(place.live) != jsonvalue.type_name(place.env)
     secret = _is_secret(place)
-    return Difference(
+    difference = Difference(
         category,
         place.pointer,
         short(place.live, secret),
@@ -43,6 +64,7 @@ def changed(place: Place, category: Category = "value", note: str = "") -> Diffe
         env_pointer=_elsewhere(place),
         values=(place.live, place.env),
     )
+    return difference if secret else contrasted(difference)
 
 
 def missing(holder: Place, key: str) -> Difference:
@@ -65,7 +87,8 @@ def extra(holder: Place, key: str) -> Difference:
     return Difference("extra-field", at, env=shown, env_pointer=_elsewhere(holder, key), values=(None, value))
 
 
-def length(array: Place, paired: int) -> Difference:
+def length(array: Place, pairs: Sequence[Sequence[int]]) -> Difference:
+    paired = len(pairs)
     return Difference(
         "length",
         array.pointer,
@@ -74,11 +97,12 @@ def length(array: Place, paired: int) -> Difference:
         "major" if paired < len(array.live) else "minor",
         env_pointer=_elsewhere(array),
         values=(array.live, array.env),
+        pairs=tuple((pair[0], pair[1]) for pair in pairs),
     )
 
 
-def order(array: Place) -> Difference:
-    return Difference("order", array.pointer, env_pointer=_elsewhere(array), values=(array.live, array.env))
+def order(array: Place, pairs: Sequence[Sequence[int]]) -> Difference:
+    return replace(length(array, pairs), category="order", live=None, env=None, severity="minor")
 
 
 def status(live: int, env: int) -> Difference:
@@ -98,7 +122,7 @@ def other_body(live: Body, env: Body) -> Difference:
     elif live.kind == "json" and env.kind in ("text", "bytes") and (env.media_type or "").endswith("json"):
         severity = "critical"
     note = "the environment's body was not recorded" if env.kind == "unknown" else ""
-    return Difference(
+    difference = Difference(
         "value",
         "",
         short(_described(live)),
@@ -107,6 +131,18 @@ def other_body(live: Body, env: Body) -> Difference:
         note=note,
         values=(live.value, env.value),
     )
+    at = common_start(live.data, env.data)
+    if live.kind == env.kind == "bytes" and max(len(live.data), len(env.data)) > 2 * _BYTES_AROUND:
+        note = f"they part at byte {at}, of {len(live.data)} and {len(env.data)}"
+        return replace(difference, live=_hex_around(live.data, at), env=_hex_around(env.data, at), note=note)
+    if at > _SHORT_START and "text" in (live.kind, env.kind):  # JSON that broke off, or text in another encoding
+        return _between(difference, *(body.data.decode("utf-8", "backslashreplace") for body in (live, env)))
+    return difference
+
+
+def _hex_around(data: bytes, at: int) -> str:
+    start, end = max(0, at - _BYTES_AROUND), at + _BYTES_AROUND
+    return "…" * bool(start) + data[start:end].hex(" ") + "…" * (end < len(data))
 
 
 def unanswered(category: Category, reason: str = "") -> Difference:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from pytest_envfidelity.core import jsonvalue, pointer, secrets
+from pytest_envfidelity.core.excerpts import excerpts
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.text import counted, cut, printable
+from pytest_envfidelity.core.text import counted, printable
 
 _Keys: TypeAlias = tuple[str, ...]
 
@@ -114,11 +115,9 @@ def _changes_in_structure(live: Json, env: Json) -> list[str]:
 
 def _changed(keys: Sequence[str | int], live: Json, env: Json) -> str:
     secret = any(secrets.is_secret_name(str(key)) for key in keys)
-    return f"{pointer.join(keys) or 'the item'} is {_short(env, secret)}, not {_short(live, secret)}"
-
-
-def _short(value: Json, secret: bool) -> str:
-    return cut(jsonvalue.dumps_text(secrets.mask(value, secret)), _VALUE_UNITS)
+    texts = (jsonvalue.dumps_text(secrets.mask(value, secret)) for value in (live, env))
+    ours, theirs = excerpts(next(texts), next(texts), _VALUE_UNITS)
+    return f"{pointer.join(keys) or 'the item'} is {theirs}, not {ours}"
 
 
 def _listed(changes: list[str]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 
-from pytest_envfidelity.compare.differences import short
+from pytest_envfidelity.compare.differences import contrasted, short
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference, Severity
 from pytest_envfidelity.core.body import media_type_of
@@ -71,7 +71,7 @@ def header_differences(
         elif not reading.same_header(scene, name, ours, theirs, tally):
             retyped = name == "content-type" and media_type_of(ours) != media_type_of(theirs)
             severity: Severity = "major" if retyped else "minor"
-            yield Difference("value", "", short(ours), short(theirs), severity, name, values=(ours, theirs))
+            yield contrasted(Difference("value", "", short(ours), short(theirs), severity, name, values=(ours, theirs)))
 
 
 def _by_name(headers: Pairs) -> dict[str, str]:

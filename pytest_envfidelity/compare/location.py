@@ -7,7 +7,7 @@ from dataclasses import replace
 from operator import itemgetter
 from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
 
-from pytest_envfidelity.compare.differences import short
+from pytest_envfidelity.compare.differences import contrasted, short
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.core.messages import Answer
@@ -58,7 +58,7 @@ def location_difference(reading: Reading, scene: Scene, plain: Scene, tally: Tal
     ours, theirs = _without_secrets(plain.live.header("location") or "", plain.env.header("location") or "")
     if reading.same_header(plain, "location", ours, theirs, tally):
         return None
-    return Difference("value", "", short(live), short(env), "major", "location", values=(live, env))
+    return contrasted(Difference("value", "", short(live), short(env), "major", "location", values=(live, env)))
 
 
 def _resolved(location: str, request_url: str) -> tuple[str, str]:

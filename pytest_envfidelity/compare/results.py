@@ -54,6 +54,16 @@ class Difference:
     """The same place in the environment's body, where pairing makes it another pointer."""
     values: tuple[Json, Json] | None = field(default=None, compare=False, repr=False)
     """Both values whole and unmasked, for rules and hints. A missing member is None. Never written out."""
+    whole: tuple[str, str] | None = field(default=None, compare=False, repr=False)
+    """The texts of which `live` and `env` are excerpts, so that a report can mask them before it cuts."""
+    pairs: tuple[tuple[int, int], ...] = field(default=(), compare=False, repr=False)
+    """For `length` and `order`, the indexes of the items that pair."""
+
+    @property
+    def unpaired(self) -> list[list[int]]:
+        """For `length`, the indexes of each side's items that have no partner."""
+        paired = [{pair[side] for pair in self.pairs} for side in (0, 1)]
+        return [sorted(set(range(len(items))) - taken) for items, taken in zip(self.values or (), paired, strict=False)]
 
 
 @dataclass(slots=True)

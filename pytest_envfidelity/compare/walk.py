@@ -159,9 +159,9 @@ class Walk:
         live, env, name, most = array.live, array.env, array.name, array.trust
         pairs = self._pairer.items(array, self)
         if not len(live) == len(env) == len(pairs):
-            self._differs(differences.length(array, len(pairs)))
+            self._differs(differences.length(array, pairs))
         if len(pairs) > 1 and (order := [pair[1] for pair in pairs]) != sorted(order):
-            self._differs(differences.order(array))
+            self._differs(differences.order(array, pairs))
         for index, env_index, trust in pairs:
             ours, theirs = live[index], env[env_index]
             if type(ours) is str and ours == theirs and not self._wants_text(name, ours):

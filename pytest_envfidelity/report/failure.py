@@ -11,7 +11,7 @@ from pytest_envfidelity.report import wording
 from pytest_envfidelity.report.hints import HINTS, hint_for
 from pytest_envfidelity.report.history import NO_HISTORY, History
 from pytest_envfidelity.report.masking import Masker
-from pytest_envfidelity.report.records import MAX_DIFFERENCES, database_record, difference_records, id_pairs
+from pytest_envfidelity.report.records import MAX_DIFFERENCES, IdPairs, database_record, difference_records, id_pairs
 
 _LONGEST_TARGET = 200
 _MOST_ID_PAIRS = 8
@@ -45,7 +45,7 @@ def _step_lines(result: StepResult, history: History, masker: Masker) -> Iterato
     categories = ", ".join(dict.fromkeys(difference.category for difference in differences))
     excused = "" if result.remaining else ", excused by rules or accepted changes"
     yield f"{title}: {counted(len(differences), 'difference')} ({categories}){excused}"
-    yield from _difference_lines(differences, masker)
+    yield from _difference_lines(differences, masker, result.id_pairs)
     if history.follows is not None:
         yield f"  follows from step {history.follows}, a write that went otherwise in the environment"
     elif hint := hint_for(result, differences[0]):
@@ -53,8 +53,8 @@ def _step_lines(result: StepResult, history: History, masker: Masker) -> Iterato
     yield from _context(result, masker)
 
 
-def _difference_lines(differences: Sequence[Difference], masker: Masker) -> Iterator[str]:
-    for difference in difference_records(differences, masker):
+def _difference_lines(differences: Sequence[Difference], masker: Masker, ids: IdPairs = ()) -> Iterator[str]:
+    for difference in difference_records(differences, masker, ids):
         yield f"  {wording.place(difference)} [{difference['severity']}]"
         yield from _sides(difference, "application")
     if len(differences) > MAX_DIFFERENCES:

@@ -118,7 +118,7 @@ def _why(result: Json) -> str:
 
 def _databases(report: Json) -> Iterator[str]:
     rows = [
-        (_code(name), _text(cut(wording.finding(found), 300)), _code(found.get("live")), _code(found.get("env")))
+        (_code(name), _text(cut(wording.finding(found), 300)), *map(_code, wording.contrast(found)))
         for name, probe in zip(wording.probe_names(report), report["probes"], strict=True)
         for found in probe.get("database", {}).get("findings", ())
     ]

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
 
+from pytest_envfidelity.compare.differences import SHORT_UNITS, short
 from pytest_envfidelity.compare.results import SEVERITIES, DatabaseResult, Difference, StepResult
+from pytest_envfidelity.core import pointer
+from pytest_envfidelity.core.excerpts import excerpts
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.secrets import REDACTED
+from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.report.causes import step_causes
 from pytest_envfidelity.report.history import NO_HISTORY, History
@@ -23,6 +26,7 @@ TRANSPORT_MEMBERS = ("kind", "probe", "node_id", "detail")
 _LONGEST_NOTE = 600
 _masked_reason = lru_cache(maxsize=256)(mask_text)  # an environment has few, and gives one with each answer
 
+IdPairs = Sequence[tuple[str, str]]
 Record = dict[str, Json]
 """Its `kind` is `step`, `unobserved`, `error` or `database`."""
 
@@ -60,7 +64,7 @@ def step_record(
         "equal_ignoring_order": result.equal_ignoring_order,
         "equal_with_rules": not result.remaining,
         "categories": list(dict.fromkeys([difference.category for difference in differences])),
-        "differences": difference_records(differences, masker),
+        "differences": difference_records(differences, masker, result.id_pairs),
         "differences_total": len(differences),
         "differences_omitted": max(0, len(differences) - MAX_DIFFERENCES),
         "differences_truncated": len(differences) > MAX_DIFFERENCES,
@@ -85,7 +89,7 @@ def _add_particulars(record: Record, result: StepResult, history: History, maske
     if result.answer and (reason := result.answer.facts.reason):
         record["source_reason"] = _note(reason, masker) if result.differences else _masked_reason(reason)
     if result.remaining is not result.differences and result.remaining != result.differences:
-        record["remaining"] = difference_records(result.remaining, masker)
+        record["remaining"] = difference_records(result.remaining, masker, result.id_pairs)
     if result.remaining:
         record["remaining_total"] = len(result.remaining)
         record["severity"] = max({difference.severity for difference in result.remaining}, key=SEVERITIES.index)
@@ -100,27 +104,47 @@ def _add_particulars(record: Record, result: StepResult, history: History, maske
         record["clock_gap"] = result.clock_gap
 
 
-def difference_records(differences: Sequence[Difference], masker: Masker) -> list[Json]:
+def difference_records(differences: Sequence[Difference], masker: Masker, ids: IdPairs = ()) -> list[Json]:
     """The first MAX_DIFFERENCES of them."""
     records = []
     for difference in differences[:MAX_DIFFERENCES]:
         record = {"category": difference.category, "pointer": difference.pointer}
-        for side, text in (("live", difference.live), ("env", difference.env)):
+        for side, text in zip(("live", "env"), _sides(difference, masker, ids), strict=True):
             if text is not None:
-                record[side] = _shown(text, difference, masker)
+                record[side] = text
         record["severity"] = difference.severity
         if difference.header:
             record["header"] = difference.header
-        if difference.note:
-            record["note"] = _note(difference.note, masker)
+        if note := difference.note or _items_note(difference, masker):
+            record["note"] = _note(note, masker)
         records.append(record)
     return records
 
 
-def _shown(text: str, difference: Difference, masker: Masker) -> str:
+def _sides(difference: Difference, masker: Masker, ids: IdPairs) -> Sequence[str | None]:
+    texts = difference.live, difference.env
     if difference.pointer.endswith("/value") and any(masker.is_secret(str(side)) for side in difference.values or ()):
-        return f'"{REDACTED}"'
-    return text if difference.category in ("status", "length") else masker.text(text)
+        return [text and f'"{REDACTED}"' for text in texts]
+    if difference.whole:
+        return excerpts(*difference.whole, SHORT_UNITS, mask=masker.text, id_pairs=set(ids))
+    return texts if difference.category in ("status", "length") else [text and masker.text(text) for text in texts]
+
+
+def _items_note(difference: Difference, masker: Masker) -> str:
+    """The first place where two lists part, which their sizes do not show."""
+    if difference.category == "order":
+        ranked = zip(difference.pairs, sorted(theirs for _, theirs in difference.pairs), strict=True)
+        return next((f"item {one} is the environment's item {other}" for (one, other), at in ranked if other != at), "")
+    if difference.category != "length" or not difference.values:
+        return ""
+    secret = any(map(is_secret_name, pointer.split(difference.pointer)))
+    return "; ".join(
+        f"only the {side} has item {alone[0]}: {short(masker.value(items[alone[0]], secret))}"
+        for side, items, alone in zip(
+            ("application", "environment"), difference.values, difference.unpaired, strict=True
+        )
+        if alone
+    )
 
 
 def _note(text: str, masker: Masker) -> str:

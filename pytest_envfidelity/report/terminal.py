@@ -14,6 +14,7 @@ _MOST_TOOLS = 8
 _MOST_CAUSES = 5
 _MOST_NAMES = 4
 _WIDEST_NAME = 60
+_WIDEST_VALUE = 44
 
 
 def summary_lines(report: Json, arguments: Sequence[str] = (), *, with_pytest: bool = True) -> list[str]:
@@ -75,6 +76,8 @@ def _causes(report: Json) -> Iterator[str]:
         yield f"fix first ({min(len(causes), _MOST_CAUSES)} of {counted(len(causes), 'cause')}):"
     for rank, cause in enumerate(causes[:_MOST_CAUSES], 1):
         yield f"  {rank}. {cause['tool']}: {wording.place(cause)} ({wording.gain(cause)})"
+        if cause.get("example", {}).keys() >= {"live", "env"}:
+            yield "     application {}, environment {}".format(*wording.contrast(cause["example"], _WIDEST_VALUE))
         if "hint" in cause:
             yield f"     hint: {cause['hint']['text']}"
 

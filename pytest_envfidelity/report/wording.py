@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from pytest_envfidelity.core.excerpts import excerpts
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, cut
 
@@ -22,7 +23,8 @@ CATEGORY_MEANINGS = {
     "unmapped-id": "The path names an id that the environment does not know.",
 }
 _LONGEST_POINTER = 200
-_LEAD_IN = 14
+_LEAD_IN = 20
+_WIDEST_CELL = 128
 
 
 def percent(share: float | None) -> str:
@@ -51,18 +53,9 @@ def place(difference: Json) -> str:
     return f"{difference['category']} at {where}" if where else str(difference["category"])
 
 
-def common_start(live: str, env: str) -> int:
-    """How many characters two texts share before they part."""
-    parting = (index for index, (ours, theirs) in enumerate(zip(live, env, strict=False)) if ours != theirs)
-    return next(parting, min(len(live), len(env)))
-
-
-def contrast(difference: Json) -> tuple[str, str]:
+def contrast(difference: Json, width: int = _WIDEST_CELL) -> tuple[str, str]:
     """Both values without a long common start, so that a narrow column still shows where they part."""
-    live, env = difference.get("live", ""), difference.get("env", "")
-    common = common_start(live, env)
-    start = common - _LEAD_IN if common > 2 * _LEAD_IN and live != env else 0
-    return "…" * bool(start) + live[start:], "…" * bool(start) + env[start:]
+    return excerpts(difference.get("live", ""), difference.get("env", ""), width, lead=_LEAD_IN)
 
 
 def gain(cause: Json) -> str:

@@ -59,7 +59,7 @@ def test_the_summary_stays_short_and_ends_with_a_command(tmp_path):
     steps = [pair(f"GET /{first}{second}", 1, 2) for first in "abcdefgh" for second in "abcdefgh"]
     lines = summary_lines(compare(tmp_path, *steps).report, ["--probe=my probes"])
     assert lines[0] == "agreement: 0 of 64 steps agree: 0.0%, ignoring order 0.0%"
-    assert len(lines) < 30
+    assert len(lines) < 35
     assert lines[-1].endswith("probes' --env-known=known-disagreements.json --env-update-known")
 
 

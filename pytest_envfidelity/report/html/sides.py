@@ -7,18 +7,18 @@ differences: nothing here decides what differs.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby, islice, zip_longest
 
 from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.excerpts import excerpts, parting
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, cut
 from pytest_envfidelity.report.masking import Masker
-from pytest_envfidelity.report.wording import common_start
 
 SAME, LET_THROUGH, EXCUSED, DIFFERS, FRAME, FOLD = "same", "let", "excused", "differs", "frame", "fold"
 """FRAME is a bracket around something that differs, which is never folded."""
@@ -27,11 +27,13 @@ _MOST_ROWS = 160
 _MOST_FOLDED_ROWS = 200
 _MOST_ROWS_OF_ONE_VALUE = 14
 _MOST_TEXT_LINES = 1500
+_MOST_LINES_BEFORE = 100
 _LONGEST_LINE = 300
 _CONTEXT = 1
 _ABSENT = object()
 
 Row = list[Json]
+IdPairs = Container[tuple[str, str]]
 
 
 def side_by_side(result: StepResult, masker: Masker) -> list[Row]:
@@ -44,8 +46,12 @@ def side_by_side(result: StepResult, masker: Masker) -> list[Row]:
         aligner = _Aligner(result.differences, result.remaining)
         return _folded(aligner.rows(masker.value(live.body.value), masker.value(env.body.value), "", "", 0, ("", "")))
     in_body = any(found.category == "value" and not found.header for found in result.differences)
+    mark = DIFFERS if in_body else LET_THROUGH
+    if live.body.kind == env.body.kind == "text" and form_fields(live.body) is None:
+        texts = masker.text(live.body.value), masker.text(env.body.value)
+        return _folded(_rows_around_change(*texts, mark, set(result.id_pairs)))
     sides = [body_lines(answer.body, masker, _MOST_TEXT_LINES) for answer in (live, env)]
-    return _folded(_text_rows(sides[0], sides[1], DIFFERS if in_body else LET_THROUGH))
+    return _folded(_text_rows(sides[0], sides[1], mark))
 
 
 def body_lines(body: Body, masker: Masker, most: int) -> list[str]:
@@ -153,7 +159,8 @@ class _Aligner:
             texts = [f"{'  ' * inner}{text}" for inner, text in lines]
             sides.append([*texts[:-1], "  …"] if len(texts) > _MOST_ROWS_OF_ONE_VALUE else texts)
         if mark and isinstance(live, str) and isinstance(env, str):
-            sides = [[label + text] for label, text in zip(labels, _around_change(live, env), strict=True)]
+            shown = excerpts(jsonvalue.dumps_text(live), jsonvalue.dumps_text(env), _LONGEST_LINE)
+            sides = [[label + text] for label, text in zip(labels, shown, strict=True)]
         for left, right in zip_longest(*sides):
             yield [mark or (SAME if left == right else LET_THROUGH), depth, left, right]
 
@@ -199,20 +206,24 @@ def _pair_equal(live: list[str], env: list[str]) -> dict[int, int]:
     return {index: free[key].pop() for index, key in enumerate(live) if free.get(key)}
 
 
-def _around_change(live: str, env: str) -> list[str]:
-    """Two long strings from shortly before the place where they part."""
-    common = common_start(live, env)
-    start = common - 40 if common > _LONGEST_LINE - 60 else 0
-    return [
-        cut(jsonvalue.dumps_text("…" * bool(start) + text[start : start + _LONGEST_LINE]), _LONGEST_LINE)
-        for text in (live, env)
-    ]
+def _rows_around_change(live: str, env: str, mark: str, id_pairs: IdPairs) -> Iterator[Row]:
+    """Two texts from some lines before the place where they part."""
+    skipped = max(0, live.count("\n", 0, parting(live, env, id_pairs)[0]) - _MOST_LINES_BEFORE)
+    if skipped:
+        yield [FRAME, 0, *[f"… ({counted(skipped, 'line')} left out)"] * 2]
+    sides = [text.split("\n")[skipped:] for text in (live, env)]
+    ours, theirs = (lines[:_MOST_TEXT_LINES] + ["…"] * (len(lines) > _MOST_TEXT_LINES) for lines in sides)
+    yield from _text_rows(ours, theirs, mark, id_pairs)
 
 
-def _text_rows(live: list[str], env: list[str], mark: str) -> Iterator[Row]:
+def _text_rows(live: list[str], env: list[str], mark: str, id_pairs: IdPairs = ()) -> Iterator[Row]:
     for change, live_start, live_end, env_start, env_end in SequenceMatcher(None, live, env).get_opcodes():
         for left, right in zip_longest(live[live_start:live_end], env[env_start:env_end]):
-            yield [SAME if change == "equal" else mark, 0, left, right]
+            if change == "equal" or left is None or right is None:
+                shown = [line and cut(line, _LONGEST_LINE) for line in (left, right)]
+            else:
+                shown = [*excerpts(left, right, _LONGEST_LINE, id_pairs=id_pairs)]
+            yield [SAME if change == "equal" else mark, 0, *shown]
 
 
 def _folded(rows: Iterable[Row]) -> list[Row]:

@@ -101,8 +101,8 @@ def test_short_values_are_compact_json():
 
 
 def test_a_long_value_is_cut_to_120_units_without_splitting_a_character():
-    ((_, _, live, env),) = shown({"a": "x" * 200}, {"a": "x" * 118 + "😀"})
-    assert (live, env) == ('"' + "x" * 119 + "…", '"' + "x" * 118 + "…")
+    ((_, _, live, env),) = shown({"a": "x" * 200}, {"a": "y" * 118 + "😀"})
+    assert (live, env) == ('"' + "x" * 119 + "…", '"' + "y" * 118 + "…")
 
 
 def test_bodies_of_two_kinds_show_their_kinds():
