@@ -347,3 +347,22 @@ def test_an_empty_batch_deletes_nothing(tmp_path):
     before = client("GET /notes")
     assert client.answer("DELETE /notes", []).status == 204
     assert client("GET /notes") == before
+
+
+@pytest.mark.parametrize(
+    ("names", "keys"),
+    [
+        (["Old News", "Tea Time", "Green Tea", "Late Fees"], ["old-news", "tea-time", "green-tea", "late-fees"]),
+        (["a@x.org", "b@x.org", "c@y.org", "d@z.org"], ["a.x.org", "b.x.org", "c.y.org", "d.z.org"]),
+    ],
+)
+def test_a_key_that_is_spelled_from_a_sent_field_is_so_in_the_location(tmp_path, names, keys):
+    lists = [{"list_id": key, "name": name} for name, key in zip(names, keys, strict=True)]
+    entries = [har_entry("GET /lists", lists[:1]), har_entry(f"GET /lists/{keys[0]}", lists[0])]
+    for each in lists[1:3]:
+        path = f"/lists/{each['list_id']}"
+        entries += [har_entry("POST /lists", None, 201, sent={"name": each["name"]}, answer_headers={"Location": path})]
+        entries += [har_entry(f"GET {path}", each)]
+    client = Client.of(tmp_path, [*entries, har_entry("GET /lists", lists[:3])])
+    assert client.answer("POST /lists", {"name": names[3]}).header("location") == f"/lists/{keys[3]}"
+    assert client(f"GET /lists/{keys[3]}") == lists[3]

@@ -31,9 +31,10 @@ from pytest_envfidelity.simulator.values import (
 )
 from pytest_envfidelity.simulator.words import words
 from pytest_envfidelity.simulator.writes.defaults import Ballot, Default
-from pytest_envfidelity.simulator.writes.generators import Clock, Generator, Token, clock_of, has_token
+from pytest_envfidelity.simulator.writes.generators import Clock, Generator, SpelledKey, Token, clock_of, has_token
 from pytest_envfidelity.simulator.writes.inclusions import Inclusion
 from pytest_envfidelity.simulator.writes.serials import fitted, key_serial, plain_serial
+from pytest_envfidelity.simulator.writes.templates import SPELLINGS, Source
 from pytest_envfidelity.simulator.writes.tracing import Tracer
 
 Birth = tuple[Act, set[str]]
@@ -127,6 +128,9 @@ def learn_blueprint(kind: EntityType, births: Sequence[Birth], history: History)
     for name in names:
         unsent = [act for act, sent in births if name not in sent]
         if generator := _generator(kind, name, unsent, history, guessing=not births):
+            if isinstance(generator, Token) and name in kind.key:
+                source = _spelled_from(kind, name, [birth for birth in births if name not in birth[1]], history)
+                generator = SpelledKey(source, generator) if source else generator
             blueprint.generators[name] = generator
     tracers = {
         act: Tracer(kind, (act.after[0], history.at(act.event.epoch + 1)), {*sent, *kind.key, *blueprint.generators})
@@ -204,6 +208,15 @@ def _generator(kind: EntityType, name: str, acts: list[Act], history: History, g
         return Token(kind, name, text(values[0]))
     serial = plain_serial(kind, name, values) if name not in kind.links else None
     return fitted(serial, draws, history) if serial else None
+
+
+def _spelled_from(kind: EntityType, name: str, births: Sequence[Birth], history: History) -> Source | None:
+    """The sent field, and the spelling of it, that each of these creates got as its key."""
+    always_sent = sorted(set.intersection(*(sent for _, sent in births))) if births else ()
+    for source in (Source((each,), spelling) for spelling in SPELLINGS for each in always_sent):
+        if all(source.value(kind, act.after[0], history.at(0)) == act.after[0].get(name) for act, _ in births):
+            return source
+    return None
 
 
 def _is_shared(kind: EntityType, name: str, value: Json, act: Act, history: History) -> bool:

@@ -22,6 +22,7 @@ from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
 from pytest_envfidelity.simulator.structs import struct
 from pytest_envfidelity.simulator.values import Place, dig, is_token, map_scalars, planted, text, whole
+from pytest_envfidelity.simulator.writes.templates import Source
 
 Generator: TypeAlias = Callable[[Turn, Record], Json]
 
@@ -107,6 +108,21 @@ class Token:
 
     def _global_id(self, number: int) -> str:
         return base64.b64encode(f"{self._global_prefix}:{number}".encode()).decode()
+
+
+@struct
+class SpelledKey:
+    """A key that is a field in another spelling, as `opening-hours` is of the title `Opening hours`."""
+
+    source: Source
+    otherwise: Token
+    """For a create that lacks the field, or whose key is taken."""
+
+    def __call__(self, turn: Turn, record: Record) -> Json:
+        kind, name = self.otherwise.kind, self.otherwise.name
+        key = self.source.value(kind, record, turn.store)
+        is_free = key and isinstance(key, str) and not any(turn.store.find(kind, name, key))
+        return key if is_free else self.otherwise(turn, record)
 
 
 @struct

@@ -30,6 +30,7 @@ SPELLINGS: dict[str, Callable[[str], str]] = {
     "slug": slug,
     "lower": str.lower,
     "snake": lambda value: slug(value, "_"),
+    "dotted": lambda value: value.replace("@", "."),
     "quoted": lambda value: quote(value, safe="", errors="replace"),
     "upper": str.upper,
     "short": lambda value: value[:4],
