@@ -14,8 +14,9 @@ from pytest_envfidelity.compare.rules.learn import allowances_of
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import NO_BODY, Body
 from pytest_envfidelity.core.messages import Answer
+from pytest_envfidelity.recording.read import read_recording
 from tests.compare.pairs import Pair, answer, compare, found, run, sent, verdicts
-from tests.support import ORIGIN
+from tests.support import ORIGIN, har_entry, write_har
 
 FAKE = "http://fake.test"
 LONG = "1234567890.123456789012"
@@ -234,6 +235,13 @@ def test_two_spellings_of_one_target_agree(live, env, headers):
 def test_another_target_differs(live, env, status):
     assert redirect(live, env, status) == redirect(live, env, status, headers=True) == ["value location"]
     assert redirect(live, env, status, ids="named") == []
+
+
+def test_a_recorder_may_keep_the_target_apart_from_the_headers(tmp_path):
+    entry = har_entry("GET /a", None, 302)
+    entry["response"]["redirectURL"] = "/b"
+    (exchange,) = read_recording(write_har(tmp_path / "a.har", [entry])).exchanges
+    assert exchange.answer.header("location") == "/b"
 
 
 def test_only_a_redirect_must_name_its_target():
