@@ -130,7 +130,7 @@ def test_rows_with_random_keys_match_by_content(sqlite, env, expected):
     assert [(each.table, each.column) for each in result.findings] == expected
 
 
-def test_an_opaque_key_matches_only_if_the_answers_paired_it(sqlite):
+def test_a_short_opaque_key_matches_only_if_the_answers_paired_it(sqlite):
     rows = [f"INSERT INTO notes VALUES ('{key}', 'a', 'see /notes/{key}')" for key in ("wPM5Mgv5", "2eIqYYwD")]
     assert told(compared(sqlite, NOTES, *rows, id_pairs=[("wPM5Mgv5", "2eIqYYwD")])) == []
     assert [each.kind for each in compared(sqlite, NOTES, *rows).findings] == ["row-lost", "row-added"]

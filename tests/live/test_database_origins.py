@@ -136,6 +136,27 @@ def test_a_uuid_may_differ_only_if_each_side_made_it_up(sqlite):
     assert not agree(sqlite, ("", ""), (put(mine, mine), put(mine, random())))
 
 
+@pytest.mark.parametrize(
+    ("live", "env", "is_sent", "same"),
+    [
+        ("cm4x7k2p90000qz8r5t1v3w6y", "cm4x7k2pd0000h3ja9e0u7bnc", False, True),
+        ("Qm3_xT8a-Lr0ZpK7vWd2e", "b9Hs-4NfYc1uJ_6gRo5Ak", False, True),
+        ("Qm3_xT8a-Lr0ZpK7vWd2e", "b9Hs-4NfYc1uJ_6gRo5Ak", True, False),
+        ("summer-sale-2026-big", "winter-deal-2027-top", False, False),
+        ("paymentWasCompleted", "invoiceWasGenerated", False, False),
+        (*(str(uuid.uuid5(uuid.NAMESPACE_OID, name)) for name in "ab"), False, False),
+        ("AB12CD34EF56GH78", "AB12CD34EF56GH79", False, False),
+        ("0cc175b9c0f1b6a831c399e269772661", "92eb5ffee6ae2fec3ad71c777531578f", False, False),
+    ],
+    ids=["cuids", "nanoids", "sent by the caller", "slugs", "words", "name-based UUIDs", "article numbers", "digests"],
+)
+def test_a_generated_key_that_no_answer_showed_matches_by_the_rest_of_its_row(sqlite, live, env, is_sent, same):
+    writes = [f"INSERT INTO audit VALUES ('{key}', 'paid'); {put(repr(key))}" for key in (live, env)]
+    seeds = ("CREATE TABLE audit (id TEXT PRIMARY KEY, event TEXT)",) * 2
+    assert agree(sqlite, seeds, writes, step=sending(live) if is_sent else None) is same
+    assert not agree(sqlite, seeds, (writes[0], writes[1].replace("paid", "lost")))
+
+
 def test_made_up_uuids_pair_one_to_one(sqlite):
     ours, theirs = random(), random()
     assert agree(sqlite, ("", ""), (put(ours, ours), put(theirs, theirs)))

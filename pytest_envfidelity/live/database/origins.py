@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -23,6 +23,10 @@ SLACK = 5.0
 """The seconds by which two readings of one moment may differ, as between an application and its database."""
 
 _MARK = re.compile(rf"(?P<uuid>(?i:{ANY_UUID.pattern}))|{TIME}|(?<!\w)\d{{10,19}}(?:\.\d+)?(?!\w)", re.ASCII)
+_CODE = re.compile(r"[\w-]{16,}", re.ASCII)
+_DIGEST = re.compile(r"[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{128}", re.I)
+_WORD_BREAK = re.compile(r"[-_]|(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
+_RUN = re.compile(r"[0-9]+|[A-Z]?[a-z]+|[A-Z]+")
 _EPOCH_SECONDS = (1e9, 4e9)
 _EPOCH_UNITS = (1, 1e3, 1e6, 1e9)
 _TICK = max(0.001, time.get_clock_info("time").resolution)
@@ -36,6 +40,7 @@ class Stamp(NamedTuple):
     """For an epoch number, how many make a second."""
 
 
+@lru_cache(maxsize=1 << 16)
 def iso_stamp(text: str) -> Stamp | None:
     found = ISO_TIME.fullmatch(text)
     if not found or not (instant := instant_of(found)):
@@ -68,13 +73,30 @@ def text_of(snapshot: Snapshot) -> str:
     return jsonvalue.dumps_text([[*row.values()] for table in snapshot.tables.values() for row in table.rows])
 
 
+def code_keys(snapshot: Snapshot) -> set[str]:
+    """The primary keys that a generator makes, such as cuids: all of one length, and neither words nor digests."""
+    found: set[str] = set()
+    for table in (table for table in snapshot.tables.values() if len(table.key) == 1):
+        keys = [row[table.key[0]] for row in table.rows]
+        if not all(isinstance(key, str) and _CODE.fullmatch(key) and len(key) == len(keys[0]) for key in keys):
+            continue
+        if not any(_DIGEST.fullmatch(key) or ANY_UUID.fullmatch(key) for key in keys) and any(map(_is_jumbled, keys)):
+            found.update(keys)
+    return found
+
+
+def _is_jumbled(code: str) -> bool:
+    """Whether digits and letters alternate within it, as they do not in `summer-sale-2026` or `orderWasPaid`."""
+    return sum(len(_RUN.findall(word)) - 1 for word in _WORD_BREAK.split(code) if word) >= 2
+
+
 class History:
     """What one side held when the probe began, what it was sent, and when."""
 
     def __init__(self, before: Snapshot, started: float) -> None:
         self.before, self.started = before, started
         self.given: set[str | float] = set()
-        """The marks that the caller chose. One that it only repeats from an answer is the side's own."""
+        """The marks and codes that the caller chose. One that it only repeats from an answer is the side's own."""
         self.skew = 0.0
         """How far the side's clock is ahead of ours, if by more than the slack."""
         self.turns: list[tuple[float, float]] = []
@@ -87,16 +109,16 @@ class History:
         if call:
             texts = (call.path, call.query_string.replace("+", " "), call.query_string, call.body.text)
             text = " ".join([*texts, *(value for _, value in call.headers)])
-            self.given |= {*marks(text), *marks(unquote(text))} - self._answered
+            self.given |= {*marks(text), *marks(unquote(text)), *_CODE.findall(text)} - self._answered
         if answer:
-            self._answered.update(marks(answer.body.text))
+            self._answered.update(marks(text := answer.body.text), _CODE.findall(text))
             with suppress(ValueError, OverflowError):
                 skew = parsedate_to_datetime(answer.header("date") or "").timestamp() - now
                 self.skew = skew if abs(skew) > SLACK else 0.0
 
     @cached_property
     def seeded(self) -> frozenset[str | float]:
-        return frozenset(marks(text_of(self.before)))
+        return frozenset({*marks(text_of(self.before)), *code_keys(self.before)})
 
     def turns_at(self, stamp: Stamp) -> set[int]:
         """The steps in which the side can have read this time off a clock that shows ours."""

@@ -165,12 +165,12 @@ def _column(found: Json, refers_to: str | None) -> Column:
 def _index(index: Json) -> str:
     if not index.is_unique:
         return f"INDEX {index.text.partition(' USING ')[2].removeprefix('btree ')}"
-    return (
-        unique(index.parts)
-        + " NULLS NOT DISTINCT" * (" NULLS NOT DISTINCT" in index.text)
-        + " DEFERRABLE" * (not index.is_immediate)
-        + f" WHERE {index.condition}" * bool(index.condition)
-    )
+    clauses = {
+        "NULLS NOT DISTINCT": " NULLS NOT DISTINCT" in index.text,
+        "DEFERRABLE": not index.is_immediate,
+        f"WHERE {index.condition}": index.condition,
+    }
+    return " ".join([unique(index.parts), *(clause for clause, applies in clauses.items() if applies)])
 
 
 def _document(text: str | None) -> Json:

@@ -70,7 +70,7 @@ class RowMatch:
         reading, is_sure, found, stamps = self._reading, id(live) not in self._guessed, [], {}
         for column in self._columns:
             cell = Cell(live, env)
-            if not self._same_value(column, cell) or (is_sure and not all(starmap(reading.made_up.add, cell.uuids))):
+            if not self._same_value(column, cell) or (is_sure and not all(starmap(reading.made_up.add, cell.made_up))):
                 found.append(column)
             elif cell.gaps:
                 gaps += cell.gaps
@@ -212,7 +212,7 @@ class RowMatch:
         self.pairs.append((live, env))
         if not is_sure:
             self._guessed.add(id(live))
-        elif len(self.key) == 1:
+        elif len(self.key) == 1 and self._same(self.key[0], Cell(live, env)):
             left, right = live[self.key[0]], env[self.key[0]]
             if isinstance(left, str) and isinstance(right, str) and (left != right or is_random(left)):
                 self._reading.tokens.add(left, right)

@@ -18,6 +18,7 @@ from pytest_envfidelity.live.database.origins import (
     TIME,
     History,
     Stamp,
+    code_keys,
     epoch_stamp,
     iso_stamp,
     plain_uuid,
@@ -30,6 +31,8 @@ _TIME_NAME = re.compile(r"_(?:at|on|ts)$|At$|^(?:at|ts)$|(?i:time|date|created|u
 _HASHED_UUID = re.compile(r".{12}[35].{3}[89ab].{15}")
 _FEWEST_RANDOM_DIGITS = 7
 """Of 32 random hex digits, fewer are distinct once in ten billion. The nil UUID and typed ones have fewer."""
+_FEWEST_RANDOM_PLACES = 6
+"""Two codes that differ in fewer places are spelled from something, as article numbers are."""
 _RECENT_SECONDS = 2 * 86400
 _FLOAT_NOISE = 1e-9
 _NOISE = "\0noise"
@@ -60,7 +63,7 @@ class Cell:
     live_row: Row
     env_row: Row
     gaps: list[float] = field(default_factory=list)
-    uuids: list[tuple[str, str]] = field(default_factory=list)
+    made_up: list[tuple[str, str]] = field(default_factory=list)
 
 
 class Reading:
@@ -78,6 +81,8 @@ class Reading:
         self.number_pairs: set[tuple[str, str]] = set()
         """The unequal pairs of numbers, from any table or answer."""
         self._sides = live, env
+        self._codes: set[str] = set()
+        """The keys other than UUIDs that one side made up."""
 
     def learn(self, pairs: Iterable[tuple[str, str]], after: tuple[Snapshot, Snapshot]) -> None:
         """Take over the ids that the answers paired. Neither side made up a UUID that both hold or were sent."""
@@ -93,6 +98,8 @@ class Reading:
         given = self._sides[0].given & self._sides[1].given
         for token in (ours & theirs) | {token for token in ours | theirs if plain_uuid(token) in given}:
             self.tokens.add(token, token)
+        ours, theirs = (code_keys(side.before) | code_keys(now) for side, now in zip(self._sides, after, strict=True))
+        self._codes = (ours ^ theirs) - given
 
     def translated(self, live: Json, refers_to: str | None) -> Json:
         """What the environment should hold in place of the baseline's value."""
@@ -116,11 +123,12 @@ class Reading:
                 return token if of_env else str(pairs[token])
             if len(token) < _SHORTEST_NOISE:
                 return token
-            if is_random(token):
+            if token in self._codes or is_random(token):
                 return f"{_NOISE} {self._is_seeded(token, of_env=of_env)}"
             return _NOISE if iso_stamp(token) else token
 
-        return outlined(value) if value in pairs else _TOKEN.sub(lambda found: outlined(found[0]), value)
+        is_whole = value in pairs or value in self._codes
+        return outlined(value) if is_whole else _TOKEN.sub(lambda found: outlined(found[0]), value)
 
     def stamp(self, value: Json, name: str) -> Stamp | None:
         """A number may be a time by its name or by lying close to the present. The exact reading knows none such."""
@@ -152,8 +160,8 @@ class Reading:
         table = implied_table(name, self.numbers) if type(live) is int else None
         return self.numbers[table].forward.get(live) if table else None
 
-    def _is_seeded(self, uuid: str, *, of_env: bool) -> bool:
-        return plain_uuid(uuid) in self._sides[of_env].seeded
+    def _is_seeded(self, token: str, *, of_env: bool) -> bool:
+        return (token if token in self._codes else plain_uuid(token)) in self._sides[of_env].seeded
 
     def _same_number(self, live: float, env: float, name: str, cell: Cell) -> bool:
         if _ID_NAME.search(name):
@@ -165,6 +173,8 @@ class Reading:
     def _same_text(self, live: str, env: str, name: str, cell: Cell) -> bool:
         if self.tokens.forward.get(live) == env:
             return True
+        if live in self._codes:
+            return self._same_token(live, env, cell)
         if live.isdecimal():  # on its own, a number may as well be a count
             return bool(_ID_NAME.search(name)) and (live, env) in self.number_pairs
         left, right = _TOKEN.split(live), _TOKEN.split(env)
@@ -188,22 +198,28 @@ class Reading:
     def _same_token(self, live: str, env: str, cell: Cell) -> bool:
         if live == env or self.tokens.forward.get(live) == env:
             return True
-        if is_random(live) and is_random(env):
-            cell.uuids.append((live, env))
+        if self._are_made_up(live, env):
+            cell.made_up.append((live, env))
             return (
                 len(live) == len(env)
                 and self.tokens.allows(live, env)
                 and self._is_seeded(live, of_env=False) == self._is_seeded(env, of_env=True)
-                and not (_HASHED_UUID.fullmatch(plain_uuid(live)) and _HASHED_UUID.fullmatch(plain_uuid(env)))
             )
         ours, theirs = iso_stamp(live), iso_stamp(env)
         return bool(ours and theirs and self._same_time(ours, theirs, cell))
+
+    def _are_made_up(self, live: str, env: str) -> bool:
+        if live in self._codes and env in self._codes:
+            return sum(map(str.__ne__, live, env)) >= _FEWEST_RANDOM_PLACES
+        is_hashed = _HASHED_UUID.fullmatch(plain_uuid(live)) and _HASHED_UUID.fullmatch(plain_uuid(env))
+        return is_random(live) and is_random(env) and not is_hashed
 
     def _same_time(self, live: Stamp, env: Stamp, cell: Cell) -> bool:
         cell.gaps.append(round(abs(live.at - env.at), 6))
         return self.clocks.agree(live, env)
 
 
+@lru_cache(maxsize=1 << 16)
 def is_random(token: str) -> bool:
     return ANY_UUID.fullmatch(token) is not None and len(set(plain_uuid(token))) >= _FEWEST_RANDOM_DIGITS
 

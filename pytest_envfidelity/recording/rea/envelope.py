@@ -61,9 +61,10 @@ def checked_id(document: dict[str, Json], source: Path) -> str:
     sealings = [document]
     if document.get("relationship_coverage", ()) is None:  # REA 6.5 writes this null, and leaves it out of the id
         sealings.append({name: value for name, value in document.items() if name != "relationship_coverage"})
+    # Sorted JSON is ten times quicker to make, and is canonical but for rare numbers and names.
+    spellings: list[Callable[[Json], bytes]] = [partial(jsonvalue.dumps, sort_keys=True), canonical_json]
     try:
-        # Sorted JSON is ten times quicker to make, and is canonical but for rare numbers and names.
-        for spell, sealed in product((partial(jsonvalue.dumps, sort_keys=True), canonical_json), sealings):
+        for spell, sealed in product(spellings, sealings):
             if (evidence_id := evidence_id_of(sealed, spell)) == document["evidence_id"]:
                 return evidence_id
     except (ValueError, OverflowError):
