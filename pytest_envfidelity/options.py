@@ -44,7 +44,7 @@ OPTIONS = {
         Option("send_header", "HEADER", "Send 'Name: value' with each call; ${NAME} reads a variable.", repeats=True),
         Option("timeout", "SECONDS", "How long to wait for a server. Default: 30."),
         Option("ids", "named|inferred", "Map ids by field name (default), or wherever the answers reveal them."),
-        Option("headers", "", "Also compare response headers."),
+        Option("headers", "", "Compare all response headers, not just media type and Location."),
         Option("rules", "PATH", "A JSON file of rules for noise, such as `envfidelity learn-rules` writes."),
         Option("accepted", "PATH", "A JSON file of intended changes, which do not fail a step."),
         Option("known", "PATH", "The file of known disagreements, which run as strict xfail."),

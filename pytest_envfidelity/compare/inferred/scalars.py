@@ -137,7 +137,9 @@ def _as_code(context: Context, place: Place, claims: list[Claim] | None) -> list
 def _clocks(live: Json, env: Json) -> list[Claim] | None:
     ours = read_clock(live)
     theirs = ours and read_clock(env)
-    return [Clocks(ours, theirs)] if ours and theirs else None
+    if not ours or not theirs or (ours.is_epoch and ours == theirs):  # they differ in digits that no clock has
+        return None
+    return [Clocks(ours, theirs)]
 
 
 def _stopwatch(context: Context, place: Place) -> list[Claim] | None:
@@ -190,13 +192,15 @@ def _part_of_a_clock(place: Place) -> list[Claim] | None:
     holder = place.parent
     ours = holder and clock_in_parts(holder.live, place.key)
     theirs = holder and ours and clock_in_parts(holder.env, place.env_key)
-    return [Clocks(ours, theirs)] if ours and theirs else None
+    if not ours or not theirs or (ours.is_epoch and ours == theirs):  # they differ in digits that no clock has
+        return None
+    return [Clocks(ours, theirs)]
 
 
 def _large_numbers(context: Context, place: Place, field: Field, live: Json, env: Json) -> list[Claim] | None:
     """An epoch, or an id that is drawn at random or from the time."""
     ours, theirs = (read_clock(live), read_clock(env)) if live != env and field.role != "id" else (None, None)
-    if ours and theirs:
+    if ours and theirs and ours != theirs:
         named = field.time or field_named(place.name).time
         if named or ours.layout != theirs.layout or _is_near(context, ours):
             return [Clocks(ours, theirs)]
