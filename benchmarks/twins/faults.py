@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from itertools import chain
 
 from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.core.body import Body
@@ -20,6 +21,7 @@ from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from twins.applications import Keys, partners, put
+from twins.origins import Stamps, column_faults, echo_faults, scalars_of
 
 FIRST_SIGHT = "wrong id, at first sight"
 """Counted apart: where nothing has shown an entity yet, a wrong id is in general just a new pair."""
@@ -65,17 +67,27 @@ class FaultyTwin:
 
 def possible_faults(results: Sequence[StepResult], chance: random.Random) -> Iterator[Fault]:
     """Every fault that could be planted in the steps that agree."""
-    history = _History()
+    history, stamps = _History(), Stamps()
     for result in results:
         live, twin, started = result.step.exchange.answer, result.answer, result.call and result.call.started
         if not live or not twin:
             continue
         places = list(partners(live.body.value, twin.body.value)) if live.body.kind == twin.body.kind == "json" else []
+        call, asked = result.step.exchange.call, twin.facts.asked
+        assert call is not None
+        assert asked is not None
+        timed = [fault for place in places for fault in stamps.faults(*place, (call, asked), chance)]
         if result.equal:
+            yield from (Fault(kind, result.position, keys, value) for kind, keys, value in timed)
+            sent = scalars_of(asked.body.value) if twin.status < 300 else set()
             status = chance.choice([code for code in (200, 201, 204, 400, 404, 409, 500) if code != twin.status])
             yield Fault("status", result.position, (), status)
             for keys, ours, theirs in places:
-                for kind, value in _changes(keys, ours, theirs, history, started, chance):
+                for kind, value in chain(
+                    _changes(keys, ours, theirs, history, started, chance),
+                    echo_faults(theirs, sent, chance),
+                    column_faults(ours, theirs, chance),
+                ):
                     yield Fault(kind, result.position, keys, value)
         history.add(places)
 
@@ -143,7 +155,7 @@ def _fixed_changes(value: Json, started: datetime | None, chance: random.Random)
             day = date.fromisoformat(value[:10]) + timedelta(days=chance.choice([1, -1, 7, 31]))
         except (ValueError, OverflowError):
             return
-        if not (started and _TIME.match(value) and abs((day - started.date()).days) <= 2):
+        if not (started and value[:10] == f"{started:%Y-%m-%d}"):  # a seed's stamp may be of any age
             yield "wrong fixed date", day.isoformat() + value[10:]
         yield from _clock_changes(value, started)
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pytest_envfidelity.compare.results import StepResult
@@ -23,10 +24,17 @@ def write_transcript(path: Path, results: Iterable[StepResult], origin: str) -> 
 
 
 def _exchanges(results: Iterable[StepResult], origin: str) -> Iterator[Exchange]:
+    timed = None
     for result in results:
         call = result.call or result.step.exchange.call
         if call and result.step.unobserved in (None, "no-response"):
-            yield Exchange(result.step.ordinal, call, result.answer, origin)
+            # A server's own time lets the transcript be a probe or an environment in its turn.
+            facts = result.answer.facts if result.answer else None
+            if facts and facts.answered and facts.source is None:
+                timed = facts.answered
+            start, end = timed or (call.started, call.started)
+            elapsed = round((end - start).total_seconds() * 1000, 3) if start and end else None
+            yield Exchange(result.step.ordinal, replace(call, started=start), result.answer, origin, elapsed_ms=elapsed)
 
 
 def transcript_names(probes: Sequence[Path]) -> list[str]:

@@ -23,6 +23,8 @@ class Knowledge:
     def __init__(self) -> None:
         self.ledger = Ledger()
         self.columns = Columns(self.ledger)
+        self.origins = "", ""
+        """The application's and the environment's."""
         self.codes = Codes(self.ledger)
         self.sent = Sent()
         self.stamps = Stamps()

@@ -15,6 +15,7 @@ from pytest_envfidelity.compare.inferred.columns import Number, Style
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.entities import segment_kind
 from pytest_envfidelity.compare.inferred.ledger import Sighting
+from pytest_envfidelity.compare.inferred.masks import masked
 from pytest_envfidelity.compare.inferred.names import (
     Field,
     field_as,
@@ -31,15 +32,18 @@ from pytest_envfidelity.compare.inferred.time.timeline import SLACK
 from pytest_envfidelity.compare.inferred.tokens import UUID_LENGTH, are_other_uuids, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.secrets import REDACTED
 from pytest_envfidelity.core.urls import origin_of
+from pytest_envfidelity.redaction.placeholders import is_placeholder, stood_for_number
 
 _URL_BEFORE = re.compile(rf"(?:({ORIGIN_PATTERN})|(?<![^\s<\"'(:]))((?:[\w.]++)?/[^\s<>\"']*+)\Z")
 _LAST_NAME = re.compile(r"(?<![A-Za-z_\[\].])([A-Za-z_\[\].]++)[^A-Za-z]{0,6}\Z")
 _NEXT_WORD = re.compile(r" ?([A-Za-z]+)")
 _EPOCH_BEFORE_FRACTION = re.compile(r"(?<![0-9])([0-9]{10})\.\Z")
 _READING = re.compile(r"([A-Z0-9:]*?)([0-9]+\.[0-9]{3,})(?:e-[0-9]+)?( ?[A-Za-zµ]{0,7})")
+_PERSONAL = re.compile(f"{REDACTED}-(?:email|card)-")
 _CODE = re.compile(r"[^\s/]{1,128}")
 _SHORTEST_CLOCK, _LONGEST_SEQUENCE, _LONGEST_AMOUNT, _LONGEST_NUMBER = 8, 10, 15, 40
 """In digits."""
@@ -57,14 +61,32 @@ _LARGEST_NUMBER = 10**_LONGEST_NUMBER
 
 def claims_of(context: Context, place: Place) -> list[Claim] | None:
     """All that must hold for the two values to agree. None if nothing could make them agree."""
+    live, env = place.live, place.env
+    if live == env:
+        return _by_looks(context, place)
+    if (type(live) is str and REDACTED in live) or (type(env) is str and REDACTED in env):
+        return _with_secrets(context, place)
     claims = _by_looks(context, place)
-    return claims if place.live == place.env else _as_echo(context, place, claims) or claims
+    return _as_echo(context, place, claims) or claims
+
+
+def _with_secrets(context: Context, place: Place) -> list[Claim] | None:
+    live, env = place.live, place.env
+    if type(live) is not type(env):
+        text, number = (live, env) if type(live) is str else (env, live)
+        return [] if is_placeholder(text) and stood_for_number(text) and type(number) in NUMBERS else None
+    if is_placeholder(live) and _PERSONAL.match(live) and env:  # the same person is the same on the other side too
+        return [context.token(place, live, env)]
+    live, env = masked(live, env)
+    return [] if live == env else _texts(context, place, live, env)
 
 
 def _as_echo(context: Context, place: Place, claims: list[Claim] | None) -> list[Claim] | None:
     """If the application's value is one that it was sent, nothing else explains it."""
     sent, live, env = context.sent, text_of(place.live), text_of(place.env)
     if live is None or env is None or type(place.live) is not type(place.env) or type(place) is KeyPlace:
+        return None
+    if "://" in live and live.startswith(context.origins[0]):  # a link to an entity is no value of the caller's
         return None
     if live in sent.texts and not context.is_known(live, env):
         entity = context.entity_of(place)
@@ -215,8 +237,10 @@ def _large_numbers(context: Context, place: Place, field: Field, live: Json, env
 
 
 def _texts(context: Context, place: Place, live: str, env: str) -> list[Claim] | None:
-    if REDACTED in (live, env) or not live or not env:
+    if not live or not env or (live == env and is_placeholder(live)):
         return [] if live == env else None
+    if live != env and (env := context.without_prefix(live, env)) == live:
+        return []
     field, spots = _field_at(place), spots_between(live, env)
     claims = None if spots is None else _of_spots(context, place, field, spots)
     if len(live) > _LONGEST_ID or " " in live or " " in env or "://" in live:

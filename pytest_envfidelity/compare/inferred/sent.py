@@ -94,7 +94,7 @@ def text_of(value: Json) -> str | None:
     kind = type(value)
     if kind is str:
         return str(value)
-    return str(value) if kind is float or (kind is int and abs(value) < _LARGEST_NUMBER) else None
+    return str(value) if isinstance(value, float) or (kind is int and abs(value) < _LARGEST_NUMBER) else None
 
 
 class Sent:

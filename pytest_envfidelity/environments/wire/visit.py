@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from urllib.parse import quote
 
@@ -41,6 +42,7 @@ class Visit:
         secure = ("https", "http") if is_loopback(base.host) else ("https",)
         self._cookies = httpx.Cookies(CookieJar(DefaultCookiePolicy(secure_protocols=secure)))
         self._server: notes.Note | None = None
+        self._asked = datetime.now(UTC)
 
     @property
     def accepts_unknown_bodies(self) -> bool:
@@ -49,7 +51,7 @@ class Visit:
     def request(self, call: Call) -> httpx.Request:
         if call.body.kind == "unknown" and not self.accepts_unknown_bodies:
             raise Refused("the request's body was not recorded, so the call cannot be sent")
-        target = self._target(call)
+        target, self._asked = self._target(call), datetime.now(UTC)
         try:
             url = self._base.copy_with(raw_path=target, fragment=None)
         except httpx.InvalidURL as error:
@@ -71,7 +73,8 @@ class Visit:
         self.notice(response)
         body = received_body(content, response.headers.get("content-type"))
         headers = tuple((name.decode("latin-1"), _header_text(value)) for name, value in response.headers.raw)
-        answer = Answer(response.status_code, body, headers, Facts(origin=self._origin, prefix=self._prefix))
+        facts = Facts(origin=self._origin, prefix=self._prefix, answered=(self._asked, datetime.now(UTC)))
+        answer = Answer(response.status_code, body, headers, facts)
         if self._server is None or notes.ANSWER_HEADER not in response.headers:
             return answer
         try:
