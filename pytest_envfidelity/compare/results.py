@@ -160,6 +160,8 @@ class Finding:
     live: str | None = None
     """The baseline's value for people: short, and with credentials masked."""
     env: str | None = None
+    values: tuple[Json, Json] | None = field(default=None, compare=False, repr=False)
+    """Both cells, or the row on its side, whole and unmasked. Never written out."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -166,7 +166,7 @@ def database_record(result: DatabaseResult, probe: int) -> Record:
         {
             name: mask_text(value) if name in ("key", "live", "env") else value
             for name, value in asdict(finding).items()
-            if value is not None
+            if value is not None and name != "values"
         }
         for finding in worst_first[:MAX_FINDINGS]
     ]

@@ -44,10 +44,14 @@ class Conclusion:
             files.write_json(settings.report, self.report, finite=True)  # recorded values stand in it as text
         if settings.markdown:
             files.write_atomically(settings.markdown, markdown(self.report))
-        if not (settings.update_known and settings.known and ledger):
+        if not (settings.known and ledger):
             return
         name = printable(settings.known.name)
-        if self._sound:
+        if not settings.update_known:
+            if blind := ledger.blind_entries(self._tested):
+                entries = counted(blind, "entry", "entries")
+                self.closing_lines.append(f"{name} has {entries} that any wrong value fits: run --env-update-known")
+        elif self._sound:
             known = ledger.updated(self._tested)
             write_known(settings.known, known)
             self.closing_lines.append(f"{name} now lists {counted(len(known.steps), 'known disagreement')}")

@@ -19,6 +19,7 @@ from pytest_envfidelity.report.history import NO_HISTORY, History, histories
 from pytest_envfidelity.report.known.file import KnownFile, read_known
 from pytest_envfidelity.report.known.ledger import DATABASE, Ledger, Slot
 from pytest_envfidelity.report.known.observed import observe
+from pytest_envfidelity.report.known.sides import Sides
 from pytest_envfidelity.report.masking import Masker
 from pytest_envfidelity.report.records import database_record, step_record
 from pytest_envfidelity.report.transcript import transcript_names, write_transcript
@@ -123,9 +124,9 @@ class Run:
             write_transcript(self._transcripts[probe.index], steps, probe.origin or asked or probe.recording.origin)
         is_ours = environment is vars(self).get("environment")
         answered_by = describe_environment(self.settings, None if is_ours else environment)
-        past = [*histories(steps), NO_HISTORY]
+        past, sides = [*histories(steps), NO_HISTORY], Sides(steps)
         return [
-            self._judge((probe.index, position), result, past[position], answered_by, detail)
+            self._judge((probe.index, position), result, past[position], sides, answered_by, detail)
             for position, result in enumerate(results)
         ]
 
@@ -147,7 +148,7 @@ class Run:
         """The rulings on a probe for which the user's fixture gave no environment."""
         answered_by = "an `environment` fixture that skipped"
         return [
-            self._judge((probe.index, position), result, NO_HISTORY, answered_by, detail=False).ruling()
+            self._judge((probe.index, position), result, NO_HISTORY, Sides(()), answered_by, detail=False).ruling()
             for position, result in enumerate(self._skipped(probe, why))
         ]
 
@@ -158,16 +159,19 @@ class Run:
             probe.recording.release()
         return rulings
 
-    def _judge(self, slot: Slot, result: Result, history: History, answered_by: str, detail: bool) -> Tested:
+    def _judge(
+        self, slot: Slot, result: Result, history: History, sides: Sides, answered_by: str, detail: bool
+    ) -> Tested:
         probe, position = slot
-        observed = verdict = masker = None
+        observed = verdict = None
+        masker = Masker(result if isinstance(result, StepResult) else None)
         was_skipped = isinstance(result, StepResult) and result.step.was_skipped  # its known entry stays as it is
         if self.ledger and result.error is None and not was_skipped:
-            observed = observe(result, self.settings.fail_on)
+            observed = observe(result, self.settings.fail_on, sides, masker)
             ask = self.ledger.verdict_once_updated if self.settings.update_known else self.ledger.verdict
             verdict = ask(slot, observed)
         if isinstance(result, StepResult):
-            masker, node_id = Masker(result), self.test_id(slot)
+            node_id = self.test_id(slot)
             record = step_record(result, probe, detail=detail, node_id=node_id, history=history, masker=masker)
         else:
             record = database_record(result, probe)

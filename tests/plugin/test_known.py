@@ -117,11 +117,11 @@ def shop(tmp_path):
     return shop
 
 
-def test_an_entry_records_statuses_categories_and_pointers(shop):
+def test_an_entry_records_statuses_places_and_values(shop):
     (entry,) = read_json(shop.known)["steps"]
     assert (entry["probe"], entry["request"]) == ("p.har", "GET /items/*")
     assert (entry["live_status"], entry["env_status"]) == (200, 200)
-    assert entry["differences"] == [{"category": "value", "pointer": "/price"}]
+    assert entry["differences"] == [{"category": "value", "pointer": "/price", "live": "3", "env": "4"}]
 
 
 @pytest.mark.parametrize("answer", [{"name": "chai", "price": 4}, {"name": "tea"}, {"name": "chai", "price": 3}])
@@ -199,7 +199,9 @@ def test_a_pattern_does_not_hide_other_differences_and_survives_an_update(shop):
     shop.run(TEA, worse, update_known=True)
     known = read_json(shop.known)
     assert known["patterns"] == [{"pointer": "/price"}]
-    assert known["steps"][0]["differences"] == [{"category": "value", "pointer": "/name"}]
+    assert known["steps"][0]["differences"] == [
+        {"category": "value", "pointer": "/name", "live": '"tea"', "env": '"chai"'}
+    ]
 
 
 def test_stale_entries_are_reported_and_dropped_by_an_update(shop):
@@ -234,7 +236,23 @@ def test_credentials_stay_out_of_the_file(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"known_format": 2}, "Upgrade"),
+        ({"known_format": 3}, "Upgrade"),
+        (
+            {"steps": [{"probe": "p", "request": "GET /", "differences": [{"category": "valeu", "pointer": ""}]}]},
+            "'value'",
+        ),
+        (
+            {"steps": [{"probe": "p", "request": "GET /", "differences": [{"category": "value", "pointer": "a"}]}]},
+            "slash",
+        ),
+        (
+            {
+                "steps": [
+                    {"probe": "p", "request": "database", "differences": [{"category": "row-lots", "pointer": ""}]}
+                ]
+            },
+            "row-lost",
+        ),
         ({"patterns": [{"catagory": "value"}]}, "Did you mean 'category'"),
         ({"patterns": [{"reason": "everything"}]}, "at least one of"),
         ({"patterns": [{"category": "value", "expires": "1/2/2027"}]}, "YYYY-MM-DD"),

@@ -23,7 +23,7 @@ from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import decode_segment
 
-_ID_NAME = re.compile(r"(?:^|[_-])(?i:id|uid|uuid|guid|pk)s?$|[a-z](?:Id|ID|Uuid)s?$")
+ID_NAME = re.compile(r"(?:^|[_-])(?i:id|uid|uuid|guid|pk)s?$|[a-z](?:Id|ID|Uuid)s?$")
 _WRITTEN_DATE = r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4}"
 _WHOLE = re.compile(f"{ISO_TIME.pattern}|{_WRITTEN_DATE}|{UUID.pattern}")
 _WORD = re.compile(r"[A-Za-z0-9]+")
@@ -61,15 +61,15 @@ def places_of(steps: Sequence[Step]) -> list[Place]:
         value for step in steps if step.exchange.answer for value in _ids_in(step.exchange.answer.body.value)
     )
     lines = [_request_line(step, ids) for step in steps]
-    sent = [_digest(sorted(_body_words(step.exchange.call.body, ids)) if step.exchange.call else []) for step in steps]
-    requests = ["", *(_digest([line, body]) for line, body in zip(lines, sent, strict=True)), ""]
+    sent = [digest(sorted(_body_words(step.exchange.call.body, ids)) if step.exchange.call else []) for step in steps]
+    requests = ["", *(digest([line, body]) for line, body in zip(lines, sent, strict=True)), ""]
     later = Counter(requests)
     places = []
     for index, step in enumerate(steps):
         words = _body_words(step.exchange.answer.body, ids) if step.exchange.answer else []
         before, own, after = requests[index : index + 3]
         later[own] -= 1
-        anchor = Anchor(sent[index], _digest(sorted(words)), _digest(words), before, after, str(later[own]))
+        anchor = Anchor(sent[index], digest(sorted(words)), digest(words), before, after, str(later[own]))
         places.append(Place(lines[index], anchor))
     return places
 
@@ -139,7 +139,7 @@ def _ids_in(value: Json, named: bool = False) -> Iterator[str]:
     """Random ids that happen to have no digit, and so could pass for words."""
     if isinstance(value, dict):
         for key, member in value.items():
-            yield from _ids_in(member, bool(_ID_NAME.search(key)))
+            yield from _ids_in(member, bool(ID_NAME.search(key)))
     elif isinstance(value, list):
         for item in value:
             yield from _ids_in(item, named)
@@ -167,5 +167,5 @@ def _words(value: Json, ids: frozenset[str]) -> Iterator[str]:
         yield str(value)
 
 
-def _digest(words: list[str]) -> str:
+def digest(words: list[str]) -> str:
     return hashlib.sha256(jsonvalue.dumps(words)).hexdigest()[:6]

@@ -10,7 +10,7 @@ from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json, dumps_text
 from pytest_envfidelity.core.schemas import check_document
 
-FORMAT = 1
+FORMAT = 2
 LEFT_BY_UPDATES = ("pattern ", "probe ")
 """How the lines start that report what is stale and only a person may delete."""
 
@@ -37,6 +37,10 @@ def read_known(path: Path) -> KnownFile:
     version = document["known_format"]
     if type(version) is int and version > FORMAT:
         raise InputError(path, f"has format {version}, and this release reads {FORMAT}", "Upgrade pytest-envfidelity.")
+    if (
+        type(version) is int and version == 1
+    ):  # format 2 only adds members to a difference, and one without them fits any value, as it did
+        document["known_format"] = FORMAT
     check_document(document, "known", path)
     return KnownFile(tuple(document.get("steps", ())), tuple(document.get("patterns", ())), document.get("$schema"))
 
@@ -61,7 +65,12 @@ def _entry(entry: Entry) -> str:
 
 
 def _flat(members: Entry) -> str:
-    return "{" + ", ".join(f"{dumps_text(key)}: {dumps_text(value)}" for key, value in members.items()) + "}"
+    """On one line, but for the parts of a long text."""
+    spelled = (
+        f"{dumps_text(key)}: {_block('[]', list(map(_flat, value)), 4) if key == 'parts' else dumps_text(value)}"
+        for key, value in members.items()
+    )
+    return "{" + ", ".join(spelled) + "}"
 
 
 def _block(brackets: str, items: list[str], depth: int) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +14,8 @@ from pytest_envfidelity.compare.results import Step
 from pytest_envfidelity.core.names import portable
 from pytest_envfidelity.report.known.anchors import Anchor, Place, pair_places, places_of
 from pytest_envfidelity.report.known.file import Entry, KnownFile
-from pytest_envfidelity.report.known.observed import Mark, Observed
+from pytest_envfidelity.report.known.marks import Mark, change, is_blind, matched, place_of
+from pytest_envfidelity.report.known.observed import Observed
 from pytest_envfidelity.report.known.patterns import covers
 
 DATABASE = "database"
@@ -25,7 +25,6 @@ Slot: TypeAlias = tuple[int, int]
 """A probe's index and a step's position. The position after the last step is the probe's database check."""
 
 _WRITTEN = {"probe", "tool", "request", "live_status", "env_status", "differences", "anchor"}
-_INDEX = re.compile(r"(?<=/)\d+(?=/|$)")
 
 
 @dataclass(frozen=True)
@@ -132,6 +131,10 @@ class Ledger:
         still_holds = old is not None and (marks or (own and observed["differences"]))
         if not (still_holds or self._needs_entry(slot, observed)):
             return None
+        if old is not None:  # a fault that is the same keeps its words, so that an update changes nothing
+            for known, found in self._matched(slot, old, observed):
+                if known and found and not (is_blind(known) or change(known, found)):
+                    marks[marks.index(found)] = known | {"pointer": found["pointer"]}
         probe, position = slot
         place = self._places[probe][position]
         return {
@@ -140,7 +143,7 @@ class Ledger:
             "request": place.request,
             "live_status": observed["live_status"],
             "env_status": observed["env_status"],
-            "differences": sorted(marks, key=lambda mark: list(mark.values())),
+            "differences": sorted(marks, key=lambda mark: [*map(str, mark.values())]),
             **own,
             **({"anchor": str(place.anchor)} if place.anchor else {}),
         }
@@ -180,13 +183,29 @@ class Ledger:
             for side, key, now in statuses
             if entry.get(key, now) != now
         ]
+        for known, found in self._matched(slot, entry, observed):
+            if known is None or found is None:
+                changes.append(f"{'gone' if known else 'new'}: {place_of(known or found or {})}")
+            elif how := change(known, found):
+                changes.append(f"{place_of(found)}: {how}")
+        return tuple(dict.fromkeys(changes))
+
+    def _matched(self, slot: Slot, entry: Entry, observed: Observed) -> list[tuple[Mark | None, Mark | None]]:
         then, now = _place_of(entry).anchor, self._places[slot[0]][slot[1]].anchor
         reordered = then is not None and now is not None and then.answer == now.answer and then.order != now.order
-        known, found = (
-            Counter(_describe(mark, any_index=reordered) for mark in self._uncovered(slot, marks))
-            for marks in (entry["differences"], observed["differences"])
+        known, found = (self._uncovered(slot, marks) for marks in (entry["differences"], observed["differences"]))
+        return matched(known, found, reordered=reordered)
+
+    def blind_entries(self, tested: Mapping[Slot, Observed]) -> int:
+        """How many entries of this run let any value through where an update would record it."""
+        return sum(
+            any(
+                known and found and is_blind(known) and not is_blind(found)
+                for known, found in self._matched(slot, entry, observed)
+            )
+            for slot, observed in tested.items()
+            if (entry := self._entry(slot))
         )
-        return (*changes, *(f"new: {text}" for text in found - known), *(f"gone: {text}" for text in known - found))
 
     def _has_expired(self, entry: Entry) -> bool:
         return "expires" in entry and date.fromisoformat(entry["expires"]) < self._today
@@ -208,13 +227,6 @@ def _place_of(entry: Entry) -> Place:
 def _notes(*entries: Entry) -> Entry:
     """The notes of the first entry that has any."""
     return next(filter(None, ({key: entry[key] for key in NOTES if key in entry} for entry in entries)), {})
-
-
-def _describe(mark: Mark, *, any_index: bool) -> str:
-    if "header" in mark:
-        return f"{mark['category']} in header {mark['header']}"
-    place = _INDEX.sub("*", mark["pointer"]) if any_index else mark["pointer"]
-    return f"{mark['category']} at {place}" if place else mark["category"]
 
 
 def _sort_key(entry: Entry) -> tuple[str, ...]:

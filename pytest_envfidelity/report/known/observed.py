@@ -1,4 +1,4 @@
-"""A result, reduced to what an entry records of it: the statuses, and the category and pointer of each difference."""
+"""A result, reduced to what an entry records of it: the statuses, and a mark for each difference."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from pytest_envfidelity.compare.results import DatabaseResult, Difference, Sever
 from pytest_envfidelity.core import pointer
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.report.known.anchors import masked
-
-Mark = dict[str, str]
-"""A difference's `category` and `pointer`, and its `header` if it has one."""
+from pytest_envfidelity.report.known.details import details_of, details_of_finding
+from pytest_envfidelity.report.known.marks import Mark
+from pytest_envfidelity.report.known.sides import Sides
+from pytest_envfidelity.report.masking import Masker
 
 
 class Observed(TypedDict):
@@ -23,7 +24,7 @@ class Observed(TypedDict):
     """Whether each difference is severe enough to fail the step."""
 
 
-def observe(result: StepResult | DatabaseResult, fail_on: Severity) -> Observed:
+def observe(result: StepResult | DatabaseResult, fail_on: Severity, sides: Sides, masker: Masker) -> Observed:
     failing = set(map(id, result.failing(fail_on)))
     if isinstance(result, DatabaseResult):
         return Observed(
@@ -31,20 +32,27 @@ def observe(result: StepResult | DatabaseResult, fail_on: Severity) -> Observed:
             env_status=None,
             differences=[
                 {"category": finding.kind, "pointer": pointer.join(filter(None, (finding.table, finding.column)))}
+                | details_of_finding(finding)
                 for finding in result.findings
             ],
             failing=[id(finding) in failing for finding in result.findings],
         )
     live = result.step.exchange.answer
+    both = sides.of(result) if result.remaining else None
+    marks = [
+        _place(difference, live.body.value if live else None) | details_of(difference, result, both, masker)
+        for difference in result.remaining
+        if both
+    ]
     return Observed(
         live_status=live.status if live else None,
         env_status=result.answer.status if result.answer else None,
-        differences=[_mark(difference, live.body.value if live else None) for difference in result.remaining],
+        differences=marks,
         failing=[id(difference) in failing for difference in result.remaining],
     )
 
 
-def _mark(difference: Difference, live: Json) -> Mark:
+def _place(difference: Difference, live: Json) -> Mark:
     if difference.header:
         return {"category": difference.category, "pointer": "", "header": difference.header}
     return {"category": difference.category, "pointer": _without_ids(difference.pointer, live)}

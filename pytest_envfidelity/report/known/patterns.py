@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from pytest_envfidelity.core import pointer
 from pytest_envfidelity.report.known.file import Entry
-from pytest_envfidelity.report.known.observed import Mark
+from pytest_envfidelity.report.known.marks import Mark
 
 
 def covers(pattern: Entry, tool: str, mark: Mark) -> bool:
