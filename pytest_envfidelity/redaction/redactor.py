@@ -1,0 +1,181 @@
+"""The redactor. It first learns from everything that a file or report draws on, and then rewrites any piece of that.
+
+Two passes, since a secret may be recognised only by a later call that sends it as a credential.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.patterns import JSON_STRING
+from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.redaction.finder import finder_for
+from pytest_envfidelity.redaction.finds import Find
+from pytest_envfidelity.redaction.judging import Scene, looks_random
+from pytest_envfidelity.redaction.names import Rank, describes
+from pytest_envfidelity.redaction.secrets import Secrets
+
+_MEDIA = ("image/", "audio/", "video/", "font/")
+_SETTING = re.compile(r"(?i)accept.*|content-.*|user-agent|origin|referer|cache-control|prefer|x-forwarded-.*|.*-with")
+_DIGITS = re.compile(r"[0-9]*")
+_SHOWN_VALUE = re.compile(rf"{JSON_STRING.pattern}|(?<![\w/.-])[0-9]{{3,}}(?![\w/.-])")
+
+
+class Redactor:
+    """`keep` names what stays. `redact` names what also goes: `email`, `card`, or a member."""
+
+    def __init__(self, keep: Collection[str] = (), redact: Collection[str] = ()) -> None:
+        self._finder = finder_for(frozenset(keep), frozenset(redact))
+        self._secrets = Secrets()
+
+    @property
+    def names(self) -> list[str]:
+        """The members, fields and query values in which secrets were found."""
+        return sorted({self.text(name) for name in self._secrets.names})
+
+    def give(self, secret: str, name: str = "") -> None:
+        """A value that the user gave us, for the header, member or variable of that name."""
+        rank = self._finder.names.rank(name)
+        if rank is Rank.KEPT:
+            return
+        parts = [find for find in self._finder.in_header(name, secret) if find.rank >= Rank.CERTAIN]
+        for part in parts:
+            if part.rank < Rank.PRIVATE:
+                self._secrets.give(part.value)
+        if not parts:
+            self._secrets.give(secret.strip())
+
+    def give_header(self, name: str, value: str) -> None:
+        """The same, unless it is a setting such as `Accept` or `X-Tenant-Id`, whose value the data may well hold."""
+        if self._finder.names.rank(name) or not (_SETTING.fullmatch(name) or describes(name)):
+            self.give(value, name)
+
+    def learn(self, call: Call | None, answer: Answer | None = None) -> None:
+        path = call.path if call else ""
+        if call:
+            self.learn_text(call.target, Scene(path))
+            self._learn_message(call.headers, call.body, Scene(path))
+        if answer:
+            self._learn_message(answer.headers, answer.body, Scene(path, answer.status))
+
+    def learn_text(self, text: str, scene: Scene = Scene()) -> None:  # noqa: B008 - a tuple
+        self._secrets.learn(text, self._finder.in_text(text), scene)
+
+    def _learn_message(self, headers: Pairs, body: Body, scene: Scene) -> None:
+        for name, value in headers:
+            if finds := self._finder.in_header(name, value):
+                self._secrets.learn(value, finds, scene)
+        if body.data:
+            text = body.data.decode(*_encoding(body))
+            self._secrets.learn(text, self._in_body(body, text), scene)
+            bare = text.strip('"\r\n') if len(text) < 4096 else ""
+            if scene.status and looks_random(bare, 20) and scene.is_login:  # the whole answer is the token
+                self._secrets.learn(bare, [Find(0, len(bare), bare, Rank.FAINT)], scene)
+
+    def _in_body(self, body: Body, text: str) -> Sequence[Find]:
+        if body.kind == "json":
+            return self._finder.in_json(text)
+        return () if body.kind == "bytes" and (body.media_type or "").startswith(_MEDIA) else self._finder.in_text(text)
+
+    def text(self, text: str) -> str:
+        return self._replaced(text, self._finder.in_text(text))
+
+    def excerpt(self, text: str) -> str:
+        """Text of ours that quotes values without their names, and may have cut them short."""
+        quoted = [
+            Find(found.start() + is_string, found.end() - is_string, value, Rank.CERTAIN)
+            for found in _SHOWN_VALUE.finditer(text)
+            for is_string in [found[0][0] == '"']
+            if (value := found[0][1:-1] if is_string else found[0]) in self._secrets
+        ]
+        return self._replaced(text, self._finder.in_text(text), [*quoted, *self._secrets.echoes.at_cuts(text)])
+
+    def value(self, value: Json, *keys: str) -> Json:
+        """A JSON value. `keys` lead to it from the root of its body."""
+        if keys and keys[-1].lower() == "value" and type(value) in (str, int) and str(value) in self._secrets:
+            return self._secrets.placeholder(str(value))  # the name that goes with it is not at hand
+        wrapped = value
+        for key in reversed(keys):
+            wrapped = [wrapped] if key.isdecimal() else {key: wrapped}
+        text = jsonvalue.dumps_text(wrapped)
+        redacted = self._replaced(text, self._finder.in_json(text), is_json=True)
+        if redacted == text:
+            return value
+        wrapped = jsonvalue.loads(redacted)
+        for _ in keys:
+            [wrapped] = wrapped.values() if isinstance(wrapped, dict) else wrapped
+        return wrapped
+
+    def header(self, name: str, value: str) -> str:
+        return self._replaced(value, self._finder.in_header(name, value))
+
+    def body(self, body: Body) -> Body:
+        """The same object, if it holds no secret."""
+        if not body.data:
+            return body
+        encoding = _encoding(body)
+        text = body.data.decode(*encoding)
+        redacted = self._replaced(text, self._in_body(body, text), is_json=body.kind == "json")
+        return body if redacted == text else Body(redacted.encode(*encoding), body.content_type)
+
+    def call(self, call: Call) -> Call:
+        body, query = self.body(call.body), call.query_string and self.text(f"?{call.query_string}")[1:]
+        headers = self._headers(call.headers, None if body is call.body else body)
+        return Call(call.method, self.text(call.path), query, body, headers, call.started)
+
+    def answer(self, answer: Answer) -> Answer:
+        body = self.body(answer.body)
+        return replace(answer, body=body, headers=self._headers(answer.headers, None if body is answer.body else body))
+
+    def _headers(self, headers: Pairs, new_body: Body | None) -> Pairs:
+        """The old Content-Length would tell a secret's length."""
+        return tuple(
+            (name, str(len(new_body.data)) if new_body and name.lower() == "content-length" else self.header(name, value))
+            for name, value in headers
+        )
+
+    def _replaced(self, text: str, finds: Sequence[Find], known: Iterable[Find] = (), *, is_json: bool = False) -> str:
+        echoes = self._secrets.echoes.in_text(text)
+        if not (finds or echoes or known):
+            return text
+        if is_json and any(echo.value.isdigit() for echo in echoes):
+            echoes = _with_quotes(echoes, text)
+        pieces, copied = [], 0
+        for find in sorted([*self._secrets.among(finds), *echoes, *known], key=lambda find: (find.start, -find.end)):
+            if find.start < copied:
+                copied = max(copied, find.end)
+                continue
+            # Digits right after a placeholder would read as part of its number, so they go with it.
+            digits = _DIGITS.match(text, find.end)[0]  # type: ignore[index]
+            stand_in = self._secrets.placeholder(find.value + digits, find.kind)
+            pieces += [text[copied : find.start], find.quote, stand_in, find.quote]
+            copied = find.end + len(digits)
+        return "".join([*pieces, text[copied:]])
+
+
+def _with_quotes(echoes: list[Find], text: str) -> list[Find]:
+    """JSON stays JSON: an echo outside any string is replaced only if it is a whole number, and then gets quotes."""
+    outline = JSON_STRING.sub(lambda string: '"' * len(string[0]), text)
+    return [
+        echo if outline[echo.start] == '"' else echo._replace(quote='"')
+        for echo in echoes
+        if outline[echo.start] == '"' or not (outline[echo.start - 1 : echo.start] + outline[echo.end : echo.end + 1]).strip(" \t\r\n,:[]{}")
+    ]
+
+
+def _encoding(body: Body) -> tuple[str, str]:
+    """A codec and its handler of errors, with which the bytes come back unchanged."""
+    if len(body.data) % 2 == 0:
+        if body.data.startswith(codecs.BOM_UTF16_BE) or body.data[:4:2] == b"\0\0":
+            return "utf-16-be", "surrogatepass"
+        if body.data.startswith(codecs.BOM_UTF16_LE) or body.data[1:4:2] == b"\0\0":
+            return "utf-16-le", "surrogatepass"
+    is_latin = body.kind == "bytes" and re.search(r"(?i)8859|1252|latin", body.content_type or "")
+    return ("latin-1", "strict") if is_latin else ("utf-8", "surrogateescape")
