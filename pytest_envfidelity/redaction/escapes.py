@@ -13,7 +13,9 @@ from urllib.parse import unquote
 
 from pytest_envfidelity.core.lazy import cached_property
 
-BACKSLASH = re.compile(r"""\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|["\\/bfnrt])""")
+BACKSLASH = re.compile(
+    r"""\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|["\\/bfnrt])"""
+)
 _PERCENT = r"%(?:[c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F]){1,3}|[0-9a-fA-F]{2})"
 _ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]{2,8});"
 ANY = re.compile(rf"{BACKSLASH.pattern}|\\'|\\x[0-9a-fA-F]{{2}}|{_PERCENT}|{_ENTITY}")

@@ -43,7 +43,11 @@ class Finder:
     def in_json(self, text: str) -> Sequence[Find]:
         """The same for text that is known to be JSON, most of which need not be taken apart."""
         strings = set(JSON_STRING.findall(text))
-        if not self._personal and max(map(len, strings), default=0) <= _REMEMBERED and all(map(self._is_quiet, strings)):
+        if (
+            not self._personal
+            and max(map(len, strings), default=0) <= _REMEMBERED
+            and all(map(self._is_quiet, strings))
+        ):
             return ()
         return [find.moved(-1) for find in self._in_text(f"[{text}]")]  # also if it is one string
 

@@ -15,7 +15,9 @@ SHORTEST = 6
 """Of a secret that is searched for beyond its own place."""
 
 _NOTHING = word_set("null none nil undefined true false string include omit same-origin bearer basic")
-_MASK = re.compile(r"[*•●.…\s]*|[xX]{3,}|[\[<(]+(?i:redacted|filtered|hidden|masked|secret)[\]>)]+|\$?\{\{?\s?[\w.]+\s?\}\}?")
+_MASK = re.compile(
+    r"[*•●.…\s]*|[xX]{3,}|[\[<(]+(?i:redacted|filtered|hidden|masked|secret)[\]>)]+|\$?\{\{?\s?[\w.]+\s?\}\}?"
+)
 _TOKEN = re.compile(r"[\w+/=.~:|!$*-]+", re.ASCII)
 _CHANGE = re.compile(r"[0-9](?=[A-Za-z])|[A-Za-z](?=[0-9])|[a-z](?=[A-Z](?![a-z]{2}|y|d))")
 _RUN = re.compile(r"[A-Za-z0-9]{7}")

@@ -137,7 +137,10 @@ class Redactor:
     def _headers(self, headers: Pairs, new_body: Body | None) -> Pairs:
         """The old Content-Length would tell a secret's length."""
         return tuple(
-            (name, str(len(new_body.data)) if new_body and name.lower() == "content-length" else self.header(name, value))
+            (
+                name,
+                str(len(new_body.data)) if new_body and name.lower() == "content-length" else self.header(name, value),
+            )
             for name, value in headers
         )
 
@@ -166,7 +169,8 @@ def _with_quotes(echoes: list[Find], text: str) -> list[Find]:
     return [
         echo if outline[echo.start] == '"' else echo._replace(quote='"')
         for echo in echoes
-        if outline[echo.start] == '"' or not (outline[echo.start - 1 : echo.start] + outline[echo.end : echo.end + 1]).strip(" \t\r\n,:[]{}")
+        if outline[echo.start] == '"'
+        or not (outline[echo.start - 1 : echo.start] + outline[echo.end : echo.end + 1]).strip(" \t\r\n,:[]{}")
     ]
 
 

@@ -23,7 +23,11 @@ _SHAPES = [
     ("eyJ", rf"(?<![A-Za-z0-9])({_JWT})", Rank.CERTAIN),
     ("$", rf"({_PASSWORD_HASH})", Rank.CERTAIN),
     (":AA", r"(?<![0-9])([0-9]{8,10}:AA[\w-]{30,}+)", Rank.CERTAIN),
-    ("PRIVATE KEY", rf"(-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:[\w\s+/=:,.\\]|-(?!--))*+(?:{_END})?)", Rank.CERTAIN),
+    (
+        "PRIVATE KEY",
+        rf"(-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----(?:[\w\s+/=:,.\\]|-(?!--))*+(?:{_END})?)",
+        Rank.CERTAIN,
+    ),
     ("@", r"""://[^\s/:"'<>?#]*+:([^\s/"'<>]{1,200})@(?=[\w\[])""", Rank.CERTAIN),
     ("@", r"://([\w-]{16,}+)(?::[\w-]*+)?@", Rank.MAYBE),
     ("earer ", r"\b[Bb]earer ([\w.~+/-]*[\w~+/-]=*)", Rank.MAYBE),

@@ -15,7 +15,9 @@ SCHEME = re.compile(r"(?i:bearer|basic|token|digest|jwt|api-?key|oauth|negotiate
 _ANY_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9-]{1,24} +(?=\S)")
 _COOKIE = re.compile(r'(?:^|[;\n])\s*+(?:(?P<name>[^=;\s]*+)\s*+=\s*+)?"?(?P<value>[^;\n]*)')
 _SESSION_COOKIE = re.compile(r"sess|sid$|remember|auth|login|logged", re.IGNORECASE)
-_ATTRIBUTE = re.compile(r"(?i)path|domain|expires|max-age|samesite|priority|version|comment|secure|httponly|partitioned")
+_ATTRIBUTE = re.compile(
+    r"(?i)path|domain|expires|max-age|samesite|priority|version|comment|secure|httponly|partitioned"
+)
 _PARAMETER = re.compile(r'(?P<name>[\w-]++)="?(?P<value>[^",\s]+)')
 
 

@@ -36,7 +36,9 @@ def markup_in(text: str, names: Names) -> Iterator[Find]:
         if tag.lower() in _WRAPPERS and label:
             name, rank = label, names.rank(label)
         elif holders and not rank:
-            name, rank = (holders[-1][1], holders[-1][2]) if tag in _WRAPPERS else (tag, names.inside(holders[-1][2], tag))
+            name, rank = (
+                (holders[-1][1], holders[-1][2]) if tag in _WRAPPERS else (tag, names.inside(holders[-1][2], tag))
+            )
         content = _TEXT.match(text, found.end())
         label = _value(content).strip()[:100] if content and tag.lower() in ("name", "key") else ""
         if not rank:
