@@ -98,7 +98,7 @@ def main() -> None:
     print(f"{'':<12}{'deepdiff':>10}{'named':>20}{'inferred':>20}")
     for name, (value, expected) in cases.items():
         env = Answer.json(200, value)
-        ours = [partial(our_step, live, env, options) for options in (CompareOptions(), CompareOptions(ids="inferred"))]
+        ours = [partial(our_step, live, env, options) for options in (CompareOptions(ids="named"), CompareOptions())]
         for step in ours:
             assert [difference.category for difference in step().differences] == expected
         peer, *times = best_times(partial(DeepDiff, live.body.value, env.body.value), *ours)

@@ -26,7 +26,7 @@ from pytest_envfidelity.compare.rules.learn import allowances_of, learn_rules
 from pytest_envfidelity.core import pointer
 from pytest_envfidelity.recording.model import Recording
 
-NAMED, INFERRED = CompareOptions(), CompareOptions(ids="inferred")
+NAMED, INFERRED = CompareOptions(ids="named"), CompareOptions(ids="inferred")
 IGNORING_ORDER, WITH_RULES = attrgetter("equal_ignoring_order"), attrgetter("equal_with_rules")
 
 

@@ -165,7 +165,7 @@ def aligning(side: Side, size: int) -> Callable[[], object]:
 
 def cases() -> Iterator[tuple[str, Callable[[int], Callable[[], object]]]]:
     for name, side in PROBES.items():
-        yield f"named: {name}", partial(comparing, side, CompareOptions())
+        yield f"named: {name}", partial(comparing, side, CompareOptions(ids="named"))
         yield f"inferred: {name}", partial(comparing, side, CompareOptions(ids="inferred"))
     for name, side in RECORDINGS.items():
         yield f"aligning: {name}", partial(aligning, side)

@@ -169,7 +169,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--calls", type=int, default=20_000)
-    parser.add_argument("--env-mode", default="confirmed", choices=["confirmed", "predict"])
+    parser.add_argument("--env-mode", default="predict", choices=["confirmed", "predict"])
     parser.add_argument("--be-the-peer", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.be_the_peer:

@@ -59,7 +59,7 @@ def measure(app: Path, mode: str, options: list[str]) -> Counter[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", nargs="+", type=Path, help="A folder of applications, or one application.")
-    parser.add_argument("--env-ids", default="named", choices=["named", "inferred"])
+    parser.add_argument("--env-ids", default="inferred", choices=["named", "inferred"])
     arguments = parser.parse_args()
     apps = [capture.parent for folder in arguments.corpus for capture in sorted(folder.rglob("capture.har"))]
     if not apps:

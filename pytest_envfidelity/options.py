@@ -34,7 +34,7 @@ OPTIONS = {
             "mode",
             "replay|confirmed|predict",
             "The built-in environment repeats recorded answers, also serves writes that the capture bears out "
-            "(default), or also guesses.",
+            "(default with REA's manifest), or also guesses (default).",
         ),
         Option("recording", "PATH", "Check a second recording: a file, or a folder with the probes' file names."),
         Option("url", "URL", "Check a running agent environment (card, data/reset, MCP tools)."),
@@ -43,7 +43,7 @@ OPTIONS = {
         Option("reset", "ACTION", "How to reset the server before a probe: a URL to POST to, a command, or none."),
         Option("send_header", "HEADER", "Send 'Name: value' with each call; ${NAME} reads a variable.", repeats=True),
         Option("timeout", "SECONDS", "How long to wait for a server. Default: 30."),
-        Option("ids", "named|inferred", "Map ids by field name (default), or wherever the answers reveal them."),
+        Option("ids", "named|inferred", "Map ids by field name only, or wherever the answers reveal them (default)."),
         Option("headers", "", "Compare all response headers, not just media type and Location."),
         Option("rules", "PATH", "A JSON file of rules for noise, such as `envfidelity learn-rules` writes."),
         Option("accepted", "PATH", "A JSON file of intended changes, which do not fail a step."),

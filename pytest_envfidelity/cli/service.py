@@ -10,7 +10,7 @@ from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
-from pytest_envfidelity.run.choose import choose_environment
+from pytest_envfidelity.run.choose import built_in_mode, choose_environment
 from pytest_envfidelity.run.inputs import Inputs
 from pytest_envfidelity.run.settings import Settings
 from pytest_envfidelity.serving.service import Service
@@ -41,6 +41,7 @@ def start_service(settings: Settings, name: str | None = None) -> Service:
     inputs = Inputs(settings)
     capture, manifest = read_sources(inputs)
     environment = choose_environment(settings, inputs)
-    service = Service(printable(name or manifest.name), settings.mode or "confirmed", capture, manifest, environment)
+    mode = built_in_mode(settings, manifest)
+    service = Service(printable(name or manifest.name), mode, capture, manifest, environment)
     service.reset()
     return service

@@ -24,7 +24,7 @@ class Judged:
     differences: tuple[Difference, ...]
     compare_bodies: Callable[[Body, Body], list[Difference]]
     """Compares two rewritten bodies with the ids known now. It learns and counts nothing."""
-    ids: str = "named"
+    ids: str = "inferred"
     """The reading in force."""
     call: Call | None = None
     """As the application got it."""
@@ -45,7 +45,7 @@ class Leniency(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class CompareOptions:
-    ids: Literal["named", "inferred"] = "named"
+    ids: Literal["named", "inferred"] = "inferred"
     headers: bool = False
     """Also compare response headers."""
     exact: bool = False

@@ -145,6 +145,7 @@ class Manifest:
     evidence_id: str | None
     """None if it was inferred."""
     tools: tuple[Tool, ...]
+    is_from_rea: bool = False
 
     def tool(self, name: str) -> Tool | None:
         return self._by_name.get(name)

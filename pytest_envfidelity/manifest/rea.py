@@ -39,7 +39,7 @@ def rea_manifest(document: dict[str, Json], source: Path, capture: Recording | N
     if capture:
         _check_parent(result, source, capture)
         tools = _with_recorded_bodies(tools, capture)
-    return Manifest(text_at(result, "name"), text_at(result, "origin"), evidence_id, tools)
+    return Manifest(text_at(result, "name"), text_at(result, "origin"), evidence_id, tools, is_from_rea=True)
 
 
 def _check_parent(result: Json, source: Path, capture: Recording) -> None:

@@ -115,7 +115,7 @@ class Session:
                     f"{unused.label} reaches only probes in its own folder, and is not used. "
                     "Move it up, or implement the pytest_envfidelity_environment hook there instead."
                 )
-        if warnings and not all(self._answering) and environment_kind(self.run.settings) is None:
+        if warnings and not all(self._answering) and self._named_environment() is None:
             raise InputError("--probe", "has no environment to run against", warnings[-1])
         return warnings
 
@@ -144,8 +144,12 @@ class Session:
             lines.append(f"baseline: {run.baseline.revision['ref']} at commit {run.baseline.revision['commit']}")
         return [printable(f"envfidelity: {line}") for line in lines]
 
+    def _named_environment(self) -> str | None:
+        settings, manifest = self.run.settings, self.run.inputs.manifest
+        return describe_environment(settings, manifest) if environment_kind(settings, manifest) else None
+
     def _describe_environments(self) -> list[str]:
-        named = describe_environment(self.run.settings) if environment_kind(self.run.settings) else None
+        named = self._named_environment()
         descriptions = []
         for override in dict.fromkeys(self._answering):
             fallback = f" (where it returns None: {named})" if override and override.is_hook and named else ""

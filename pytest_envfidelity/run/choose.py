@@ -9,8 +9,9 @@ from typing import Any
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.urls import public_url
+from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.run.inputs import Inputs
-from pytest_envfidelity.run.settings import Settings
+from pytest_envfidelity.run.settings import Mode, Settings
 
 NO_ENVIRONMENT = InputError(
     "--env-evidence",
@@ -20,17 +21,22 @@ NO_ENVIRONMENT = InputError(
 )
 
 
-def environment_kind(settings: Settings) -> str | None:
+def built_in_mode(settings: Settings, manifest: Manifest) -> Mode:
+    """REA's manifest describes REA's environment, which serves only what the capture confirms."""
+    return settings.mode or ("confirmed" if manifest.is_from_rea else "predict")
+
+
+def environment_kind(settings: Settings, manifest: Manifest) -> str | None:
     """The option that names the environment, or the built-in one's mode. None if the options name none."""
     for name in ("recording", "url", "http", "app"):
         if getattr(settings, name):
             return name
     if settings.baseline_ref:
         return "http"
-    return (settings.mode or "confirmed") if settings.evidence else None
+    return built_in_mode(settings, manifest) if settings.evidence else None
 
 
-def describe_environment(settings: Settings, own: Environment | None = None) -> str:
+def describe_environment(settings: Settings, manifest: Manifest, own: Environment | None = None) -> str:
     if own is not None:
         return f"your own {type(own).__name__}"
     if settings.recording:
@@ -44,7 +50,7 @@ def describe_environment(settings: Settings, own: Environment | None = None) -> 
     if settings.app:
         return f"the application {settings.app}"
     if settings.evidence:
-        return f"built-in, {environment_kind(settings)} mode, from {settings.evidence.name}"
+        return f"built-in, {built_in_mode(settings, manifest)} mode, from {settings.evidence.name}"
     raise NO_ENVIRONMENT
 
 
@@ -79,16 +85,17 @@ def choose_environment(
         return AppEnvironment(settings.app, headers=settings.send_header, timeout=settings.timeout, folder=root)
     if inputs.capture is None:
         raise NO_ENVIRONMENT
-    if not inputs.manifest.tools and settings.mode != "predict":
+    mode = built_in_mode(settings, inputs.manifest)
+    if not inputs.manifest.tools and mode != "predict":
         raise InputError(
             settings.manifest or inputs.capture.path,
             "gives no tools, since no request in the capture has a JSON answer or goes to /api/",
             "Record the application's API calls with their answers.",
         )
-    if settings.mode == "replay":
+    if mode == "replay":
         from pytest_envfidelity.environments.replay import ReplayEnvironment
 
         return ReplayEnvironment(inputs.capture, inputs.manifest)
     from pytest_envfidelity.environments.simulated import simulated_environment
 
-    return simulated_environment(inputs.capture, inputs.manifest, settings.mode or "confirmed")
+    return simulated_environment(inputs.capture, inputs.manifest, mode)

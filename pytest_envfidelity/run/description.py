@@ -25,7 +25,7 @@ _NOT_REPEATED = {"report", "markdown", "transcript", "force", "update_known", "f
 
 def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[str]) -> RunInfo:
     manifest, settings = run.inputs.manifest, run.settings
-    kind = "own" if run.own_environment else environment_kind(settings)
+    kind = "own" if run.own_environment else environment_kind(settings, manifest)
     stateless = kind == "replay" or (
         kind in ("confirmed", "predict") and not getattr(run.environment, "has_state", True)
     )

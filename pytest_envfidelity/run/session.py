@@ -123,8 +123,8 @@ class Run:
             asked = origin_of(self.baseline.settings.baseline or "") if self.baseline else None
             write_transcript(self._transcripts[probe.index], steps, probe.origin or asked or probe.recording.origin)
         is_ours = environment is vars(self).get("environment")
-        answered_by = describe_environment(self.settings, None if is_ours else environment)
         past, sides = [*histories(steps), NO_HISTORY], Sides(steps)
+        answered_by = describe_environment(self.settings, self.inputs.manifest, None if is_ours else environment)
         return [
             self._judge((probe.index, position), result, past[position], sides, answered_by, detail)
             for position, result in enumerate(results)

@@ -6,11 +6,13 @@ import argparse
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.names import native
 from pytest_envfidelity.options import OPTIONS, Option
+
+Mode: TypeAlias = Literal["replay", "confirmed", "predict"]
 
 
 class Settings(NamedTuple):
@@ -19,7 +21,7 @@ class Settings(NamedTuple):
     probes: tuple[Path, ...] = ()
     evidence: Path | None = None
     manifest: Path | None = None
-    mode: Literal["replay", "confirmed", "predict"] | None = None
+    mode: Mode | None = None
     recording: Path | None = None
     url: str | None = None
     http: str | None = None
@@ -27,7 +29,7 @@ class Settings(NamedTuple):
     reset: str | None = None
     send_header: tuple[str, ...] = ()
     timeout: float = 30.0
-    ids: Literal["named", "inferred"] = "named"
+    ids: Literal["named", "inferred"] = "inferred"
     headers: bool = False
     rules: Path | None = None
     accepted: Path | None = None

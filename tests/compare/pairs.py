@@ -90,7 +90,7 @@ def manifest_of(*lines):
 
 
 def run(*pairs, manifest=None, **options):
-    return run_probe(probe_of(*pairs), scripted(*pairs), manifest, CompareOptions(**options))
+    return run_probe(probe_of(*pairs), scripted(*pairs), manifest, CompareOptions(**{"ids": "named", **options}))
 
 
 def found(result):

@@ -6,7 +6,6 @@ import pytest
 
 from pytest_envfidelity.compare.diff.divergence import divergence
 from pytest_envfidelity.compare.diff.traces import read_traces
-from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.compare.rules.learn import allowances_of
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import InputError
@@ -49,7 +48,7 @@ def test_the_deepest_item_of_a_list_without_keys_is_compared(options):
 def test_deeper_bytes_are_left_out_only_under_named(depth, options):
     deep = Body(nested_text(depth))
     recorded, answered = run(Pair("GET /a", deep, {"a": 1}), Pair("GET /a", {"a": 1}, deep), **options)
-    is_named = options.get("ids", CompareOptions().ids) == "named" and "exact" not in options
+    is_named = options.get("ids", "named") == "named" and "exact" not in options
     assert (recorded.equal, recorded.normalised) == (is_named, {"large_bodies": 1} if is_named else {})
     assert [each.category for each in answered.differences] == ["value"]
 

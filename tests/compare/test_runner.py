@@ -28,7 +28,7 @@ from tests.compare.pairs import (
 )
 from tests.support import ROOT
 
-OPTIONS = CompareOptions()
+OPTIONS = CompareOptions(ids="named")
 NOTES = manifest_of(
     "GET /notes?tag", "POST /notes", "GET /notes/{numeric}", "GET /notes/recent", "DELETE /notes/{numeric}"
 )

@@ -44,7 +44,7 @@ def judge(tmp_path, load):
         ours, theirs = (side if isinstance(side, dict) and "entry" in side else notes(side) for side in (live, env))
         probe = read_recording(write_har(tmp_path / "crud.har", [ours["entry"]]))
         environment = RecordedEnvironment(write_har(tmp_path / "twin.har", [theirs["entry"]]), [probe])
-        chosen = CompareOptions(leniency=load(*entries), **options)
+        chosen = CompareOptions(leniency=load(*entries), **{"ids": "named", **options})
         return run_probe(probe, environment, infer_manifest([probe]), chosen)[0]
 
     return run

@@ -38,7 +38,7 @@ class Lesson:
 
 @pytest.fixture
 def learn(tmp_path):
-    return lambda live, twin, **options: Lesson(tmp_path, live, twin, CompareOptions(**options))
+    return lambda live, twin, **options: Lesson(tmp_path, live, twin, CompareOptions(**{"ids": "named", **options}))
 
 
 @pytest.mark.parametrize(
@@ -124,8 +124,8 @@ def test_evidence_names_the_step_and_masks_credentials(learn):
 def test_rules_from_three_real_probes_hold_for_the_fourth(corpus):
     held_out, *probes = map(read_recording, sorted((corpus / "kinto" / "probes").iterdir()))
     twins = RecordedEnvironment(corpus / "kinto" / "twins", [held_out, *probes])
-    rules = allowances_of(learn_rules(probes, twins, None, CompareOptions()))
-    results = run_probe(held_out, twins, None, CompareOptions(leniency=rules))
+    rules = allowances_of(learn_rules(probes, twins, None, CompareOptions(ids="named")))
+    results = run_probe(held_out, twins, None, CompareOptions(ids="named", leniency=rules))
     assert not all(each.equal for each in results)
     assert all(each.equal_with_rules for each in results)
 
