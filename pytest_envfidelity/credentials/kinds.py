@@ -1,0 +1,50 @@
+"""What a name says about the part that its value plays in a login."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from pytest_envfidelity.core.secrets import is_secret_name
+
+_PASSWORD = re.compile(r"pass(?:word|wd|phrase|code|wort)|^(?:pass|pwd?|pin|t?otp)$|secret")
+_CSRF = re.compile(r"[cx]srf|authenticity|requestverification|forgery|nonce|crumb|^formkey$")
+# Narrower than the names that reports mask: a plain `token` or `key` is as often a page or the thing asked for.
+_TOKEN = re.compile(r"(?:access|refresh|auth|api|private|oauth|bearer|session|id)token|apikey|jwt|sessionid")
+_PROOF = re.compile(r"sig|hmac|code|ticket|key|access|refresh|sid")
+_SESSION = re.compile(r"sess|sid$|auth|token|jwt|remember|log(?:in|ged)|user|identity|access|refresh")
+_RANDOM = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])[\w.~+/=%:|-]{16,}")
+
+
+@lru_cache(maxsize=4096)
+def folded(name: str) -> str:
+    """`apiKey` is `API-Key`, and `user[password]` is `password`."""
+    return re.sub(r"[\W_]+", "", name.rpartition("[")[2]).casefold()
+
+
+def is_password(name: str) -> bool:
+    """What a caller knows before any answer."""
+    return bool(_PASSWORD.search(folded(name)))
+
+
+def is_csrf(name: str) -> bool:
+    """It shows that a request comes from the application's own page, and says nothing of who calls."""
+    return bool(_CSRF.search(folded(name)))
+
+
+def is_token(name: str) -> bool:
+    """A member or query value that logs its sender in, whatever its value looks like."""
+    return bool(_TOKEN.fullmatch(folded(name)))
+
+
+def is_session_cookie(name: str) -> bool:
+    return bool(_SESSION.search(folded(name))) and not is_csrf(name)
+
+
+@lru_cache(maxsize=4096)
+def may_be_credential(name: str) -> bool:
+    return is_secret_name(name) or is_password(name) or is_csrf(name) or bool(_PROOF.fullmatch(folded(name)))
+
+
+def looks_random(value: str) -> bool:
+    return bool(_RANDOM.fullmatch(value))

@@ -1,0 +1,55 @@
+"""Flows in recordings whose secrets are all plain `REDACTED`. Only their names tell which answer a call repeats."""
+
+from __future__ import annotations
+
+import re
+
+from pytest_envfidelity.core.messages import Answer
+from pytest_envfidelity.credentials import kinds
+from pytest_envfidelity.credentials.cookies import decoded, set_cookies
+from pytest_envfidelity.credentials.counterparts import inside, places
+from pytest_envfidelity.credentials.uses import Turn, Use
+from pytest_envfidelity.redaction.placeholders import REDACTED
+
+_ACCESS = re.compile(r"(?<!refresh)(?<!^id)token$|jwt$|apikey$|^authorization$")
+
+
+class Unnumbered:
+    """The latest value that the environment gave under each name where the recording hides one."""
+
+    def __init__(self) -> None:
+        self._given: dict[str, str] = {}
+        self._access: str | None = None
+
+    def note(self, turn: Turn, answer: Answer) -> None:
+        if turn.answer is None:
+            return
+        if turn.answer.header("set-cookie") == REDACTED:
+            for name, value in set_cookies(answer).items():
+                if value and kinds.is_csrf(name):
+                    self._keep(name, decoded(value))
+        if REDACTED.encode() not in turn.answer.body.data and all(REDACTED != v for _, v in turn.answer.headers):
+            return
+        # A key that a logged-in caller makes for later is not that caller's login.
+        has_login = any(use.slot.part == "header" and not kinds.is_csrf(use.name) for use in turn.uses)
+        may_log_in = not has_login or turn.logs_in or "refresh" in turn.call.path
+        for place in places(turn.answer, answer, REDACTED):
+            name, value = inside(place, REDACTED)
+            if value and REDACTED not in value and not kinds.is_password(name):
+                self._keep(name, value)
+                if may_log_in and _ACCESS.search(kinds.folded(name)) and not kinds.is_csrf(name):
+                    self._access = value
+
+    def guess(self, use: Use) -> str | None:
+        name = kinds.folded(use.name)
+        if name in self._given:
+            return self._given[name]
+        if kinds.is_csrf(name):
+            return next((value for name, value in reversed(self._given.items()) if kinds.is_csrf(name)), None)
+        if use.slot.part == "header" and name == "authorization":
+            return self._access and (self._access if " " in self._access or use.around[0] else f"Bearer {self._access}")
+        return self._access if use.slot.part != "body" and _ACCESS.search(name) else None
+
+    def _keep(self, name: str, value: str) -> None:
+        self._given.pop(kinds.folded(name), None)
+        self._given[kinds.folded(name)] = value
