@@ -42,6 +42,12 @@ OPTIONS = {
         Option("app", "MODULE:FACTORY", "Check an ASGI or WSGI application, made anew for each probe."),
         Option("reset", "ACTION", "How to reset the server before a probe: a URL to POST to, a command, or none."),
         Option("send_header", "HEADER", "Send 'Name: value' with each call; ${NAME} reads a variable.", repeats=True),
+        Option(
+            "secret",
+            "NAME=VALUE",
+            "The value to send for a redacted password, key or placeholder; ${NAME} reads a variable.",
+            repeats=True,
+        ),
         Option("timeout", "SECONDS", "How long to wait for a server. Default: 30."),
         Option("ids", "named|inferred", "Map ids by field name only, or wherever the answers reveal them (default)."),
         Option("headers", "", "Compare all response headers, not just media type and Location."),

@@ -12,8 +12,9 @@ from pytest_envfidelity.cli.output import emit_json, progress
 from pytest_envfidelity.core.errors import EnvFidelityError, InputError
 from pytest_envfidelity.core.outputs import Output, check_outputs
 from pytest_envfidelity.core.text import counted, printable
-from pytest_envfidelity.live.outline import recording_outline
-from pytest_envfidelity.live.plan import SUFFIXES, is_plan, read_plan
+from pytest_envfidelity.credentials.supplied import Supplied
+from pytest_envfidelity.live.outline import plan_outline, recording_outline
+from pytest_envfidelity.live.plan import SUFFIXES, Plan, is_plan, read_plan
 from pytest_envfidelity.live.recorder.proxy import NEXT_SEQUENCE, Proxy
 from pytest_envfidelity.live.recorder.reel import Reel
 from pytest_envfidelity.live.recorder.refresh import Refresh
@@ -25,6 +26,7 @@ from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.read import find_recordings, read_recording
 from pytest_envfidelity.report.transcript import transcript_names
 from pytest_envfidelity.run.inputs import Inputs
+from pytest_envfidelity.run.readiness import check_server
 from pytest_envfidelity.run.settings import Settings, settings_from
 
 _UNAUTHORISED = (401, 403)
@@ -46,6 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_option(parser, "reset", "How to reset the application before a sequence: a URL to POST to, a command, or none.")
     add_option(parser, "send_header")
+    add_option(parser, "secret")
     add_option(parser, "timeout")
     add_option(parser, "force")
     add_option(parser, "probes", "The same as SOURCE.")
@@ -69,7 +72,12 @@ def run(arguments: argparse.Namespace) -> int:
     settings = settings_from(arguments)
     sources = [*arguments.sources, *settings.probes]
     application = Application(
-        settings.http or "", settings.reset, settings.send_header, settings.timeout, arguments.keep
+        settings.http or "",
+        settings.reset,
+        settings.send_header,
+        settings.timeout,
+        arguments.keep,
+        Supplied(settings.secret),
     )
     application.environment().close()  # it checks the URL, the reset and the headers
     if sources and arguments.proxy:
@@ -94,8 +102,13 @@ def _from_sources(
     sources = [read_plan(path) if is_plan(path) else read_recording(path) for path in paths]
     recordings = [source for source in sources if isinstance(source, Recording)]
     manifest = Inputs(settings).manifest if settings.evidence or settings.manifest else infer_manifest(recordings)
-    for recording in recordings:
-        recording_outline(recording, manifest)
+    outlines = [
+        (each.recording(), plan_outline(each, None)[0])
+        if isinstance(each, Plan)
+        else (each, recording_outline(each, manifest))
+        for each in sources
+    ]
+    check_server(application.environment(), outlines, application.secrets)
     if len(sources) > 1 and settings.reset is None:
         remedy = "Add --env-reset=URL to POST to, or a command, or `none` if they do not depend on one another."
         raise InputError("--env-reset", f"is missing, and {len(sources)} sequences share one server", remedy)

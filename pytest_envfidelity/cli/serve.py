@@ -12,7 +12,7 @@ from pytest_envfidelity.cli.output import progress
 from pytest_envfidelity.cli.service import add_capture, start_service, with_capture
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.text import counted
-from pytest_envfidelity.environments.wire.shell import as_typed
+from pytest_envfidelity.core.variables import as_typed
 from pytest_envfidelity.environments.wire.target import is_loopback
 from pytest_envfidelity.live.signals import stop_signals_handled
 from pytest_envfidelity.run.settings import settings_from

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.credentials.supplied import Supplied
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,3 +54,4 @@ class CompareOptions:
     clock_window: float = 3600.0
     """In seconds."""
     leniency: Leniency | None = None
+    secrets: Supplied = field(default_factory=Supplied)

@@ -11,14 +11,17 @@ from pytest_envfidelity.compare.differences import unanswered
 from pytest_envfidelity.compare.options import CompareOptions, Excused, Judged
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference, Step, StepResult
-from pytest_envfidelity.compare.steps import is_sent, outline
+from pytest_envfidelity.compare.steps import flow_of, is_sent, outline
+from pytest_envfidelity.compare.unmade import Unmade
 from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.authored import unsigned
 from pytest_envfidelity.core.body import Body
-from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_unknown_bodies, pass_over
+from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_unknown_bodies, is_recorded, pass_over
 from pytest_envfidelity.core.errors import InputError, NotServed, Refused, described, skip_reason
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Facts, Span
 from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.credentials.flow import Flow
 from pytest_envfidelity.manifest.arguments import admit
 from pytest_envfidelity.manifest.model import Manifest, Tool
 from pytest_envfidelity.recording.model import Recording
@@ -42,7 +45,8 @@ def run_probe(
     `steps` is the probe's outline, if the caller has it.
     """
     steps = outline(probe, manifest) if steps is None else steps
-    run = ProbeRun(environment, manifest, options, origin=probe.origin, probe=probe.path.name)
+    flow = flow_of(probe, steps, options.secrets, environment)
+    run = ProbeRun(environment, manifest, options, origin=probe.origin, probe=probe.path.name, flow=flow)
     try:
         environment.reset(probe.path.name)
     except InputError:
@@ -82,6 +86,7 @@ class ProbeRun:
         *,
         origin: str = "",
         probe: str = "",
+        flow: Flow | None = None,
     ) -> None:
         self.error: str | None = None
         """How the environment broke."""
@@ -90,6 +95,7 @@ class ProbeRun:
         self._tools = environment if hasattr(environment, "offers") and isinstance(environment, ToolSet) else None
         self._reading = _reading(options)
         self._comparer = AnswerComparer(self._reading, options)
+        self._flow, self._unmade = flow, None if is_recorded(environment) else Unmade()
         self._position = 0
         self._unsettled: dict[int, _Attempt] = {}
 
@@ -103,10 +109,11 @@ class ProbeRun:
         attempt = _Attempt(step, self._position, Tally(), tool)
         self._position += 1
         if self.error is None and step.exchange.call and is_sent(step):
-            sent = self._reading.translate(step.exchange.call, tool, attempt.tally) if call is None else call
-            if self._manifest and (tool is None or sent.path != step.exchange.call.path):
-                attempt.tool = self._manifest.match(sent)
-            self._ask(attempt, sent)
+            if call is None:
+                self._repeat(attempt, step.exchange.call)
+            else:
+                self._match(attempt, call)
+                self._ask(attempt, call)
         try:
             self._compare(attempt, translated=call is None)
             return self._result(attempt, self._reading.ids_mapped, self._reading.id_conflicts, self.error)
@@ -121,6 +128,26 @@ class ProbeRun:
     def reconsidered(self, results: Sequence[StepResult]) -> list[StepResult]:
         """The results once all steps have run: a later step can show that a number was an id, or that it was none."""
         return [self._reconsider(result) if result.position in self._unsettled else result for result in results]
+
+    def _repeat(self, attempt: _Attempt, recorded: Call) -> None:
+        """Makes the call with the environment's ids and credentials, unless it could change a stranger's entity."""
+        flow, unmade, ordinal = self._flow, self._unmade, attempt.step.ordinal
+        sent = self._reading.translate(unsigned(recorded), attempt.tool, attempt.tally)
+        sent = flow.sign(ordinal, sent) if flow else sent
+        self._match(attempt, sent)
+        if objection := unmade and unmade.objection(recorded, sent):
+            attempt.call, attempt.differences = sent, (replace(_UNMAPPED_ID, note=objection),)
+        else:
+            self._ask(attempt, sent)
+        if flow and attempt.answer:
+            flow.note(ordinal, attempt.answer)
+        if unmade:
+            unmade.note(ordinal, recorded, attempt.step.exchange.answer, attempt.answer)
+
+    def _match(self, attempt: _Attempt, sent: Call) -> None:
+        recorded = attempt.step.exchange.call
+        if self._manifest and recorded and (attempt.tool is None or sent.path != recorded.path):
+            attempt.tool = self._manifest.match(sent)
 
     def _ask(self, attempt: _Attempt, call: Call) -> None:
         """Gets the answer, or the difference that stands for none."""

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from pytest_envfidelity.compare.results import Step
+from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.messages import METHODS_WITH_BODY
+from pytest_envfidelity.credentials.flow import Flow
+from pytest_envfidelity.credentials.supplied import Supplied
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.manifest.names import fallback_name
 from pytest_envfidelity.recording.model import Exchange, Recording
@@ -15,6 +20,10 @@ def outline(probe: Recording, manifest: Manifest | None) -> list[Step]:
     steps = [_step(exchange, probe.origin, manifest) for exchange in probe.exchanges]
     _check_bodies(probe, steps, manifest)
     return steps
+
+
+def flow_of(probe: Recording, steps: Iterable[Step], secrets: Supplied, environment: Environment) -> Flow:
+    return Flow(probe.path, (step.exchange for step in steps if is_sent(step)), secrets, environment)
 
 
 def is_sent(step: Step) -> bool:

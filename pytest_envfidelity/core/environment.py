@@ -34,6 +34,17 @@ def accepts_unknown_bodies(environment: Environment) -> bool:
     return getattr(environment, "accepts_unknown_bodies", False) is True
 
 
+def is_recorded(environment: Environment) -> bool:
+    """Whether it answers from recordings, and so has no logins and no data to lose. An attribute says so."""
+    return getattr(environment, "is_recorded", False) is True
+
+
+def own_headers(environment: Environment) -> frozenset[str] | None:
+    """For a server, the lower-case names of the headers that the user adds to its calls. None for all others."""
+    names = getattr(environment, "own_headers", None)
+    return names if isinstance(names, frozenset) else None
+
+
 def pass_over(environment: Environment, call: Call) -> None:
     """Tells an environment with a method `passed_over` of a call that the application answered and it did not."""
     if hear := getattr(environment, "passed_over", None):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
 from typing import Literal, TypeAlias
@@ -43,7 +43,7 @@ _query_of = lru_cache(maxsize=256)(parse_query)
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """One request, without origin or credentials. `path` and `query_string` are as sent, not decoded."""
+    """One request, without origin or recorded credentials. `path` and `query_string` are as sent, not decoded."""
 
     method: str
     path: str
@@ -51,6 +51,8 @@ class Call:
     body: Body = NO_BODY
     headers: Pairs = ()
     started: datetime | None = None
+    caller: str | None = None
+    """Who calls, as `caller-1`, `caller-2` and so on within one probe. None for a call without a login."""
 
     @property
     def segments(self) -> tuple[str, ...]:
@@ -74,6 +76,14 @@ class Call:
         """This call with another query. An unchanged query keeps its spelling."""
         query = tuple(pairs)
         return self if query == self.query else replace(self, query_string=encode_query(query))
+
+
+def is_write(call: Call) -> bool:
+    """A GraphQL query is none, though it is posted."""
+    if call.method in SAFE_METHODS:
+        return False
+    query = call.body.value.get("query") if isinstance(call.body.value, dict) else None
+    return not (isinstance(query, str) and query.lstrip().startswith(("{", "query")) and "mutation" not in query)
 
 
 @dataclass(frozen=True)
@@ -108,6 +118,8 @@ class Facts:
     """The time that the environment's starting state comes from."""
     origin: str | None = None
     """The origin under which the environment names itself inside its answers."""
+    sent: Pairs = field(default=(), repr=False, compare=False)
+    """The credential headers that went out with the call, cookies included. The user's own are `REDACTED`."""
     source: Source | None = None
     reason: str = ""
     """Why the answer has that source, for people."""

@@ -1,13 +1,19 @@
-"""`${NAME}` in an option's value."""
+"""Text that a shell hands over, and `${NAME}` in it."""
 
 from __future__ import annotations
 
 import os
 import re
+import sys
 
 from pytest_envfidelity.core.errors import InputError
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+def as_typed(text: str) -> str:
+    """An argument or a variable. In an ASCII locale, Python holds their other bytes as surrogates."""
+    return text.encode("utf-8", sys.getfilesystemencodeerrors()).decode("utf-8", "replace")
 
 
 def filled(template: str, option: str) -> str:
@@ -18,4 +24,4 @@ def filled(template: str, option: str) -> str:
             raise InputError(option, f"the environment variable {found[1]} is not set", "Set it before the run.")
         return os.environ[found[1]]
 
-    return _VARIABLE.sub(read, template)
+    return as_typed(_VARIABLE.sub(read, template))

@@ -163,7 +163,7 @@ class Anonymity:
 
 
 def _is_login(header: str) -> bool:
-    return is_credential_header(header) and not kinds.is_csrf(header)
+    return header == "query" or (is_credential_header(header) and not kinds.is_csrf(header))
 
 
 def _header_names(turn: Turn) -> frozenset[str]:

@@ -68,9 +68,7 @@ class Flow:
             seen.update(use.value for use in turn.uses if not use.is_wrong and use.slot.part != "header")
         if missing:
             turn, _ = next(iter(missing.values()))
-            options = (
-                f"{OPTION}='{name}={'USER:' * use.is_basic}${{VARIABLE}}'" for name, (_, use) in missing.items()
-            )
+            options = (f"{OPTION}='{name}={'USER:' * use.is_basic}${{VARIABLE}}'" for name, (_, use) in missing.items())
             cause = f"record {turn.ordinal} logs in with {' and '.join(missing)}, which the run has no value for"
             raise InputError(self._probe, cause, f"Add {' '.join(options)}.")
 
@@ -83,7 +81,7 @@ class Flow:
         if not (turn.uses or left_out or caller != Caller() or self._jars):
             return call
         values = {use.slot: self._value(turn, caller, use) for use in turn.uses}
-        call = self._follow_link(turn, self._fill(turn, call, values))
+        bare, call = call, self._follow_link(turn, self._fill(turn, call, values))
         headers = {}
         for use in turn.uses:
             if use.slot.part == "header" and (value := values[use.slot]) is not None:
@@ -110,6 +108,7 @@ class Flow:
             secrets=tuple(
                 value for use in turn.uses if use.is_sure and (value := values[use.slot]) and value != _WRONG
             ),
+            unsigned=bare,
         )
 
     def note(self, ordinal: int, answer: Answer) -> None:
@@ -199,7 +198,7 @@ class Flow:
         if use.value in self._logins or kinds.is_csrf(use.name):
             return True
         if use.slot.part == "query":
-            return kinds.is_token(use.name) or kinds.folded(use.name) == "clientsecret"
+            return kinds.is_query_login(use.name)
         return kinds.is_token(use.name) and not (turn.answer and counterpart(turn.answer, turn.answer, use.value))
 
     def _follow_link(self, turn: Turn, call: Call) -> Call:

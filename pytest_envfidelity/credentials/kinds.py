@@ -10,7 +10,7 @@ from pytest_envfidelity.core.secrets import is_secret_name
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase|code|wort)|^(?:pass|pwd?|pin|t?otp)$|secret")
 _CSRF = re.compile(r"[cx]srf|authenticity|requestverification|forgery|nonce|crumb|^formkey$")
 # Narrower than the names that reports mask: a plain `token` or `key` is as often a page or the thing asked for.
-_TOKEN = re.compile(r"(?:access|refresh|auth|api|private|oauth|bearer|session|id)token|apikey|jwt|sessionid")
+_TOKEN = re.compile(r"(?:access|refresh|auth|api|private|oauth|bearer|session|id)token|apikey|jwt")
 _PROOF = re.compile(r"sig|hmac|code|ticket|key|access|refresh|sid")
 _SESSION = re.compile(r"sess|sid$|auth|token|jwt|remember|log(?:in|ged)|user|identity|access|refresh")
 _RANDOM = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])[\w.~+/=%:|-]{16,}")
@@ -35,6 +35,10 @@ def is_csrf(name: str) -> bool:
 def is_token(name: str) -> bool:
     """A member or query value that logs its sender in, whatever its value looks like."""
     return bool(_TOKEN.fullmatch(folded(name)))
+
+
+def is_query_login(name: str) -> bool:
+    return is_token(name) or folded(name) == "clientsecret"
 
 
 def is_session_cookie(name: str) -> bool:

@@ -28,7 +28,7 @@ class Unnumbered:
             for name, value in set_cookies(answer).items():
                 if value and kinds.is_csrf(name):
                     self._keep(name, decoded(value))
-        if REDACTED.encode() not in turn.answer.body.data and all(REDACTED != v for _, v in turn.answer.headers):
+        if REDACTED.encode() not in turn.answer.body.data and all(v != REDACTED for _, v in turn.answer.headers):
             return
         # A key that a logged-in caller makes for later is not that caller's login.
         has_login = any(use.slot.part == "header" and not kinds.is_csrf(use.name) for use in turn.uses)

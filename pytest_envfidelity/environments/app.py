@@ -39,6 +39,10 @@ class AppEnvironment:
     def __str__(self) -> str:
         return f"the application {self._spec}"
 
+    @property
+    def own_headers(self) -> frozenset[str]:
+        return self._visit.own_headers
+
     def reset(self, probe: str, /) -> None:
         self.close()
         self._visit = Visit(_BASE, self._headers)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.errors import InputError
+from pytest_envfidelity.core.messages import Answer, Call, is_write
 from pytest_envfidelity.environments.wire.headers import parse_send_headers
 from pytest_envfidelity.environments.wire.reset import Reset
-from pytest_envfidelity.environments.wire.target import Target, parse_url
+from pytest_envfidelity.environments.wire.target import Target, is_local, parse_url
 from pytest_envfidelity.environments.wire.visit import Visit
 
 
@@ -27,17 +28,34 @@ class HttpEnvironment:
         self._headers = parse_send_headers(headers)
         self._reset = Reset(reset, self._target.url, self._headers, timeout, self._FLAGS[1])
         self._visit = Visit(self._target.url, self._headers)
+        self._has_consent = reset is not None
 
     @property
     def accepts_unknown_bodies(self) -> bool:
         return self._visit.accepts_unknown_bodies
+
+    @property
+    def own_headers(self) -> frozenset[str]:
+        return self._visit.own_headers
 
     def reset(self, probe: str, /) -> None:
         self._visit = Visit(self._target.url, self._headers)
         if response := self._reset.run(probe):
             self._visit.notice(response)
 
+    def check_calls(self, calls: Iterable[Call]) -> None:
+        """Raises InputError for writes to another machine, unless the user has said how it is reset."""
+        url = self._target.url
+        if not (self._has_consent or is_local(url.host)) and (write := next(filter(is_write, calls), None)):
+            flag = self._FLAGS[1]
+            raise InputError(
+                flag,
+                f"is missing, and a {write.method} would change data on {url.host}, which is not this machine",
+                f"If you can lose that data, add {flag}=URL to POST to, or a command, or `none`.",
+            )
+
     def answer(self, call: Call, /) -> Answer:
+        self.check_calls([call])
         return self._visit.answer(*self._target.send(self._visit.request(call)))
 
     def close(self) -> None:

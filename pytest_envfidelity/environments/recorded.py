@@ -25,6 +25,7 @@ class RecordedEnvironment:
     """
 
     accepts_unknown_bodies = True
+    is_recorded = True
 
     def __init__(self, path: Path, probes: Sequence[Path | Recording]) -> None:
         """`path` is one recording for all probes, or a folder that holds one under each probe's file name."""

@@ -12,6 +12,8 @@ from pytest_envfidelity.simulator.replay import Replay
 class ReplayEnvironment:
     """Offers every tool, and answers each call with the most similar recording. No call changes a later answer."""
 
+    is_recorded = True
+
     def __init__(self, capture: Recording, manifest: Manifest) -> None:
         self._manifest = manifest
         self._replay = Replay(capture, manifest)

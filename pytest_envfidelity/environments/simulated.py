@@ -22,6 +22,7 @@ class PredictingEnvironment:
     """Gives its best guess for every call, and says how well founded each answer is."""
 
     accepts_unknown_bodies = True
+    is_recorded = True
 
     def __init__(self, capture: Recording, manifest: Manifest) -> None:
         self._model = learn(capture, manifest)

@@ -10,9 +10,11 @@ from datetime import UTC, datetime
 from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.compare.results import Step
 from pytest_envfidelity.compare.runner import ProbeRun
+from pytest_envfidelity.compare.steps import flow_of
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import EnvironmentFailure, NotServed, Refused
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.credentials.supplied import Supplied
 from pytest_envfidelity.live.concealment import Concealer
 from pytest_envfidelity.live.plan import Plan, Progress
 from pytest_envfidelity.live.planning.step import PlanStep
@@ -59,10 +61,11 @@ class PlanAsker:
 
 
 def ask_recorded(
-    probe: Recording, steps: Sequence[Step], server: Environment, manifest: Manifest | None
+    probe: Recording, steps: Sequence[Step], server: Environment, manifest: Manifest | None, secrets: Supplied
 ) -> Iterator[Asked]:
-    """The recorded answers serve only to translate ids. Raises EnvironmentFailure if the server breaks."""
-    run = ProbeRun(server, manifest, CompareOptions(ids="inferred"), origin=probe.origin)
+    """The recorded answers only translate ids and credentials. Raises EnvironmentFailure if the server breaks."""
+    flow = flow_of(probe, steps, secrets, server)
+    run = ProbeRun(server, manifest, CompareOptions(ids="inferred"), origin=probe.origin, flow=flow)
     for step in steps:
         if step.unobserved or step.exchange.call is None:
             yield Asked(step)

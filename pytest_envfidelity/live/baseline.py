@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.compare.results import Difference, Step, StepResult
 from pytest_envfidelity.compare.runner import ProbeRun
+from pytest_envfidelity.compare.steps import flow_of
 from pytest_envfidelity.core.environment import Environment, ToolSet
 from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure, InputError, Refused
 from pytest_envfidelity.core.jsonvalue import Json
@@ -42,6 +43,7 @@ def run_live(
 ) -> list[StepResult]:
     """Reset both sides, and give one result for each step. Once either breaks, nothing more is sent to the other."""
     follower: _Follower
+    flow = None
     if isinstance(probe, Plan):
         steps, with_own_tools = plan_outline(probe, manifest)
         manifest = manifest if isinstance(environment, ToolSet) else with_own_tools
@@ -49,7 +51,8 @@ def run_live(
         answers, follower = asker.ask(steps), _PlanFollower(environment, probe, asker.progress, options)
     else:
         steps = recording_outline(probe, manifest)
-        answers, follower = ask_recorded(probe, steps, baseline, manifest), _Follower(environment)
+        answers, follower = ask_recorded(probe, steps, baseline, manifest, options.secrets), _Follower(environment)
+        flow = flow_of(probe, steps, options.secrets, environment)
     if database:
         database.forget()
     error = _reset(baseline, probe.path.name, "the baseline's") or _reset(
@@ -66,7 +69,7 @@ def run_live(
     results: list[StepResult] = []
     try:
         origin, answers = _with_origin(answers)
-        run = ProbeRun(follower.environment, manifest, options, origin=origin, probe=probe.path.name)
+        run = ProbeRun(follower.environment, manifest, options, origin=origin, probe=probe.path.name, flow=flow)
         for asked in answers:
             since = time.time()
             results.append(result := follower.follow(run, asked))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call, Span
+from pytest_envfidelity.core.urls import Pairs
 
 
 @dataclass(slots=True)
@@ -24,6 +25,8 @@ class Exchange:
     unusable: str | None = None
     """Why `call` is None: url-redacted, url-unparseable, request-unavailable or method-unavailable."""
     elapsed_ms: float | None = None
+    credentials: Pairs = field(default=(), repr=False)
+    """The call's credential headers. They are kept off the call, so that no environment sees them."""
 
     @property
     def span(self) -> Span | None:

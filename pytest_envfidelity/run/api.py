@@ -34,6 +34,7 @@ class Keywords(TypedDict, total=False):
     app: str | None
     reset: str | None
     send_header: Iterable[str]
+    secret: Iterable[str]
     timeout: float
     ids: Literal["named", "inferred"]
     headers: bool

@@ -42,14 +42,14 @@ class Baseline:
             headers=settings.send_header,
             timeout=settings.timeout,
         )
-        self._server = cleanup.enter_context(closing(server))
+        self.server = cleanup.enter_context(closing(server))
         self._database = _database_check(settings, allowances)
 
     def compare(
         self, probe: Probe, environment: Environment, manifest: Manifest, options: CompareOptions
     ) -> list[Result]:
         database = self._database
-        steps = run_live(probe.plan or probe.recording, self._server, environment, manifest, options, database=database)
+        steps = run_live(probe.plan or probe.recording, self.server, environment, manifest, options, database=database)
         return [*steps, database.result()] if database else [*steps]
 
 

@@ -20,7 +20,7 @@ from pytest_envfidelity.run.outcome import Outcome
 from pytest_envfidelity.run.session import Run
 from pytest_envfidelity.run.settings import Settings
 
-_NOT_REPEATED = {"report", "markdown", "transcript", "force", "update_known", "fail_under", "send_header"}
+_NOT_REPEATED = {"report", "markdown", "transcript", "force", "update_known", "fail_under", "send_header", "secret"}
 
 
 def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[str]) -> RunInfo:

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.compare.results import DatabaseResult, StepResult
 from pytest_envfidelity.compare.runner import run_probe
-from pytest_envfidelity.core.environment import Environment
+from pytest_envfidelity.core.environment import Environment, own_headers
 from pytest_envfidelity.core.errors import InputError, skip_reason
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.urls import origin_of
+from pytest_envfidelity.credentials.supplied import Supplied
 from pytest_envfidelity.report.history import NO_HISTORY, History, histories
 from pytest_envfidelity.report.known.file import KnownFile, read_known
 from pytest_envfidelity.report.known.ledger import DATABASE, Ledger, Slot
@@ -28,6 +29,7 @@ from pytest_envfidelity.run.choose import choose_environment, describe_environme
 from pytest_envfidelity.run.inputs import Inputs, Probe
 from pytest_envfidelity.run.naming import probe_id, step_names
 from pytest_envfidelity.run.outcome import Outcome, Result, Ruling, Tested, status_of
+from pytest_envfidelity.run.readiness import check_server
 from pytest_envfidelity.run.settings import Settings
 
 if TYPE_CHECKING:
@@ -75,8 +77,10 @@ class Run:
             exact=settings.exact,
             clock_window=settings.clock_window,
             leniency=self.allowances,
+            secrets=Supplied(settings.secret),
         )
         self.ledger = self._ledger()
+        self._checked: set[object] = set()
 
     def _plan_outputs(self, pages: Mapping[str, Path]) -> list[Path]:
         folder, paths = self.settings.transcript, [probe.path for probe in self.probes]
@@ -105,7 +109,9 @@ class Run:
             return None
         from pytest_envfidelity.run.baseline import Baseline
 
-        return Baseline(self.settings, self.allowances, self._cleanup)
+        baseline = Baseline(self.settings, self.allowances, self._cleanup)
+        self._check(baseline.server)
+        return baseline
 
     @cached_property
     def environment(self) -> Environment:
@@ -113,10 +119,19 @@ class Run:
         settings = self.baseline.settings if self.baseline else self.settings
         environment = choose_environment(settings, self.inputs, self.root, self._adapt)
         self._cleanup.callback(getattr(environment, "close", lambda: None))
+        self._check(environment)
         return environment
+
+    def _check(self, environment: Environment) -> None:
+        """Each kind of server is checked against all probes, before it gets the first."""
+        kind = type(environment), own_headers(environment)
+        if kind not in self._checked:
+            check_server(environment, ((probe.recording, probe.steps) for probe in self.probes), self.options.secrets)
+            self._checked.add(kind)
 
     def replay(self, probe: Probe, environment: Environment, *, detail: bool = False) -> list[Tested]:
         """One for each of the probe's `test_names`. `detail` keeps what the HTML report shows of a failure."""
+        self._check(environment)
         results = self._results(probe, environment)
         steps = [result for result in results if isinstance(result, StepResult)]
         if self._transcripts:

@@ -28,6 +28,7 @@ class Settings(NamedTuple):
     app: str | None = None
     reset: str | None = None
     send_header: tuple[str, ...] = ()
+    secret: tuple[str, ...] = ()
     timeout: float = 30.0
     ids: Literal["named", "inferred"] = "inferred"
     headers: bool = False

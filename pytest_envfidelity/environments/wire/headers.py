@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable
 
@@ -10,13 +9,13 @@ from pytest_envfidelity.core.authored import AuthoredCall
 from pytest_envfidelity.core.errors import InputError, Refused
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.patterns import NOT_IN_HEADER
-from pytest_envfidelity.core.secrets import REDACTED, is_credential_header
+from pytest_envfidelity.core.secrets import is_credential_header
 from pytest_envfidelity.core.urls import Pairs
-from pytest_envfidelity.environments.wire.shell import as_typed
+from pytest_envfidelity.core.variables import filled
+from pytest_envfidelity.redaction.placeholders import is_placeholder
 
 _OPTION = "--env-send-header"
 _NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 # These describe one connection or one framing of the body, so whoever sends the message sets them anew.
 PER_HOP = frozenset(
     {"connection", "content-length", "expect", "http2-settings", "keep-alive", "proxy-connection", "te", "trailer"}
@@ -29,7 +28,7 @@ def repeatable(headers: Pairs) -> Pairs:
     return tuple(
         (name, value.strip())
         for name, value in headers
-        if _is_sendable(name, value) and not is_credential_header(name) and value != REDACTED
+        if _is_sendable(name, value) and not is_credential_header(name) and not is_placeholder(value)
     )
 
 
@@ -68,13 +67,7 @@ def _parse(line: str) -> tuple[str, str]:
         raise InputError(_OPTION, "a value is not a header", "Write 'Name: value', or 'Name: ${VARIABLE}'.")
     if name.lower() in ("content-length", "transfer-encoding"):
         raise InputError(_OPTION, f"{name} is set for each call", "Leave it out.")
-    value = as_typed(_VARIABLE.sub(_read_variable, template)).strip()
+    value = filled(template, _OPTION).strip()
     if NOT_IN_HEADER.search(value):
         raise InputError(_OPTION, f"the value of {name} holds a line break or control character", "Remove it.")
     return name, value
-
-
-def _read_variable(found: re.Match[str]) -> str:
-    if not os.environ.get(found[1]):
-        raise InputError(_OPTION, f"the environment variable {found[1]} is not set", "Set it before the run.")
-    return os.environ[found[1]]

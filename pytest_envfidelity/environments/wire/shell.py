@@ -1,4 +1,4 @@
-"""Text that a shell hands over, and a user's command that runs in a session of its own with its output in a file."""
+"""A user's command that runs in a session of its own with its output in a file."""
 
 from __future__ import annotations
 
@@ -12,11 +12,6 @@ from typing import IO
 from pytest_envfidelity.core.text import printable
 
 _OUTPUT_SHOWN = 600
-
-
-def as_typed(text: str) -> str:
-    """An argument or a variable. In an ASCII locale, Python holds their other bytes as surrogates."""
-    return text.encode("utf-8", sys.getfilesystemencodeerrors()).decode("utf-8", "replace")
 
 
 def last_words(output: IO[bytes]) -> str:

@@ -26,6 +26,11 @@ def is_loopback(host: str) -> bool:
     return ipaddress.ip_address(host).is_loopback if is_address(host) else f".{host}".endswith(".localhost")
 
 
+def is_local(host: str) -> bool:
+    """Servers also print the address that they listen on."""
+    return is_loopback(host) or host in ("0.0.0.0", "::")
+
+
 def parse_url(text: str, option: str) -> httpx.URL:
     """An http or https URL. The error does not repeat `text`, which may hold a password."""
     try:
@@ -94,8 +99,7 @@ class Target:
         limits = httpx.Limits(max_keepalive_connections=0)
         verify = self.url.scheme == "https"  # loading the certificates takes longer than a short probe
         # With a transport of its own, a client ignores the proxy variables.
-        direct = is_loopback(self.url.host) or self.url.host in ("0.0.0.0", "::")
-        transport = httpx.HTTPTransport(verify=verify, limits=limits) if direct else None
+        transport = httpx.HTTPTransport(verify=verify, limits=limits) if is_local(self.url.host) else None
         return httpx.Client(transport=transport, verify=verify, limits=limits, timeout=self._timeout)
 
     def _explain(self, error: httpx.HTTPError, deadline: Deadline) -> str:

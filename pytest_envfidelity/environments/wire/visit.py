@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 import re
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from urllib.parse import quote
 
 import httpx
@@ -14,19 +14,20 @@ import httpx
 from pytest_envfidelity.core.authored import AuthoredCall
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import EnvironmentFailure, Refused
-from pytest_envfidelity.core.messages import Answer, Call, Facts
+from pytest_envfidelity.core.messages import Answer, Call, Facts, find_header
+from pytest_envfidelity.core.secrets import is_credential_header
 from pytest_envfidelity.core.urls import Pairs, origin_of
+from pytest_envfidelity.credentials.cookies import cookie_header, sent_cookies
+from pytest_envfidelity.credentials.kinds import is_query_login
 from pytest_envfidelity.environments.wire import notes
 from pytest_envfidelity.environments.wire.headers import authored, encoded, overridden, repeatable
-from pytest_envfidelity.environments.wire.target import is_loopback
+from pytest_envfidelity.environments.wire.jars import Jars
+from pytest_envfidelity.redaction.placeholders import REDACTED
 
 _SAFE_IN_TARGET = "".join(chr(code) for code in range(0x21, 0x7F) if chr(code) != "#")
 _ORIGIN = re.compile(r"^[a-z][a-z0-9+.-]*://[^/?#]*", re.IGNORECASE)
 _CHARSET = re.compile(r'charset="?(?!utf-?8)([\w-]+)', re.IGNORECASE)
-# Narrower than the names that reports mask: a plain `token` or `key` is as often a page or the thing asked for.
-_CREDENTIAL_IN_QUERY = re.compile(
-    r"(?:(?:access|auth|api|private|oauth|bearer|session)[-_]?token|api[-_]?key|client[-_]?secret|jwt)=", re.IGNORECASE
-)
+_ANY_CALL = AuthoredCall("", "")
 _DECODABLE = ("gzip", "deflate", "identity")
 _ROUTING = ("host", "forwarded", "x-forwarded-", "envfidelity-")
 
@@ -35,12 +36,16 @@ class Visit:
     """`base` is the application's URL; `headers` are the user's own, which replace recorded ones."""
 
     def __init__(self, base: httpx.URL, headers: Pairs) -> None:
-        self._base, self._headers = base, headers
+        if base.userinfo:  # as a header, a call can go without it
+            login = base64.b64encode(f"{base.username}:{base.password}".encode()).decode()
+            headers = overridden(headers, (("Authorization", f"Basic {login}"),))
+        self._base, self._headers = base.copy_with(userinfo=b""), headers
         self._origin = origin_of(str(base))
         self._prefix = base.raw_path.partition(b"?")[0].decode().rstrip("/")
-        # Like a browser, count loopback as secure.
-        secure = ("https", "http") if is_loopback(base.host) else ("https",)
-        self._cookies = httpx.Cookies(CookieJar(DefaultCookiePolicy(secure_protocols=secure)))
+        self._jars = Jars(base.host)
+        self._cookies = self._jars.from_reset
+        """Those of the latest call's client."""
+        self._sent: Pairs = ()
         self._server: notes.Note | None = None
         self._asked = datetime.now(UTC)
 
@@ -48,10 +53,17 @@ class Visit:
     def accepts_unknown_bodies(self) -> bool:
         return self._server is not None and self._server.get("unknown_bodies") is True
 
+    @property
+    def own_headers(self) -> frozenset[str]:
+        """`query` stands for a login in the URL's query."""
+        in_query = any(map(is_query_login, self._base.params))
+        return frozenset([*(name.lower() for name, _ in self._headers), *["query"] * in_query])
+
     def request(self, call: Call) -> httpx.Request:
         if call.body.kind == "unknown" and not self.accepts_unknown_bodies:
             raise Refused("the request's body was not recorded, so the call cannot be sent")
-        target, self._asked = self._target(call), datetime.now(UTC)
+        terms = call if isinstance(call, AuthoredCall) else _ANY_CALL
+        target, self._asked = self._target(call, terms), datetime.now(UTC)
         try:
             url = self._base.copy_with(raw_path=target, fragment=None)
         except httpx.InvalidURL as error:
@@ -59,8 +71,10 @@ class Visit:
         request = httpx.Request(call.method, url, content=_sent_bytes(call.body))
         if url.raw_path != target:  # httpx resolves dot segments and quotes more than some clients do
             request.extensions = {"target": target}
+        self._cookies = self._jars.of(terms.jar, is_anonymous="cookie" in terms.left_out)
         self._cookies.set_cookie_header(request)
-        request.headers = httpx.Headers(encoded(self._request_headers(call, request.headers)))
+        own = self._own_headers(terms, request.headers.pop("cookie", ""))
+        request.headers = httpx.Headers(encoded(overridden(self._request_headers(call, request.headers), own)))
         return request
 
     def notice(self, response: httpx.Response) -> None:
@@ -73,7 +87,8 @@ class Visit:
         self.notice(response)
         body = received_body(content, response.headers.get("content-type"))
         headers = tuple((name.decode("latin-1"), _header_text(value)) for name, value in response.headers.raw)
-        facts = Facts(origin=self._origin, prefix=self._prefix, answered=(self._asked, datetime.now(UTC)))
+        span = self._asked, datetime.now(UTC)
+        facts = Facts(origin=self._origin, prefix=self._prefix, answered=span, sent=self._sent)
         answer = Answer(response.status_code, body, headers, facts)
         if self._server is None or notes.ANSWER_HEADER not in response.headers:
             return answer
@@ -84,16 +99,18 @@ class Visit:
         except ValueError as error:
             raise EnvironmentFailure(f"the {notes.ANSWER_HEADER} header cannot be read ({error})") from None
 
-    def _target(self, call: Call) -> bytes:
+    def _target(self, call: Call, terms: AuthoredCall) -> bytes:
         prefix = self._prefix
         path = call.path if f"{call.path}/".startswith(f"{prefix}/") else prefix + call.path
-        query = call.query_string if isinstance(call, AuthoredCall) else _without_credentials(call.query_string)
-        query = "&".join(filter(None, (query, self._base.query.decode())))
+        query, added = _without_credentials(call.query_string, keep_own=terms is call), self._base.query.decode()
+        if "query" in terms.left_out or query != _without_credentials(query):
+            added = _without_credentials(added)
+        query = "&".join(filter(None, (query, added)))
         target = replace(call, path=path or "/", query_string=query).target
         return quote(target, safe=_SAFE_IN_TARGET, errors="surrogatepass").encode()
 
     def _request_headers(self, call: Call, computed: httpx.Headers) -> Pairs:
-        """`computed` has the host, the length and the cookies."""
+        """`computed` has the host and the length."""
         headers = [(name.decode(), _header_text(value)) for name, value in computed.raw]
         for name, recorded in repeatable(call.headers):
             if (value := self._for_target(name.lower(), recorded, call.body)) is not None:
@@ -102,11 +119,19 @@ class Visit:
             headers += repeatable((("Content-Type", call.body.content_type),))
         if self._server is not None:
             headers.append((notes.CALL_HEADER, notes.pack(notes.call_note(call))))
-        own = tuple(
-            (name, f"{value}; {computed['cookie']}" if name.lower() == "cookie" and "cookie" in computed else value)
-            for name, value in overridden(self._headers, authored(call))
-        )
-        return overridden(headers, own)
+        return tuple(headers)
+
+    def _own_headers(self, terms: AuthoredCall, from_jar: str) -> Pairs:
+        """The user's headers, the call's own in their place, and the cookies."""
+        users, own = tuple(each for each in self._headers if each[0].lower() not in terms.left_out), authored(terms)
+        headers = overridden(users, own)
+        written = find_header(headers, "cookie") or ""
+        hidden = terms.unsent_cookies | sent_cookies(written).keys()
+        held = cookie_header({name: value for name, value in sent_cookies(from_jar).items() if name not in hidden})
+        cookie = (("Cookie", "; ".join(filter(None, (written, held)))),) if written or held else ()
+        shown = (*(each for each in own if is_credential_header(each[0]) and each[0].lower() != "cookie"), *cookie)
+        self._sent = overridden(((name, REDACTED) for name, value in users if (name, value) in headers), shown)
+        return overridden(headers, cookie)
 
     def _for_target(self, name: str, value: str, body: Body) -> str | None:
         """What a recorded header says to this server, or None if it is left out."""
@@ -129,8 +154,12 @@ class Visit:
         return value
 
 
-def _without_credentials(query_string: str) -> str:
-    return "&".join(pair for pair in query_string.split("&") if not _CREDENTIAL_IN_QUERY.match(pair))
+def _without_credentials(query_string: str, *, keep_own: bool = False) -> str:
+    """With `keep_own`, only those go for which no value was found."""
+    pairs = query_string.split("&")
+    return "&".join(
+        pair for pair in pairs if not is_query_login(pair.partition("=")[0]) or (keep_own and REDACTED not in pair)
+    )
 
 
 def _sent_bytes(body: Body) -> bytes:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pytest_envfidelity.core.errors import EnvironmentFailure
 from pytest_envfidelity.core.messages import Call
-from pytest_envfidelity.core.secrets import REDACTED
 from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.credentials.supplied import Supplied
 from pytest_envfidelity.environments.http import HttpEnvironment
 from pytest_envfidelity.environments.wire.headers import overridden, parse_send_headers
 from pytest_envfidelity.environments.wire.target import parse_url
@@ -20,7 +20,7 @@ from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
 
 # What an older recording says of its own server and connection.
-_STALE_HEADERS = ("host", ":authority", ":scheme", ":method", ":path", "connection")
+_STALE_HEADERS = ("host", ":authority", ":scheme", ":method", ":path", "connection", "cookie")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Application:
     timeout: float
     keep: Collection[str]
     """Names that look like credentials and are none."""
+    secrets: Supplied = field(default_factory=Supplied)
 
     @property
     def own_headers(self) -> Pairs:
@@ -43,7 +44,7 @@ class Application:
 
     def new_tape(self) -> Tape:
         own = self.own_headers
-        return Tape(self.keep, own, [parse_url(self.url, "--env-http").password])
+        return Tape(self.keep, own, [parse_url(self.url, "--env-http").password, *self.secrets.values])
 
 
 def record_sequence(
@@ -52,19 +53,19 @@ def record_sequence(
     """Reset the application and make every call. Raises EnvironmentFailure if one cannot be made."""
     tape, server = application.new_tape(), application.environment()
     prefix = parse_url(application.url, "--env-http").raw_path.partition(b"?")[0].decode().rstrip("/")
-    added = tuple((name, REDACTED) for name, _ in application.own_headers)
     try:
         answers: Iterator[Asked]
         if isinstance(source, Plan):
             answers = PlanAsker(source, server).ask(plan_outline(source, None)[0])
         else:
-            answers = ask_recorded(source, recording_outline(source, manifest), server, manifest)
+            answers = ask_recorded(source, recording_outline(source, manifest), server, manifest, application.secrets)
         server.reset(source.path.name)
         for asked in answers:
             exchange = asked.step.exchange
             if asked.problem:
                 raise EnvironmentFailure(asked.problem)
             if exchange.call and not asked.step.unobserved:
+                added = exchange.answer.facts.sent if exchange.answer else ()
                 tape.add(replace(exchange, call=_as_sent(exchange.call, prefix, added)))
             elif asked.step.unobserved != "other-origin":
                 warn(f"{source.path.name}: record {exchange.ordinal} is left out ({asked.step.unobserved}).")

@@ -49,7 +49,7 @@ def read_entries(entries: Iterable[tuple[int, Json]], source: Path, bodies: Body
 class _EntryReader:
     def __init__(self, bodies: BodyReader) -> None:
         self._bodies = bodies
-        self._sent, self._received = HeaderReader(credentials=False), HeaderReader(credentials=True)
+        self._headers = HeaderReader()
 
     def exchange(self, ordinal: int, entry: Json, started: datetime | None) -> Exchange:
         request = entry.get("request") if isinstance(entry, dict) else None
@@ -62,10 +62,12 @@ class _EntryReader:
             return Exchange(ordinal, None, None, unusable="url-redacted" if address is None else "url-unparseable")
         if not method or not isinstance(method, str):
             return Exchange(ordinal, None, None, unusable="method-unavailable")
-        headers = self._sent.read(request.get("headers"))
+        headers, credentials = self._headers.apart(self._headers.read(request.get("headers")))
+        if request.get("cookies") and find_header(credentials, "cookie") is None:  # some recorders keep only this list
+            credentials += (("Cookie", "; ".join(map("=".join, self._headers.read(request["cookies"])))),)
         body = self._bodies.sent(request, headers)
         call = Call(shared(method), shared(url["path"] or "/"), url["query"] or "", body, headers, started)
-        return Exchange(ordinal, call, self._answer(entry, method), origin, None, _elapsed_ms(entry))
+        return Exchange(ordinal, call, self._answer(entry, method), origin, None, _elapsed_ms(entry), credentials)
 
     def _answer(self, entry: dict[str, Json], method: str) -> Answer | None:
         response = entry.get("response")
@@ -75,7 +77,7 @@ class _EntryReader:
         for marker in _FAILURE_MARKERS:
             if response.get(marker) or entry.get(marker):
                 return None
-        headers = self._received.read(response.get("headers"))
+        headers = self._headers.read(response.get("headers"))
         if 300 <= status < 400 and find_header(headers, "location") is None:
             headers += (("Location", target),) if (target := text_at(response, "redirectURL")) else ()
         bodiless = status in _BODILESS_STATUSES or method == "HEAD"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import filterfalse
 from operator import itemgetter
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -15,8 +16,16 @@ _name_and_value = itemgetter("name", "value")
 class HeaderReader(dict[tuple[Json, Json], tuple[str, str] | None]):
     """Reads the header lists of one file. Most headers repeat, and are then judged and held only once."""
 
-    def __init__(self, *, credentials: bool) -> None:
-        self._keeps_credentials = credentials
+    def __init__(self) -> None:
+        self._credentials: set[tuple[str, str]] = set()
+        self._kits: dict[Pairs, Pairs] = {}
+
+    def apart(self, headers: Pairs) -> tuple[Pairs, Pairs]:
+        """Of what it has read: the other headers, and the credentials."""
+        if self._credentials.isdisjoint(headers):
+            return headers, ()
+        kit = tuple(filter(self._credentials.__contains__, headers))
+        return tuple(filterfalse(kit.__contains__, headers)), self._kits.setdefault(kit, kit)
 
     def read(self, headers: Json) -> Pairs:
         """Without HTTP/2's pseudo headers."""
@@ -32,5 +41,7 @@ class HeaderReader(dict[tuple[Json, Json], tuple[str, str] | None]):
             return None
         if not isinstance(value, str):
             return self[name, REDACTED if value is None else str(value)]
-        kept = self[pair] = (shared(name), value) if self._keeps_credentials or not is_credential_header(name) else None
+        kept = self[pair] = shared(name), value
+        if is_credential_header(name):
+            self._credentials.add(kept)
         return kept
