@@ -137,7 +137,8 @@ class PostgresqlCatalog:
         if relation.kind in ("f", "p") and self._about(name, _FOREIGN):  # a server that the user did not name
             raise Unreadable("its rows lie on a foreign server")
         # A table that inherits has columns of its own, and is compared by itself.
-        return "ONLY " * (relation.kind != "p") + f"{quoted(relation.schema)}.{quoted(relation.name)}"
+        only = "" if relation.kind == "p" else "ONLY "
+        return f"{only}{quoted(relation.schema)}.{quoted(relation.name)}"
 
     def rows(self, name: str, table: Table) -> Iterator[Row]:
         # PostgreSQL spells every type as JSON, even those that the driver cannot load, such as infinite dates.
