@@ -69,7 +69,7 @@ OPTIONS = {
         Option(
             "clock_window",
             "SECONDS",
-            "How far apart two clocks may be, under --env-exact and in database rows. Default: 3600.",
+            "How far apart two clocks may be under --env-exact, or else how old a database's seeding. Default: 3600.",
         ),
         Option("baseline_db", "URL", "The baseline's database, as an SQLAlchemy URL."),
         Option("db", "URL", "The environment's database, compared with the baseline's after each probe."),

@@ -32,6 +32,12 @@ def test_rows_match_by_key_and_each_finding_says_when_it_arose(new_database):
     assert (result.findings[1].live, result.findings[1].env) == ('"b"', '"B"')
 
 
+def test_a_long_value_is_shown_where_it_differs(sqlite):
+    rows = (f"INSERT INTO items VALUES (1, '{'tea ' * 200}{end}')" for end in ("green", "black"))
+    [finding] = compared(sqlite, ITEMS, *rows).findings
+    assert (finding.live[-6:], finding.env[-6:]) == ('green"', 'black"')
+
+
 def test_many_changed_rows_under_random_keys_are_still_changed_rows(new_database):
     def insert(state):
         rows = (f"('{uuid.uuid4()}', 'order {number}', 'crate', '{state}')" for number in range(600))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pytest_envfidelity.compare.results import Finding, Severity
 from pytest_envfidelity.compare.rules.allowances import Allowances
 from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.excerpts import excerpts
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.secrets import is_secret_name, mask
 from pytest_envfidelity.core.text import cut
@@ -85,9 +86,10 @@ class Comparison:
         yield from (_whole_row("row-lost", name, "critical", key, row) for row in match.lost)
         for live, env in match.pairs:
             for column in match.differing(live, env, self.gaps):
-                shown = _shown(live[column], column), _shown(env[column], column)
-                finding = Finding("row-changed", name, "major", False, _key(key, live), column, *shown)
-                yield Found(finding, (finding, spelled((live[column], env[column]))))
+                values = live[column], env[column]
+                shown = excerpts(_masked(values[0], column), _masked(values[1], column), _SHOWN)
+                finding = Finding("row-changed", name, "major", False, _key(key, live), column, *shown, values)
+                yield Found(finding, (finding, spelled(values)))
         earlier = self._earlier.matches.get(name) if self._earlier and match.added else None
         once_shared = {_identity(key, env) for _, env in earlier.pairs} if earlier and earlier.key == key else set()
         for row in match.added:
@@ -122,10 +124,9 @@ def _referenced_first(snapshot: Snapshot) -> list[str]:
 
 
 def _whole_row(kind: str, table: str, severity: Severity, key: Sequence[str], row: Row) -> Found:
-    values = (_shown(row), None) if kind == "row-lost" else (None, _shown(row))
-    return Found(
-        Finding(kind, table, severity, False, _key(key, row), None, *values), (kind, table, _identity(key, row))
-    )
+    shown, values = ((_shown(row), None), (row, None)) if kind == "row-lost" else ((None, _shown(row)), (None, row))
+    finding = Finding(kind, table, severity, False, _key(key, row), None, *shown, values)
+    return Found(finding, (kind, table, _identity(key, row)))
 
 
 def _identity(key: Sequence[str], row: Row) -> bytes:
@@ -134,6 +135,11 @@ def _identity(key: Sequence[str], row: Row) -> bytes:
 
 def _key(key: Sequence[str], row: Row) -> str | None:
     return ", ".join(f"{column}={_shown(row[column], column)}" for column in key) or None
+
+
+def _masked(value: Json, column: str) -> str:
+    """Members come sorted, so that two texts first differ where the values do."""
+    return jsonvalue.dumps_text(mask(value, is_secret_name(column)), sort_keys=True)
 
 
 def _shown(value: Json, column: str = "") -> str:
