@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 
 from pytest_envfidelity.cli.arguments import add_output, as_path
 from pytest_envfidelity.cli.output import emit
 from pytest_envfidelity.compare.diff.divergence import divergence
 from pytest_envfidelity.compare.diff.text import divergence_text
 from pytest_envfidelity.compare.diff.traces import read_traces
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.outputs import DIVERGENCE, Output, check_outputs
+from pytest_envfidelity.report.masking import Masker
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +30,20 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs(
         [Output(arguments.output, DIVERGENCE)], [arguments.baseline, arguments.candidate], force=arguments.env_force
     )
-    document = divergence(read_traces(arguments.baseline, arguments.candidate))
-    emit(document, divergence_text, arguments.output, arguments.json)
+    traces = read_traces(arguments.baseline, arguments.candidate)
+    document = divergence(traces)
+    emit(document, partial(divergence_text, traces=traces, mask=_masked), arguments.output, arguments.json)
     return 0 if document["equivalent"] else 1
+
+
+def _masked(value: Json) -> Json:
+    """A recorded request has its query as pairs, whose names say what is a credential."""
+    masker = Masker()
+    masked = masker.value(value)
+    match value:
+        case {"method": _, "query": [*pairs]} if all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
+            masked["query"] = [[name, masker.value({str(name): text})[str(name)]] for name, text in pairs]
+    match value:
+        case {"content": {"parts": _} | {"base64": _}}:
+            masked["content"] = "(bytes)"  # base64 would show a credential that no mask can find
+    return masked

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from pytest_envfidelity.core import jsonvalue, pointer, secrets
-from pytest_envfidelity.core.excerpts import excerpts
+from pytest_envfidelity.core.excerpts import value_excerpts
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, printable
 
@@ -115,8 +115,7 @@ def _changes_in_structure(live: Json, env: Json) -> list[str]:
 
 def _changed(keys: Sequence[str | int], live: Json, env: Json) -> str:
     secret = any(secrets.is_secret_name(str(key)) for key in keys)
-    texts = (jsonvalue.dumps_text(secrets.mask(value, secret)) for value in (live, env))
-    ours, theirs = excerpts(next(texts), next(texts), _VALUE_UNITS)
+    ours, theirs = value_excerpts(secrets.mask(live, secret), secrets.mask(env, secret), _VALUE_UNITS)
     return f"{pointer.join(keys) or 'the item'} is {theirs}, not {ours}"
 
 

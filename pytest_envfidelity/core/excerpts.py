@@ -6,6 +6,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Container
 
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.tokens import Token, tokens
 
@@ -78,6 +80,12 @@ def excerpts(
     if ours != theirs:
         after = _told_apart(*after, after_space=before[0].endswith(" "))
     return _visible(before[0] + after[0]), _visible(before[1] + after[1])
+
+
+def value_excerpts(live: Json, env: Json, width: int, mask: Callable[[str], str] = str) -> tuple[str, str]:
+    """Those of two JSON values, whose members may come in any order."""
+    ours, theirs = (jsonvalue.dumps_text(value, sort_keys=True) for value in (live, env))
+    return excerpts(ours, theirs, width, mask=mask)
 
 
 def _told_apart(live: str, env: str, *, after_space: bool) -> list[str]:

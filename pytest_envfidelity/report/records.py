@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
 
 from pytest_envfidelity.compare.differences import SHORT_UNITS, short
-from pytest_envfidelity.compare.results import SEVERITIES, DatabaseResult, Difference, StepResult
+from pytest_envfidelity.compare.results import SEVERITIES, DatabaseResult, Difference, Finding, StepResult
 from pytest_envfidelity.core import pointer
-from pytest_envfidelity.core.excerpts import excerpts
+from pytest_envfidelity.core.excerpts import excerpts, value_excerpts
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.core.text import cut
@@ -24,6 +24,7 @@ TRANSPORT_MEMBERS = ("kind", "probe", "node_id", "detail")
 """The members of a record that are not part of the JSON report."""
 
 _LONGEST_NOTE = 600
+_LONGEST_CELL = 200
 _masked_reason = lru_cache(maxsize=256)(mask_text)  # an environment has few, and gives one with each answer
 
 IdPairs = Sequence[tuple[str, str]]
@@ -159,17 +160,22 @@ def id_pairs(result: StepResult, masker: Masker) -> list[list[str]]:
     ]
 
 
+def _finding_record(finding: Finding) -> Json:
+    record = {
+        name: mask_text(value) if name in ("key", "live", "env") else value
+        for name, value in asdict(replace(finding, values=None)).items()
+        if value is not None
+    }
+    if finding.values and finding.column:
+        live, env = (Masker().value(cell, is_secret_name(finding.column)) for cell in finding.values)
+        record["live"], record["env"] = value_excerpts(live, env, _LONGEST_CELL)
+    return record
+
+
 def database_record(result: DatabaseResult, probe: int) -> Record:
     """The findings are listed worst first, up to MAX_FINDINGS. The counts are complete."""
     worst_first = sorted(result.findings, key=lambda finding: -SEVERITIES.index(finding.severity))
-    findings = [
-        {
-            name: mask_text(value) if name in ("key", "live", "env") else value
-            for name, value in asdict(finding).items()
-            if value is not None and name != "values"
-        }
-        for finding in worst_first[:MAX_FINDINGS]
-    ]
+    findings = [*map(_finding_record, worst_first[:MAX_FINDINGS])]
     return {
         "kind": "database",
         "probe": probe,

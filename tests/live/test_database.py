@@ -9,6 +9,9 @@ from pytest_envfidelity.core import files
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
 from pytest_envfidelity.live.database.address import Address
 from pytest_envfidelity.live.database.check import DatabaseCheck
+from pytest_envfidelity.report.failure import database_lines
+from pytest_envfidelity.report.known.details import details_of_finding
+from pytest_envfidelity.report.known.marks import change
 from tests.live.databases import EXACT, compared, execute, told
 
 ITEMS = "CREATE TABLE items (id SERIAL PRIMARY KEY, name TEXT)"
@@ -346,3 +349,15 @@ def test_one_database_under_two_spellings_is_refused(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match="is the baseline's database too"):
         DatabaseCheck("sqlite:///a.db", f"sqlite:///{tmp_path.as_posix()}/a.db")
+
+
+def test_a_long_cell_is_shown_where_it_parts_and_a_known_one_is_known_by_that_part(new_database):
+    def result(word):
+        setup = f"{ITEMS}; INSERT INTO items VALUES (1, 'old')"
+        live, env = (f"UPDATE items SET name = '{'so on, ' * 90}{each}'" for each in ("right", word))
+        return compared(new_database, setup, live, env)
+
+    assert 'so on, wrong"' in "\n".join(database_lines(result("wrong")))
+    wrong, worse = (details_of_finding(result(word).findings[0]) for word in ("wrong", "worse"))
+    assert change(wrong, wrong) is None
+    assert change(wrong, worse).startswith('new part: "worse" for "right"')

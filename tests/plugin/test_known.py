@@ -57,7 +57,9 @@ def test_from_red_to_green_and_red_again_on_a_real_application(pytester, corpus,
 def test_entries_survive_another_recording_of_a_real_application(corpus, tmp_path, app):
     options = {"evidence": corpus / app / "capture.har", "mode": "predict", "ids": "inferred", "known": tmp_path / "k"}
     check(corpus / app / "probes", update_known=True, **options)
-    assert check(corpus / app / "twins", **options).passed
+    again = check(corpus / app / "twins", **options).report
+    differing = [step for probe in again["probes"] for step in probe["results"] if not step["equal"]]
+    assert {step["known"]["state"] for step in differing} == {"known"}
 
 
 def test_a_partial_run_keeps_what_it_did_not_test(project, run):

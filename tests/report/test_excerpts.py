@@ -6,6 +6,7 @@ import json
 import pytest
 
 from pytest_envfidelity import check
+from pytest_envfidelity.cli.main import main
 from pytest_envfidelity.core.excerpts import excerpts
 from pytest_envfidelity.core.tokens import tokens
 from pytest_envfidelity.report.failure import difference_lines, failure_lines
@@ -120,3 +121,19 @@ def test_a_text_that_ends_early_shows_its_end():
 def test_tokens_tell_what_each_run_makes_anew(text, fresh):
     assert "".join(token.text for token in tokens(text)) == text
     assert [token.kind for token in tokens(text) if token.is_fresh] == fresh
+
+
+def test_diff_shows_where_two_results_and_two_requests_part_but_no_credential(tmp_path, capsys):
+    def recording(word):
+        steps = [
+            entry(f"{PROSE}{word} {PROSE}"),
+            har_entry(f"GET /me?api_key=sesame{word}", {"token": f"sesame{word}"}),
+        ]
+        return str(write_har(tmp_path / f"{word}.har", steps))
+
+    assert main(["diff", recording("right"), recording("wrong")]) == 1
+    text = capsys.readouterr().out
+    assert "goes on, right so it" in text
+    assert "goes on, wrong so it" in text
+    assert "the request differs at /query/0/1" in text
+    assert "sesame" not in text

@@ -115,23 +115,23 @@ def _findings_of(comparison: Json, traces: Traces) -> Iterator[Json]:
 
 
 def _change(aspect: str, ours: TraceStep, theirs: TraceStep) -> str:
-    """Places are named, never the values there: those may be credentials."""
+    """The document names places, never the values there, so that it can be passed on."""
     if aspect == "Operation":
         return f"the operation was {ours.operation} and is {theirs.operation}"
     if aspect == "Outcome":
         return f"the outcome was {ours.outcome} and is {theirs.outcome}"
     if aspect == "Request":
-        place = _first_difference(ours.request, theirs.request)
+        place = first_difference(ours.request, theirs.request)
         return f"the request differs{place and ' at '}{place}"
     if ours.result["present"] != theirs.result["present"]:
         return f"only the {'baseline' if ours.result['present'] else 'candidate'} has a result"
     if UNKNOWN in ours.result or UNKNOWN in theirs.result:
         return f"the {'baseline' if UNKNOWN in ours.result else 'candidate'} did not record the result"
-    place = _first_difference(ours.result.get("value"), theirs.result.get("value"))
+    place = first_difference(ours.result.get("value"), theirs.result.get("value"))
     return f"the result differs{place and ' at '}{place}"
 
 
-def _first_difference(ours: Json, theirs: Json, place: str = "") -> str:
+def first_difference(ours: Json, theirs: Json, place: str = "") -> str:
     if isinstance(ours, list) and isinstance(theirs, list):
         ours, theirs = dict(enumerate(ours)), dict(enumerate(theirs))
     elif not (isinstance(ours, dict) and isinstance(theirs, dict)):
@@ -140,5 +140,5 @@ def _first_difference(ours: Json, theirs: Json, place: str = "") -> str:
         if key not in ours or key not in theirs:
             return pointer.child(place, key)
         if not jsonvalue.same(ours[key], theirs[key]):
-            return _first_difference(ours[key], theirs[key], pointer.child(place, key))
+            return first_difference(ours[key], theirs[key], pointer.child(place, key))
     return place

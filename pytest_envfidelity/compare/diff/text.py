@@ -2,30 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from pytest_envfidelity.compare.diff.divergence import ASPECTS
+from pytest_envfidelity.compare.diff.divergence import ASPECTS, first_difference
+from pytest_envfidelity.compare.diff.traces import Traces
+from pytest_envfidelity.core import pointer
+from pytest_envfidelity.core.excerpts import value_excerpts
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, cut, printable
 
 _ROWS_SHOWN = 200
 _ID_UNITS = 60
+_VALUE_UNITS = 100
+_ABSENT = "(absent)"
 _DIGEST_DIGITS = 8
 
 
-def divergence_text(document: Json) -> str:
-    return "".join(printable(line).rstrip() + "\n" for line in _lines(document))
+def divergence_text(document: Json, traces: Traces, mask: Callable[[Json], Json]) -> str:
+    """`mask` hides the credentials in a request or a result."""
+    return "".join(printable(line).rstrip() + "\n" for line in _lines(document, traces, mask))
 
 
-def _lines(document: Json) -> Iterator[str]:
+def _lines(document: Json, traces: Traces, mask: Callable[[Json], Json]) -> Iterator[str]:
     counts = (document[f"{name}StepCount"] for name in ("baseline", "candidate", "common"))
     baseline, candidate, common = (counted(count, "step") for count in counts)
     verdict = "Equivalent" if document["equivalent"] else "Diverged"
     yield f"{verdict}: baseline {baseline}, candidate {candidate}, {common} in common"
     yield f"Matching prefix: {counted(document['matchingPrefixLength'], 'step')}"
     if first := document["firstDivergence"]:
-        ours, theirs = (first[key] or "(ended)" for key in ("baselineId", "candidateId"))
-        yield f"First divergence: index {first['index']}, baseline {ours}, candidate {theirs}"
+        one, other = (first[key] or "(ended)" for key in ("baselineId", "candidateId"))
+        yield f"First divergence: index {first['index']}, baseline {one}, candidate {other}"
     for title in ("missing", "extra", "reordered"):
         if ids := document[f"{title}StepIds"]:
             more = f", and {len(ids) - _ROWS_SHOWN} more" if len(ids) > _ROWS_SHOWN else ""
@@ -34,9 +40,34 @@ def _lines(document: Json) -> Iterator[str]:
     notes = [each for each in document["findings"] if not each["code"].startswith("STEP_")]
     if notes:
         yield ""
-        yield from (f"{each['relatedIds'][0]}: {each['message']}" for each in notes[:_ROWS_SHOWN])
+        partners = {theirs: traces.baseline[ours] for ours, theirs in traces.pairs}
+        for note in notes[:_ROWS_SHOWN]:
+            yield f"{note['relatedIds'][0]}: {note['message']}"
+            index = int(pointer.split(note["path"])[1])
+            ours, theirs = partners[index], traces.candidate[index]
+            if note["code"] == "REQUEST_DIVERGED":
+                yield from _values(ours.request, theirs.request, mask)
+            elif note["code"] == "RESULT_DIVERGED":
+                for member in ours.result.keys() & theirs.result.keys() & {"value", "text"}:
+                    yield from _values(ours.result[member], theirs.result[member], mask)
     if max(len(notes), len(document["comparisons"])) > _ROWS_SHOWN:
         yield f"Lists are cut after {_ROWS_SHOWN} rows, and pairs that differ come first. --json has them all."
+
+
+def _values(ours: Json, theirs: Json, mask: Callable[[Json], Json]) -> Iterator[str]:
+    sides = [mask(ours), mask(theirs)]
+    for key in pointer.split(first_difference(ours, theirs)):
+        sides = [_member(side, key) for side in sides]
+    for name, side, shown in zip(
+        ("baseline: ", "candidate:"), sides, value_excerpts(sides[0], sides[1], _VALUE_UNITS), strict=True
+    ):
+        yield f"  {name} {_ABSENT if side is _ABSENT else shown}"
+
+
+def _member(value: Json, key: str) -> Json:
+    if isinstance(value, list):
+        return value[int(key)] if int(key) < len(value) else _ABSENT
+    return value.get(key, _ABSENT) if isinstance(value, dict) else value
 
 
 def _table(comparisons: list[Json]) -> Iterator[str]:
