@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from pytest_envfidelity.compare.options import Judged
+from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.compare.rules.paths import RulePath
+from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.names import portable
 
 _STEP = re.compile(r"(?P<ordinal>[0-9]{1,9})(?:-(?P<name>.+))?")
+_ABSENT_SIDE = {"missing-field": "to", "extra-field": "from"}
 _FOLDER_END = re.compile(r"[/\\]")
 
 
@@ -21,6 +26,26 @@ class AcceptedChange:
     """Test ids, or the probe or step part of one, or tool names. Empty for every step."""
     tools: frozenset[str] = frozenset()
     category: str | None = None
+    values: Mapping[str, Json] = field(default_factory=dict)
+    """What the change was `from` and what it is `to`, as far as the entry says."""
+    types: tuple[str, ...] = ()
+    """The JSON types that the new value may have. Empty for any."""
+
+    def accepts(self, difference: Difference) -> bool:
+        """Whether this is the change that was meant, and not another fault at its place."""
+        if self.category not in (None, difference.category):
+            return False
+        if difference.values is None:
+            return not (self.values or self.types)
+        old, new = difference.values
+        if difference.category == "status" and new >= 500 > old and "to" not in self.values:
+            return False  # nobody approves a crash by approving a new status
+        found = {"from": old, "to": new}
+        found.pop(_ABSENT_SIDE.get(difference.category, ""), None)
+        has_type = not self.types or ("to" in found and jsonvalue.type_name(new) in self.types)
+        return has_type and all(
+            key in found and jsonvalue.same(found[key], value) for key, value in self.values.items()
+        )
 
     def covers(self, step: Judged) -> bool:
         if self.tools and step.tool not in self.tools:

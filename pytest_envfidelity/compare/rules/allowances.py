@@ -80,7 +80,7 @@ class Allowances:
         return [
             change
             for change, _ in self._accepted.along(_keys(difference, step.live.body))
-            if change.covers(step) and change.category in (None, difference.category)
+            if change.covers(step) and change.accepts(difference)
         ]
 
 

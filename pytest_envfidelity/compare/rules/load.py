@@ -155,4 +155,6 @@ def _accepted_change(entry: _Entry) -> AcceptedChange:
         cases=entry.texts("cases"),
         tools=frozenset(entry.texts("tool")),
         category=entry.members.get("category"),
+        values={key: entry.members[key] for key in ("from", "to") if key in entry.members},
+        types=entry.texts("type"),
     )
