@@ -110,7 +110,7 @@ class Columns:
                 column.witnessed += number.pair in self._ledger.pairs
                 offset = offset_of(live, env)
                 column.offsets[offset] = column.offsets.get(offset, 0) + 1
-                if column.addressed or number.style == "url":
+                if column.addressed or (number.style == "url" and column.offsets[offset] > 1):
                     self._offsets.add(offset)
 
     def address(self, number: Number) -> None:

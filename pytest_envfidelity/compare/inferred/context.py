@@ -60,7 +60,11 @@ class Context:
         """Whether the call says that it makes something, so that a bare number in its answer is the new id."""
         tool = self.scene.tool
         to_a_collection = not (tool and tool.operation) and self.scene.call.path.rstrip("/").endswith("s")
-        return self.scene.live.status == 201 or to_a_collection or bool(tool and _CREATES.search(tool.name))
+        return to_a_collection or self.says_created
+
+    @property
+    def says_created(self) -> bool:
+        return self.scene.live.status == 201 or bool(self.scene.tool and _CREATES.search(self.scene.tool.name))
 
     def was_sent(self, text: str) -> bool:
         """Whether the environment merely repeats what it was sent."""
@@ -83,6 +87,9 @@ class Context:
 
     def is_known(self, live: str, env: str) -> bool:
         return (live, env) in self._ledger.unequal
+
+    def is_token(self, live: str) -> bool:
+        return live in self._ledger.tokens.forward
 
     def was_equal(self, live: Json) -> bool:
         return type(live) is str and live in self._equal_texts

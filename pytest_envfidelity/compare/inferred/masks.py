@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from pytest_envfidelity.redaction.placeholders import PLACEHOLDER, REDACTED, bindings
 
@@ -24,7 +25,7 @@ def _masked_like(redacted: str, actual: str) -> str:
         return redacted
     # The text around the secrets differs, perhaps in ids alone. Each secret then follows the same few characters.
     pieces, position, around = [], 0, PLACEHOLDER.split(redacted)
-    for before, after in zip(around, around[1:], strict=False):
+    for before, after in pairwise(around):
         lead = _LEAD.search(before[-24:])
         ending = rf"?(?={re.escape(after[0])})" if after else ""
         found = re.compile(f"{re.escape(lead[0]) if lead else ''}({_SECRET}{ending})").search(actual, position)

@@ -107,7 +107,7 @@ class Verdicts:
             return False
         pairs = {run: self._known.partner_by_text(run) for run in (live, *CHUNK.findall(live[:_LONGEST_SEARCHED]))}
         unlike = {run: id_ for run, id_ in pairs.items() if id_ and id_ != run and (run, id_) in self._ledger.own_ids}
-        if not unlike:
+        if not unlike or not all(map(env.__contains__, unlike.values())):
             return False
         spelled = unlike.get(live) or CHUNK.sub(lambda run: unlike.get(run[0]) or run[0], live)
         rest = Place(place.parent, place.key, place.env_key, place.name, spelled, env, place.trust)
@@ -189,9 +189,8 @@ class Verdicts:
         if any((text, text) in self._ledger.pairs for text in seen.pair):
             return "both sides gave one of these before"
         if name.doubtful:
-            addressed = seen.env in self._known.translated or (
-                seen.created and not self._context.entity_of(place).has_id
-            )
+            is_key = seen.env in self._known.translated and (seen.created or place.name not in self._known.equal_fields)
+            addressed = is_key or (seen.created and not self._context.entity_of(place).has_id)
             return (
                 None
                 if addressed and seen.live not in self._known.equal_texts and is_plausible(name, self._context)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from pytest_envfidelity.compare.inferred.time import offsets
 from pytest_envfidelity.compare.inferred.time.clocks import DAY, HOUR, MINUTE
 from pytest_envfidelity.compare.inferred.time.offsets import Distance
-from pytest_envfidelity.compare.inferred.time.timeline import SLACK, Timeline, Watch, Window
+from pytest_envfidelity.compare.inferred.time.timeline import OVERLAP, SKEW, SLACK, Timeline, Watch, Window
 
 Origin: TypeAlias = Literal["call", "seed", "offset"]
 
@@ -19,8 +19,6 @@ _JUST_SEEDED = 10 * MINUTE
 _ZONE_STEP, _FURTHEST_ZONE = 15 * MINUTE, 14 * HOUR
 _YEAR = 366 * DAY
 _UNITS = (DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")
-_OVERLAP = 1.0
-"""How closely a time must fit a call for that call to have set it."""
 
 
 class Time(NamedTuple):
@@ -103,10 +101,10 @@ class Origins:
             return False
         spans = [(now, now)] if watch.holds(live, precision, now, now) else []
         # Work that a write began may end at any later time, on either side. What the write itself set may not.
-        reached = watch.step_reaching(live - _OVERLAP, 0, now)
-        first = timeline.write_until(reached - (watch.starts[reached] > live + precision + _OVERLAP)) or 0
-        last = timeline.write_until(watch.step_begun(live + precision + _OVERLAP, now))
-        spans.append((first, last if last is not None and live <= watch.ends[last] + _OVERLAP else now))
+        reached = watch.step_reaching(live - OVERLAP, 0, now)
+        first = timeline.write_until(reached - (watch.starts[reached] > live + precision + OVERLAP)) or 0
+        last = timeline.write_until(watch.step_begun(live + precision + OVERLAP, now))
+        spans.append((first, last if last is not None and live <= watch.ends[last] + OVERLAP else now))
         agree = any(other.holds(env, env_precision, *span) for other in timeline.env for span in spans)
         if agree and self._standing.is_stamp and precision <= MINUTE:
             timeline.zones[self._live.offset or ahead] = None
@@ -201,7 +199,7 @@ class Origins:
 
 def stays_unseen(watch: Watch, time: Time, shown: int, again: int) -> bool:
     """Whether a time that one step showed could be set again at another and still read the same."""
-    is_old = time.offset is not None and watch.starts[again] - time.instant - time.precision > SLACK
+    is_old = watch.starts[again] - time.instant - time.precision > (_FURTHEST_ZONE if time.offset is None else SKEW)
     return not is_old and watch.starts[again] - watch.ends[shown] < time.precision
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pytest_envfidelity.compare.inferred.time import offsets
 from pytest_envfidelity.compare.inferred.time.clocks import DAY, MINUTE, RELATIVE, TIME_OF_DAY, Clock
 from pytest_envfidelity.compare.inferred.time.origins import Origin, Origins, Standing, Time, stays_unseen
-from pytest_envfidelity.compare.inferred.time.timeline import SKEW, SLACK, Timeline, Watch
+from pytest_envfidelity.compare.inferred.time.timeline import OVERLAP, SLACK, Timeline, Watch
 
 _FIRST = attrgetter("first")
 
@@ -141,15 +141,18 @@ class Stamps:
         timeline = self.timeline
         sides = (timeline.live, now.live), (timeline.env, now.env)
         (watches, time), (still_watches, still) = sides if moved else sides[::-1]
+        one, other = ("application's", "environment's")[:: 1 if moved else -1]
+        objection = f"the {one} time has moved since it was last seen, and the {other} has not"
+        if time.instant < (before.ruling.live if moved else before.ruling.env).instant:
+            return objection
         write = timeline.write_from(before.last + 1)
         again = min(write if write is not None and write <= step else before.last + 1, step)
         setting = [watch for watch in watches if watch.holds(time.instant, time.precision, again, step)]
-        again = min((watch.step_reaching(time.instant - SKEW, again, step) for watch in setting), default=again)
+        again = min((watch.step_reaching(time.instant - OVERLAP, again, step) for watch in setting), default=again)
         own = [watch for watch in still_watches if watch.holds(still.instant, still.precision, 0, step)]
-        if any(stays_unseen(watch, still, before.first, again) for watch in own or still_watches):
-            return None
-        one, other = ("application's", "environment's")[:: 1 if moved else -1]
-        return f"the {one} time has moved since it was last seen, and the {other} has not"
+        return (
+            None if any(stays_unseen(each, still, before.first, again) for each in own or still_watches) else objection
+        )
 
 
 def are_out_of_order(one: Ruling, other: Ruling, *, of_one_entity: bool) -> bool:

@@ -15,6 +15,9 @@ Window: TypeAlias = tuple[float, float]
 SLACK = 5.0
 """How far from a call a time that it set may lie."""
 
+OVERLAP = 1.0
+"""How closely a time must fit a call to have been set by that one, and not by its neighbour."""
+
 SKEW = 2.0
 """How far a server's clock may be off unnoticed: `Date` is cut to seconds, and renewed only once a second."""
 _MOST_ANCHORS = 64

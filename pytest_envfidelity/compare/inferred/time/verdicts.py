@@ -8,6 +8,7 @@ from itertools import islice
 
 from pytest_envfidelity.compare.inferred.claims import Clocks
 from pytest_envfidelity.compare.inferred.context import Context
+from pytest_envfidelity.compare.inferred.entities import Entity
 from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.time.clocks import DAY, RELATIVE, Clock, read_clock
 from pytest_envfidelity.compare.inferred.time.origins import Standing
@@ -15,6 +16,12 @@ from pytest_envfidelity.compare.inferred.time.stamps import Ruling, Slot, are_ou
 from pytest_envfidelity.compare.places import SURE, Place
 
 _MOST_BESIDE = 10
+
+
+def _is_whole_list(entity: Entity, context: Context) -> bool:
+    """Whether a list in a write's answer holds what was written, rather than the collection that it went into."""
+    items = entity.place and entity.place.parent
+    return bool(items and len(items.live) == 1) or context.says_created
 
 
 class TimeVerdicts:
@@ -57,7 +64,8 @@ class TimeVerdicts:
         within = "" if place.parent is entity.place or place.parent is None else place.parent.name
         field = entity.kind, within, place.name
         if entity.identity is not None:
-            return Slot(field, (entity.identity, entity.subtype))
+            is_unique = type(entity.identity) is str and self._context.is_token(entity.identity)
+            return Slot(field[is_unique:], (entity.identity, entity.subtype))
         scene = self._context.scene
         is_addressed = not entity.listed and scene.call.method != "POST" and scene.live.status < 300
         return Slot(field, scene.call.target if is_addressed else None)
@@ -65,9 +73,10 @@ class TimeVerdicts:
     def _standing(self, place: Place) -> Standing:
         context, field = self._context, field_named(place.name)
         entity = context.entity_of(place)
-        is_own = context.changes and entity.depth == 0 and not entity.listed
-        is_new = context.writes and context.creates and context.is_created(entity, str(entity.identity))
-        is_edited = field.last_change and context.scene.call.method in ("PUT", "PATCH")
+        is_own = context.changes and entity.depth == 0 and (not entity.listed or _is_whole_list(entity, context))
+        is_addressed = str(entity.identity) in context.route.values
+        is_new = context.writes and context.creates and (context.scene.live.status == 201 or not is_addressed)
+        is_edited = field.last_change and (is_addressed or context.scene.call.method in ("PUT", "PATCH"))
         of_entity = entity.identity is not None or entity.listed or bool(context.route.values) or field.stamp
         return Standing(of_entity, is_own and (is_new or is_edited), field.stamp)
 
