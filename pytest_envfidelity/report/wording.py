@@ -28,7 +28,8 @@ _WIDEST_CELL = 128
 
 
 def percent(share: float | None) -> str:
-    return "n/a" if share is None else f"{share * 100:.1f}%"
+    """One failing step among thousands must not read as 100%."""
+    return "n/a" if share is None else f"{min(share, 0.999) if share < 1 else share:.1%}"
 
 
 def some(names: Sequence[str], most: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -20,7 +21,10 @@ from pytest_envfidelity.run.outcome import Outcome
 from pytest_envfidelity.run.session import Run
 from pytest_envfidelity.run.settings import Settings
 
-_NOT_REPEATED = {"report", "markdown", "transcript", "force", "update_known", "fail_under", "send_header", "secret"}
+_NOT_REPEATED = {"report", "markdown", "transcript", "force", "update_known", "fail_under"}
+_CREDENTIALS = {"send_header": ":", "secret": "="}
+"""The options that hold one, and what stands between its name and its value."""
+_ONLY_VARIABLES = re.compile(r"\s*(?:(?:Bearer|Basic|Token) )?\$\{\w+\}")
 
 
 def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[str]) -> RunInfo:
@@ -91,6 +95,11 @@ def repeat_arguments(settings: Settings) -> tuple[str, ...]:
 def _spelled(option: Option, value: object) -> str:
     if isinstance(value, Path):
         return relative_path(value, Path.cwd())
+    if separator := _CREDENTIALS.get(option.name):
+        # Without it the command would meet a login, and an update would mark every step as known to fail.
+        name, _, given_value = str(value).partition(separator)
+        variable = re.sub(r"[^A-Za-z0-9]+", "_", name.strip()).upper()
+        return str(value) if _ONLY_VARIABLES.fullmatch(given_value) else f"{name}{separator}${{{variable}}}"
     given = [str(value)] if option.metavar == "URL" else str(value).split(" ")
     words = [public_url(word) if "://" in word and {"@", "?"} & {*word} else word for word in given]
     logs_in = any(word.startswith(("-u", "--user")) or is_secret_name(word) for word in words if "://" not in word)

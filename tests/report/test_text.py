@@ -15,6 +15,7 @@ from pytest_envfidelity.report.masking import mask_text
 from pytest_envfidelity.report.records import step_record
 from pytest_envfidelity.report.terminal import summary_lines
 from pytest_envfidelity.report.transcript import transcript_names
+from pytest_envfidelity.report.wording import percent
 from tests.report.scripted import HOSTILE, compare, failure_text, pair
 from tests.support import read_json
 
@@ -191,3 +192,7 @@ def test_transcript_names_are_the_stems_made_unique_and_safe():
         *("crud.har", "CRUD-3.har", "crud-2.har", "x.har", "v1.2.har", "what_.har"),
         "é" * 100 + ".har",
     ]
+
+
+def test_a_run_with_a_failure_never_reads_as_whole():
+    assert [percent(share) for share in (0.9995, 1, 0.5)] == ["99.9%", "100.0%", "50.0%"]

@@ -99,6 +99,17 @@ def test_the_rerun_command_holds_no_credentials():
     assert "opensesame" not in " ".join(repeat_arguments(settings))
 
 
+def test_the_rerun_command_still_logs_in():
+    settings = Settings(
+        send_header=("Authorization: Bearer ${TOKEN}", "X-Api-Key: sesame"), secret=("password=sesame",)
+    )
+    assert set(repeat_arguments(settings)) == {
+        "--env-send-header=Authorization: Bearer ${TOKEN}",
+        "--env-send-header=X-Api-Key:${X_API_KEY}",
+        "--env-secret=password=${PASSWORD}",
+    }
+
+
 def test_a_broken_environment_is_told_once_for_each_probe(samples):
     class Broken:
         def reset(self, probe):
