@@ -26,7 +26,7 @@ _TOKEN = re.compile(
     r"|(?P<port>(?:(?<=localhost:)|(?<=127\.0\.0\.1:)|(?<=\[::1\]:))\d+)"
     rf"|(?P<clock>{_CLOCK}(?!\d))"
     r"|(?P<number>\d+\.\d+(?![\w-]*[A-Za-z]\d))"
-    r"|(?P<encoded>(?<![\w/:.])[A-Za-z0-9+][A-Za-z0-9+/]{21,}+={0,2}(?![\w-]))"
+    r"|(?P<encoded>(?<![\w/:.+])[A-Za-z0-9+][A-Za-z0-9+/]{21,}+={0,2}(?![\w-]))"
     r"|(?P<run>[A-Za-z0-9_-]+)"
     r"|[^\W\d_]+|.",
     re.DOTALL,
