@@ -31,6 +31,12 @@ OPTIONS = {
         Option("evidence", "PATH", "The capture that the built-in environment learns from: HAR or REA Evidence."),
         Option("manifest", "PATH", "The tools, from REA or `envfidelity manifest`. Default: inferred."),
         Option(
+            "origin",
+            "URL",
+            "Which origins of a recording are the application; * stands for host labels, or alone for every origin.",
+            repeats=True,
+        ),
+        Option(
             "mode",
             "replay|confirmed|predict",
             "The built-in environment repeats recorded answers, also serves writes that the capture bears out "

@@ -5,14 +5,15 @@ from __future__ import annotations
 import argparse
 from functools import partial
 
-from pytest_envfidelity.cli.arguments import add_output, as_path
-from pytest_envfidelity.cli.output import emit
+from pytest_envfidelity.cli.arguments import add_option, add_output, as_path
+from pytest_envfidelity.cli.output import emit, tell_left_out
 from pytest_envfidelity.compare.diff.divergence import divergence
 from pytest_envfidelity.compare.diff.text import divergence_text
 from pytest_envfidelity.compare.diff.traces import read_traces
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.outputs import DIVERGENCE, Output, check_outputs
 from pytest_envfidelity.report.masking import Masker
+from pytest_envfidelity.run.settings import settings_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("baseline", type=as_path, metavar="A", help="The baseline: a recording or a trace.")
     parser.add_argument("candidate", type=as_path, metavar="B", nargs="?", help="The candidate, unless A holds both.")
+    add_option(parser, "origin")
     add_output(parser, "the result")
     parser.add_argument("--json", action="store_true", help="Write JSON. An output named *.json implies it.")
 
@@ -30,7 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs(
         [Output(arguments.output, DIVERGENCE)], [arguments.baseline, arguments.candidate], force=arguments.env_force
     )
-    traces = read_traces(arguments.baseline, arguments.candidate)
+    traces = read_traces(arguments.baseline, arguments.candidate, settings_from(arguments).scope)
+    tell_left_out(traces.recordings)
     document = divergence(traces)
     emit(document, partial(divergence_text, traces=traces, mask=_masked), arguments.output, arguments.json)
     return 0 if document["equivalent"] else 1

@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "probes")
     add_option(parser, "recording", "The twins: a file, or a folder with the probes' file names.")
     add_option(parser, "evidence", "The capture that you test with, so that tools get the same names.")
-    for name in ("manifest", "ids", "headers"):
+    for name in ("manifest", "origin", "ids", "headers"):
         add_option(parser, name)
     add_output(parser, "the rules")
 
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs(
         [Output(arguments.output, _LEARNED)], [*recordings, settings.evidence, settings.manifest], force=settings.force
     )
-    twins = RecordedEnvironment(settings.recording, probes)
+    twins = RecordedEnvironment(settings.recording, probes, settings.scope)
     options = CompareOptions(ids=settings.ids, headers=settings.headers)
     document = learn_rules(probes, twins, inputs.manifest, options)
     with_rules = replace(options, leniency=allowances_of(document))

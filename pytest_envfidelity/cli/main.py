@@ -64,8 +64,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    arguments = _parse(list(sys.argv[1:] if argv is None else argv))
+    words = list(sys.argv[1:] if argv is None else argv)
+    arguments = _parse(words)
+    from pytest_envfidelity.run.settings import check_given_once  # --help and --version need none of it
+
     try:
+        check_given_once(words)
         status: int = arguments.run(arguments)
         sys.stdout.flush()
     except EnvFidelityError as error:

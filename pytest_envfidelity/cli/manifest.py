@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from pytest_envfidelity.cli.arguments import add_option, add_output, as_path
-from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.cli.output import emit_json, progress, tell_left_out
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.files import parse_json
 from pytest_envfidelity.core.outputs import Kind, Output, check_outputs, identity, is_unedited, sealed
@@ -14,6 +14,7 @@ from pytest_envfidelity.manifest.document import manifest_document
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.read import read_manifest
 from pytest_envfidelity.recording.read import find_recordings, read_recording
+from pytest_envfidelity.run.inputs import choose_applications
 from pytest_envfidelity.run.settings import settings_from
 
 _NOTE = "description"
@@ -26,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "evidence", "The same as CAPTURE.")
     add_option(parser, "probes", "Without a capture, infer the tools from these, as a test run does. Repeatable.")
     add_option(parser, "manifest", "Infer nothing, and rewrite this manifest in our format.")
+    add_option(parser, "origin")
     add_output(parser, "the manifest")
     parser.add_argument("--json", action="store_true", help="Changes nothing: the manifest is always JSON.")
 
@@ -36,7 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
     paths = [path for name in named for path in find_recordings(name)]
     if not paths and not settings.manifest:
         raise InputError("CAPTURE", "is missing", "Name the recording to infer tools from, such as capture.har.")
-    recordings = [read_recording(path) for path in paths]
+    recordings = choose_applications([read_recording(path) for path in paths], settings, led_by_first=False)
+    tell_left_out(recordings)
     if settings.manifest:
         manifest = read_manifest(settings.manifest, recordings[0] if recordings else None)
     else:

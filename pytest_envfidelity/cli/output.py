@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from pytest_envfidelity.core import files, jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.text import printable
+from pytest_envfidelity.recording.model import Recording
 
 
 def emit(document: Json, as_text: Callable[[Json], str], path: Path | None, as_json: bool) -> None:
@@ -25,6 +27,12 @@ def emit_json(document: Json, path: Path | None = None) -> None:
     else:
         sys.stdout.flush()
         sys.stdout.buffer.write(jsonvalue.dumps(document, indent=True) + b"\n")
+
+
+def tell_left_out(recordings: Iterable[Recording]) -> None:
+    """For a command that has no summary to say it in."""
+    if others := sorted({origin for recording in recordings for origin in recording.other_origins}):
+        progress(printable(f"Origins left out: {', '.join(others)}"))
 
 
 def progress(message: str) -> None:

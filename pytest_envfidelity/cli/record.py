@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_envfidelity.cli.arguments import add_option, as_path, as_port, spelled_path
-from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.cli.output import emit_json, progress, tell_left_out
 from pytest_envfidelity.core.errors import EnvFidelityError, InputError
 from pytest_envfidelity.core.outputs import Output, check_outputs
 from pytest_envfidelity.core.text import counted, printable
@@ -54,6 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "probes", "The same as SOURCE.")
     add_option(parser, "evidence", "A capture whose routes help to translate the ids of a recording.")
     add_option(parser, "manifest", "The same, from a manifest.")
+    add_option(parser, "origin")
     parser.add_argument("--proxy", action="store_true", help="Record what passes through a reverse proxy on loopback.")
     parser.add_argument("--port", type=as_port, metavar="N", help="The proxy's port. Default: any free one.")
     parser.add_argument(
@@ -99,9 +100,12 @@ def _from_sources(
 ) -> int:
     """Everything is read and checked before the first request."""
     paths = list({path.resolve(): path for each in given for path in find_recordings(each, SUFFIXES)}.values())
-    sources = [read_plan(path) if is_plan(path) else read_recording(path) for path in paths]
-    recordings = [source for source in sources if isinstance(source, Recording)]
-    manifest = Inputs(settings).manifest if settings.evidence or settings.manifest else infer_manifest(recordings)
+    plans = {path: read_plan(path) for path in paths if is_plan(path)}
+    inputs = Inputs(settings._replace(probes=tuple(path for path in paths if path not in plans)))
+    recordings, manifest = inputs.recordings, inputs.manifest
+    tell_left_out(recordings)
+    in_order = iter(recordings)
+    sources: list[Plan | Recording] = [plans[path] if path in plans else next(in_order) for path in paths]
     outlines = [
         (each.recording(), plan_outline(each, None)[0])
         if isinstance(each, Plan)
@@ -115,9 +119,9 @@ def _from_sources(
     outputs = _outputs(paths, arguments.output)
     refreshes = [Refresh(source, output) if output else None for source, output in zip(sources, outputs, strict=True)]
     planned = list(zip(sources, outputs, refreshes, strict=True))
-    inputs = [source.path for source, _, refresh in planned if not (refresh and refresh.in_place)]
+    read = [source.path for source, _, refresh in planned if not (refresh and refresh.in_place)]
     wanted = [Output(output, refresh.kind) for _, output, refresh in planned if refresh]
-    check_outputs(wanted, [*inputs, settings.evidence, settings.manifest], force=settings.force)
+    check_outputs(wanted, [*read, settings.evidence, settings.manifest], force=settings.force)
     status = 0
     for source, output, refresh in planned:
         tape = record_sequence(source, application, manifest, _tell)

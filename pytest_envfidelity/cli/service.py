@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 
 from pytest_envfidelity.cli.arguments import add_option, as_path
+from pytest_envfidelity.cli.output import tell_left_out
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.manifest.model import Manifest
@@ -20,6 +21,7 @@ def add_capture(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("capture", nargs="?", type=as_path, metavar="CAPTURE", help="The recording to learn from.")
     add_option(parser, "evidence", "The same as CAPTURE.")
     add_option(parser, "manifest")
+    add_option(parser, "origin")
 
 
 def with_capture(settings: Settings, capture: Path | None) -> Settings:
@@ -34,6 +36,7 @@ def read_sources(inputs: Inputs) -> tuple[Recording, Manifest]:
     if not inputs.manifest.tools or not inputs.capture.answered:
         remedy = "Record the application's API calls together with their answers."
         raise InputError(inputs.capture.path, "there is nothing in it to serve", remedy)
+    tell_left_out([inputs.capture])
     return inputs.capture, inputs.manifest
 
 

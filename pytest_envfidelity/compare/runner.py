@@ -188,7 +188,7 @@ class ProbeRun:
         exchange, env = attempt.step.exchange, attempt.answer
         if not (exchange.call and exchange.answer and attempt.call and env):
             return
-        sides = exchange.answer, env, self._origin, exchange.span, attempt.answered
+        sides = exchange.answer, env, exchange.origin or self._origin, exchange.span, attempt.answered
         scene = Scene(exchange.ordinal, exchange.call, attempt.call, attempt.tool, *sides)
         found = [_UNMAPPED_ID] if translated and self._failed_for_an_unmapped_id(scene) else []
         found += self._comparer.answers(scene, attempt.tally, learn=env.facts.this_call)

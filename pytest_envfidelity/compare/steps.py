@@ -17,7 +17,7 @@ from pytest_envfidelity.recording.model import Exchange, Recording
 
 def outline(probe: Recording, manifest: Manifest | None) -> list[Step]:
     """One step for each record, in run order. Raises InputError for a probe that shows too little."""
-    steps = [_step(exchange, probe.origin, manifest) for exchange in probe.exchanges]
+    steps = [_step(exchange, probe, manifest) for exchange in probe.exchanges]
     _check_bodies(probe, steps, manifest)
     return steps
 
@@ -31,13 +31,15 @@ def is_sent(step: Step) -> bool:
     return step.unobserved in (None, "no-response")
 
 
-def _step(exchange: Exchange, origin: str, manifest: Manifest | None) -> Step:
+def _step(exchange: Exchange, probe: Recording, manifest: Manifest | None) -> Step:
     call = exchange.call
     if call is None:
         reason = exchange.unusable or "request-unavailable"
         return Step(exchange, None, reason.replace("-", "_"), reason)
-    if exchange.origin != origin:
+    if exchange.origin not in probe.origins:
         return Step(exchange, None, fallback_name(call), "other-origin")
+    if exchange.ordinal in probe.assets:
+        return Step(exchange, None, fallback_name(call), "static-asset")
     tool = manifest.match(call) if manifest else None
     unobserved = None if exchange.answer else "no-response"
     return (
@@ -58,6 +60,9 @@ def _check_bodies(probe: Recording, steps: list[Step], manifest: Manifest | None
             if call and (call.method in METHODS_WITH_BODY or (tool and tool.takes_body)):
                 cause = f"the probe was captured without request bodies, so its {call.method} calls would be made empty"
                 raise InputError(probe.path, cause, "Capture it again with capture.network.request_body set to true.")
+    if probe.assets and not probe.answered:
+        cause = f"{probe.origin} answers nothing in it but static assets, so there is nothing to compare"
+        raise InputError(probe.path, cause, "Record the application's API calls, or name its origin with --env-origin.")
     if not probe.answered:
         cause = "no request to the application has a recorded answer, so there is nothing to compare"
         raise InputError(probe.path, cause, "Record the calls together with their responses.")

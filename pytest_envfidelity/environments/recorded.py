@@ -13,6 +13,7 @@ from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, NotSe
 from pytest_envfidelity.core.files import plain_name
 from pytest_envfidelity.core.messages import Answer, Call, Facts
 from pytest_envfidelity.core.names import portable
+from pytest_envfidelity.manifest.scope import Scope
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.read import find_recordings, read_recording
 
@@ -27,12 +28,13 @@ class RecordedEnvironment:
     accepts_unknown_bodies = True
     is_recorded = True
 
-    def __init__(self, path: Path, probes: Sequence[Path | Recording]) -> None:
+    def __init__(self, path: Path, probes: Sequence[Path | Recording], scope: Scope | None = None) -> None:
         """`path` is one recording for all probes, or a folder that holds one under each probe's file name."""
-        read = (read_recording(probe) if isinstance(probe, Path) else probe for probe in probes)
+        read = [read_recording(probe) if isinstance(probe, Path) else probe for probe in probes]
         scripts = {probe.path: [call for _, call in own_calls(probe)] for probe in read}
         files = _files_by_probe(path, list(scripts))
-        recordings = {file: _usable(read_recording(file)) for file in dict.fromkeys(files.values())}
+        choose = (scope or Scope()).choose_like
+        recordings = {file: _usable(choose(read_recording(file), read)) for file in dict.fromkeys(files.values())}
         self._playbacks = {probe.name: _Playback(scripts[probe], recordings[file]) for probe, file in files.items()}
         self._playback: _Playback | None = None
 
@@ -79,7 +81,7 @@ class _Playback:
         facts = Facts(
             asked=exchange.call,
             answered=exchange.span,
-            origin=self._recording.origin,
+            origin=exchange.origin,
             source="recorded",
             reason=f"entry {exchange.ordinal} of {name}",
         )

@@ -31,7 +31,7 @@ def plan_outline(plan: Plan, manifest: Manifest | None) -> tuple[list[Step], Man
 
 def recording_outline(probe: Recording, manifest: Manifest | None) -> list[Step]:
     """Recorded answers are not needed here, but a write whose body was lost cannot be made."""
-    calls = [exchange.call for exchange in probe.exchanges if exchange.origin == probe.origin and exchange.call]
+    calls = [exchange.call for exchange in probe.own if exchange.call]
     if all(call.body.kind == "unknown" for call in calls):
         raise InputError(probe.path, "it holds no request that can be sent", "Record it again, with request bodies.")
     answered = tuple(replace(exchange, answer=Answer(204)) for exchange in probe.exchanges)

@@ -22,6 +22,8 @@ MANIFEST_FORMAT = 1
 
 _RULES = (*FORMAT_NAMES, REST_OF_PATH)
 _TEXT = r"(?:[^{}]|\{\{|\}\})*+"
+_METHOD = re.compile(r"[A-Z][A-Z0-9_.-]*")
+_USUAL_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _SEGMENT = re.compile(rf"({_TEXT})(?:\{{([A-Za-z0-9_-]{{1,64}})\}}({_TEXT}))?")
 
 
@@ -92,7 +94,7 @@ def _tool(item: dict[str, Json], source: Path) -> Tool:
         if param.rule == REST_OF_PATH and (param is not segments[-1] or param.prefix or param.suffix):
             cause = f"tool {name}: {param.name} takes the rest of the path, but the path_template goes on"
             raise InputError(source, cause, "Make it the whole last segment, or give it the rule any.")
-    method = item["method"].strip().upper()
+    method = _method(item["method"], name, source)
     body = item.get("body", "json" if takes_body(method, ()) else None)
     return Tool(
         name=name,
@@ -105,6 +107,22 @@ def _tool(item: dict[str, Json], source: Path) -> Tool:
         statuses=tuple(map(int, item.get("statuses", ()))),
         body_format=body or "json",
     )
+
+
+def _method(text: str, tool: str, source: Path) -> str:
+    """HTTP lets an application have methods of its own, so only what cannot be one, or is a plain slip, is refused."""
+    method = text.strip().upper()
+    meant = next((each for each in _USUAL_METHODS if _is_slip(method, each)), None)
+    if meant or not _METHOD.fullmatch(method):
+        remedy = f"Write {meant}." if meant else "Give one method, such as GET, and another tool for each further one."
+        raise InputError(source, f"tool {tool}: {cut(text, 60)!r} is not an HTTP method", remedy)
+    return method
+
+
+def _is_slip(written: str, method: str) -> bool:
+    """Letters swapped or doubled, or one left out."""
+    shortened = {method[:index] + method[index + 1 :] for index in range(len(method))}
+    return written != method and (set(written) == set(method) or written in shortened)
 
 
 def _repeated(names: Iterable[str]) -> str | None:

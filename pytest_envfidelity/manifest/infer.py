@@ -39,8 +39,8 @@ def infer_manifest(recordings: Sequence[Recording]) -> Manifest:
     uses = [
         _Use(exchange.call, exchange.answer, exchange.ordinal if recording is recordings[0] else None)
         for recording in recordings
-        for exchange in recording.exchanges
-        if exchange.call and exchange.origin == recording.origin
+        for exchange in recording.own
+        if exchange.call
     ]
     visits = _visits(uses)
     settle_templates(list(dict.fromkeys(visits)))

@@ -41,8 +41,8 @@ def read_manifest(path: Path, capture: Recording | None) -> Manifest:
 def _citing(manifest: Manifest, capture: Recording, source: Path) -> Manifest:
     """Our file cites no records, so that it survives edits and a new recording. They are matched here instead."""
     ordinals: defaultdict[str, list[int]] = defaultdict(list)
-    for exchange in capture.exchanges:
-        if exchange.call and exchange.origin == capture.origin and (tool := manifest.match(exchange.call)):
+    for exchange in capture.own:
+        if exchange.call and (tool := manifest.match(exchange.call)):
             ordinals[tool.name].append(exchange.ordinal)
     if not ordinals:
         cause = f"this is the manifest of another capture: none of its tools matches a request in {capture.path}"

@@ -130,7 +130,9 @@ class Session:
     def pytest_report_header(self) -> list[str]:
         run, settings = self.run, self.run.settings
         steps = sum(len(probe.steps) for probe in run.probes)
-        origins = ", ".join(dict.fromkeys(probe.origin for probe in run.probes if probe.origin))
+        origins = ", ".join(
+            dict.fromkeys(each for probe in run.probes if probe.origin for each in probe.recording.origins)
+        )
         count = len(run.inputs.manifest.tools)
         tools = f"{counted(count, 'tool')}{'' if settings.manifest else ' (inferred)'}, " if count else ""
         lines = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import shlex
 from typing import Any
 
@@ -11,7 +12,13 @@ import pytest
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.names import native
 from pytest_envfidelity.options import OPTIONS, Option
-from pytest_envfidelity.run.settings import ENVIRONMENT_OPTIONS, Settings, given_options, parse_settings
+from pytest_envfidelity.run.settings import (
+    ENVIRONMENT_OPTIONS,
+    Settings,
+    check_given_once,
+    given_options,
+    parse_settings,
+)
 
 RECORDING_SUFFIXES = (".har", ".json", ".gz", ".zip")
 
@@ -19,6 +26,12 @@ RECORDING_SUFFIXES = (".har", ".json", ".gz", ".zip")
 def read_settings(config: pytest.Config, arguments: argparse.Namespace) -> Settings:
     """The command line over the ini file. Paths start at the working folder and at the ini file's."""
     here = config.invocation_params.dir
+    for words in (
+        config.getini("addopts"),
+        _words(os.environ.get("PYTEST_ADDOPTS", "")),
+        config.invocation_params.args,
+    ):
+        check_given_once(map(str, words))  # each of the three may override the one before
     from_ini = {name: _ini(config, option) for name, option in OPTIONS.items()}
     values = parse_settings(from_ini, config.inipath.parent if config.inipath else here)
     typed = parse_settings(given_options(arguments), here)

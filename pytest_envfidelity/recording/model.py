@@ -54,15 +54,36 @@ class Recording:
     request_bodies_selected: bool = True
     """False for a browser scenario that was told to leave request bodies out."""
     response_bodies_selected: bool = True
+    further_origins: tuple[str, ...] = ()
+    """The application's other origins, if the user named several."""
+    assets: frozenset[int] = frozenset()
+    """The ordinals of the static assets that a probe skips."""
+
+    @property
+    def origins(self) -> tuple[str, ...]:
+        return self.origin, *self.further_origins
+
+    @cached_property
+    def recorded_origins(self) -> tuple[str, ...]:
+        return tuple(sorted({exchange.origin for exchange in self.exchanges if exchange.origin}))
+
+    @property
+    def other_origins(self) -> tuple[str, ...]:
+        """Those that are left out."""
+        return tuple(origin for origin in self.recorded_origins if origin not in self.origins)
+
+    @property
+    def own(self) -> tuple[Exchange, ...]:
+        """The calls to the application, answered or not."""
+        origins, assets = self.origins, self.assets
+        return tuple(
+            each for each in self.exchanges if each.call and each.origin in origins and each.ordinal not in assets
+        )
 
     @property
     def answered(self) -> tuple[tuple[Exchange, Call, Answer], ...]:
         """The calls to the application that got an answer. Made anew each time: kept, it adds a tenth to the memory."""
-        return tuple(
-            (exchange, exchange.call, exchange.answer)
-            for exchange in self.exchanges
-            if exchange.call and exchange.answer and exchange.origin == self.origin
-        )
+        return tuple((each, each.call, each.answer) for each in self.own if each.call and each.answer)
 
     def release(self) -> None:
         """Let go of the answers' parsed bodies."""

@@ -1,4 +1,4 @@
-"""Which of the recorded origins is the application."""
+"""What an API's answer looks like, and which origin gave the most of them."""
 
 from __future__ import annotations
 

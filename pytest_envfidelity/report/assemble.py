@@ -145,11 +145,13 @@ def _summary(
     probes: Sequence[Json], results: Sequence[Json], databases: Sequence[Json], fail_on: str, is_named: bool
 ) -> Json:
     by_source = _grouped(results, "source")
+    others = sorted({origin for probe in probes for origin in probe["other_origins"]})
     gaps = (entry.get("clock_gap") for entry in (*results, *databases))
     return {
         "probes": len(probes),
         **_agreement(results, is_named),
         "unobserved": sum(len(probe["unobserved"]) for probe in probes),
+        **({"other_origins": others} if others else {}),
         "errors": sum(len(probe["errors"]) for probe in probes),
         "categories": _counts(CATEGORIES, (name for result in results for name in result["categories"])),
         "severities": _counts(SEVERITIES, (result.get("severity") for result in results)),

@@ -145,6 +145,8 @@ def tolerances(report: Json) -> Iterator[tuple[str, str]]:
     if summary["unobserved"]:
         reasons = Counter(entry["reason"] for probe in report["probes"] for entry in probe["unobserved"])
         yield "unobserved", f"{counted(summary['unobserved'], 'record')} ({nonzero(reasons)})"
+    if others := summary.get("other_origins"):
+        yield "origins left out", ", ".join(others)
     if summary["ignored_query"]:
         yield "ignored", f"{counted(summary['ignored_query'], 'query value')} that no tool takes"
     if has_rules(report):

@@ -27,6 +27,7 @@ class Keywords(TypedDict, total=False):
 
     evidence: StrPath | None
     manifest: StrPath | None
+    origin: str | Iterable[str]
     mode: Literal["replay", "confirmed", "predict"] | None
     recording: StrPath | None
     url: str | None

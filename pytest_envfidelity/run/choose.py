@@ -61,7 +61,7 @@ def choose_environment(
     if settings.recording:
         from pytest_envfidelity.environments.recorded import RecordedEnvironment
 
-        return RecordedEnvironment(settings.recording, [probe.recording for probe in inputs.probes])
+        return RecordedEnvironment(settings.recording, [probe.recording for probe in inputs.probes], settings.scope)
     if settings.url:
         from pytest_envfidelity.environments.agent import AgentEnvironment
 

@@ -53,9 +53,8 @@ def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[st
 
 def _probe_info(probe: Probe, root: Path) -> ProbeInfo:
     recording = probe.recording
-    others = sorted({exchange.origin or "" for exchange in recording.exchanges} - {recording.origin, ""})
     label, path = portable(probe.path.name), stored_id(probe.path, root)
-    return ProbeInfo(label, path, recording.evidence_id, probe.origin, len(probe.steps), tuple(others))
+    return ProbeInfo(label, path, recording.evidence_id, probe.origin, len(probe.steps), recording.other_origins)
 
 
 def _deciding_settings(settings: Settings, kind: str | None, digests: Mapping[str, str]) -> dict[str, Json]:

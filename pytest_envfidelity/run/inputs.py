@@ -57,6 +57,13 @@ def probe_paths(settings: Settings) -> list[Path]:
     return list(found.values())
 
 
+def choose_applications(recordings: list[Recording], settings: Settings, *, led_by_first: bool) -> list[Recording]:
+    """The manifest is read here only if there is a choice to make. It is checked against the capture afterwards."""
+    has_choice = settings.origin or any(recording.other_origins for recording in recordings)
+    manifest = read_manifest(settings.manifest, None) if settings.manifest and has_choice else None
+    return settings.scope.choose(recordings, manifest, led_by_first=led_by_first)
+
+
 def _is_same_file(one: Path, other: Path) -> bool:
     try:
         return one.samefile(other)
@@ -70,7 +77,7 @@ class Inputs:
 
     @cached_property
     def capture(self) -> Recording | None:
-        return read_recording(self._settings.evidence) if self._settings.evidence else None
+        return self._chosen[0] if self._settings.evidence else None
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -78,24 +85,46 @@ class Inputs:
             return read_manifest(self._settings.manifest, self.capture)
         if self.capture:
             return infer_manifest([self.capture])
-        manifest = infer_manifest([recording for recording, _ in self._sources])
+        manifest = infer_manifest(self.recordings)
         of_plans = any(plan and recording.origin == manifest.origin for recording, plan in self._sources)
         return replace(manifest, name="plans") if of_plans else manifest
 
     @cached_property
     def probes(self) -> tuple[Probe, ...]:
-        return tuple(
-            Probe(index, recording, tuple(self._outline(recording, plan)), plan)
-            for index, (recording, plan) in enumerate(self._sources)
-        )
+        probes = []
+        for index, (whole, plan) in enumerate(self._sources):
+            recording = whole if plan else self._settings.scope.without_assets(whole, self.manifest)
+            probes.append(Probe(index, recording, tuple(self._outline(recording, plan)), plan))
+        return tuple(probes)
+
+    @property
+    def recordings(self) -> list[Recording]:
+        """The probes with their assets, for a command that compares nothing."""
+        return [recording for recording, _ in self._sources]
 
     @cached_property
     def _sources(self) -> list[tuple[Recording, Plan | None]]:
+        chosen = iter(self._chosen[bool(self._settings.evidence) :])
+        return [(recording if plan else next(chosen), plan) for recording, plan in self._read_probes]
+
+    @cached_property
+    def _chosen(self) -> list[Recording]:
+        """The capture and the recorded probes, each with its application."""
+        captures = [self._read_capture] if self._read_capture else []
+        probes = [recording for recording, plan in self._read_probes if not plan]
+        return choose_applications([*captures, *probes], self._settings, led_by_first=bool(captures))
+
+    @cached_property
+    def _read_capture(self) -> Recording | None:
+        return read_recording(self._settings.evidence) if self._settings.evidence else None
+
+    @cached_property
+    def _read_probes(self) -> list[tuple[Recording, Plan | None]]:
         return [self._read_probe(path) for path in probe_paths(self._settings)]
 
     def _read_probe(self, path: Path) -> tuple[Recording, Plan | None]:
-        if self.capture and _is_same_file(path, self.capture.path):
-            return replace(self.capture, path=path), None  # a link has a name of its own
+        if self._read_capture and _is_same_file(path, self._read_capture.path):
+            return replace(self._read_capture, path=path), None  # a link has a name of its own
         try:
             return read_recording(path), None
         except InputError:

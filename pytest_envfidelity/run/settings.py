@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.names import native
+from pytest_envfidelity.manifest.scope import Scope
 from pytest_envfidelity.options import OPTIONS, Option
 
 Mode: TypeAlias = Literal["replay", "confirmed", "predict"]
@@ -21,6 +23,7 @@ class Settings(NamedTuple):
     probes: tuple[Path, ...] = ()
     evidence: Path | None = None
     manifest: Path | None = None
+    origin: tuple[str, ...] = ()
     mode: Mode | None = None
     recording: Path | None = None
     url: str | None = None
@@ -59,9 +62,15 @@ class Settings(NamedTuple):
         """Whether the expected answers come from a running server, and not from the probes."""
         return bool(self.baseline or self.baseline_ref)
 
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.origin, as_rea=self.ids == "named")
+
 
 ENVIRONMENT_OPTIONS = ("mode", "recording", "url", "http", "app", "baseline_ref")
 """Each of these names the environment, so a run takes at most one."""
+
+_ONE_FILE = ("evidence", "manifest", "recording", "rules", "accepted", "known")
 
 
 def _ratio(text: str) -> float:
@@ -117,6 +126,17 @@ def _parse_text(option: Option, text: str, folder: Path) -> Any:
 def parse_settings(given: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
     """The checked values of those options that are set, by field name."""
     return {name: _parse(OPTIONS[name], value, folder) for name, value in given.items() if value is not None}
+
+
+def check_given_once(words: Iterable[str]) -> None:
+    """Of two files for one option argparse keeps the last, and the run would lack the other without a word."""
+    flags = {OPTIONS[name].flag for name in _ONE_FILE}
+    given: dict[str, str] = {}
+    for word, following in pairwise([*words, ""]):
+        flag, is_joined, value = word.partition("=")
+        value = value if is_joined else following
+        if flag in flags and Path(first := given.setdefault(flag, value)) != Path(value):
+            raise InputError(flag, f"is given twice, as {first} and as {value}", "It takes one file: give one of them.")
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from pytest_envfidelity.recording.model import Exchange, Recording
 
 def own_calls(recording: Recording) -> list[tuple[Exchange, Call]]:
     """The calls to the application, answered or not."""
-    return [(each, each.call) for each in recording.exchanges if each.call and each.origin == recording.origin]
+    return [(each, each.call) for each in recording.own if each.call]
 
 
 def aligner_for(shapes: Sequence[Shape], recording: Recording) -> Aligner:

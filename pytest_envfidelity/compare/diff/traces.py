@@ -16,6 +16,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.schemas import check_document
 from pytest_envfidelity.manifest.names import fallback_name
+from pytest_envfidelity.manifest.scope import Scope
 from pytest_envfidelity.recording.model import Exchange, Recording
 from pytest_envfidelity.recording.read import read_recording
 
@@ -41,9 +42,10 @@ class Traces:
     candidate: Sequence[TraceStep]
     pairs: Sequence[tuple[int, int]]
     """Indexes into both, in the baseline's order."""
+    recordings: Sequence[Recording] = ()
 
 
-def read_traces(baseline: Path, candidate: Path | None) -> Traces:
+def read_traces(baseline: Path, candidate: Path | None, scope: Scope | None = None) -> Traces:
     """Two recordings, two traces, or one file that holds both traces."""
     first = _read(baseline)
     if candidate is None and not (isinstance(first, dict) and all(side in first for side in _SIDES)):
@@ -51,7 +53,8 @@ def read_traces(baseline: Path, candidate: Path | None) -> Traces:
         raise InputError(baseline, "there is nothing to compare it with", remedy)
     second = _read(candidate) if candidate else first
     if isinstance(first, Recording) and isinstance(second, Recording):
-        return Traces(_recorded_steps(first), _recorded_steps(second), pair_calls(first, second))
+        first, second = (scope or Scope()).choose([first, second], led_by_first=True)
+        return Traces(_recorded_steps(first), _recorded_steps(second), pair_calls(first, second), (first, second))
     if isinstance(first, Recording) or isinstance(second, Recording):
         cause = f"one of this and {baseline} is a recording, and the other a trace"
         raise InputError(candidate or baseline, cause, "Give two of a kind.")

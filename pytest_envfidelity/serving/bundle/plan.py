@@ -44,7 +44,7 @@ class Bundle:
 
 def plan_bundle(name: str, capture: Recording, manifest: Manifest, start: Callable[[Path, Path], Service]) -> Bundle:
     """`start` makes the service from a capture file and a manifest file, as the bundle's command will."""
-    exchanges = [exchange for exchange in capture.exchanges if exchange.call and exchange.origin == capture.origin]
+    exchanges = capture.own
     inputs = {
         _CAPTURE: jsonvalue.dumps(har_document(exchanges, capture.origin)),
         _MANIFEST: jsonvalue.dumps({**manifest_document(manifest), "name": name}, indent=True),
