@@ -104,7 +104,7 @@ def test_each_side_logs_in_with_a_secret_and_uses_its_own_token(run, shop, pytes
         encoding="utf-8",
     )
     old = shop()
-    result = run(old, shop(), "--html=report.html", "--env-transcript=out", probe=plan)
+    result = run(old, shop(), "--env-ids=named", "--html=report.html", "--env-transcript=out", probe=plan)
     result.stdout.fnmatch_lines(["*001-get_me PASSED*", "*002-* FAILED*"])
     assert old.log[-1][2] == "/echo/ada?q=open%20sesame%201"
     assert "sesame" not in result.stdout.str() + result.written + str(read_json(pytester.path / "out/login.har"))
@@ -156,7 +156,7 @@ def test_the_compare_command_does_the_same(shop, order_plan, capsys):
 
 def test_a_run_of_plans_shows_no_made_up_origin_or_tools(run, shop, pytester):
     result = run(shop(), shop(), "--html=report.html", "--self-contained-html", "--env-transcript=out")
-    result.stdout.fnmatch_lines(["envfidelity: 1 probe, 2 requests, ids named"])
+    result.stdout.fnmatch_lines(["envfidelity: 1 probe, 2 requests, ids inferred"])
     transcript = (pytester.path / "out/order.har").read_text(encoding="utf-8")
     assert not re.search("plan.invalid", result.written + transcript)
 

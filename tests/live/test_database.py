@@ -12,6 +12,7 @@ from pytest_envfidelity.live.database.check import DatabaseCheck
 from pytest_envfidelity.report.failure import database_lines
 from pytest_envfidelity.report.known.details import details_of_finding
 from pytest_envfidelity.report.known.marks import change
+from pytest_envfidelity.report.records import database_record
 from tests.live.databases import EXACT, compared, execute, told
 
 ITEMS = "CREATE TABLE items (id SERIAL PRIMARY KEY, name TEXT)"
@@ -35,10 +36,10 @@ def test_rows_match_by_key_and_each_finding_says_when_it_arose(new_database):
     assert (result.findings[1].live, result.findings[1].env) == ('"b"', '"B"')
 
 
-def test_a_long_value_is_shown_where_it_differs(sqlite):
-    rows = (f"INSERT INTO items VALUES (1, '{'tea ' * 200}{end}')" for end in ("green", "black"))
-    [finding] = compared(sqlite, ITEMS, *rows).findings
-    assert (finding.live[-6:], finding.env[-6:]) == ('green"', 'black"')
+def test_a_long_value_is_shown_where_it_differs_and_still_masked(sqlite):
+    rows = (f"INSERT INTO items VALUES (1, '{'tea ' * 200}token={'k9' * 200} {end}')" for end in ("green", "black"))
+    [finding] = database_record(compared(sqlite, ITEMS, *rows), 0)["findings"]
+    assert (finding["live"][-21:], finding["env"][-21:]) == ('token=REDACTED green"', 'token=REDACTED black"')
 
 
 def test_many_changed_rows_under_random_keys_are_still_changed_rows(new_database):

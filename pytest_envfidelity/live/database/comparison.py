@@ -10,7 +10,6 @@ from typing import NamedTuple
 from pytest_envfidelity.compare.results import Finding, Severity
 from pytest_envfidelity.compare.rules.allowances import Allowances
 from pytest_envfidelity.core import jsonvalue
-from pytest_envfidelity.core.excerpts import excerpts
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.secrets import is_secret_name, mask
 from pytest_envfidelity.core.text import cut
@@ -87,7 +86,7 @@ class Comparison:
         for live, env in match.pairs:
             for column in match.differing(live, env, self.gaps):
                 values = live[column], env[column]
-                shown = excerpts(_masked(values[0], column), _masked(values[1], column), _SHOWN)
+                shown = _shown(values[0], column), _shown(values[1], column)
                 finding = Finding("row-changed", name, "major", False, _key(key, live), column, *shown, values)
                 yield Found(finding, (finding, spelled(values)))
         earlier = self._earlier.matches.get(name) if self._earlier and match.added else None
@@ -135,11 +134,6 @@ def _identity(key: Sequence[str], row: Row) -> bytes:
 
 def _key(key: Sequence[str], row: Row) -> str | None:
     return ", ".join(f"{column}={_shown(row[column], column)}" for column in key) or None
-
-
-def _masked(value: Json, column: str) -> str:
-    """Members come sorted, so that two texts first differ where the values do."""
-    return jsonvalue.dumps_text(mask(value, is_secret_name(column)), sort_keys=True)
 
 
 def _shown(value: Json, column: str = "") -> str:
