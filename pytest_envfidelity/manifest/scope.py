@@ -106,6 +106,11 @@ class Scope:
         return _with_origins(recording, left or _where(uses, _is_page) or uses)
 
 
+def has_api_calls(recording: Recording) -> bool:
+    """Whether the application shows more in it than pages and assets."""
+    return any(_is_api_call(_Use(call, answer)) for _, call, answer in recording.answered)
+
+
 def _alike(recording: Recording, guide: Guide) -> Recording:
     """--env-origin names nothing in this file, which may yet come from another host of the same application."""
     left = guide.origins_in(_uses(recording))
@@ -170,7 +175,7 @@ def _of_the_page(uses: _Uses, among: list[str]) -> list[str]:
     if at_home := [origin for origin in home if origin in api]:
         # If the page's own site only takes beacons, its API may be hosted apart.
         return at_home if answering.keys() & at_home else [*at_home, *serving]
-    if not home:
+    if not (home and api):
         return list(api)
     # A static page beside its API looks much like pages rendered on the server beside a tracker.
     rendering = [origin for origin in home if any(_is_page(use) or _is_api_call(use) for use in uses[origin])]

@@ -10,6 +10,7 @@ from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.manifest.model import Manifest
+from pytest_envfidelity.manifest.scope import has_api_calls
 from pytest_envfidelity.run.inputs import Inputs
 from pytest_envfidelity.run.settings import Mode, Settings
 
@@ -86,7 +87,10 @@ def choose_environment(
     if inputs.capture is None:
         raise NO_ENVIRONMENT
     mode = built_in_mode(settings, inputs.manifest)
-    if not inputs.manifest.tools and mode != "predict":
+    # Predicting needs no tools, but pages alone would only be replayed, and agree with themselves.
+    if not (
+        inputs.manifest.tools or settings.mode == "predict" or (mode == "predict" and has_api_calls(inputs.capture))
+    ):
         raise InputError(
             settings.manifest or inputs.capture.path,
             "gives no tools, since no request in the capture has a JSON answer or goes to /api/",

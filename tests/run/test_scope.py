@@ -63,6 +63,7 @@ def skipped(comparison):
         ([page(), cart(APART, headers=FROM_PAGE)], APART),
         ([page(), cart(APART, headers=FROM_PAGE), beacon(TRACKER)], APART),
         ([page(), beacon(TRACKER)], WWW),
+        ([page(), page(TRACKER), page()], WWW),
         ([page(), file("POST /login", "text/html", origin=WWW), *tracked()], WWW),
         ([file("GET /a", "application/xml", origin=API), file("GET /a.js", "text/javascript", origin=TRACKER)], API),
         ([cart(), har_entry("POST /collect", status=0, origin=TRACKER)], API),
