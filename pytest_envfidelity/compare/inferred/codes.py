@@ -72,9 +72,11 @@ class Codes:
     def objection(self, code: Code) -> str | None:
         """Why values that look random were not made up after all."""
         name = code.field.name
-        if (name, code.live) in self._shared and code.pair not in self._ledger.own_ids:
+        if self._may_refer(code):
+            return None
+        if (name, code.live) in self._shared:
             return "several entities share it, and none is named by it"
-        if name in self._stored and code.live in self._seeded and code.pair not in self._ledger.own_ids:
+        if name in self._stored and code.live in self._seeded:
             return "this field is equal on both sides for other entities"
         return None
 
@@ -92,6 +94,13 @@ class Codes:
     @property
     def are_waiting(self) -> bool:
         return bool(self._candidates)
+
+    def _may_refer(self, code: Code) -> bool:
+        """Whether it may be the id of another entity: its field is named after a kind, or ids are drawn like it."""
+        ledger, pairs = self._ledger, (code.pair, *(part.pair for part in code.parts or () if part.pair))
+        return code.field.kind.rpartition(" ")[2] in ledger.nouns or any(
+            pair in ledger.own_ids or len(pair[0]) in ledger.token_lengths for pair in pairs if pair[0] != pair[1]
+        )
 
     def _may_be_a_key(self, code: Code, *, in_path: bool) -> bool:
         live, env = code.pair

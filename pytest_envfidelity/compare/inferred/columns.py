@@ -151,13 +151,13 @@ class Columns:
                 or ((number.field.role == "serial" or number.field.in_list) and not adjacent)
             )
             return by_name or several or nearby or identifies or (not adjacent and len(number.live) >= _RARE)
+        if number.field.counter and several and not adjacent and len(number.live) > 1:
+            return True
         if column.equal and not (in_step and refers and not adjacent):
             return False
         # A gap that stays the same is no evidence: a wrong unit or base gives one too.
         if refers:
             return number.identifies or several or (in_step and not adjacent)
-        if number.field.counter and several and not adjacent and len(number.live) > 1:
-            return True
         if number.field.role == "serial" or number.field.in_list:
             return number.identifies or (in_step and (several or not adjacent))
         return number.identifies or (several and column.witnessed > 0)

@@ -87,6 +87,8 @@ class Ledger:
         self.unequal: set[tuple[str, str]] = set()
         self.own_ids: set[tuple[str, str]] = set()
         """The pairs that some entity had as its own id."""
+        self.token_lengths: set[int] = set()
+        """How long the random ones among them are."""
         self.sighted: set[str] = set()
         """The application's side of every sighting, accepted or not."""
         self.env_ids: set[str] = set()
@@ -104,6 +106,8 @@ class Ledger:
         live, env = seen.live, seen.env
         if seen.is_own:
             self.own_ids.add(seen.pair)
+            if seen.kind == TOKENS:
+                self.token_lengths.add(len(live))
         ours = kind.forward.get(live)
         if ours and ours.env == env:
             ours.guess = ours.guess and seen.guess

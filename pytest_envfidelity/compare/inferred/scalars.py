@@ -24,7 +24,7 @@ from pytest_envfidelity.compare.inferred.names import (
     times_the_server,
     without_operators,
 )
-from pytest_envfidelity.compare.inferred.sent import Echo, folded, subject_of, text_of
+from pytest_envfidelity.compare.inferred.sent import folded, subject_of, text_of
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
 from pytest_envfidelity.compare.inferred.time.clocks import DAY, HOUR, Clock, clock_in_parts, read_clock
 from pytest_envfidelity.compare.inferred.time.origins import SEEDED_WITHIN
@@ -94,7 +94,7 @@ def _as_echo(context: Context, place: Place, claims: list[Claim] | None) -> list
         if echo := next((each for each in echoes if each.env == env), None):
             return [Echoed(live, env, None, claims)] if echo.is_own else None
         if echoes and not _is_shown_beside(place, live, echoes[0].env):
-            return [Echoed(live, env, _was_sent(echoes[0]))]
+            return [Echoed(live, env, echoes[0].objection)]
     echoed = _echoed_code(context, live, env)
     return [replace(echoed, parts=None if echoed.objection else claims)] if echoed else None
 
@@ -103,7 +103,7 @@ def _echoed_code(context: Context, live: str, env: str) -> Echoed | None:
     echo = context.sent.code(live, context.ordinal)
     if echo and not context.is_known(live, env):
         agrees = echo.is_own and (env == echo.env if live == echo.live else folded(env) == folded(echo.env))
-        return Echoed(live, env, None if agrees else _was_sent(echo))
+        return Echoed(live, env, None if agrees else echo.objection)
     hashed = context.sent.digests.agree(live, env)
     return None if hashed is None else Echoed(live, env, None if hashed else "it is a hash of what was sent")
 
@@ -118,10 +118,6 @@ def _is_shown_beside(place: Place, live: str, env: str) -> bool:
         (text_of(holder.live[key]), text_of(holder.env.get(key))) == (live, env) and not field_named(key).kind
         for key in serials
     )
-
-
-def _was_sent(echo: Echo) -> str:
-    return f"step {echo.ordinal} sent this value, and it must come back as that side was sent it"
 
 
 def _by_looks(context: Context, place: Place) -> list[Claim] | None:

@@ -43,6 +43,10 @@ class Echo(NamedTuple):
     is_own: bool = False
     """The environment is a recording, whose caller chose another value."""
 
+    @property
+    def objection(self) -> str:
+        return f"step {self.ordinal} sent this value, and it must come back as that side was sent it"
+
 
 def subject_of(name: str, owner: str) -> str:
     """`owner` is the kind of the object that holds the field."""

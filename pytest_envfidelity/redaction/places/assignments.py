@@ -8,7 +8,7 @@ from urllib.parse import unquote_plus
 
 from pytest_envfidelity.redaction.finds import Find
 from pytest_envfidelity.redaction.judging import looks_random
-from pytest_envfidelity.redaction.names import Names, Rank
+from pytest_envfidelity.redaction.names import Names
 from pytest_envfidelity.redaction.places.credentials import SCHEME, narrowed
 
 _NAME = re.compile(

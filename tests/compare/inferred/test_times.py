@@ -214,7 +214,7 @@ def application(fault):
             "updated_at": fine(t[2] if edited and fault != "stale" else made),
             "issued_on": str(t[1].date()),
             "due": str(t[1].date() + span(days=30)),
-            "held_until": int((t[1] + span(minutes=15 + (fault == "expiry"))).timestamp()),
+            "held_until": int((t[1] + span(minutes=15 + 5 * (fault == "expiry"))).timestamp()),
             "founded": "1998-04-05T06:07:08Z" if fault == "fixed" else "1998-04-04T06:07:08Z",
         }
 

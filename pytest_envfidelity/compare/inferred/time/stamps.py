@@ -52,8 +52,8 @@ class Stamps:
         """For each field, the latest time that a write gave it in any entity."""
 
     def recall(self, slot: Slot, step: int, clocks: tuple[Clock, Clock]) -> Ruling | None:
-        """Two times that the slot has held since an earlier step keep their verdict."""
-        held = self._before(slot, step)
+        """Two times that the slot has held keep their verdict. A mere day gets a second one, once zones are known."""
+        held = self._before(slot, step + (clocks[0].precision < DAY))
         if held is None or held.clocks != clocks:
             return None
         held.last = max(held.last, step)

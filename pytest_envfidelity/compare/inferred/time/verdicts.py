@@ -18,6 +18,11 @@ from pytest_envfidelity.compare.places import SURE, Place
 _MOST_BESIDE = 10
 
 
+def _is_as_sent(ours: Clock, theirs: Clock, env_sent: str) -> bool:
+    sent = read_clock(env_sent)
+    return sent is not None and sent.instants[0] == theirs.instants[0] and ours.offset == theirs.offset
+
+
 def _is_whole_list(entity: Entity, context: Context) -> bool:
     """Whether a list in a write's answer holds what was written, rather than the collection that it went into."""
     items = entity.place and entity.place.parent
@@ -36,13 +41,12 @@ class TimeVerdicts:
         if step is None:  # without start times, only the format can be checked
             are_dates = clocks.live.layout != RELATIVE and not (pair[0].instants[0] % DAY or pair[1].instants[0] % DAY)
             return "a date is compared as it stands" if are_dates and pair[0] != pair[1] else None
-        if pair[0] != pair[1] and (echo := context.sent.instant(clocks.live.instants[0], context.ordinal)):
-            if self._is_as_sent(*pair):
+        if pair[0] != pair[1] and clocks.live.layout != RELATIVE:
+            echo = context.sent.instant(clocks.live.instants[0], context.ordinal)
+            if echo and echo.is_own and _is_as_sent(*pair, echo.env):
                 return None
-            if not context.stamps.is_of_the_probe(step, clocks.live):
-                return f"step {echo.ordinal} sent this time, and it must come back as that side was sent it"
-        if pair[0] != pair[1] and context.was_equal(place.live) and not context.stamps.is_of_the_probe(step, pair[0]):
-            return "both sides gave this date before"
+            if (echo or context.was_equal(place.live)) and not context.stamps.is_of_the_probe(step, clocks.live):
+                return echo.objection if echo else "both sides gave this date before"
         # The parts of a clock are one value, and a text may hold several.
         is_part = clocks.live.layout in ("parts", "seconds and a fraction") and place.parent is not None
         place = place.parent if is_part and place.parent else place
@@ -51,11 +55,6 @@ class TimeVerdicts:
             slot, step, pair, self._standing(place), partial(self._beside, place)
         )
         return ruling.objection or (self._to_order(place, ruling) if ruling.origin else None)
-
-    def _is_as_sent(self, ours: Clock, theirs: Clock) -> bool:
-        echo = self._context.sent.instant(ours.instants[0], self._context.ordinal)
-        sent = echo and echo.is_own and read_clock(echo.env)
-        return bool(sent and sent.instants[0] == theirs.instants[0] and ours.offset == theirs.offset)
 
     def _slot(self, place: Place, *, whole: bool) -> Slot:
         entity = self._context.entity_of(place)
