@@ -123,7 +123,8 @@ def _referenced_first(snapshot: Snapshot) -> list[str]:
 
 
 def _whole_row(kind: str, table: str, severity: Severity, key: Sequence[str], row: Row) -> Found:
-    shown, values = ((_shown(row), None), (row, None)) if kind == "row-lost" else ((None, _shown(row)), (None, row))
+    live, env = values = (row, None) if kind == "row-lost" else (None, row)
+    shown = None if live is None else _shown(live), None if env is None else _shown(env)
     finding = Finding(kind, table, severity, False, _key(key, row), None, *shown, values)
     return Found(finding, (kind, table, _identity(key, row)))
 

@@ -12,8 +12,8 @@ def structure_findings(name: str, live: Table | None, env: Table | None, *, same
     """Across dialects, only what they spell alike is compared: tables, columns and keys."""
 
     def finding(kind: str, severity: Severity, was: object, now: object, column: str | None = None) -> Finding:
-        shown = (None if value is None else str(value) for value in (was, now))
-        return Finding(kind, name, severity, False, None, column, *shown)
+        ours, theirs = (None if value is None else str(value) for value in (was, now))
+        return Finding(kind, name, severity, False, None, column, ours, theirs)
 
     if live is None or env is None:
         yield finding("table-lost", "major", None, None) if live else finding("table-added", "minor", None, None)
