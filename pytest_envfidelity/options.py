@@ -54,6 +54,8 @@ OPTIONS = {
             "The value to send for a redacted password, key or placeholder; ${NAME} reads a variable.",
             repeats=True,
         ),
+        Option("keep", "NAME", "Do not redact this member, query value, header or cookie.", repeats=True),
+        Option("redact", "WHAT", "Also redact `email` addresses, `card` numbers, or this member.", repeats=True),
         Option("timeout", "SECONDS", "How long to wait for a server. Default: 30."),
         Option("ids", "named|inferred", "Map ids by field name only, or wherever the answers reveal them (default)."),
         Option("headers", "", "Compare all response headers, not just media type and Location."),

@@ -30,6 +30,7 @@ with atheris.instrument_imports(include=["pytest_envfidelity"]):
     from pytest_envfidelity.recording import read
     from pytest_envfidelity.recording.rea.envelope import evidence_id_of
     from pytest_envfidelity.recording.write import har_document
+    from pytest_envfidelity.redaction.redactor import Redactor
     from pytest_envfidelity.simulator.replay import Replay
 
 SAMPLES = Path(__file__).parents[2] / "tests" / "data" / "samples"
@@ -56,7 +57,7 @@ def use(recording, manifest):
 def try_recording(path):
     read.LARGE_FROM_BYTES = 0 if path.stat().st_size % 2 else 1 << 30
     recording = read.read_recording(path)
-    dumps(har_document(recording.exchanges, recording.origin))
+    dumps(har_document(recording.exchanges, recording.origin, Redactor()))
     use(recording, infer_manifest([recording]))
 
 

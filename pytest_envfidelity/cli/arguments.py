@@ -8,12 +8,20 @@ from pathlib import Path
 
 from pytest_envfidelity.options import OPTIONS
 
+_ALSO_SHORT = ("force", "keep", "redact")
+"""In pytest, another plugin may own their short flags."""
+
 
 def add_option(parser: argparse._ActionsContainer, name: str, summary: str | None = None) -> None:
     """One of a test run's options, by its field name. `summary` is for a command in which it has another job."""
     option = OPTIONS[name]
-    flags = ("--force", option.flag) if name == "force" else (option.flag,)  # in pytest, another plugin may own it
+    flags = (f"--{name}", option.flag) if name in _ALSO_SHORT else (option.flag,)
     parser.add_argument(*flags, **{**option.argparse_keywords(), "help": summary or option.help})
+
+
+def add_redaction(parser: argparse.ArgumentParser) -> None:
+    add_option(parser, "keep")
+    add_option(parser, "redact")
 
 
 def add_output(parser: argparse.ArgumentParser, what: str) -> None:

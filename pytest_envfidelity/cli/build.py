@@ -5,25 +5,25 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from pytest_envfidelity.cli.arguments import add_option, as_path
-from pytest_envfidelity.cli.output import emit_json, progress
+from pytest_envfidelity.cli.arguments import add_option, add_redaction, as_path
+from pytest_envfidelity.cli.output import emit_json, tell_redacted
 from pytest_envfidelity.cli.service import add_capture, read_sources, start_service, with_capture
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.report.advice import command_line
 from pytest_envfidelity.run.inputs import Inputs
+from pytest_envfidelity.run.redaction import redactor_for
 from pytest_envfidelity.run.settings import Settings, settings_from
 from pytest_envfidelity.serving.bundle.folder import check_vacant, write_folder
 from pytest_envfidelity.serving.bundle.names import bundle_name
 from pytest_envfidelity.serving.bundle.plan import Bundle, plan_bundle
 
-_PLACES_SHOWN = 20
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_capture(parser)
     add_option(parser, "mode")
+    add_redaction(parser)
     parser.add_argument("folder", nargs="?", type=as_path, metavar="DIR", help="A new or empty folder for the bundle.")
     parser.add_argument("-o", "--output", type=as_path, metavar="DIR", help="The same as DIR.")
     parser.add_argument("--name", help="The environment's name. Default: from the origin, or the capture's file name.")
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     bundle = _plan(with_capture(settings, capture), arguments.name)
     if not arguments.dry_run:
         write_folder(folder, bundle.files)
-    _warn(bundle.credential_places)
+    tell_redacted(bundle.credential_places)
     if arguments.json:
         emit_json(_document(bundle, folder, arguments.dry_run))
     else:
@@ -59,21 +59,9 @@ def _plan(settings: Settings, given_name: str | None) -> Bundle:
         bundle_name(given_name, manifest, capture.path),
         capture,
         manifest,
+        redactor_for(settings),
         lambda evidence, tools: start_service(settings._replace(evidence=evidence, manifest=tools)),
     )
-
-
-def _warn(places: list[str]) -> None:
-    if not places:
-        return
-    progress(
-        f"Warning: the bundle's capture has a value under a credential-like name in {counted(len(places), 'place')}:"
-    )
-    for place in places[:_PLACES_SHOWN]:
-        progress(f"  {printable(place)}")
-    if len(places) > _PLACES_SHOWN:
-        progress(f"  and {len(places) - _PLACES_SHOWN} more; --json lists them all")
-    progress("Scrub the capture and build again before you share the bundle.")
 
 
 def _lines(bundle: Bundle, folder: Path | None, dry_run: bool) -> list[str]:

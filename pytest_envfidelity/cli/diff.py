@@ -12,7 +12,7 @@ from pytest_envfidelity.compare.diff.text import divergence_text
 from pytest_envfidelity.compare.diff.traces import read_traces
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.outputs import DIVERGENCE, Output, check_outputs
-from pytest_envfidelity.report.masking import Masker
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.run.settings import settings_from
 
 
@@ -41,11 +41,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _masked(value: Json) -> Json:
     """A recorded request has its query as pairs, whose names say what is a credential."""
-    masker = Masker()
-    masked = masker.value(value)
+    redactor = Redactor()
+    masked = redactor.value(value)
     match value:
         case {"method": _, "query": [*pairs]} if all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
-            masked["query"] = [[name, masker.value({str(name): text})[str(name)]] for name, text in pairs]
+            masked["query"] = [[name, redactor.value({str(name): text})[str(name)]] for name, text in pairs]
     match value:
         case {"content": {"parts": _} | {"base64": _}}:
             masked["content"] = "(bytes)"  # base64 would show a credential that no mask can find

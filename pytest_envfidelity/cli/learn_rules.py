@@ -6,7 +6,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_envfidelity.cli.arguments import add_option, add_output, as_path
+from pytest_envfidelity.cli.arguments import add_option, add_output, add_redaction, as_path
 from pytest_envfidelity.cli.output import emit_json, progress
 from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.compare.results import StepResult
@@ -19,7 +19,9 @@ from pytest_envfidelity.core.outputs import Kind, Output, check_outputs, is_uned
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.environments.recorded import RecordedEnvironment
 from pytest_envfidelity.recording.read import find_recordings
+from pytest_envfidelity.report.redacted import redacted_pointer, redactor_of, teach
 from pytest_envfidelity.run.inputs import Inputs
+from pytest_envfidelity.run.redaction import redactor_for
 from pytest_envfidelity.run.settings import Settings, settings_from
 
 _STEPS_SHOWN = 10
@@ -39,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "evidence", "The capture that you test with, so that tools get the same names.")
     for name in ("manifest", "origin", "ids", "headers"):
         add_option(parser, name)
+    add_redaction(parser)
     add_output(parser, "the rules")
 
 
@@ -65,6 +68,10 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     if not any(result.answer for _, result in steps):
         raise InputError(settings.recording, "it has none of the probes' calls", "Name twins of these probes.")
+    redactor = redactor_for(settings)
+    teach(redactor, (result for _, result in steps))
+    for example in (each for rule in document["rules"] for each in rule["evidence"]["examples"]):
+        example |= {name: redactor.excerpt(example[name]) for name in ("pointer", "probe", "twin") if example[name]}
     emit_json(sealed(document, "comment"), arguments.output)
     _summarise(document["rules"], steps)
     return 0
@@ -85,7 +92,7 @@ def _summarise(rules: list[Json], steps: list[tuple[str, StepResult]]) -> None:
     )
     for probe, result in left[:_STEPS_SHOWN]:
         first = result.remaining[0]
-        what = f"{first.category} {first.header or first.pointer}".rstrip()
+        what = f"{first.category} {first.header or redacted_pointer(first.pointer, redactor_of(result))}".rstrip()
         progress(printable(f"  not explained: {probe}::{result.step.ordinal:03}-{result.step.name}: {what}"))
     if len(left) > _STEPS_SHOWN:
         progress(f"  and {counted(len(left) - _STEPS_SHOWN, 'more step')}")

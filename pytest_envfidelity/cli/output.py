@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_envfidelity.core import files, jsonvalue
@@ -38,3 +39,9 @@ def tell_left_out(recordings: Iterable[Recording]) -> None:
 def progress(message: str) -> None:
     """Tell a waiting user what is going on, apart from the result."""
     print(message, file=sys.stderr, flush=True)
+
+
+def tell_redacted(names: list[str]) -> None:
+    if names:
+        with suppress(OSError):  # a log on a full disk must not end a recording
+            progress(printable(f"Redacted the values of: {', '.join(names)}. If one is no secret, add --keep=NAME."))

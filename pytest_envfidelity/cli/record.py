@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 import os
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from pytest_envfidelity.cli.arguments import add_option, as_path, as_port, spelled_path
-from pytest_envfidelity.cli.output import emit_json, progress, tell_left_out
+from pytest_envfidelity.cli.arguments import add_option, add_redaction, as_path, as_port, spelled_path
+from pytest_envfidelity.cli.output import emit_json, progress, tell_left_out, tell_redacted
 from pytest_envfidelity.core.errors import EnvFidelityError, InputError
 from pytest_envfidelity.core.outputs import Output, check_outputs
 from pytest_envfidelity.core.text import counted, printable
@@ -27,6 +28,7 @@ from pytest_envfidelity.recording.read import find_recordings, read_recording
 from pytest_envfidelity.report.transcript import transcript_names
 from pytest_envfidelity.run.inputs import Inputs
 from pytest_envfidelity.run.readiness import check_server
+from pytest_envfidelity.run.redaction import redactor_for
 from pytest_envfidelity.run.settings import Settings, settings_from
 
 _UNAUTHORISED = (401, 403)
@@ -60,13 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--capture", action="store_true", help="Print coverage afterwards. Implied by `capture` in the file's name."
     )
-    parser.add_argument(
-        "--keep",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="Do not redact this member or query value. Repeatable.",
-    )
+    add_redaction(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -77,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
         settings.reset,
         settings.send_header,
         settings.timeout,
-        arguments.keep,
+        partial(redactor_for, settings),
         Supplied(settings.secret),
     )
     application.environment().close()  # it checks the URL, the reset and the headers
@@ -187,8 +183,7 @@ def _through_proxy(application: Application, arguments: argparse.Namespace) -> N
 
 def _conclude(path: Path | None, tape: Tape, is_capture: bool) -> None:
     _tell(f"Recorded {counted(len(tape), 'call')}{f' in {path}' if path else ''}.")
-    if tape.redacted_names:
-        _tell(f"Redacted the values of: {', '.join(tape.redacted_names)}. If one is no credential, add --keep=NAME.")
+    tell_redacted(tape.redacted_names)
     if tape.statuses and all(status in _UNAUTHORISED for status in tape.statuses):
         _tell("Every answer was 401 or 403. Add credentials with --env-send-header, and record again.")
     if path and path.is_file() and (is_capture or "capture" in path.name.lower()):

@@ -7,7 +7,7 @@ import os
 import sys
 from importlib.util import find_spec
 
-from pytest_envfidelity.cli.arguments import add_option, as_port
+from pytest_envfidelity.cli.arguments import add_option, add_redaction, as_port
 from pytest_envfidelity.cli.output import progress
 from pytest_envfidelity.cli.service import add_capture, start_service, with_capture
 from pytest_envfidelity.core.errors import InputError
@@ -25,6 +25,7 @@ _EXTRA = ("agentenv_protocol", "mcp_types", "starlette", "uvicorn")  # mcp_types
 def configure(parser: argparse.ArgumentParser) -> None:
     add_capture(parser)
     add_option(parser, "mode")
+    add_redaction(parser)
     for flag, kind, variable, default, summary in (
         ("--host", str, "MCP_HOST", "127.0.0.1", "The address to listen on. Default: ${}, or 127.0.0.1."),
         ("--port", as_port, "MCP_PORT", "0", "The port to listen on. Default: ${}, or any free one."),

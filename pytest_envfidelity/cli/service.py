@@ -13,6 +13,7 @@ from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.run.choose import built_in_mode, choose_environment
 from pytest_envfidelity.run.inputs import Inputs
+from pytest_envfidelity.run.redaction import redactor_for
 from pytest_envfidelity.run.settings import Settings
 from pytest_envfidelity.serving.service import Service
 
@@ -45,6 +46,6 @@ def start_service(settings: Settings, name: str | None = None) -> Service:
     capture, manifest = read_sources(inputs)
     environment = choose_environment(settings, inputs)
     mode = built_in_mode(settings, manifest)
-    service = Service(printable(name or manifest.name), mode, capture, manifest, environment)
+    service = Service(printable(name or manifest.name), mode, capture, manifest, environment, redactor_for(settings))
     service.reset()
     return service

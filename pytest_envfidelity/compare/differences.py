@@ -9,7 +9,7 @@ from itertools import islice
 
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.results import Category, Difference, Severity
-from pytest_envfidelity.core import jsonvalue, pointer, secrets
+from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.excerpts import common_start, excerpts
 from pytest_envfidelity.core.jsonvalue import Json
@@ -24,9 +24,9 @@ _SHORT_START = 24
 _BYTES_AROUND = 20
 
 
-def short(value: Json, secret: bool = False) -> str:
-    """Compact JSON for people, cut short and with credentials masked."""
-    return cut(jsonvalue.dumps_text(secrets.mask(_shown(value), secret)), SHORT_UNITS)
+def short(value: Json) -> str:
+    """Compact JSON for people, cut short."""
+    return cut(jsonvalue.dumps_text(_shown(value)), SHORT_UNITS)
 
 
 def contrasted(difference: Difference) -> Difference:
@@ -53,23 +53,22 @@ def member_order(members: dict[str, Json]) -> list[str]:
 def changed(place: Place, category: Category = "value", note: str = "") -> Difference:
     """Two values that differ."""
     retyped = jsonvalue.type_name(place.live) != jsonvalue.type_name(place.env)
-    secret = _is_secret(place)
     difference = Difference(
         category,
         place.pointer,
-        short(place.live, secret),
-        short(place.env, secret),
+        short(place.live),
+        short(place.env),
         "major" if retyped or category == "clock-format" else "minor",
-        note="" if secret else note,
+        note=note,
         env_pointer=_elsewhere(place),
         values=(place.live, place.env),
     )
-    return difference if secret else contrasted(difference)
+    return contrasted(difference)
 
 
 def missing(holder: Place, key: str) -> Difference:
     value = holder.live[key]
-    shown = short(value, _is_secret(holder) or secrets.is_secret_name(key))
+    shown = short(value)
     return Difference(
         "missing-field",
         pointer.child(holder.pointer, key),
@@ -82,7 +81,7 @@ def missing(holder: Place, key: str) -> Difference:
 
 def extra(holder: Place, key: str) -> Difference:
     value = holder.env[key]
-    shown = short(value, _is_secret(holder) or secrets.is_secret_name(key))
+    shown = short(value)
     at = pointer.child(holder.pointer, key)
     return Difference("extra-field", at, env=shown, env_pointer=_elsewhere(holder, key), values=(None, value))
 
@@ -175,10 +174,6 @@ def _shown(value: Json) -> Json:
 
 def _is_index(key: str) -> bool:
     return key.isdigit() and key.isascii() and len(key) <= 10 and key == str(min(int(key), _LAST_ARRAY_INDEX))
-
-
-def _is_secret(place: Place) -> bool:
-    return any(secrets.is_secret_name(holder.name) for holder in place.lineage())
 
 
 def _elsewhere(place: Place, key: str | None = None) -> str | None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from pytest_envfidelity.core import jsonvalue, pointer, secrets
+from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.excerpts import value_excerpts
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, printable
@@ -44,7 +44,7 @@ class _Item:
 
 
 def explain(live_items: list[Json], env_items: list[Json]) -> str | None:
-    """One line for people, with credentials masked. None if no two items are near, or the lists are too large."""
+    """One line for people. None if no two items are near, or the lists are too large."""
     if max(len(live_items), len(env_items)) > MAX_ITEMS:
         return None
     texts, env_texts = ([jsonvalue.dumps(item, sort_keys=True) for item in side] for side in (live_items, env_items))
@@ -114,8 +114,7 @@ def _changes_in_structure(live: Json, env: Json) -> list[str]:
 
 
 def _changed(keys: Sequence[str | int], live: Json, env: Json) -> str:
-    secret = any(secrets.is_secret_name(str(key)) for key in keys)
-    ours, theirs = value_excerpts(secrets.mask(live, secret), secrets.mask(env, secret), _VALUE_UNITS)
+    ours, theirs = value_excerpts(live, env, _VALUE_UNITS)
     return f"{pointer.join(keys) or 'the item'} is {theirs}, not {ours}"
 
 

@@ -8,8 +8,8 @@ from pytest_envfidelity.compare.differences import contrasted, short
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference, Severity
 from pytest_envfidelity.core.body import media_type_of
-from pytest_envfidelity.core.secrets import is_credential_header
 from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.redaction.names import is_credential_header
 
 IGNORED_HEADERS = (
     "age",
@@ -62,9 +62,9 @@ def header_differences(
             continue
         ours, theirs, secret = live.get(name), env.get(name), is_credential_header(name)
         if ours is None:
-            yield Difference("extra-field", env=short(theirs, secret), header=name, values=(None, theirs))
+            yield Difference("extra-field", env=short(theirs), header=name, values=(None, theirs))
         elif theirs is None:
-            yield Difference("missing-field", live=short(ours, secret), header=name, values=(ours, None))
+            yield Difference("missing-field", live=short(ours), header=name, values=(ours, None))
         # A credential is redacted when it is recorded, so only its presence can be compared.
         elif secret or (name not in URL_HEADERS and _meaning(name, ours) == _meaning(name, theirs)):
             continue

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.secrets import REDACTED
 from pytest_envfidelity.core.text import utf16_order
+from pytest_envfidelity.redaction.placeholders import REDACTED
 
 
 def all_objects(live: Sequence[Json], env: Sequence[Json]) -> bool:

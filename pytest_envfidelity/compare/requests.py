@@ -10,11 +10,11 @@ from urllib.parse import quote
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import form_fields, with_form_values
 from pytest_envfidelity.core.messages import Call
-from pytest_envfidelity.core.secrets import without_credentials
 from pytest_envfidelity.core.urls import Pairs, decode_segment, encode_segment, join_path
 from pytest_envfidelity.core.words import word_set
 from pytest_envfidelity.manifest.formats import REST_OF_PATH
 from pytest_envfidelity.manifest.model import Tool
+from pytest_envfidelity.redaction.names import without_credentials
 
 PAGING_NAMES = word_set("""
     limit offset page size start _start _end per_page perpage page_size pagesize max_results maxresults maxsize

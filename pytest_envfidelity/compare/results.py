@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias, get_args
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.recording.model import Exchange
+from pytest_envfidelity.redaction.redactor import Redactor
 
 Category: TypeAlias = Literal[
     "status",
@@ -43,7 +44,7 @@ class Difference:
     pointer: str = ""
     """Into the application's body, by its keys and indexes."""
     live: str | None = None
-    """The application's value for people: short, and with credentials masked."""
+    """The application's value for people, cut short. Reports and `check` give it redacted."""
     env: str | None = None
     severity: Severity = "minor"
     header: str | None = None
@@ -123,6 +124,8 @@ class StepResult:
     """In the exact reading, the widest gap in seconds between two clocks that were let through."""
     error: str | None = None
     """How the environment broke. Such a step has no verdict."""
+    redactor: Redactor | None = field(default=None, compare=False, repr=False)
+    """For showing the step. It knows the secrets of the whole probe."""
 
     @property
     def compared(self) -> bool:
@@ -158,7 +161,7 @@ class Finding:
     key: str | None = None
     column: str | None = None
     live: str | None = None
-    """The baseline's value for people: short, and with credentials masked."""
+    """The baseline's value for people, cut short. Reports give it redacted."""
     env: str | None = None
     values: tuple[Json, Json] | None = field(default=None, compare=False, repr=False)
     """Both cells, or the row on its side, whole and unmasked. Never written out."""

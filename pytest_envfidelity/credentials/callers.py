@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import texts_in
 from pytest_envfidelity.core.messages import SAFE_METHODS
-from pytest_envfidelity.core.secrets import is_credential_header
 from pytest_envfidelity.credentials import kinds
 from pytest_envfidelity.credentials.cookies import set_cookies
 from pytest_envfidelity.credentials.logins import login_secrets, tells_who_calls
 from pytest_envfidelity.credentials.uses import Turn, Use
+from pytest_envfidelity.redaction.names import is_credential_header
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from pytest_envfidelity.core.secrets import is_secret_name
+from pytest_envfidelity.redaction.names import is_secret_name
 
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase|code|wort)|^(?:pass|pwd?|pin|t?otp)$|secret")
 _CSRF = re.compile(r"[cx]srf|authenticity|requestverification|forgery|nonce|crumb|^formkey$")

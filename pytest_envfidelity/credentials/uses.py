@@ -10,12 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.core.secrets import is_credential_header
 from pytest_envfidelity.credentials import kinds
 from pytest_envfidelity.credentials.cookies import decoded, sent_cookies, set_cookies
 from pytest_envfidelity.credentials.counterparts import counterpart, needle_of
 from pytest_envfidelity.credentials.slots import Slot, slots_of
 from pytest_envfidelity.recording.model import Exchange
+from pytest_envfidelity.redaction.names import is_credential_header
 from pytest_envfidelity.redaction.placeholders import PLACEHOLDER, REDACTED, is_placeholder
 
 _SCHEME = re.compile(r"[A-Za-z][\w-]* +(?=\S)")

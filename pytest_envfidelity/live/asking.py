@@ -15,7 +15,6 @@ from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import EnvironmentFailure, NotServed, Refused
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.credentials.supplied import Supplied
-from pytest_envfidelity.live.concealment import Concealer
 from pytest_envfidelity.live.plan import Plan, Progress
 from pytest_envfidelity.live.planning.step import PlanStep
 from pytest_envfidelity.manifest.model import Manifest
@@ -34,7 +33,6 @@ class PlanAsker:
     def __init__(self, plan: Plan, server: Environment) -> None:
         self.progress = Progress(plan)
         self._plan, self._server = plan, server
-        self._concealer = Concealer(plan.variables.values())
         self._why_unsaved: dict[str, str] = {}
 
     def ask(self, steps: Sequence[Step]) -> Iterator[Asked]:
@@ -45,7 +43,7 @@ class PlanAsker:
             except (Refused, NotServed) as refusal:
                 missing = (name for name in planned.needs if name not in self.progress.saved)
                 cause = next((self._why_unsaved[name] for name in missing), str(refusal))
-                asked, answer = Asked(step, f"line {planned.line}: {self._concealer.text(cause)}"), None
+                asked, answer = Asked(step, f"line {planned.line}: {cause}"), None
             for name, place in self.progress.save(planned, answer):
                 why = (
                     f"was answered {answer.status} with nothing at {place or 'the root'}" if answer else "was not made"
@@ -56,8 +54,8 @@ class PlanAsker:
     def _ask(self, step: Step, planned: PlanStep) -> tuple[Asked, Answer]:
         call, started, clock = self.progress.call(planned), datetime.now(UTC), time.perf_counter()
         answer = self._server.answer(replace(call, started=started))
-        shown = self._concealer.call(replace(self.progress.shown_call(planned), started=started))
-        return Asked(_answered(step, shown, self._concealer.answer(answer), clock)), answer
+        shown = replace(self.progress.shown_call(planned), started=started)
+        return Asked(_answered(step, shown, answer, clock)), answer
 
 
 def ask_recorded(

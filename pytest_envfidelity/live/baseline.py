@@ -16,7 +16,6 @@ from pytest_envfidelity.core.environment import Environment, ToolSet
 from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure, InputError, Refused
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.live.asking import Asked, PlanAsker, ask_recorded
-from pytest_envfidelity.live.concealment import Concealer, concealed
 from pytest_envfidelity.live.outline import NOT_SENT, plan_outline, recording_outline
 from pytest_envfidelity.live.plan import Plan, Progress
 from pytest_envfidelity.live.planning.step import PlanStep
@@ -136,9 +135,7 @@ class _PlanFollower(_Follower):
     """Each side fills the plan's placeholders from its own answers."""
 
     def __init__(self, environment: Environment, plan: Plan, leader: Progress, options: CompareOptions) -> None:
-        self._concealer = Concealer(plan.variables.values())
-        self._concealed = concealed(environment, self._concealer)
-        super().__init__(self._concealed)
+        super().__init__(environment)
         self._steps: Sequence[PlanStep] = plan.steps
         self._leader, self._progress, self._is_exact = leader, Progress(plan), options.exact
         self._unpaired: dict[str, tuple[Json, Json]] = {}
@@ -146,7 +143,7 @@ class _PlanFollower(_Follower):
     def follow(self, run: ProbeRun, asked: Asked) -> StepResult:
         planned = self._steps[asked.step.ordinal]
         result = super().follow(run, asked) if asked.problem else self._send(run, asked.step, planned)
-        self._progress.save(planned, self._concealed.last_answer if result.answer else None)
+        self._progress.save(planned, result.answer)
         self._unpaired |= {
             name: (self._leader.saved.get(name), self._progress.saved.get(name)) for name, _ in planned.save
         }
@@ -161,7 +158,7 @@ class _PlanFollower(_Follower):
         self._pair_ids(run, planned)
         started = step.exchange.call.started if step.exchange.call else None
         result = run.step(step, replace(call, started=started))
-        return replace(result, call=self._concealer.call(replace(shown, started=started)))
+        return replace(result, call=replace(shown, started=started))
 
     def _pair_ids(self, run: ProbeRun, planned: PlanStep) -> None:
         """A saved value that goes into a path is an id, whatever its name. Any other may be a sum or a state."""

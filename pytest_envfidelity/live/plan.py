@@ -13,12 +13,14 @@ from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.schemas import check_document
-from pytest_envfidelity.core.secrets import REDACTED, redact_headers
 from pytest_envfidelity.live.planning.document import parse_document
 from pytest_envfidelity.live.planning.reader import StepReader
 from pytest_envfidelity.live.planning.step import PlanStep
 from pytest_envfidelity.recording.model import Exchange, Recording
 from pytest_envfidelity.recording.source import file_id
+from pytest_envfidelity.redaction.judging import is_distinctive
+from pytest_envfidelity.redaction.placeholders import REDACTED, placeholder
+from pytest_envfidelity.redaction.redactor import Redactor
 
 SUFFIXES = (".yaml", ".yml")
 MAX_PLAN_BYTES = 8 << 20
@@ -41,9 +43,15 @@ class Plan:
         progress = Progress(self)
         exchanges = []
         for ordinal, step in enumerate(self.steps):
-            exchanges.append(Exchange(ordinal, progress.shown_call(step), None, NO_ORIGIN))
+            exchanges.append(
+                Exchange(ordinal, progress.shown_call(step, dict.fromkeys(self.variables, REDACTED)), None, NO_ORIGIN)
+            )
             progress.saved |= {name: name for name, _ in step.save}
         return Recording(self.path, self.evidence_id, NO_ORIGIN, tuple(exchanges))
+
+    def teach(self, redactor: Redactor) -> None:
+        for name, value in self.variables.items():
+            redactor.give(value, name)
 
 
 class Progress:
@@ -52,16 +60,20 @@ class Progress:
     def __init__(self, plan: Plan) -> None:
         self.saved: dict[str, Json] = {}
         self._variables = plan.variables
+        values = list(dict.fromkeys(plan.variables.values()))
+        self._shown = {
+            name: value if is_distinctive(value) else placeholder(values.index(value) + 1)
+            for name, value in plan.variables.items()
+        }
 
     def call(self, step: PlanStep) -> AuthoredCall:
         """The call to send. Raises Refused if a value that it needs was not saved."""
         return step.call({**self._needed(step), **self._variables})
 
-    def shown_call(self, step: PlanStep) -> Call:
-        """The same call without its secrets, to report or record."""
-        call = step.call({**self._needed(step), **dict.fromkeys(self._variables, REDACTED)})
-        headers = tuple((name, REDACTED if REDACTED in value else value) for name, value in call.own_headers)
-        return Call(call.method, call.path, call.query_string, call.body, redact_headers(headers))
+    def shown_call(self, step: PlanStep, variables: Mapping[str, str] | None = None) -> Call:
+        """The same call to report or record. A variable that is too short to be found again has a placeholder."""
+        call = step.call({**self._needed(step), **(variables or self._shown)})
+        return Call(call.method, call.path, call.query_string, call.body, call.own_headers)
 
     def save(self, step: PlanStep, answer: Answer | None) -> list[tuple[str, str]]:
         """Keep the step's values. Gives the name and place of each that the answer lacks."""

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pytest_envfidelity.core.messages import Call
-from pytest_envfidelity.core.secrets import is_secret_name
 from pytest_envfidelity.core.words import words_of
 from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES, format_of
 from pytest_envfidelity.manifest.model import Param
 from pytest_envfidelity.manifest.operations import Operation, operation_of
 from pytest_envfidelity.manifest.templates.pieces import looks_made_up, piece_of
+from pytest_envfidelity.redaction.names import is_secret_name
 
 _LONGEST = 60
 _SILENT = re.compile(r"|api|apis|namespaces|default|v[0-9].*", re.DOTALL)

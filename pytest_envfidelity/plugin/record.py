@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -18,6 +19,8 @@ from pytest_envfidelity.core.outputs import Kind, is_replaceable
 from pytest_envfidelity.live.recorder.client import Tap
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.recording.provenance import source_of
+from pytest_envfidelity.redaction.redactor import Redactor
+from pytest_envfidelity.run.settings import Settings, parse_settings
 
 _Client = TypeVar("_Client", bound=httpx.Client | httpx.AsyncClient)
 _LONGEST_NAME = 100
@@ -28,22 +31,42 @@ _EARLIER = Kind("a probe that record_probe wrote", lambda text: source_of(text) 
 class RecordProbe:
     """Call it with a base URL for a new client, or with a client of your own to record that one."""
 
-    def __init__(self, root: Path, test: str, cleanup: ExitStack, force: bool = False) -> None:
-        self._root, self._test, self._cleanup, self._force = root, test, cleanup, force
+    def __init__(self, root: Path, test: str, cleanup: ExitStack, settings: Settings) -> None:
+        self._root, self._test, self._cleanup, self._settings = root, test, cleanup, settings
         self.tapes: dict[Path, Tape] = {}
 
     @overload
     def __call__(
-        self, target: str, /, to: str | os.PathLike[str] = ..., *, keep: Collection[str] = ..., **options: Any
+        self,
+        target: str,
+        /,
+        to: str | os.PathLike[str] = ...,
+        *,
+        keep: Collection[str] = ...,
+        redact: Collection[str] = ...,
+        **options: Any,
     ) -> httpx.Client: ...
 
     @overload
     def __call__(
-        self, target: _Client, /, to: str | os.PathLike[str] = ..., *, keep: Collection[str] = ...
+        self,
+        target: _Client,
+        /,
+        to: str | os.PathLike[str] = ...,
+        *,
+        keep: Collection[str] = ...,
+        redact: Collection[str] = ...,
     ) -> _Client: ...
 
     def __call__(
-        self, target: Any, /, to: str | os.PathLike[str] = "probes", *, keep: Collection[str] = (), **options: Any
+        self,
+        target: Any,
+        /,
+        to: str | os.PathLike[str] = "probes",
+        *,
+        keep: Collection[str] = (),
+        redact: Collection[str] = (),
+        **options: Any,
     ) -> Any:
         """`to` is a .har file, or a folder for one named after the test. `options` go to `httpx.Client`."""
         if isinstance(target, str | httpx.URL):
@@ -54,9 +77,11 @@ class RecordProbe:
         path = self._root / to
         if not path.name.lower().endswith((".har", ".har.gz")):
             path /= _file_name(self._test)
-        if not (self._force or is_replaceable(path, _EARLIER)):
+        if not (self._settings.force or is_replaceable(path, _EARLIER)):
             raise InputError(path, f"is not {_EARLIER.name}", "Choose another `to`, or add --env-force to replace it.")
-        tape = self.tapes.setdefault(path, Tape([keep] if isinstance(keep, str) else keep))
+        chosen = parse_settings({"keep": keep, "redact": redact})
+        keep, redact = (getattr(self._settings, name) + chosen[name] for name in ("keep", "redact"))
+        tape = self.tapes.setdefault(path, Tape(partial(Redactor, keep, redact)))
         tape.source = _SOURCE
         self._cleanup.callback(Tap(target, tape).remove)
         return target
@@ -73,8 +98,9 @@ def recording(request: pytest.FixtureRequest) -> Iterator[RecordProbe]:
     """Yields the recorder, and then writes its probes unless the test failed."""
     failures = request.session.testsfailed
     with ExitStack() as cleanup:
-        force = request.config.getoption("env_force") or request.config.getini("env_force")
-        recorder = RecordProbe(request.config.rootpath, request.node.nodeid, cleanup, bool(force))
+        config, names = request.config, ("force", "keep", "redact")
+        given = {name: config.getoption(f"env_{name}") or config.getini(f"env_{name}") for name in names}
+        recorder = RecordProbe(config.rootpath, request.node.nodeid, cleanup, Settings(**parse_settings(given)))
         yield recorder
     if request.session.testsfailed == failures:
         for path, tape in recorder.tapes.items():

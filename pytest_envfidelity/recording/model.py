@@ -9,6 +9,7 @@ from pathlib import Path
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call, Span
 from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.redaction.redactor import Redactor
 
 
 @dataclass(slots=True)
@@ -84,6 +85,10 @@ class Recording:
     def answered(self) -> tuple[tuple[Exchange, Call, Answer], ...]:
         """The calls to the application that got an answer. Made anew each time: kept, it adds a tenth to the memory."""
         return tuple((each, each.call, each.answer) for each in self.own if each.call and each.answer)
+
+    def teach(self, redactor: Redactor) -> None:
+        for exchange in self.exchanges:
+            redactor.learn(exchange.call, exchange.answer, exchange.credentials)
 
     def release(self) -> None:
         """Let go of the answers' parsed bodies."""

@@ -10,19 +10,22 @@ from http import HTTPStatus
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.core.secrets import redact_headers
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.core.version import __version__
 from pytest_envfidelity.recording.har.bodies import BODY_LOST
 from pytest_envfidelity.recording.model import Exchange
+from pytest_envfidelity.redaction.redactor import Redactor
 
 _NO_ANSWER = Answer(0, Body.unknown())
 _NOT_KNOWN = -1
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}  # http.client has them too, but imports ssl
 
 
-def har_document(exchanges: Iterable[Exchange], origin: str) -> Json:
-    """One entry for each exchange that has a call, at `origin`. A call without an answer has status 0."""
+def har_document(exchanges: Iterable[Exchange], origin: str, redactor: Redactor) -> Json:
+    """One entry for each exchange that has a call, at `origin`. A call without an answer has status 0.
+
+    `redactor` has learned them all.
+    """
     entries = []
     started = datetime.fromtimestamp(0, UTC)
     for exchange in exchanges:
@@ -35,8 +38,8 @@ def har_document(exchanges: Iterable[Exchange], origin: str) -> Json:
                 "_ordinal": exchange.ordinal,
                 "startedDateTime": started.isoformat(timespec="microseconds"),
                 "time": elapsed,
-                "request": _request(exchange.call, origin),
-                "response": _response(exchange.answer or _NO_ANSWER),
+                "request": _request(redactor.call(exchange.call), origin),
+                "response": _response(redactor.answer(exchange.answer or _NO_ANSWER)),
                 "cache": {},
                 "timings": {"send": 0, "wait": elapsed, "receive": 0},
             }
@@ -71,7 +74,7 @@ def _message(headers: Pairs, body: Body) -> dict[str, Json]:
     return {
         "httpVersion": "HTTP/1.1",
         "cookies": [],
-        "headers": _named(redact_headers(headers)),
+        "headers": _named(headers),
         "headersSize": _NOT_KNOWN,
         "bodySize": _size(body),
     }

@@ -34,6 +34,7 @@ class Echoes:
         for spelling in secrets:
             lengths.setdefault(spelling[:SHORTEST], set()).add(len(spelling))
         self._lengths = {start: sorted(each, reverse=True) for start, each in lengths.items()}
+        self._all = "\n".join(secrets)
         self._starts = re.compile(_any_of(sorted(lengths))) if lengths else None
 
     def in_text(self, text: str, depth: int = 0) -> list[Find]:
@@ -58,12 +59,22 @@ class Echoes:
                     yield Find(start, position, secret, Rank.CERTAIN)
                     break
 
+    def holding(self, piece: str) -> str | None:
+        """The secret that it is a telling part of."""
+        piece = folded(piece)
+        if len(piece) < SHORTEST or piece not in self._all:
+            return None
+        return next((secret for spelling, secret in self._secrets.items() if piece in spelling), None)
+
     def at_cuts(self, text: str, depth: int = 0) -> list[Find]:
         """The ends of secrets that an excerpt has left beside its `…`."""
         finds = []
         for cut in re.finditer(CUT, text):
             before, after = folded(text[: cut.start()]), folded(text[cut.end() :])
             whole = _BROKEN_ESCAPE.sub("", before)
+            edges = before[-_SHORTEST_PIECE:], whole[-_SHORTEST_PIECE:], after[:_SHORTEST_PIECE]
+            if not any(len(edge) == _SHORTEST_PIECE and edge in self._all for edge in edges):
+                continue
             for spelling, secret in self._secrets.items():
                 for head in (before, whole):
                     if length := _overlap(head, spelling):

@@ -14,7 +14,9 @@ from pytest_envfidelity.redaction.placeholders import is_placeholder
 SHORTEST = 6
 """Of a secret that is searched for beyond its own place."""
 
-_NOTHING = word_set("null none nil undefined true false string include omit same-origin bearer basic")
+_NOTHING = word_set(
+    "null none nil undefined true false string include omit same-origin bearer basic oauth oauth2 api_key"
+)
 _MASK = re.compile(
     r"[*•●.…\s]*|[xX]{3,}|[\[<(]+(?i:redacted|filtered|hidden|masked|secret)[\]>)]+|\$?\{\{?\s?[\w.]+\s?\}\}?"
 )
@@ -100,7 +102,7 @@ def _is_token(find: Find, value: str, scene: Scene) -> bool:
         return False
     if " " in value:
         return any(map(looks_random, value.split())) or (scene.status is None and "pass" in find.name.lower())
-    return scene.status is None or not _WORD.fullmatch(value)
+    return scene.status is None or find.in_link or not _WORD.fullmatch(value)
 
 
 def _is_message(find: Find, value: str, status: int) -> bool:

@@ -58,11 +58,11 @@ _FORM_OF = re.compile(
 _ENDINGS = {
     Rank.SURE: r"pass_?(?:word|wd|phrase|code)|passwort|secret|credential|csrf|xsrf|mnemonic|[a-z]_?token"
     r"|(?:api|access|private|secret|master|admin|auth|client|signing|licen[cs]e|subscription|session|encryption)_?key"
-    r"|(?:^|_)(?:pwd|pw|psk|jwt|bearer|otp|totp|cvv|cvc)|(?:seed|recovery|secret)_phrase|code_verifier"
+    r"|(?:^|_)(?:creds|pwd|pw|psk|jwt|bearer|otp|totp|cvv|cvc)|(?:seed|recovery|secret)_phrase|code_verifier"
     r"|saml_?response|(?:security|secret)_answer"
     r"|(?:auth|authorization|access|verification|security|recovery|backup|reset|activation|device|otp|mfa|2fa)_?code",
-    Rank.LIKELY: r"token|authorization|sess(?:ion)?_?id|(?:^|_)(?:pass|pin|pin_?code|creds)|nonce",
-    Rank.MAYBE: r"cookie|signature|(?:^|_)(?:auth|authentication|session|sess|sig|hmac|salt|assertion|remember_me)"
+    Rank.LIKELY: r"token|authorization|sess(?:ion)?_?id|(?:^|_)(?:pass|pin|pin_?code|auth|authentication)|nonce",
+    Rank.MAYBE: r"cookie|signature|(?:^|_)(?:session|sess|sig|hmac|salt|assertion|remember_me)"
     r"|(?:app|application|account|consumer|shared|service|write|deploy|stream|webhook|functions|crypto|hmac|aes)_?key",
     Rank.FAINT: r"key|^(?:code|access|refresh|ticket|sid)",
 }
@@ -141,7 +141,7 @@ class Names:
         last_part = re.split(r"[.\[:]", name)[-1]  # of `user[password]` or `wsse:Password`
         return self._chosen.get(_folded(name)) or self._chosen.get(_folded(last_part)) or rank_of(name)
 
-    def inside(self, holder: Rank, name: str) -> Rank:
+    def inside(self, holder: Rank, holder_name: str, name: str) -> Rank:
         """The rank of a member of an object: in `credentials`, `value` is the secret and `username` is not."""
         own = self.rank(name)
         if not holder or holder in (Rank.FAINT, Rank.POSITION) or own in (Rank.KEPT, Rank.NAMED):
@@ -150,7 +150,8 @@ class Names:
             return holder
         if own or describes(name):
             return own
-        return Rank.LIKELY if holder is Rank.SURE else Rank.FAINT
+        # A `token` or a `session` may be an entity with data of its own.
+        return Rank.LIKELY if holder is Rank.SURE or holder_name.lower().startswith("auth") else Rank.FAINT
 
 
 def _folded(name: str) -> str:

@@ -11,11 +11,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.authored import AuthoredCall
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.patterns import JSON_STRING
-from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.core.urls import Pairs, parse_query
 from pytest_envfidelity.redaction.finder import finder_for
 from pytest_envfidelity.redaction.finds import Find
 from pytest_envfidelity.redaction.judging import Scene, looks_random
@@ -24,6 +25,9 @@ from pytest_envfidelity.redaction.secrets import Secrets
 
 _MEDIA = ("image/", "audio/", "video/", "font/")
 _SETTING = re.compile(r"(?i)accept.*|content-.*|user-agent|origin|referer|cache-control|prefer|x-forwarded-.*|.*-with")
+_PLAIN_PATH = re.compile(r"(?:/(?:[a-z]{0,8}+[0-9]?+|[0-9]{1,5}+)(?=/|$))*+")
+_PLAIN_WORDS = re.compile(r"(?:(?:[A-Za-z][a-z]{0,11}+|[0-9]{1,2}+)(?:[ ,.'-]++|$))*+")
+_LABELLED = re.compile(r"(?i)(?:values?|content|#text)$")
 _DIGITS = re.compile(r"[0-9]*")
 _SHOWN_VALUE = re.compile(rf"{JSON_STRING.pattern}|(?<![\w/.-])[0-9]{{3,}}(?![\w/.-])")
 
@@ -33,7 +37,24 @@ class Redactor:
 
     def __init__(self, keep: Collection[str] = (), redact: Collection[str] = ()) -> None:
         self._finder = finder_for(frozenset(keep), frozenset(redact))
-        self._secrets = Secrets()
+        self._known = Secrets()
+        self._unread: list[tuple[Call | None, Answer | None, Pairs]] = []
+
+    @property
+    def _secrets(self) -> Secrets:
+        """Messages are read only once something is to be shown, which in a passing run is little."""
+        unread, self._unread = self._unread, []
+        for call, answer, credentials in unread:
+            path = call.path if call else ""
+            if call:
+                self._known.learn(call.target, self._finder.in_text(call.target), Scene(path))
+                own = call.own_headers if isinstance(call, AuthoredCall) else ()
+                self._read(call.headers + own + credentials, call.body, Scene(path))
+            for secret in call.secrets if isinstance(call, AuthoredCall) else ():
+                self._known.learn(secret, [Find(0, len(secret), secret, Rank.CERTAIN)], Scene())
+            if answer:
+                self._read(answer.headers, answer.body, Scene(path, answer.status))
+        return self._known
 
     @property
     def names(self) -> list[str]:
@@ -42,42 +63,38 @@ class Redactor:
 
     def give(self, secret: str, name: str = "") -> None:
         """A value that the user gave us, for the header, member or variable of that name."""
-        rank = self._finder.names.rank(name)
-        if rank is Rank.KEPT:
+        if self._finder.names.rank(name) is Rank.KEPT:
             return
-        parts = [find for find in self._finder.in_header(name, secret) if find.rank >= Rank.CERTAIN]
-        for part in parts:
-            if part.rank < Rank.PRIVATE:
-                self._secrets.give(part.value)
-        if not parts:
-            self._secrets.give(secret.strip())
+        parts = [find.value for find in self._finder.in_header(name, secret) if find.rank is Rank.USED]
+        for value in parts or [secret.strip()]:  # without `Bearer`, and cookie by cookie
+            self._known.give(value)
 
     def give_header(self, name: str, value: str) -> None:
         """The same, unless it is a setting such as `Accept` or `X-Tenant-Id`, whose value the data may well hold."""
         if self._finder.names.rank(name) or not (_SETTING.fullmatch(name) or describes(name)):
             self.give(value, name)
 
-    def learn(self, call: Call | None, answer: Answer | None = None) -> None:
-        path = call.path if call else ""
-        if call:
-            self.learn_text(call.target, Scene(path))
-            self._learn_message(call.headers, call.body, Scene(path))
-        if answer:
-            self._learn_message(answer.headers, answer.body, Scene(path, answer.status))
+    def give_address(self, text: str) -> None:
+        """A URL or a command from an option, which may hold a login or a key."""
+        self._known.learn(text, self._finder.in_text(text), Scene())
+        for name, value in parse_query(text.partition("?")[2].partition(" ")[0]):
+            if looks_random(value):
+                self.give_header(name, value)
 
-    def learn_text(self, text: str, scene: Scene = Scene()) -> None:  # noqa: B008 - a tuple
-        self._secrets.learn(text, self._finder.in_text(text), scene)
+    def learn(self, call: Call | None, answer: Answer | None = None, credentials: Pairs = ()) -> None:
+        """`credentials` are the headers that were taken off the call."""
+        self._unread.append((call, answer, credentials))
 
-    def _learn_message(self, headers: Pairs, body: Body, scene: Scene) -> None:
+    def _read(self, headers: Pairs, body: Body, scene: Scene) -> None:
         for name, value in headers:
             if finds := self._finder.in_header(name, value):
-                self._secrets.learn(value, finds, scene)
+                self._known.learn(value, finds, scene)
         if body.data:
             text = body.data.decode(*_encoding(body))
-            self._secrets.learn(text, self._in_body(body, text), scene)
+            self._known.learn(text, self._in_body(body, text), scene)
             bare = text.strip('"\r\n') if len(text) < 4096 else ""
             if scene.status and looks_random(bare, 20) and scene.is_login:  # the whole answer is the token
-                self._secrets.learn(bare, [Find(0, len(bare), bare, Rank.FAINT)], scene)
+                self._known.learn(bare, [Find(0, len(bare), bare, Rank.FAINT)], scene)
 
     def _in_body(self, body: Body, text: str) -> Sequence[Find]:
         if body.kind == "json":
@@ -86,6 +103,19 @@ class Redactor:
 
     def text(self, text: str) -> str:
         return self._replaced(text, self._finder.in_text(text))
+
+    def path(self, path: str) -> str:
+        """As `text`, but a path of short words and small numbers needs no message to be read."""
+        return path if _PLAIN_PATH.fullmatch(path) and not self._finder.in_text(path) else self.text(path)
+
+    def remark(self, text: str) -> str:
+        """As `excerpt`, but a sentence of plain words needs no message to be read."""
+        return text if _PLAIN_WORDS.fullmatch(text) else self.excerpt(text)
+
+    def whole(self, value: str) -> str:
+        """A value that has lost its name. It goes if it is a secret, however short, or a piece of one."""
+        secret = value if value in self._secrets else self._secrets.echoes.holding(value)
+        return self._secrets.placeholder(secret) if secret else self.text(value)
 
     def excerpt(self, text: str) -> str:
         """Text of ours that quotes values without their names, and may have cut them short."""
@@ -99,7 +129,7 @@ class Redactor:
 
     def value(self, value: Json, *keys: str) -> Json:
         """A JSON value. `keys` lead to it from the root of its body."""
-        if keys and keys[-1].lower() == "value" and type(value) in (str, int) and str(value) in self._secrets:
+        if keys and _LABELLED.search(keys[-1]) and type(value) in (str, int) and str(value) in self._secrets:
             return self._secrets.placeholder(str(value))  # the name that goes with it is not at hand
         wrapped = value
         for key in reversed(keys):

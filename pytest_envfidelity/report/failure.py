@@ -4,36 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from pytest_envfidelity.compare.results import DatabaseResult, Difference, StepResult
+from pytest_envfidelity.compare.results import DatabaseResult, Difference, Step, StepResult
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, cut, printable
+from pytest_envfidelity.recording.model import Exchange
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report import wording
 from pytest_envfidelity.report.hints import HINTS, hint_for
 from pytest_envfidelity.report.history import NO_HISTORY, History
-from pytest_envfidelity.report.masking import Masker
-from pytest_envfidelity.report.records import MAX_DIFFERENCES, IdPairs, database_record, difference_records, id_pairs
+from pytest_envfidelity.report.records import MAX_DIFFERENCES, database_record, difference_records, id_pairs
+from pytest_envfidelity.report.redacted import redactor_of
 
 _LONGEST_TARGET = 200
 _MOST_ID_PAIRS = 8
 
 
-def failure_lines(result: StepResult, history: History = NO_HISTORY, masker: Masker | None = None) -> list[str]:
+def failure_lines(result: StepResult, history: History = NO_HISTORY) -> list[str]:
     """A headline, each difference with both values, and what helps to read them. Safe for any terminal."""
-    return [printable(line) for line in _step_lines(result, history, masker or Masker(result))]
+    return [printable(line) for line in _step_lines(result, history, redactor_of(result))]
 
 
 def difference_lines(differences: Sequence[Difference]) -> list[str]:
     """The differences alone, for an `assert` that has no step at hand."""
-    return [printable(line) for line in _difference_lines(differences, Masker())]
+    nowhere = StepResult(Step(Exchange(0, None, None), None, ""), 0)
+    return [printable(line) for line in _difference_lines(differences, nowhere)]
 
 
-def _step_lines(result: StepResult, history: History, masker: Masker) -> Iterator[str]:
+def _step_lines(result: StepResult, history: History, redactor: Redactor) -> Iterator[str]:
     recorded = result.step.exchange.call
     title = f"step {result.step.ordinal}"
     if recorded:
-        title = f"{recorded.method} {cut(masker.text(recorded.target), _LONGEST_TARGET)}"
+        title = f"{recorded.method} {cut(redactor.text(recorded.target), _LONGEST_TARGET)}"
     if result.error is not None:
-        yield f"{title}: no verdict: {masker.text(result.error)}"
+        yield f"{title}: no verdict: {redactor.excerpt(result.error)}"
         return
     if result.step.unobserved:
         yield f"{title}: not compared ({result.step.unobserved})"
@@ -45,16 +48,16 @@ def _step_lines(result: StepResult, history: History, masker: Masker) -> Iterato
     categories = ", ".join(dict.fromkeys(difference.category for difference in differences))
     excused = "" if result.remaining else ", excused by rules or accepted changes"
     yield f"{title}: {counted(len(differences), 'difference')} ({categories}){excused}"
-    yield from _difference_lines(differences, masker, result.id_pairs)
+    yield from _difference_lines(differences, result)
     if history.follows is not None:
         yield f"  follows from step {history.follows}, a write that went otherwise in the environment"
     elif hint := hint_for(result, differences[0]):
         yield f"  hint: {HINTS[hint]}"
-    yield from _context(result, masker)
+    yield from _context(result, redactor)
 
 
-def _difference_lines(differences: Sequence[Difference], masker: Masker, ids: IdPairs = ()) -> Iterator[str]:
-    for difference in difference_records(differences, masker, ids):
+def _difference_lines(differences: Sequence[Difference], result: StepResult) -> Iterator[str]:
+    for difference in difference_records(differences, result):
         yield f"  {wording.place(difference)} [{difference['severity']}]"
         yield from _sides(difference, "application")
     if len(differences) > MAX_DIFFERENCES:
@@ -74,27 +77,27 @@ def _sides(difference: Json, live_name: str) -> Iterator[str]:
         yield f"    {difference['note']}"
 
 
-def _context(result: StepResult, masker: Masker) -> Iterator[str]:
+def _context(result: StepResult, redactor: Redactor) -> Iterator[str]:
     recorded, sent = result.step.exchange.call, result.call
     if recorded and sent and sent.target != recorded.target:
-        yield f"  sent as: {sent.method} {cut(masker.text(sent.target), _LONGEST_TARGET)}"
+        yield f"  sent as: {sent.method} {cut(redactor.text(sent.target), _LONGEST_TARGET)}"
     if result.ignored_query:
-        yield f"  query names that the tool does not take: {', '.join(result.ignored_query)}"
-    if pairs := id_pairs(result, masker):
+        yield f"  query names that the tool does not take: {', '.join(map(redactor.text, result.ignored_query))}"
+    if pairs := id_pairs(result, redactor):
         yield f"  ids mapped: {wording.some([f'{live} -> {env}' for live, env in pairs], _MOST_ID_PAIRS)}"
     if result.answer and (facts := result.answer.facts).source:
-        yield f"  answer: {facts.source}" + (f" ({masker.text(facts.reason)})" if facts.reason else "")
+        yield f"  answer: {facts.source}" + (f" ({redactor.remark(facts.reason)})" if facts.reason else "")
     if result.remaining and len(result.differences) > len(result.remaining):
         yield f"  rules or accepted changes excuse {len(result.differences) - len(result.remaining)} more"
 
 
-def database_lines(result: DatabaseResult) -> list[str]:
+def database_lines(result: DatabaseResult, redactor: Redactor) -> list[str]:
     """The same for the two databases after a probe."""
-    return [printable(line) for line in _database_lines(result)]
+    return [printable(line) for line in _database_lines(result, redactor)]
 
 
-def _database_lines(result: DatabaseResult) -> Iterator[str]:
-    record = database_record(result, 0)
+def _database_lines(result: DatabaseResult, redactor: Redactor) -> Iterator[str]:
+    record = database_record(result, 0, redactor)
     if record["error"]:
         yield f"the databases could not be compared: {record['error']}"
     elif result.findings:

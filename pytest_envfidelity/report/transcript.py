@@ -1,4 +1,4 @@
-"""What the environment was asked and what it answered, as HAR. A transcript is data: its bodies are never masked."""
+"""What the environment was asked and what it answered, as HAR."""
 
 from __future__ import annotations
 
@@ -12,15 +12,16 @@ from pytest_envfidelity.core.files import write_json
 from pytest_envfidelity.core.names import native, portable
 from pytest_envfidelity.recording.model import Exchange
 from pytest_envfidelity.recording.write import har_document
+from pytest_envfidelity.redaction.redactor import Redactor
 
 _LONGEST_STEM = 200
 """In bytes. File systems allow 255."""
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]')
 
 
-def write_transcript(path: Path, results: Iterable[StepResult], origin: str) -> None:
+def write_transcript(path: Path, results: Iterable[StepResult], origin: str, redactor: Redactor) -> None:
     """One entry for each call that was meant for the environment, with status 0 if it gave no answer."""
-    write_json(path, har_document(_exchanges(results, origin), origin))
+    write_json(path, har_document(_exchanges(results, origin), origin, redactor))
 
 
 def _exchanges(results: Iterable[StepResult], origin: str) -> Iterator[Exchange]:

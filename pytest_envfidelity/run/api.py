@@ -13,6 +13,7 @@ from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.files import write_atomically
 from pytest_envfidelity.options import OPTIONS
+from pytest_envfidelity.report.redacted import redacted_result
 from pytest_envfidelity.run.conclusion import Conclusion
 from pytest_envfidelity.run.garbage import collecting_seldom
 from pytest_envfidelity.run.outcome import Result, Status
@@ -36,6 +37,8 @@ class Keywords(TypedDict, total=False):
     reset: str | None
     send_header: Iterable[str]
     secret: Iterable[str]
+    keep: Iterable[str]
+    redact: Iterable[str]
     timeout: float
     ids: Literal["named", "inferred"]
     headers: bool
@@ -90,7 +93,7 @@ def check(
     if unknown:
         raise TypeError(f"check() got an unexpected keyword argument {unknown[0]!r}")
     conclusion, results = run_all(Settings(**parse_settings({"probes": probes, **options})), environment)
-    steps = tuple(result for result in results if isinstance(result, StepResult))
+    steps = tuple(redacted_result(result) for result in results if isinstance(result, StepResult))
     return Comparison(conclusion.passed, conclusion.report["summary"]["agreement"], steps, conclusion.report)
 
 

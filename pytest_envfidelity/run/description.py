@@ -9,15 +9,17 @@ from pathlib import Path
 from pytest_envfidelity.compare.headers import IGNORED_HEADERS
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.names import portable
-from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.options import OPTIONS, Option
+from pytest_envfidelity.redaction.names import is_secret_name
+from pytest_envfidelity.redaction.placeholders import REDACTED
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.info import ProbeInfo, RunInfo, ToolInfo
-from pytest_envfidelity.report.masking import mask_text
 from pytest_envfidelity.run.choose import environment_kind
 from pytest_envfidelity.run.inputs import Probe
 from pytest_envfidelity.run.naming import relative_path, stored_id
 from pytest_envfidelity.run.outcome import Outcome
+from pytest_envfidelity.run.redaction import redactor_for
 from pytest_envfidelity.run.session import Run
 from pytest_envfidelity.run.settings import Settings
 
@@ -29,6 +31,7 @@ _ONLY_VARIABLES = re.compile(r"\s*(?:(?:Bearer|Basic|Token) )?\$\{\w+\}")
 
 def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[str]) -> RunInfo:
     manifest, settings = run.inputs.manifest, run.settings
+    redactor = redactor_for(settings)
     kind = "own" if run.own_environment else environment_kind(settings, manifest)
     stateless = kind == "replay" or (
         kind in ("confirmed", "predict") and not getattr(run.environment, "has_state", True)
@@ -41,7 +44,7 @@ def describe_run(run: Run, outcomes: Sequence[Outcome], stale_known: Sequence[st
         state="replay-only" if stateless else "served",
         settings=_deciding_settings(settings, kind, run.allowances.digests if run.allowances else {}),
         probes=tuple(_probe_info(probe, run.root) for probe in run.probes),
-        tools=tuple(ToolInfo(tool.name, tool.method, mask_text(tool.path_template)) for tool in manifest.tools),
+        tools=tuple(ToolInfo(tool.name, tool.method, redactor.text(tool.path_template)) for tool in manifest.tools),
         rules=tuple(run.allowances.rule_labels) if run.allowances else (),
         accepted=tuple(run.allowances.accepted_labels) if run.allowances else (),
         stale_known=tuple(stale_known),
@@ -102,4 +105,4 @@ def _spelled(option: Option, value: object) -> str:
     given = [str(value)] if option.metavar == "URL" else str(value).split(" ")
     words = [public_url(word) if "://" in word and {"@", "?"} & {*word} else word for word in given]
     logs_in = any(word.startswith(("-u", "--user")) or is_secret_name(word) for word in words if "://" not in word)
-    return REDACTED if logs_in and len(words) > 1 else " ".join(words)  # a reset or start command
+    return REDACTED if logs_in and len(words) > 1 else Redactor().text(" ".join(words))  # a reset or start command

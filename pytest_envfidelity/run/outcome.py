@@ -10,11 +10,11 @@ from pytest_envfidelity.compare.results import DatabaseResult, Severity, StepRes
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.text import printable
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.failure import database_lines, failure_lines
 from pytest_envfidelity.report.history import History
 from pytest_envfidelity.report.known.ledger import Verdict
 from pytest_envfidelity.report.known.observed import Observed
-from pytest_envfidelity.report.masking import Masker
 
 Result: TypeAlias = StepResult | DatabaseResult
 Status: TypeAlias = Literal["passed", "failed", "xfailed", "skipped", "error"]
@@ -50,8 +50,7 @@ class Tested:
 
     result: Result
     history: History
-    masker: Masker | None
-    """A step's, which has already searched its bodies for credentials."""
+    redactor: Redactor
     verdict: Verdict | None
     outcome: Outcome
 
@@ -68,9 +67,9 @@ class Tested:
                 "Drop its entry with --env-update-known.",
             ]
         if isinstance(result, StepResult):
-            lines = failure_lines(result, self.history, self.masker)
+            lines = failure_lines(result, self.history)
         else:
-            lines = database_lines(result)
+            lines = database_lines(result, self.redactor)
         if verdict and verdict.state == "expired":
             lines += [f"Expired: {known_reason(verdict)}", "Fix the difference, or move `expires` in the known file."]
         elif verdict and verdict.state == "changed":

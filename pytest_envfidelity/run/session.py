@@ -16,13 +16,14 @@ from pytest_envfidelity.core.errors import InputError, skip_reason
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.credentials.supplied import Supplied
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.history import NO_HISTORY, History, histories
 from pytest_envfidelity.report.known.file import KnownFile, read_known
 from pytest_envfidelity.report.known.ledger import DATABASE, Ledger, Slot
 from pytest_envfidelity.report.known.observed import observe
 from pytest_envfidelity.report.known.sides import Sides
-from pytest_envfidelity.report.masking import Masker
 from pytest_envfidelity.report.records import database_record, step_record
+from pytest_envfidelity.report.redacted import teach
 from pytest_envfidelity.report.transcript import transcript_names, write_transcript
 from pytest_envfidelity.run import conflicts
 from pytest_envfidelity.run.choose import choose_environment, describe_environment
@@ -30,6 +31,7 @@ from pytest_envfidelity.run.inputs import Inputs, Probe
 from pytest_envfidelity.run.naming import probe_id, step_names
 from pytest_envfidelity.run.outcome import Outcome, Result, Ruling, Tested, status_of
 from pytest_envfidelity.run.readiness import check_server
+from pytest_envfidelity.run.redaction import redactor_for
 from pytest_envfidelity.run.settings import Settings
 
 if TYPE_CHECKING:
@@ -134,14 +136,20 @@ class Run:
         self._check(environment)
         results = self._results(probe, environment)
         steps = [result for result in results if isinstance(result, StepResult)]
+        redactor = redactor_for(self.settings)
+        if probe.plan:
+            probe.plan.teach(redactor)
+        teach(redactor, steps)
         if self._transcripts:
             asked = origin_of(self.baseline.settings.baseline or "") if self.baseline else None
-            write_transcript(self._transcripts[probe.index], steps, probe.origin or asked or probe.recording.origin)
+            write_transcript(
+                self._transcripts[probe.index], steps, probe.origin or asked or probe.recording.origin, redactor
+            )
         is_ours = environment is vars(self).get("environment")
         past, sides = [*histories(steps), NO_HISTORY], Sides(steps)
         answered_by = describe_environment(self.settings, self.inputs.manifest, None if is_ours else environment)
         return [
-            self._judge((probe.index, position), result, past[position], sides, answered_by, detail)
+            self._judge((probe.index, position), result, past[position], sides, redactor, answered_by, detail)
             for position, result in enumerate(results)
         ]
 
@@ -162,8 +170,11 @@ class Run:
     def skipping(self, probe: Probe, why: str) -> list[Ruling]:
         """The rulings on a probe for which the user's fixture gave no environment."""
         answered_by = "an `environment` fixture that skipped"
+        redactor = redactor_for(self.settings)
         return [
-            self._judge((probe.index, position), result, NO_HISTORY, Sides(()), answered_by, detail=False).ruling()
+            self._judge(
+                (probe.index, position), result, NO_HISTORY, Sides(()), redactor, answered_by, detail=False
+            ).ruling()
             for position, result in enumerate(self._skipped(probe, why))
         ]
 
@@ -175,21 +186,27 @@ class Run:
         return rulings
 
     def _judge(
-        self, slot: Slot, result: Result, history: History, sides: Sides, answered_by: str, detail: bool
+        self,
+        slot: Slot,
+        result: Result,
+        history: History,
+        sides: Sides,
+        redactor: Redactor,
+        answered_by: str,
+        detail: bool,
     ) -> Tested:
         probe, position = slot
         observed = verdict = None
-        masker = Masker(result if isinstance(result, StepResult) else None)
         was_skipped = isinstance(result, StepResult) and result.step.was_skipped  # its known entry stays as it is
         if self.ledger and result.error is None and not was_skipped:
-            observed = observe(result, self.settings.fail_on, sides, masker)
+            observed = observe(result, self.settings.fail_on, sides, redactor)
             ask = self.ledger.verdict_once_updated if self.settings.update_known else self.ledger.verdict
             verdict = ask(slot, observed)
         if isinstance(result, StepResult):
             node_id = self.test_id(slot)
-            record = step_record(result, probe, detail=detail, node_id=node_id, history=history, masker=masker)
+            record = step_record(result, probe, detail=detail, node_id=node_id, history=history)
         else:
-            record = database_record(result, probe)
+            record = database_record(result, probe, redactor)
         if verdict:
             record["known"] = {"state": verdict.state, **verdict.notes}
             if verdict.changes:
@@ -203,7 +220,7 @@ class Run:
             answered_by=answered_by,
             baseline=self.baseline.revision if self.baseline else {},
         )
-        return Tested(result, history, masker, verdict, outcome)
+        return Tested(result, history, redactor, verdict, outcome)
 
     def test_id(self, slot: Slot) -> str:
         probe, position = slot

@@ -32,6 +32,8 @@ class Settings(NamedTuple):
     reset: str | None = None
     send_header: tuple[str, ...] = ()
     secret: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    redact: tuple[str, ...] = ()
     timeout: float = 30.0
     ids: Literal["named", "inferred"] = "inferred"
     headers: bool = False

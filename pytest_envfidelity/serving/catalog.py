@@ -6,10 +6,11 @@ import json
 
 from pytest_envfidelity.core.jsonvalue import Json, type_name
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.core.secrets import is_secret_name
 from pytest_envfidelity.core.text import cut, printable
 from pytest_envfidelity.manifest.arguments import arguments_of, input_schema
 from pytest_envfidelity.manifest.model import Tool
+from pytest_envfidelity.redaction.placeholders import REDACTED
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.serving.service import Service
 
 INSTRUCTIONS = (
@@ -25,14 +26,16 @@ _NAME_LENGTH, _ROUTE_LENGTH = 40, 300
 def catalog(service: Service) -> list[dict[str, Json]]:
     """MCP's description of each tool on offer."""
     records = {exchange.ordinal: (call, answer) for exchange, call, answer in service.capture.answered}
-    entries = []
+    entries, redactor = [], service.redactor
+    service.capture.teach(redactor)
     for tool in service.tools.values():
         recorded = [records[ordinal] for ordinal in tool.record_ordinals if ordinal in records]
+        successful = [call for call, answer in recorded if answer.status < 400][:_CALLS_SAMPLED]
         entries.append(
             {
                 "name": tool.name,
                 "description": _description(service, tool, [answer for _, answer in recorded]),
-                "inputSchema": _described_schema(tool, [call for call, answer in recorded if answer.status < 400]),
+                "inputSchema": _described_schema(tool, successful, redactor),
                 "annotations": _annotations(tool, service.is_read(tool)),
             }
         )
@@ -40,27 +43,29 @@ def catalog(service: Service) -> list[dict[str, Json]]:
 
 
 def _description(service: Service, tool: Tool, recorded: list[Answer]) -> str:
-    route = f"{tool.method} {cut(tool.path_template, _ROUTE_LENGTH)}"
+    route = f"{tool.method} {cut(service.redactor.text(tool.path_template), _ROUTE_LENGTH)}"
     sentences = [f"{route}, operation {_quoted(tool.operation.name)}" if tool.operation else route]
     sentences.append(_effect(service, tool))
     if example := next((answer for answer in recorded if answer.status < 300 and answer.body.kind == "json"), None):
-        sentences.append(f"Returns {_shape(example.body.value)}")
+        sentences.append(f"Returns {_shape(service.redactor.body(example.body).value)}")
     if tool.statuses:
         sentences.append(f"Recorded statuses: {', '.join(map(str, tool.statuses))}")
     return printable(f"{_WARNING} {'. '.join(sentences)}.")
 
 
-def _described_schema(tool: Tool, successful: list[Call]) -> Json:
+def _described_schema(tool: Tool, successful: list[Call], redactor: Redactor) -> Json:
     """Each argument with examples of what the application accepted."""
     schema = input_schema(tool)
-    calls = (call for call in successful[:_CALLS_SAMPLED] if call.body.kind != "unknown")
+    calls = (redactor.call(call) for call in successful if call.body.kind != "unknown")
     recorded = [arguments_of(tool, call) for call in calls]
     for name, member in schema["properties"].items():
         values = [arguments[name] for arguments in recorded if name in arguments]
         if objects := [value for value in values if isinstance(value, dict)]:
             member["description"] = printable(f"Recorded with {_typed_fields(objects)}.")
-        elif "object" not in member["type"] and not is_secret_name(name):  # a body's text might hold anything
-            examples = dict.fromkeys(_quoted(value) for value in values if isinstance(value, str))
+        elif "object" not in member["type"]:  # a body's text might hold anything
+            examples = dict.fromkeys(
+                _quoted(value) for value in values if isinstance(value, str) and REDACTED not in value
+            )
             if examples:
                 member["description"] = printable(f"Recorded as {', '.join(list(examples)[:_VALUES_SHOWN])}.")
     return schema

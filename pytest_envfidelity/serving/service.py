@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol, runtime_checkable
 
@@ -15,6 +15,7 @@ from pytest_envfidelity.environments.agent import CARD_PATH
 from pytest_envfidelity.manifest.arguments import admit
 from pytest_envfidelity.manifest.model import Manifest, Tool
 from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.redaction.redactor import Redactor
 
 
 class NoTool(NotServed):
@@ -39,6 +40,8 @@ class Service:
     capture: Recording
     manifest: Manifest
     environment: Environment
+    redactor: Redactor = field(default_factory=Redactor)
+    """For what describes the tools. Answers are served as they were recorded."""
 
     @cached_property
     def tools(self) -> dict[str, Tool]:

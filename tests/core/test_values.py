@@ -13,7 +13,6 @@ from pytest_envfidelity.core.clocks import parse_iso
 from pytest_envfidelity.core.errors import described
 from pytest_envfidelity.core.forms import form_fields, with_form_values
 from pytest_envfidelity.core.messages import Answer
-from pytest_envfidelity.core.secrets import is_secret_name, mask
 from pytest_envfidelity.core.text import cut, printable
 from pytest_envfidelity.core.urls import decode_segment, encode_segment, origin_of, parse_query, public_url
 
@@ -95,12 +94,6 @@ def test_times():
 def test_text_for_people():
     assert printable("a\x1b\n\ud800é") == "a\\u001b\\u000a\\ud800é"
     assert cut("ab😀", 3) == "ab…"
-
-
-def test_secrets():
-    assert all(map(is_secret_name, ["Authorization", "X-Api-Key", "accessToken", "Set-Cookie", "client_secret"]))
-    assert not any(map(is_secret_name, ["author", "key", "next_page_token", "Idempotency-Key", "max_tokens"]))
-    assert mask({"token": {"a": [1], "b": None}, "n": 1}) == {"token": {"a": ["REDACTED"], "b": None}, "n": 1}
 
 
 def test_a_crash_is_described_with_its_place():

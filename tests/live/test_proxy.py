@@ -17,6 +17,7 @@ from pytest_envfidelity.live.recorder.proxy import Proxy
 from pytest_envfidelity.live.recorder.reel import Reel
 from pytest_envfidelity.live.recorder.sequence import Application
 from pytest_envfidelity.recording.read import read_recording
+from pytest_envfidelity.redaction.redactor import Redactor
 from tests.live.shop import serving
 
 
@@ -61,7 +62,7 @@ def site():
 
 @contextmanager
 def proxied(server, output, *, reset=None, headers=()):
-    application, over = Application(server.url, reset, headers, 10, ()), threading.Event()
+    application, over = Application(server.url, reset, headers, 10, Redactor), threading.Event()
     reel = Reel(output, not output.suffix, application.new_tape, lambda *_: None, print)
     with (
         Proxy(application, 0, reel, print) as proxy,

@@ -17,6 +17,7 @@ from pytest_envfidelity.recording.rea.canonical import canonical_json
 from pytest_envfidelity.recording.rea.envelope import evidence_id_of
 from pytest_envfidelity.recording.read import read_recording
 from pytest_envfidelity.recording.write import har_document
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.simulator.replay import Replay
 from tests.support import har_entry, read_json, write_har
 
@@ -70,7 +71,7 @@ def test_a_spoiled_manifest_is_refused_or_replays_recorded_answers(samples, tmp_
 def test_what_is_written_is_read_back(tmp_path, calls):
     entries = [har_entry("POST /a?b=c", answer, status, sent=sent) for sent, answer, status in calls]
     first = read_recording(write_har(tmp_path / "first.har", entries))
-    write_json(tmp_path / "second.har", har_document(first.exchanges, first.origin))
+    write_json(tmp_path / "second.har", har_document(first.exchanges, first.origin, Redactor()))
     assert read_recording(tmp_path / "second.har").exchanges == first.exchanges
 
 

@@ -11,7 +11,6 @@ from pytest_envfidelity.core.excerpts import excerpts
 from pytest_envfidelity.core.tokens import tokens
 from pytest_envfidelity.report.failure import difference_lines, failure_lines
 from pytest_envfidelity.report.html.sides import side_by_side
-from pytest_envfidelity.report.masking import Masker
 from pytest_envfidelity.report.terminal import summary_lines
 from tests.support import har_entry, write_har
 
@@ -39,7 +38,7 @@ def outputs(folder, live, env):
         "summary": "\n".join(summary_lines(found.report)),
         "report": json.dumps(found.report),
         "markdown": (folder / "summary.md").read_text(encoding="utf-8"),
-        "page": json.dumps(side_by_side(step, Masker(step))),
+        "page": json.dumps(side_by_side(step, step.redactor)),
     }
 
 

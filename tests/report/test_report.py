@@ -6,6 +6,7 @@ from jsonschema import Draft202012Validator
 from pytest_envfidelity import EnvironmentFailure, NotServed, check
 from pytest_envfidelity.compare.results import DatabaseResult, Finding
 from pytest_envfidelity.core.schemas import load_schema
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.assemble import build_report, ratio
 from pytest_envfidelity.report.failure import database_lines
 from pytest_envfidelity.report.html.page import standalone_page
@@ -154,9 +155,9 @@ def test_database_findings_and_what_was_not_compared_reach_every_format():
     added = Finding("column-added", "orders", "minor", preexisting=True, column="note")
     result = DatabaseResult((added, lost), ("audit", "orders"), (("events", "over 10000 rows"),), clock_gap=0.25)
     run = info(0, baseline={"ref": "main", "commit": "abc123"}, headers_not_compared=("x-request-id",))
-    report = build_report(run, [database_record(result, 0)])
+    report = build_report(run, [database_record(result, 0, Redactor())])
     assert_fits_schema(report)
-    assert database_lines(result)[:2] == [
+    assert database_lines(result, Redactor())[:2] == [
         "the databases differ in orders, audit: 2 findings",
         "  row-lost in audit, row id=4 [critical, made by the requests]",
     ]

@@ -11,7 +11,6 @@ from pytest_envfidelity.report.advice import command_line
 from pytest_envfidelity.report.html.page import standalone_page
 from pytest_envfidelity.report.junit import properties
 from pytest_envfidelity.report.markdown import markdown
-from pytest_envfidelity.report.masking import mask_text
 from pytest_envfidelity.report.records import step_record
 from pytest_envfidelity.report.terminal import summary_lines
 from pytest_envfidelity.report.transcript import transcript_names
@@ -75,30 +74,7 @@ def test_the_summary_suggests_the_options_that_remove_its_failures(tmp_path, cor
     assert "predict" not in summary_lines(own)[-1]
 
 
-@pytest.mark.parametrize(
-    ("text", "masked"),
-    [
-        ("/a?page=2&api_key=s3&b=1", "/a?page=2&api_key=REDACTED&b=1"),
-        ("user%5Bpassword%5D=s3", "user%5Bpassword%5D=REDACTED"),
-        ("/a;jsessionid=s3", "/a;jsessionid=REDACTED"),
-        ("/a?next=%2Fb%3Ftoken%3Ds3", "/a?next=%2Fb%3Ftoken%3DREDACTED"),
-        ('{"password": "s \\" 3", "a": 1}', '{"password": "REDACTED", "a": 1}'),
-        ('"{\\"secret\\":\\"s3\\",\\"a\\":1}"', '"{\\"secret\\":\\"REDACTED\\",\\"a\\":1}"'),
-        ('{"credentials":{"a":["s3"]},"b":1}', '{"credentials":REDACTED,"b":1}'),
-        ('{"token":"s3 cut sho…', '{"token":"REDACTED'),
-        ('login(user: "a", password: "s3")', 'login(user: "a", password: "REDACTED")'),
-        ("<password>s3</password> next", "<password>REDACTED</password> next"),
-        ("Authorization: Bearer s3", "Authorization: REDACTED"),
-        ("postgres://me:s3@db/app", "postgres://REDACTED@db/app"),
-        ('{"token":null,"author":"Ann","next_page_token":"p2"}', None),
-        ("http://app.test:80/a?b=c%20d", None),
-    ],
-)
-def test_credentials_inside_text_are_masked(text, masked):
-    assert mask_text(text) == (masked or text)
-
-
-def test_no_report_shows_a_credential_but_the_transcript_keeps_bodies(tmp_path):
+def test_no_report_shows_a_credential_nor_does_the_transcript(tmp_path):
     def account(side):
         return {
             "api_key": f"hidden-key-{side}",
@@ -127,8 +103,8 @@ def test_no_report_shows_a_credential_but_the_transcript_keeps_bodies(tmp_path):
     text = every_report(comparison)
     assert "shown-b" in text
     assert "hidden-" not in text
-    assert "/api_key" in failure_text(comparison), "masking comes after comparing"
-    assert "hidden-key-b" in (tmp_path / "out/probe.har").read_text(encoding="utf-8")
+    assert "/api_key" in failure_text(comparison), "redaction comes after comparing"
+    assert "hidden-" not in (tmp_path / "out/probe.har").read_text(encoding="utf-8")
 
 
 def test_recorded_text_cannot_steer_a_terminal_or_become_markup(tmp_path):

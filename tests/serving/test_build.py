@@ -98,7 +98,7 @@ def test_a_failed_write_leaves_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_credentials_are_dropped_or_named_by_place_never_by_value(tmp_path, capsys):
+def test_credentials_are_redacted_and_listed_by_name(tmp_path, capsys):
     login = har_entry(
         "POST /api/login?api_key=hunter1&page=2",
         {"users": [{"token": "hunter2", "password": None, "name": "a"}]},
@@ -110,15 +110,10 @@ def test_credentials_are_dropped_or_named_by_place_never_by_value(tmp_path, caps
     capture = write_har(tmp_path / "app.har", [har_entry("GET /api/me", {}), login, tracker])
     assert build(capture, tmp_path / "out", "--json") == 0
     out, err = capsys.readouterr()
-    assert json.loads(out)["credential_places"] == [
-        "record 1 request /password",
-        "record 1 request query api_key",
-        "record 1 response /users/0/token",
-        "record 1 response header location, query access_token",
-    ]
-    assert "record 1 request /password" in err
+    assert json.loads(out)["credential_places"] == ["access_token", "api_key", "password", "token"]
+    assert "api_key, password" in err
     assert "hunter" not in out + err
-    assert not re.search(b"hunter[457]", b"".join(contents(tmp_path / "out").values()))
+    assert not re.search(b"hunter", b"".join(contents(tmp_path / "out").values()))
 
 
 @pytest.mark.parametrize("name", ["../up", "My App", "nul", "12345", "a" * 64, "a\n", ""])

@@ -34,9 +34,8 @@ from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.secrets import REDACTED
 from pytest_envfidelity.core.urls import origin_of
-from pytest_envfidelity.redaction.placeholders import is_placeholder, stood_for_number
+from pytest_envfidelity.redaction.placeholders import REDACTED, is_placeholder, stood_for_number
 
 _URL_BEFORE = re.compile(rf"(?:({ORIGIN_PATTERN})|(?<![^\s<\"'(:]))((?:[\w.]++)?/[^\s<>\"']*+)\Z")
 _LAST_NAME = re.compile(r"(?<![A-Za-z_\[\].])([A-Za-z_\[\].]++)[^A-Za-z]{0,6}\Z")

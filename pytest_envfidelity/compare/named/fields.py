@@ -6,7 +6,7 @@ import math
 from functools import lru_cache
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.secrets import REDACTED
+from pytest_envfidelity.redaction.placeholders import REDACTED
 
 IDENTITY_FIELDS = ("id", "uuid", "guid")
 ID_LISTS = ("ids", "uuids", "guids")

@@ -9,9 +9,9 @@ from pytest_envfidelity.core.authored import AuthoredCall
 from pytest_envfidelity.core.errors import InputError, Refused
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.patterns import NOT_IN_HEADER
-from pytest_envfidelity.core.secrets import is_credential_header
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.core.variables import filled
+from pytest_envfidelity.redaction.names import is_credential_header
 from pytest_envfidelity.redaction.placeholders import is_placeholder
 
 _OPTION = "--env-send-header"

@@ -15,13 +15,13 @@ from pytest_envfidelity.core.authored import AuthoredCall
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import EnvironmentFailure, Refused
 from pytest_envfidelity.core.messages import Answer, Call, Facts, find_header
-from pytest_envfidelity.core.secrets import is_credential_header
 from pytest_envfidelity.core.urls import Pairs, origin_of
 from pytest_envfidelity.credentials.cookies import cookie_header, sent_cookies
 from pytest_envfidelity.credentials.kinds import is_query_login
 from pytest_envfidelity.environments.wire import notes
 from pytest_envfidelity.environments.wire.headers import authored, encoded, overridden, repeatable
 from pytest_envfidelity.environments.wire.jars import Jars
+from pytest_envfidelity.redaction.names import is_credential_header
 from pytest_envfidelity.redaction.placeholders import REDACTED
 
 _SAFE_IN_TARGET = "".join(chr(code) for code in range(0x21, 0x7F) if chr(code) != "#")

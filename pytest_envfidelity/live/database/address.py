@@ -12,8 +12,9 @@ import sqlalchemy
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
-from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.core.text import cut
+from pytest_envfidelity.redaction.names import is_secret_name
+from pytest_envfidelity.redaction.placeholders import REDACTED
 
 _EXAMPLES = "Give one such as sqlite:///app.db or postgresql://user:password@127.0.0.1/app."
 _LOOPBACK = ("localhost", "::1")

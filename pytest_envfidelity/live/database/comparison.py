@@ -11,7 +11,6 @@ from pytest_envfidelity.compare.results import Finding, Severity
 from pytest_envfidelity.compare.rules.allowances import Allowances
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.secrets import is_secret_name, mask
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.live.database.model import Row, Snapshot
 from pytest_envfidelity.live.database.rows import RowMatch, spelled
@@ -24,7 +23,7 @@ _SHOWN = 200
 class Found(NamedTuple):
     finding: Finding
     identity: tuple[object, ...]
-    """The same for the same difference at another time. A finding's own values are cut and masked."""
+    """The same for the same difference at another time. A finding's own values are cut short."""
 
 
 class Comparison:
@@ -86,7 +85,7 @@ class Comparison:
         for live, env in match.pairs:
             for column in match.differing(live, env, self.gaps):
                 values = live[column], env[column]
-                shown = _shown(values[0], column), _shown(values[1], column)
+                shown = _shown(values[0]), _shown(values[1])
                 finding = Finding("row-changed", name, "major", False, _key(key, live), column, *shown, values)
                 yield Found(finding, (finding, spelled(values)))
         earlier = self._earlier.matches.get(name) if self._earlier and match.added else None
@@ -134,8 +133,8 @@ def _identity(key: Sequence[str], row: Row) -> bytes:
 
 
 def _key(key: Sequence[str], row: Row) -> str | None:
-    return ", ".join(f"{column}={_shown(row[column], column)}" for column in key) or None
+    return ", ".join(f"{column}={_shown(row[column])}" for column in key) or None
 
 
-def _shown(value: Json, column: str = "") -> str:
-    return cut(jsonvalue.dumps_text(mask(value, is_secret_name(column))), _SHOWN)
+def _shown(value: Json) -> str:
+    return cut(jsonvalue.dumps_text(value), _SHOWN)

@@ -15,10 +15,10 @@ from pytest_envfidelity.core.forms import URLENCODED, form_body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, find_header
 from pytest_envfidelity.core.patterns import NOT_IN_HEADER
-from pytest_envfidelity.core.secrets import without_credentials
 from pytest_envfidelity.core.urls import Pairs, encode_query, encode_segment, quote_raw
 from pytest_envfidelity.live.planning.template import Template
 from pytest_envfidelity.recording.origin import is_json_type
+from pytest_envfidelity.redaction.names import without_credentials
 
 Fields: TypeAlias = tuple[tuple[Template, Template], ...]
 JsonText: TypeAlias = tuple[str | Template, ...]

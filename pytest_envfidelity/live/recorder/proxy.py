@@ -20,7 +20,6 @@ import httpx
 
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
-from pytest_envfidelity.core.secrets import REDACTED
 from pytest_envfidelity.core.urls import Pairs, origin_of, parse_query
 from pytest_envfidelity.environments.wire.headers import PER_HOP, overridden
 from pytest_envfidelity.environments.wire.limits import MAX_ANSWER_BYTES, packings
@@ -29,6 +28,7 @@ from pytest_envfidelity.live.recorder.client import answer_of, call_of, is_endle
 from pytest_envfidelity.live.recorder.reel import Reel
 from pytest_envfidelity.live.recorder.sequence import Application
 from pytest_envfidelity.recording.model import Exchange
+from pytest_envfidelity.redaction.placeholders import REDACTED
 
 NEXT_SEQUENCE = "/_envfidelity/next"
 

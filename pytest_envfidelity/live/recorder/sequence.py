@@ -18,6 +18,7 @@ from pytest_envfidelity.live.plan import Plan
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.redaction.redactor import Redactor
 
 # What an older recording says of its own server and connection.
 _STALE_HEADERS = ("host", ":authority", ":scheme", ":method", ":path", "connection", "cookie")
@@ -31,8 +32,7 @@ class Application:
     reset: str | None
     headers: Collection[str]
     timeout: float
-    keep: Collection[str]
-    """Names that look like credentials and are none."""
+    new_redactor: Callable[[], Redactor]
     secrets: Supplied = field(default_factory=Supplied)
 
     @property
@@ -43,15 +43,21 @@ class Application:
         return HttpEnvironment(self.url, reset=self.reset, headers=tuple(self.headers), timeout=self.timeout)
 
     def new_tape(self) -> Tape:
-        own = self.own_headers
-        return Tape(self.keep, own, [parse_url(self.url, "--env-http").password, *self.secrets.values])
+        return Tape(self.new_redactor)
 
 
 def record_sequence(
     source: Plan | Recording, application: Application, manifest: Manifest | None, warn: Callable[[str], None]
 ) -> Tape:
     """Reset the application and make every call. Raises EnvironmentFailure if one cannot be made."""
-    tape, server = application.new_tape(), application.environment()
+
+    def new_redactor() -> Redactor:
+        redactor = application.new_redactor()
+        if isinstance(source, Plan):
+            source.teach(redactor)
+        return redactor
+
+    tape, server = Tape(new_redactor), application.environment()
     prefix = parse_url(application.url, "--env-http").raw_path.partition(b"?")[0].decode().rstrip("/")
     try:
         answers: Iterator[Asked]
@@ -70,7 +76,10 @@ def record_sequence(
             elif asked.step.unobserved != "other-origin":
                 warn(f"{source.path.name}: record {exchange.ordinal} is left out ({asked.step.unobserved}).")
     except EnvironmentFailure as failure:
-        raise EnvironmentFailure(f"{source.path} was not recorded: {failure}") from None
+        redactor = new_redactor()
+        for exchange in (*(source.exchanges if isinstance(source, Recording) else ()), *tape.exchanges):
+            redactor.learn(exchange.call, exchange.answer, exchange.credentials)
+        raise EnvironmentFailure(f"{source.path} was not recorded: {redactor.excerpt(str(failure))}") from None
     finally:
         server.close()
     return tape

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby
@@ -11,19 +11,19 @@ from pathlib import Path
 
 from pytest_envfidelity.core import files
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.urls import Pairs
-from pytest_envfidelity.live.recorder.redaction import Redactor
 from pytest_envfidelity.recording.model import Exchange
 from pytest_envfidelity.recording.provenance import SOURCE
 from pytest_envfidelity.recording.write import har_document
+from pytest_envfidelity.redaction.redactor import Redactor
 
 
 class Tape:
-    """Several threads may add to it. `headers` and `secrets` are credentials that the calls themselves do not show."""
+    """Several threads may add to it. It holds the true exchanges, and redacts them all anew for each save."""
 
-    def __init__(self, keep: Collection[str] = (), headers: Pairs = (), secrets: Iterable[str] = ()) -> None:
-        self._redactor = Redactor(keep, secrets)
-        self._redactor.note_headers(headers)
+    def __init__(self, new_redactor: Callable[[], Redactor] = Redactor) -> None:
+        self._new_redactor = new_redactor
+        self.redacted_names: list[str] = []
+        """Of the last save."""
         self._exchanges: list[Exchange] = []
         self._lock = threading.Lock()
         self.source = ""
@@ -31,10 +31,6 @@ class Tape:
 
     def __len__(self) -> int:
         return len(self._exchanges)
-
-    @property
-    def redacted_names(self) -> list[str]:
-        return sorted(self._redactor.names)
 
     @property
     def statuses(self) -> list[int]:
@@ -46,24 +42,20 @@ class Tape:
 
     def add(self, exchange: Exchange) -> None:
         with self._lock:
-            self._exchanges.append(self._redactor.by_name(exchange))
+            self._exchanges.append(exchange)
 
     def document(self) -> Json:
         """Calls are in the order of their starts, which is not always that of their answers."""
         with self._lock:
-            exchanges, concealer = sorted(self._exchanges, key=_start), self._redactor.by_value()
-        clean = (
-            replace(
-                exchange,
-                ordinal=ordinal,
-                call=exchange.call and concealer.call(exchange.call),
-                answer=exchange.answer and concealer.answer(exchange.answer),
-            )
-            for ordinal, exchange in enumerate(exchanges)
-        )
-        document = har_document((), "")
-        for origin, group in groupby(clean, lambda exchange: exchange.origin or ""):
-            document["log"]["entries"] += har_document(group, origin)["log"]["entries"]
+            exchanges = sorted(self._exchanges, key=_start)
+        redactor = self._new_redactor()
+        for exchange in exchanges:
+            redactor.learn(exchange.call, exchange.answer)
+        self.redacted_names = redactor.names
+        numbered = (replace(exchange, ordinal=ordinal) for ordinal, exchange in enumerate(exchanges))
+        document = har_document((), "", redactor)
+        for origin, group in groupby(numbered, lambda exchange: exchange.origin or ""):
+            document["log"]["entries"] += har_document(group, origin, redactor)["log"]["entries"]
         if self.source:
             document["log"][SOURCE] = self.source
         return document

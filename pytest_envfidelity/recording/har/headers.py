@@ -6,9 +6,10 @@ from itertools import filterfalse
 from operator import itemgetter
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.secrets import REDACTED, is_credential_header
 from pytest_envfidelity.core.text import shared
 from pytest_envfidelity.core.urls import Pairs
+from pytest_envfidelity.redaction.names import is_credential_header
+from pytest_envfidelity.redaction.placeholders import REDACTED
 
 _name_and_value = itemgetter("name", "value")
 

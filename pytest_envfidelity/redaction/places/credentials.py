@@ -56,7 +56,7 @@ def _cookies(header: Find, names: Names) -> Iterator[Find]:
 
 def secrets_within(credential: str) -> Iterator[str]:
     """What a server may repeat of one: the password in a `Basic` login, or the token in `token="..."`."""
-    for parameter in _PARAMETER.finditer(credential):
+    for parameter in _PARAMETER.finditer(credential) if not credential.startswith("$") else ():
         if looks_random(parameter["value"]) and not describes(parameter["name"]):
             yield parameter["value"]
     try:

@@ -68,7 +68,7 @@ class _Walk:
                 self._arguments |= {variable: argument for argument, variable in _ARGUMENT.findall(member)}
         for name, member in members:
             self._string(name, "", Rank.PLAIN, "")
-            ranked = [(self._names.inside(rank, name), name)]
+            ranked = [(self._names.inside(rank, holder, name), name)]
             if ranked[0][0] is not Rank.KEPT:
                 if holder == "variables" and name in self._arguments:
                     ranked.append((self._names.rank(self._arguments[name]), self._arguments[name]))
@@ -86,7 +86,7 @@ class _Walk:
                 yield Rank.SURE, name
 
     def _array(self, items: list[Json], name: str, rank: Rank, holder: str) -> None:
-        for before, item in zip([None, *items], items, strict=False):
+        for before, item in zip(["", *items], items, strict=False):
             label = self._names.rank(before) if not rank and type(before) is str and len(before) < 40 else Rank.PLAIN
             if Rank.MAYBE <= label <= Rank.SURE and before.startswith("--"):  # a command's arguments
                 self.value(item, before, label, name)

@@ -37,7 +37,9 @@ def markup_in(text: str, names: Names) -> Iterator[Find]:
             name, rank = label, names.rank(label)
         elif holders and not rank:
             name, rank = (
-                (holders[-1][1], holders[-1][2]) if tag in _WRAPPERS else (tag, names.inside(holders[-1][2], tag))
+                (holders[-1][1], holders[-1][2])
+                if tag in _WRAPPERS
+                else (tag, names.inside(holders[-1][2], holders[-1][1], tag))
             )
         content = _TEXT.match(text, found.end())
         label = _value(content).strip()[:100] if content and tag.lower() in ("name", "key") else ""

@@ -18,7 +18,7 @@ from pytest_envfidelity.core.excerpts import excerpts, parting
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, cut
-from pytest_envfidelity.report.masking import Masker
+from pytest_envfidelity.redaction.redactor import Redactor
 
 SAME, LET_THROUGH, EXCUSED, DIFFERS, FRAME, FOLD = "same", "let", "excused", "differs", "frame", "fold"
 """FRAME is a bracket around something that differs, which is never folded."""
@@ -36,32 +36,32 @@ Row = list[Json]
 IdPairs = Container[tuple[str, str]]
 
 
-def side_by_side(result: StepResult, masker: Masker) -> list[Row]:
+def side_by_side(result: StepResult, redactor: Redactor) -> list[Row]:
     live, env = result.step.exchange.answer, result.answer
     if live is None:
         return []
     if env is None:
-        return [[FRAME, 0, line, None] for line in body_lines(live.body, masker, 30)]
-    if live.body.kind == env.body.kind == "json":
+        return [[FRAME, 0, line, None] for line in body_lines(redactor.body(live.body), 30)]
+    ours, theirs = redactor.body(live.body), redactor.body(env.body)
+    if ours.kind == theirs.kind == "json":
         aligner = _Aligner(result.differences, result.remaining)
-        return _folded(aligner.rows(masker.value(live.body.value), masker.value(env.body.value), "", "", 0, ("", "")))
+        return _folded(aligner.rows(ours.value, theirs.value, "", "", 0, ("", "")))
     in_body = any(found.category == "value" and not found.header for found in result.differences)
     mark = DIFFERS if in_body else LET_THROUGH
-    if live.body.kind == env.body.kind == "text" and form_fields(live.body) is None:
-        texts = masker.text(live.body.value), masker.text(env.body.value)
-        return _folded(_rows_around_change(*texts, mark, set(result.id_pairs)))
-    sides = [body_lines(answer.body, masker, _MOST_TEXT_LINES) for answer in (live, env)]
+    if ours.kind == theirs.kind == "text" and form_fields(ours) is None:
+        return _folded(_rows_around_change(ours.value, theirs.value, mark, set(result.id_pairs)))
+    sides = [body_lines(body, _MOST_TEXT_LINES) for body in (ours, theirs)]
     return _folded(_text_rows(sides[0], sides[1], mark))
 
 
-def body_lines(body: Body, masker: Masker, most: int) -> list[str]:
-    """A body for people, masked and cut."""
+def body_lines(body: Body, most: int) -> list[str]:
+    """A redacted body for people, cut short."""
     if body.kind == "json":
-        lines = [f"{'  ' * depth}{text}" for depth, text in islice(_lines(masker.value(body.value), 0, ""), most + 1)]
+        lines = [f"{'  ' * depth}{text}" for depth, text in islice(_lines(body.value, 0, ""), most + 1)]
     elif (fields := form_fields(body)) is not None:
-        lines = [f"{name} = {masker.value({name: value})[name]}" for name, value in fields[: most + 1]]
+        lines = [f"{name} = {value}" for name, value in fields[: most + 1]]
     elif body.kind == "text":
-        lines = masker.text(body.value).split("\n", most)
+        lines = body.value.split("\n", most)
     elif body.kind == "none":
         lines = []
     else:

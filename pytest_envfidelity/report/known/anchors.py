@@ -19,9 +19,10 @@ from pytest_envfidelity.core.clocks import ISO_TIME
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.patterns import UUID
-from pytest_envfidelity.core.secrets import REDACTED, is_secret_name
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.redaction.names import is_secret_name
+from pytest_envfidelity.redaction.placeholders import REDACTED
 
 ID_NAME = re.compile(r"(?:^|[_-])(?i:id|uid|uuid|guid|pk)s?$|[a-z](?:Id|ID|Uuid)s?$")
 _WRITTEN_DATE = r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4}"

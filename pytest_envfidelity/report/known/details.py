@@ -9,14 +9,14 @@ from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.excerpts import common_start
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.secrets import is_secret_name
 from pytest_envfidelity.core.text import counted
 from pytest_envfidelity.core.tokens import tokens
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.known.marks import Mark
 from pytest_envfidelity.report.known.parts import differing_parts
 from pytest_envfidelity.report.known.sides import Side, no_side
 from pytest_envfidelity.report.known.sketches import Word, sketch, words, written
-from pytest_envfidelity.report.masking import Masker
+from pytest_envfidelity.report.redacted import redacted_difference, redacted_value
 
 _MOST_WORDS_WHOLE = 24
 """Longer texts are recorded by the parts that differ."""
@@ -24,20 +24,18 @@ _MOST_WORDS_WHOLE = 24
 _Both = tuple[Side, Side]
 
 
-def details_of(difference: Difference, result: StepResult, sides: _Both, masker: Masker) -> Mark:
+def details_of(difference: Difference, result: StepResult, sides: _Both, redactor: Redactor) -> Mark:
     category, recorded = difference.category, result.step.exchange.answer
     if category == "refused":
-        return {"env": sketch(masker.text(difference.env or ""), sides[1])}
+        return {"env": sketch(redacted_difference(difference, result).env or "", sides[1])}
     if category in ("status", "missing-field") or difference.values is None:
         return {}
     keys = [difference.header] if difference.header else pointer.split(difference.pointer)
     if category == "value" and not keys and recorded and result.answer:
         bodies = recorded.body, result.answer.body
         if bodies[0].kind != bodies[1].kind or bodies[0].kind == "bytes":
-            return _of_bodies(*bodies, sides, masker)
-    secret = any(map(is_secret_name, keys))
-    secret |= keys[-1:] == ["value"] and any(masker.is_secret(str(value)) for value in difference.values)
-    live, env = (masker.value(value, secret) for value in difference.values)
+            return _of_bodies(*bodies, sides, redactor)
+    live, env = (redacted_value(value, difference, redactor) for value in difference.values)
     name = next((key for key in reversed(keys) if not key.isdecimal()), "")
     if category == "length":
         return _of_lengths(live, env, difference.unpaired, sides, name)
@@ -48,11 +46,11 @@ def details_of(difference: Difference, result: StepResult, sides: _Both, masker:
     return _of_values(live, env, sides, name)
 
 
-def details_of_finding(finding: Finding) -> Mark:
-    side, masker = no_side(), Masker()
+def details_of_finding(finding: Finding, redactor: Redactor) -> Mark:
+    side = no_side()
     if finding.values is None:
-        return {name: masker.text(text) for name, text in (("live", finding.live), ("env", finding.env)) if text}
-    live, env = (masker.value(value, is_secret_name(finding.column or "")) for value in finding.values)
+        return {name: redactor.text(text) for name, text in (("live", finding.live), ("env", finding.env)) if text}
+    live, env = (redactor.value(value, finding.column or "") for value in finding.values)
     if finding.column:
         return _of_values(live, env, (side, side), finding.column)
     return {"lacks": _labels([live], side, "")} if env is None else {"adds": _labels([env], side, "")}
@@ -117,9 +115,9 @@ def _order(items: list[Json], places: list[int]) -> str:
     return written([Word(f"{place} ") for place in places]).strip()
 
 
-def _of_bodies(live: Body, env: Body, sides: _Both, masker: Masker) -> Mark:
+def _of_bodies(live: Body, env: Body, sides: _Both, redactor: Redactor) -> Mark:
     if env.kind in ("json", "text"):
-        return {"live": live.kind, "env": f"{env.kind} {sketch(masker.value(env.value), sides[1])}"}
+        return {"live": live.kind, "env": f"{env.kind} {sketch(redactor.body(env).value, sides[1])}"}
     if env.kind in ("none", "unknown"):
         return {"live": live.kind, "env": env.kind}
     # Archives and documents hold clocks, so a digest would never come again.

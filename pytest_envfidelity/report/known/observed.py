@@ -7,11 +7,13 @@ from typing import TypedDict
 from pytest_envfidelity.compare.results import DatabaseResult, Difference, Severity, StepResult
 from pytest_envfidelity.core import pointer
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.redaction.placeholders import PLACEHOLDER
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.known.anchors import masked
 from pytest_envfidelity.report.known.details import details_of, details_of_finding
 from pytest_envfidelity.report.known.marks import Mark
 from pytest_envfidelity.report.known.sides import Sides
-from pytest_envfidelity.report.masking import Masker
+from pytest_envfidelity.report.redacted import redacted_pointer
 
 
 class Observed(TypedDict):
@@ -24,7 +26,7 @@ class Observed(TypedDict):
     """Whether each difference is severe enough to fail the step."""
 
 
-def observe(result: StepResult | DatabaseResult, fail_on: Severity, sides: Sides, masker: Masker) -> Observed:
+def observe(result: StepResult | DatabaseResult, fail_on: Severity, sides: Sides, redactor: Redactor) -> Observed:
     failing = set(map(id, result.failing(fail_on)))
     if isinstance(result, DatabaseResult):
         return Observed(
@@ -32,7 +34,7 @@ def observe(result: StepResult | DatabaseResult, fail_on: Severity, sides: Sides
             env_status=None,
             differences=[
                 {"category": finding.kind, "pointer": pointer.join(filter(None, (finding.table, finding.column)))}
-                | details_of_finding(finding)
+                | details_of_finding(finding, redactor)
                 for finding in result.findings
             ],
             failing=[id(finding) in failing for finding in result.findings],
@@ -40,7 +42,7 @@ def observe(result: StepResult | DatabaseResult, fail_on: Severity, sides: Sides
     live = result.step.exchange.answer
     both = sides.of(result) if result.remaining else None
     marks = [
-        _place(difference, live.body.value if live else None) | details_of(difference, result, both, masker)
+        _place(difference, live.body.value if live else None, redactor) | details_of(difference, result, both, redactor)
         for difference in result.remaining
         if both
     ]
@@ -52,10 +54,11 @@ def observe(result: StepResult | DatabaseResult, fail_on: Severity, sides: Sides
     )
 
 
-def _place(difference: Difference, live: Json) -> Mark:
+def _place(difference: Difference, live: Json, redactor: Redactor) -> Mark:
     if difference.header:
         return {"category": difference.category, "pointer": "", "header": difference.header}
-    return {"category": difference.category, "pointer": _without_ids(difference.pointer, live)}
+    place = redacted_pointer(_without_ids(difference.pointer, live), redactor)
+    return {"category": difference.category, "pointer": PLACEHOLDER.sub("*", place) if "REDACTED-" in place else place}
 
 
 def _without_ids(place: str, value: Json) -> str:

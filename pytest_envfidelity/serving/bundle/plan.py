@@ -21,7 +21,7 @@ from pytest_envfidelity.manifest.document import manifest_document
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.write import har_document
-from pytest_envfidelity.serving.bundle.credentials import credential_places
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.serving.bundle.wheel import own_wheel
 from pytest_envfidelity.serving.service import Service
 
@@ -40,13 +40,17 @@ class Bundle:
     service: Service
     """What its container will serve."""
     credential_places: list[str]
+    """The names under which the capture had secrets, which the bundle's copy has not."""
 
 
-def plan_bundle(name: str, capture: Recording, manifest: Manifest, start: Callable[[Path, Path], Service]) -> Bundle:
+def plan_bundle(
+    name: str, capture: Recording, manifest: Manifest, redactor: Redactor, start: Callable[[Path, Path], Service]
+) -> Bundle:
     """`start` makes the service from a capture file and a manifest file, as the bundle's command will."""
+    capture.teach(redactor)
     exchanges = capture.own
     inputs = {
-        _CAPTURE: jsonvalue.dumps(har_document(exchanges, capture.origin)),
+        _CAPTURE: jsonvalue.dumps(har_document(exchanges, capture.origin, redactor)),
         _MANIFEST: jsonvalue.dumps({**manifest_document(manifest), "name": name}, indent=True),
     }
     with tempfile.TemporaryDirectory() as folder:
@@ -79,8 +83,7 @@ def plan_bundle(name: str, capture: Recording, manifest: Manifest, start: Callab
         **{f"envs/{name}/{file_name}": content for file_name, content in inputs.items()},
         "tasks/smoke.json": _smoke_task(name),
     }
-    places = [place for exchange in exchanges for place in credential_places(exchange)]
-    return Bundle(dict(sorted(files.items())), service, places)
+    return Bundle(dict(sorted(files.items())), service, redactor.names)
 
 
 def _filled(template: str, **values: object) -> bytes:

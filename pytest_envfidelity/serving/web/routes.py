@@ -13,11 +13,11 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.environment import accepts_unknown_bodies
 from pytest_envfidelity.core.errors import EnvFidelityError, NotServed, Refused
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.core.secrets import without_credentials
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.environments.wire import notes
 from pytest_envfidelity.environments.wire.headers import encoded, overridden, repeatable
+from pytest_envfidelity.redaction.names import without_credentials
 from pytest_envfidelity.serving.service import NoTool, Service
 from pytest_envfidelity.serving.web.responses import json_response, problem
 

@@ -112,13 +112,6 @@ def test_bodies_of_two_kinds_show_their_kinds():
     ]
 
 
-def test_credentials_are_compared_but_not_shown():
-    assert shown({"password": "one", "u": {"api_key": "k"}}, {"password": "two"}) == [
-        ("value", "/password", '"REDACTED"', '"REDACTED"'),
-        ("missing-field", "/u", '{"api_key":"REDACTED"}', None),
-    ]
-
-
 def test_every_difference_is_kept_for_the_report_to_cap():
     assert len(compare({f"f{n}": 0 for n in range(30)}, {})) == 30
 
