@@ -36,6 +36,8 @@ _EMBEDDED = re.compile(rf"{UUID.pattern}|\d{{4}}-\d\d-\d\d|20\d{{6}}T\d{{6}}")
 _TURN = re.compile(r"(?=[A-Za-z][0-9]|[0-9][A-Za-z]|[a-z][A-Z](?![a-z]{2})|[A-Z]{2}[a-z](?![a-z]{2}))")
 _HEX = re.compile(r"(?<![A-Za-z0-9])(?=[a-f]*[0-9])(?=[0-9]*[a-f]|[0-9]{17})[0-9a-f]{7,}(?![A-Za-z0-9])", re.IGNORECASE)
 _NO_WORD = re.compile(r"[b-df-hj-np-tv-xz]{6}|(?<![A-Za-z0-9])(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{16}")
+_NAME = r"[A-Z]*+[a-z]{2,}+(?:[A-Z]++[a-z]{2,}+|Id|At|By|Of|To|In|On|Is|Up)*+[A-Z]*+[0-9]*+"
+_MIXED = re.compile(rf"(?=.*[a-z])(?=.+[A-Z])(?!{_NAME}$)[A-Za-z0-9]{{8,15}}")
 _SHORTEST_RANDOM = 6
 
 
@@ -78,5 +80,5 @@ def _is_random(word: str, kind: str) -> bool:
         return False
     turns = len(_TURN.findall(word))
     if kind == "encoded":
-        return 5 * turns >= len(word) and not (word.islower() and "/" in word)
-    return turns >= 2 + len(word) // 24 or bool(_HEX.search(word) or _NO_WORD.search(word))
+        return 8 * turns >= len(word) and not (word.islower() and "/" in word)
+    return turns >= 2 + len(word) // 24 or bool(_HEX.search(word) or _NO_WORD.search(word) or _MIXED.fullmatch(word))

@@ -105,6 +105,16 @@ FAULTS = {  # the application's answer, the known fault, and other faults at the
         lambda run: page(run, path="/").replace("30.00", "7.77"),
         lambda run: "<Error>nothing works</Error>",
     ),
+    "export": tuple(
+        lambda run, old=old, new=new: "".join(f"s{n},{n}.00\n" for n in range(900)).replace(old, new)
+        for old, new in (
+            ("", ""),
+            (",500.00", ",7.77"),
+            (",500.00", ",7.78"),
+            (",501.00", ",7.77"),
+            ("s500,500.00\n", ""),
+        )
+    ),
     "other kind": (value(1), lambda run: f"<p>no note {run.id}</p>", lambda run: "<p>crashed</p>", lambda run: None),
     "bytes": tuple(
         lambda run, data=data: data

@@ -13,7 +13,7 @@ from pytest_envfidelity.core.text import counted
 from pytest_envfidelity.core.tokens import tokens
 from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.known.marks import Mark
-from pytest_envfidelity.report.known.parts import differing_parts
+from pytest_envfidelity.report.known.parts import differing_parts, without_equal_lines
 from pytest_envfidelity.report.known.sides import Side, no_side
 from pytest_envfidelity.report.known.sketches import Word, sketch, words, written
 from pytest_envfidelity.report.redacted import redacted_difference, redacted_value
@@ -58,8 +58,9 @@ def details_of_finding(finding: Finding, redactor: Redactor) -> Mark:
 
 def _of_values(live: Json, env: Json, sides: _Both, name: str) -> Mark:
     if isinstance(live, str) and isinstance(env, str):
-        ours, theirs = words(live, sides[0], name), words(env, sides[1], name)
-        if max(len(ours), len(theirs)) > _MOST_WORDS_WHOLE:
+        texts = without_equal_lines(live, env)
+        ours, theirs = words(texts[0], sides[0], name), words(texts[1], sides[1], name)
+        if max(len(ours), len(theirs)) > _MOST_WORDS_WHOLE or texts != (live, env):
             return {"parts": differing_parts(ours, theirs)}
     # What the application holds is no part of the fault where the environment has another type.
     is_retyped = isinstance(live, jsonvalue.CONTAINERS) or (env is None and isinstance(live, str))

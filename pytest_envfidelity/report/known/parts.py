@@ -6,17 +6,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise, takewhile
 
+from pytest_envfidelity.core.excerpts import common_start
 from pytest_envfidelity.core.text import counted
 from pytest_envfidelity.report.known.anchors import digest
 from pytest_envfidelity.report.known.sketches import Word, written
 
 _MOST_PARTS = 100
 _WORDS_BEFORE = 10
+_MARGIN = 1000
 _SEGMENT_ENDS = ("\n", ">", ".")
 _MOST_SEGMENTS_ALIGNED = 5000
 """Aligning takes quadratic time. Longer stretches count as one part."""
 
 _Part = tuple[range, range]
+
+
+def without_equal_lines(live: str, env: str) -> tuple[str, str]:
+    """Reading words is slow, and most of a large export is right. A margin stays, for the words before a part."""
+    start = live.rfind("\n", 0, max(0, common_start(live, env) - _MARGIN)) + 1
+    live, env = live[start:], env[start:]
+    shared = common_start(live[::-1], env[::-1])
+    end = live.find("\n", len(live) - shared + 2 * _MARGIN)
+    return (live, env) if end < 0 else (live[:end], env[: len(env) - (len(live) - end)])
 
 
 def differing_parts(live: Sequence[Word], env: Sequence[Word]) -> list[dict[str, str]]:

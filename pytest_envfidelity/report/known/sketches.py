@@ -28,14 +28,16 @@ _SIZE_SLACK = 0.02
 _WRITTEN = re.compile(
     r"\{\{((?:id|time|port|measure|about)\b[^={}]*?)(?: = ([^{}]+))?\}\}|[0-9]+(?:\.[0-9]+)?|.", re.DOTALL
 )
-_NAME_BEFORE = re.compile(r"""([A-Za-z_][\w-]*)\\?["']?\s?[:=> ][\s\\"'\[]*$""")
-_LINK_BEFORE = re.compile(r"(?:[A-Za-z]/|#)$")
+_NAME_BEFORE = re.compile(r"""[\s\\"'\[]*[:=> ]\s?["']?\\?([\w-]*[A-Za-z_])""")
+_LINK_BEFORE = re.compile(r"/[A-Za-z]|#")
+"""Both match the text before a number read backwards, which spares a search."""
 _MEASURE = re.compile(
     r"took|elapsed|duration|latency|uptime|(?:exec|query|process|response|run)[a-z]*_?time|^pid$", re.IGNORECASE
 )
 _AMOUNT = re.compile(r"count|total|sum|amount|price|quantity|qty|size|length|stock|page|limit|offset", re.IGNORECASE)
 _UNIT_AFTER = re.compile(r" ?(?:ms|s|secs?|seconds)\b")
 _RUNS = (re.compile(r"[A-Za-z0-9]+"), re.compile(r"[A-Za-z0-9_-]+"))
+_LONG_NUMBER = re.compile(r"[0-9]{7,}")
 _HASH = re.compile(r"[0-9a-f]{16,}")
 
 
@@ -51,6 +53,8 @@ class Word(NamedTuple):
         if self.blank[:1] == other.blank[:1] == ("about",):
             sizes = [int(word.text) for word in (self, other) if word.text and word.text.isdecimal()]
             return len(sizes) == 2 and max(sizes) - min(sizes) <= max(2, _SIZE_SLACK * min(sizes))
+        if _ID in (self, other) and _LONG_NUMBER.fullmatch(self.text or other.text or ""):
+            return True  # a short hash has no letter now and then
         return bool(self.blank and other.blank) and all(a == b for a, b in zip(self.blank, other.blank, strict=False))
 
     @property
@@ -152,15 +156,15 @@ def _word(token: Token, text: str, side: Side, name: str) -> Word:
 
 
 def _number(token: Token, text: str, side: Side, name: str) -> Word:
-    before = text[max(0, token.start - _LOOK_BACK) : token.start]
-    named = _NAME_BEFORE.search(before)
-    name = named[1] if named else name if token.start <= 1 else ""
+    before = text[max(0, token.start - _LOOK_BACK) : token.start][::-1]
+    named = _NAME_BEFORE.match(before)
+    name = named[1][::-1] if named else name if token.start <= 1 else ""
     is_whole = token.text.isdecimal()
     if _MEASURE.search(name) or (not is_whole and _UNIT_AFTER.match(text, token.start + len(token.text))):
         return Word(None, ("measure",))
     number = token.text.lstrip("0")
     if is_whole and number and not (token.start == 1 and text[0] == "-"):  # 0 and -1 stand for no entity
-        if ID_NAME.search(name) or _LINK_BEFORE.search(before):
+        if ID_NAME.search(name) or _LINK_BEFORE.match(before):
             return Word(None, ("id", "number"))
         if number in side.ids and not _AMOUNT.search(name):
             return Word(token.text, ("id", "number"))
