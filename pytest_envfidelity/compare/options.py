@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -29,6 +29,8 @@ class Judged:
     """The reading in force."""
     call: Call | None = None
     """As the application got it."""
+    id_pairs: Container[tuple[str, str]] = ()
+    """The unequal (application, environment) ids that the probe has shown so far."""
 
 
 @dataclass(frozen=True, slots=True)

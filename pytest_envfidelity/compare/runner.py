@@ -97,6 +97,7 @@ class ProbeRun:
         self._comparer = AnswerComparer(self._reading, options)
         self._flow, self._unmade = flow, None if is_recorded(environment) else Unmade()
         self._position = 0
+        self._id_pairs: set[tuple[str, str]] = set()
         self._unsettled: dict[int, _Attempt] = {}
 
     def pair(self, live: Json, env: Json) -> None:
@@ -243,6 +244,7 @@ class ProbeRun:
         def compare_bodies(ours: Body, theirs: Body) -> list[Difference]:
             return self._comparer.bodies(scene, ours, theirs, Tally(), learn=False) if scene else []
 
+        self._id_pairs.update(attempt.tally.id_pairs)
         tool, ordinal = attempt.tool.name if attempt.tool else None, attempt.step.ordinal
         return leniency.excuse(
             Judged(
@@ -255,6 +257,7 @@ class ProbeRun:
                 compare_bodies,
                 self._options.ids,
                 attempt.step.exchange.call,
+                self._id_pairs,
             )
         )
 

@@ -74,7 +74,9 @@ def test_every_packing_is_undone(body, coding):
 
 
 @pytest.mark.parametrize(
-    ("body", "coding"), [(gzip.compress(b"[1]", mtime=0)[:-9], "gzip"), (b"[1]", "gzip"), (b"", "gzip," * 9)]
+    ("body", "coding"),
+    [(gzip.compress(b"[1]", mtime=0)[:-9], "gzip"), (b"[1]", "gzip"), (b"", "gzip," * 9)],
+    ids=range(3),
 )
 def test_a_body_that_does_not_fit_its_coding_is_an_error(body, coding):
     with packed_reply(body, coding) as server, pytest.raises(EnvironmentFailure, match="Content-Encoding"):

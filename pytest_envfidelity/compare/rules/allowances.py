@@ -9,8 +9,9 @@ from pytest_envfidelity.compare.options import Excused, Judged
 from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.compare.rules.accepted import AcceptedChange
 from pytest_envfidelity.compare.rules.index import Place, root_of
-from pytest_envfidelity.compare.rules.kinds import Ignore, Rule, Sort, rewritten, same_under
-from pytest_envfidelity.compare.rules.paths import Key, Selector, keys_along
+from pytest_envfidelity.compare.rules.kinds import Ignore, Rule, Sides, Sort, rewritten, same_under
+from pytest_envfidelity.compare.rules.paths import Key, RulePath, Selector, keys_along
+from pytest_envfidelity.compare.rules.times import clocks_of
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
@@ -35,11 +36,16 @@ class Allowances:
         self.rule_labels = tuple(rule.label for rule in rules)
         self.accepted_labels = tuple(change.label for change in accepted)
         self._rules = tuple(rules)
-        self._accepted = root_of((_selectors(change, whole=()), change) for change in accepted)
-        self._scopes: dict[tuple[str | None, ...], Place[Rule]] = {}
+        self._choosy_sorts = [rule for rule in rules if isinstance(rule, Sort) and rule.excepted]
+        self._accepted = root_of((_selectors(change.path, whole=()), change) for change in accepted)
+        self._scopes: dict[tuple[object, ...], Place[Rule]] = {}
 
     def excuse(self, step: Judged, /) -> Excused:
-        rules = self._in_scope(tool=step.tool, ids=step.ids)
+        # Sorting rewrites both sides, so a list that is excepted switches its rule off for the whole step.
+        off = frozenset(
+            rule for rule in self._choosy_sorts if not all(map(rule.holds_for, values_at(rule.path, step.live)))
+        )
+        rules = self._in_scope(tool=step.tool, ids=step.ids, off=off)
         remaining = _without_noise(step, rules) if step.differences and self._rules else step.differences
         accepted = [self._accepting(step, difference) for difference in remaining]
         # A rule for the other reading of ids is not stale for that, so it counts as used where it would apply.
@@ -65,16 +71,23 @@ class Allowances:
         used = _matching(self._in_scope(table=table), ({"body": {column: value}} for value in values))
         return tuple(label for label in self.rule_labels if label in used)
 
-    def _in_scope(self, *, tool: str | None = None, table: str | None = None, ids: str | None = None) -> Place[Rule]:
-        if (tool, table, ids) not in self._scopes:
-            self._scopes[tool, table, ids] = root_of(
-                (_selectors(rule, whole=("body",)), rule)
+    def _in_scope(
+        self,
+        *,
+        tool: str | None = None,
+        table: str | None = None,
+        ids: str | None = None,
+        off: frozenset[Rule] = frozenset(),
+    ) -> Place[Rule]:
+        if (tool, table, ids, off) not in self._scopes:
+            self._scopes[tool, table, ids, off] = root_of(
+                (_selectors(rule.path, whole=("body",)), rule)
                 for rule in self._rules
-                if (not rule.tools or tool in rule.tools) and rule.table in (None, table)
+                if (not rule.tools or tool in rule.tools) and rule.table in (None, table) and rule not in off
                 if ids == _EITHER or rule.ids in (None, ids)
                 if table is None or rule.path.selectors  # a rule for a whole body must not switch off the database
             )
-        return self._scopes[tool, table, ids]
+        return self._scopes[tool, table, ids, off]
 
     def _accepting(self, step: Judged, difference: Difference) -> list[AcceptedChange]:
         return [
@@ -84,9 +97,13 @@ class Allowances:
         ]
 
 
-def _selectors(entry: Rule | AcceptedChange, whole: tuple[Selector, ...]) -> tuple[Selector, ...]:
-    """The entry's path from the root of a record. `whole` is what `$` stands for."""
-    return whole if entry.path.part == "record" else (entry.path.part, *entry.path.selectors)
+def values_at(path: RulePath, answer: Answer) -> list[Json]:
+    return [value for _, value in root_of([(_selectors(path, whole=("body",)), None)]).within(_record(answer))]
+
+
+def _selectors(path: RulePath, whole: tuple[Selector, ...]) -> tuple[Selector, ...]:
+    """The path from the root of a record. `whole` is what `$` stands for."""
+    return whole if path.part == "record" else (path.part, *path.selectors)
 
 
 def _record(answer: Answer) -> Json:
@@ -148,11 +165,11 @@ def _is_noise(difference: Difference, step: Judged, rules: Place[Rule]) -> bool:
         return False
     if difference.category == "order":
         return any(isinstance(rule, Sort) and rule.decides_order(difference.values[0]) for rule in here)
-    return same_under(here, *difference.values, partial(same_id, step))
+    return same_under(here, *difference.values, _sides(step))
 
 
 def _is_tolerated(difference: Difference, live: Body, step: Judged, rules: Place[Rule]) -> bool:
-    """What rewriting leaves to do: tolerances, and patterns for numbers and ids."""
+    """What rewriting leaves to do: tolerances, choices, and patterns for numbers, ids and times."""
     if difference.values is None or difference.category not in ("value", "clock-format"):
         return False
     here = [
@@ -160,14 +177,16 @@ def _is_tolerated(difference: Difference, live: Body, step: Judged, rules: Place
         for rule, exact in rules.along(_keys(difference, live))
         if exact and not rule.works_alone(difference.values[0])
     ]
-    return same_under(here, *difference.values, partial(same_id, step))
+    return same_under(here, *difference.values, _sides(step))
+
+
+def _sides(step: Judged) -> Sides:
+    return Sides(partial(same_id, step), partial(clocks_of, step))
 
 
 def same_id(step: Judged, live: str, env: str) -> bool:
-    """Whether the comparer would let the two through as the answer's own id, or as a reference."""
-    return any(
-        not step.compare_bodies(Body.of_json({name: live}), Body.of_json({name: env})) for name in ("id", "other_id")
-    )
+    """Whether the run has mapped the two. To ask the comparer would not do: it takes any two new ids for a pair."""
+    return (live, env) in step.id_pairs
 
 
 def _rewritten_body(body: Body, place: Place[Rule]) -> Body:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_envfidelity.compare.options import CompareOptions
+from pytest_envfidelity.compare.options import CompareOptions, Judged
 from pytest_envfidelity.compare.rules.allowances import Allowances
-from pytest_envfidelity.compare.rules.load import FORMAT, rules_in
+from pytest_envfidelity.compare.rules.load import FORMATS, rules_in
 from pytest_envfidelity.compare.rules.proposals import Proposer
 from pytest_envfidelity.compare.rules.sightings import Sighting, Witness
 from pytest_envfidelity.compare.runner import run_probe
@@ -22,7 +22,7 @@ _ROUNDS = (
     Proposer.token_rules,
     Proposer.number_rules,
     Proposer.tolerance_rules,
-    Proposer.blunt_rules,
+    Proposer.choice_rules,
 )
 
 
@@ -31,28 +31,29 @@ def learn_rules(
 ) -> Json:
     """A rules file for what differs between the probes and `environment`, which must be the application itself.
 
-    Each round works on what the rules before it leave over, so a blunt rule comes only where no narrow one helps.
+    Each round works on what the rules before it leave over, so values are listed only where nothing else helps.
     """
     rules: list[Json] = []
 
-    def look(chosen: CompareOptions) -> list[Sighting]:
-        allowances, sightings = allowances_of({"rules": rules}), []
-        for probe in probes:
-            witness = Witness(allowances, probe.origin)
+    def look(chosen: CompareOptions) -> tuple[list[Sighting], list[Judged]]:
+        allowances = allowances_of({"rules": rules})
+        witnesses = [Witness(allowances, probe.origin) for probe in probes]
+        for probe, witness in zip(probes, witnesses, strict=True):
             run_probe(probe, environment, manifest, replace(chosen, leniency=witness))
-            sightings += witness.sightings
-        return sightings
+        sightings = [sighting for witness in witnesses for sighting in witness.sightings]
+        return sightings, [step for witness in witnesses for step in witness.steps.values()]
 
-    inferred = look(replace(options, ids="inferred"))
-    stubborn = {each.place for each in inferred}
+    sightings, steps = look(replace(options, ids="inferred"))
+    stubborn = {each.place for each in sightings}
     # `named` takes a shuffled list without a natural key for changed values; `inferred` knows better.
-    rules += Proposer(named_only=()).sort_rules(inferred)
-    sightings = look(options)
+    rules += Proposer(steps, named_only=()).sort_rules(sightings)
+    sightings, steps = look(options)
     for propose in _ROUNDS:
-        if proposed := list(propose(Proposer({each for each in sightings if each.place not in stubborn}), sightings)):
+        proposer = Proposer(steps, {each for each in sightings if each.place not in stubborn})
+        if proposed := list(propose(proposer, sightings)):
             rules += proposed
-            sightings = look(options)
-    return {"rules_format": FORMAT, "rules": rules}
+            sightings, steps = look(options)
+    return {"rules_format": FORMATS["rules"], "rules": rules}
 
 
 def allowances_of(document: Json) -> Allowances:

@@ -12,7 +12,18 @@ from typing import Any
 from pytest_envfidelity.compare.rules.accepted import AcceptedChange
 from pytest_envfidelity.compare.rules.allowances import Allowances
 from pytest_envfidelity.compare.rules.index import Place, root_of
-from pytest_envfidelity.compare.rules.kinds import Ignore, Regex, Round, Rule, Sort, Tolerance, as_decimal
+from pytest_envfidelity.compare.rules.kinds import (
+    FINGERPRINT,
+    Ignore,
+    OneOf,
+    Regex,
+    Round,
+    Rule,
+    Sort,
+    Tolerance,
+    as_decimal,
+    fingerprint,
+)
 from pytest_envfidelity.compare.rules.paths import RulePath, parse_path
 from pytest_envfidelity.compare.rules.patterns import Substitution
 from pytest_envfidelity.core import files, jsonvalue
@@ -21,18 +32,17 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.schemas import check_document
 from pytest_envfidelity.core.text import cut, printable
 
-FORMAT = 1
+FORMATS = {"rules": 2, "accepted": 1}
+"""Rules of format 1 mean the same in format 2, which only adds members."""
 
 _MAX_BYTES = 16 << 20
 _OPTIONS = {"rules": "--env-rules", "accepted": "--env-accepted"}
 _OWNERS = {
-    "pattern": "regex",
-    "replace": "regex",
+    **dict.fromkeys(("pattern", "replace", "drift"), "regex"),
+    "values": "one_of",
     "by": "sort",
-    "digits": "round",
-    "mode": "round",
-    "abs": "tolerance",
-    "rel": "tolerance",
+    **dict.fromkeys(("digits", "mode"), "round"),
+    **dict.fromkeys(("abs", "rel", "min", "max", "whole"), "tolerance"),
 }
 _PATH_EXAMPLES = "Write it like body.items[].id, /items/0/id or $.items[*].id."
 
@@ -87,6 +97,12 @@ class _Entry:
             raise self.error(f"{key!r} is not a number of 0 or more", 'Write it like "0.005".')
         return amount
 
+    def bound(self, key: str, default: str) -> Decimal:
+        bound = as_decimal(self.members[key]) if key in self.members else Decimal(default)
+        if bound is None:
+            raise self.error(f"{key!r} is not a number", 'Write it like "-2.5".')
+        return bound
+
 
 def _entries(document: Json, kind: str, source: Path) -> list[_Entry]:
     if isinstance(document, dict):
@@ -112,7 +128,7 @@ def _check_kind_of_file(document: dict[str, Json], kind: str, source: Path) -> N
             cause = f"{other!r} does not belong in the file of {_OPTIONS[kind]}"
             raise InputError(source, cause, f"Keep noise and intended changes apart, and give {other!r} to {option}.")
     version = document.get(f"{kind}_format")
-    if type(version) is int and version > FORMAT:
+    if type(version) is int and version > FORMATS[kind]:
         raise InputError(source, f"format {version} comes from a later release", "Upgrade pytest-envfidelity.")
 
 
@@ -123,23 +139,41 @@ def _rule(entry: _Entry) -> Rule:
             raise entry.error(f"{key!r} belongs to the rule {_OWNERS[key]!r}", f"Remove it from this {kind!r} rule.")
     if "tool" in members and "table" in members:
         raise entry.error("'tool' is for answers and 'table' for database rows", "Write one rule for each.")
+    if "except" in members and kind in ("ignore", "round"):
+        raise entry.error(f"the rule {kind!r} takes no 'except'", "Remove it, or narrow the path.")
     shared: dict[str, Any] = {
         "label": f"{entry.name}: {kind}",
         "path": entry.path(members["path"]),
         "tools": frozenset(entry.texts("tool")),
         "table": members.get("table"),
         "ids": members.get("ids"),
+        "excepted": frozenset(
+            each if isinstance(each, str) and each.startswith(FINGERPRINT) else fingerprint(each)
+            for each in members.get("except", ())
+        ),
     }
     match kind:
         case "regex":
             replacement = members.get("replace", "<matched>")
-            return Regex(**shared, substitution=Substitution(members["pattern"], replacement, entry.source, entry.name))
+            substitution = Substitution(members["pattern"], replacement, entry.source, entry.name)
+            return Regex(
+                **shared, substitution=substitution, drift=entry.amount("drift") if "drift" in members else None
+            )
+        case "one_of":
+            return OneOf(**shared, fingerprints=frozenset(map(fingerprint, members["values"])))
         case "sort":
             return Sort(**shared, by=tuple(_sort_key(entry, text) for text in entry.texts("by")))
         case "round":
             return Round(**shared, digits=int(members["digits"]), mode=members.get("mode", "half_even"))
         case "tolerance":
-            return Tolerance(**shared, absolute=entry.amount("abs"), relative=entry.amount("rel"))
+            return Tolerance(
+                **shared,
+                absolute=entry.amount("abs"),
+                relative=entry.amount("rel"),
+                least=entry.bound("min", "-Infinity"),
+                most=entry.bound("max", "Infinity"),
+                whole=members.get("whole", False),
+            )
     return Ignore(**shared)
 
 

@@ -15,21 +15,26 @@ class Kind(NamedTuple):
     replacement: str
     pattern: str = ""
     """Empty where the pattern is made from the evidence."""
+    least_drift: int = 0
+    """For a time with a date: the seconds that its rule allows, however well the twin's clock kept step."""
 
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _CLOCK = "the time of the call, in a fixed layout"
+_MINUTES, _DAY = 15 * 60, 24 * 3600
 
 KINDS = {
     "origin": Kind("each instance's own address", "<origin>"),
-    "iso-time": Kind(_CLOCK, r"<date>\1<time>", r"\d{4}-\d\d-\d\d([T ._+])\d\d(?:(?::|%3A|-)\d\d){1,2}(?:\.\d+)?"),
-    "mail-time": Kind(_CLOCK, "<time>", rf"[A-Z][a-z]{{2}}, \d\d? {_MONTH} \d{{4}} \d\d:\d\d:\d\d"),
+    "iso-time": Kind(
+        _CLOCK, r"<date>\1<time>", r"\d{4}-\d\d-\d\d([T ._+])\d\d(?:(?::|%3A|-)\d\d){1,2}(?:\.\d+)?", _MINUTES
+    ),
+    "mail-time": Kind(_CLOCK, "<time>", rf"[A-Z][a-z]{{2}}, \d\d? {_MONTH} \d{{4}} \d\d:\d\d:\d\d", _MINUTES),
     "uuid": Kind("a generated UUID", "<uuid>", UUID.pattern),
-    "date": Kind("the day of the call", "<date>", r"\b\d{4}-\d\d-\d\d\b"),
-    "written-date": Kind("the day of the call", "<date>", rf"\b{_MONTH}[a-z]*\.? \d\d?, \d{{4}}"),
+    "date": Kind("the day of the call", "<date>", r"\b\d{4}-\d\d-\d\d\b", _DAY),
+    "written-date": Kind("the day of the call", "<date>", rf"\b{_MONTH}[a-z]*\.? \d\d?, \d{{4}}", _DAY),
     "time-of-day": Kind(_CLOCK, "<time>", r"(?<![\d.:])\d\d?(?::\d\d){1,2}(?:\.\d+)?(?: [AaPp]\.?[Mm]\.?)?(?!\d)"),
-    "epoch-ms": Kind("the time of the call, in milliseconds", "<epoch-ms>", r"\b[12]\d{12}\b"),
-    "epoch": Kind("the time of the call, in seconds", "<epoch>", r"\b[12]\d{9}(?:\.\d+)?\b"),
+    "epoch-ms": Kind("the time of the call, in milliseconds", "<epoch-ms>", r"\b[12]\d{12}\b", _MINUTES),
+    "epoch": Kind("the time of the call, in seconds", "<epoch>", r"\b[12]\d{9}(?:\.\d+)?\b", _MINUTES),
     "encoded": Kind("an encoded random value", "<encoded>"),
     "token": Kind("a random token of this alphabet and length", "<token>"),
     "number": Kind("a number that each instance counts for itself", "<number>"),
@@ -45,6 +50,7 @@ _ALPHABETS = ("0-9a-f", "0-9A-F", "0-9a-z", "0-9A-Z", "0-9A-Za-z_-")
 """A few tokens in both cases may happen to hold no - or _, though their alphabet has them."""
 _URL_SAFE_RUN = re.compile(r"[A-Za-z0-9_-]+")
 _SHORT, _LONG = 6, 16
+_UUID_VERSION = 14
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,21 +149,30 @@ def _has_random_run(text: str) -> bool:
     return any(len(run) >= 8 and not _WORD.fullmatch(run) for run in _RUN.findall(text))
 
 
-def pattern_for(kind: str, seen: Sequence[Noise], *, ids: bool) -> str:
-    """The narrowest pattern for all of `seen`. With `ids`, each match must be one of a known pair of ids."""
+def pattern_for(kind: str, seen: Sequence[Noise], *, ids: bool, is_counted: bool) -> str:
+    """The narrowest pattern for all of `seen`. With `ids`, each match must be one of a known pair of ids.
+
+    A number that `is_counted` grows without end. Any other keeps its size, give or take a digit.
+    """
     pieces = sorted({piece for each in seen for piece in (each.live, each.env)})
     core, places = KINDS[kind].pattern, {(each.before, each.after) for each in seen}
     if kind == "origin":
         core = f"(?:{'|'.join(map(re.escape, reversed(pieces)))})"
     elif kind == "number":
-        core = r"\d+"
+        lengths = [len(piece) for piece in pieces]
+        core = r"\d+" if is_counted else rf"\d{{{max(min(lengths) - 1, 1)},{max(lengths) + 1}}}(?!\d)"
+    elif kind == "uuid" and not ids:
+        versions = "".join(sorted({piece[_UUID_VERSION] for piece in pieces}))
+        core = f"(?=.{{{_UUID_VERSION}}}[{versions}]){core}" if len(versions) == 1 else f"(?!0{{8}}-){core}"
     elif kind == "encoded":
-        core = _ENCODED.pattern
+        core = f"[A-Za-z0-9_+/-]{_lengths({len(piece.rstrip('=')) for piece in pieces})}={{0,2}}"
     elif kind == "token":
         alphabet = next(each for each in _ALPHABETS if re.fullmatch(f"[{each}]*", "".join(pieces)))
         if alphabet == _ALPHABETS[-1] and min(map(len, pieces)) >= _LONG and not ids:
             alphabet = "0-9A-Za-z_+/-"  # it may be base64
         core = f"[{alphabet}]{_lengths({len(piece) for piece in pieces})}"
+        if min(map(len, pieces)) >= _SHORT and not ids:
+            core = f"(?!0+(?![0-9A-Za-z])){core}"  # all zeros is what a stub gives
     if ids:
         # Holding to the pairs is narrower than any neighbourhood.
         return f"(?P<id>{core})" if kind != "token" else rf"(?<![0-9A-Za-z])(?P<id>{core})(?![0-9A-Za-z])"
@@ -168,7 +183,7 @@ def _lengths(lengths: set[int]) -> str:
     least, most = min(lengths), max(lengths)
     if least == most:
         return f"{{{least}}}"
-    return f"{{{_LONG},}}" if least >= _LONG else f"{{{least},{most}}}"
+    return f"{{{least * 3 // 4},{most * 4 // 3}}}" if least >= _LONG else f"{{{least},{most}}}"
 
 
 def _one_of(choices: set[str]) -> str:

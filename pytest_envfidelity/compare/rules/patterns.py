@@ -45,6 +45,10 @@ class Substitution:
             replaced, count = self._pattern.subn(self._replacement, text, timeout=seconds)
         return replaced, count > 0
 
+    def matches_in(self, text: str) -> list[str]:
+        with self._time_limit(text) as seconds:
+            return [found[0] for found in self._pattern.finditer(text, timeout=seconds)]
+
     def ids_in(self, text: str) -> list[str]:
         """What the group named `id` captures."""
         if not self.captures_ids:

@@ -11,6 +11,7 @@ from pytest_envfidelity.compare.rules.allowances import Allowances, same_id
 from pytest_envfidelity.compare.rules.kinds import as_text
 from pytest_envfidelity.compare.rules.noise import Noise, noise_between
 from pytest_envfidelity.compare.rules.paths import Selector, Wildcard, keys_along
+from pytest_envfidelity.compare.rules.times import Clocks, clocks_of
 from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.jsonvalue import Json
 
@@ -30,6 +31,7 @@ class Sighting:
     """The pieces that the comparer knew as a pair of ids."""
     in_unsure_pair: bool
     """Whether it lies in a list whose items may have been paired wrongly."""
+    clocks: Clocks
 
     @property
     def place(self) -> tuple[str, int, str, str | None]:
@@ -42,6 +44,8 @@ class Witness:
     def __init__(self, allowances: Allowances, origin: str) -> None:
         self._allowances, self._origin = allowances, origin
         self._by_step: dict[int, list[Sighting]] = {}
+        self.steps: dict[int, Judged] = {}
+        """Those in which the two did the same thing. In another, nothing is noise and nothing is steady."""
 
     @property
     def sightings(self) -> list[Sighting]:
@@ -49,14 +53,14 @@ class Witness:
 
     def excuse(self, step: Judged, /) -> Excused:
         excused = self._allowances.excuse(step)
-        # A step may be judged again at the end of its probe; the last verdict stands.
-        self._by_step[step.ordinal] = list(self._sightings(step, excused.remaining))
+        if step.env and step.env.status == step.live.status:
+            # A step may be judged again at the end of its probe; the last verdict stands.
+            self.steps[step.ordinal] = step
+            self._by_step[step.ordinal] = list(self._sightings(step, step.env.facts.origin, excused.remaining))
         return excused
 
-    def _sightings(self, step: Judged, remaining: tuple[Difference, ...]) -> Iterator[Sighting]:
-        if step.env is None or step.env.status != step.live.status:
-            return  # the two did different things, so nothing in their answers is noise
-        origins = (self._origin, step.env.facts.origin or "")
+    def _sightings(self, step: Judged, origin: str | None, remaining: tuple[Difference, ...]) -> Iterator[Sighting]:
+        origins = (self._origin, origin or "")
         unsure = tuple(f"{each.pointer}/" for each in remaining if each.category in ("length", "order"))
         for difference in remaining:
             if difference.values is None or difference.category not in ("value", "clock-format", "order"):
@@ -72,6 +76,7 @@ class Witness:
                 noise,
                 frozenset(each for each in noise or () if same_id(step, each.live, each.env)),
                 difference.pointer.startswith(unsure),
+                clocks_of(step),
             )
 
 

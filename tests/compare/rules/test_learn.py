@@ -45,21 +45,36 @@ def learn(tmp_path):
     ("live", "twin", "more_noise", "faults"),
     [
         ("No note 12 in box 3", "No note 16 in box 3", "No note 170 in box 3", ["No note 16 in box 4", "No memo 16"]),
-        (f"lock/{UUIDS[0]}", f"lock/{UUIDS[1]}", f"lock/{UUIDS[2]}", [f"key/{UUIDS[1]}", "lock/7"]),
+        (
+            f"lock/{UUIDS[0]}",
+            f"lock/{UUIDS[1]}",
+            f"lock/{UUIDS[2]}",
+            [f"key/{UUIDS[1]}", "lock/7", "lock/00000000-0000-0000-0000-000000000000"],
+        ),
         ("<4K2di7WBXB@a>", "<4WFgz7toOQ@a>", "<abcdefghij@a>", ["<4WFgz7toOQ@b>", "<4WFgz7toOQ9@a>"]),
         ("lake_9f3a", "lake_c071", "lake_1234", ["pond_c071", "lake_view"]),
         ("i/+Pr8O5NoNes78d9bnI/Hts=", "ZLlJEIP6aCS1d7nB+KAupfZp=", "Z9iMz9S2GakFRVKXv5pQexBw=", ["none"]),
-        ("2026-03-02.10:00:01", "2026-03-02.10:00:31", "2026-04-09.11:12:13", ["2026-03-02 10:00:31", "2026-03-02"]),
+        (
+            "2026-03-02.10:00:01",
+            "2026-03-02.10:00:31",
+            "2026-03-02.10:12:13",
+            ["2026-03-03.10:00:01", "2026-03-02 10:00:31", "2026-03-02"],
+        ),
         ("2026-03-02T10:00:01.5Z", "2026-03-02T10:00:02Z", "2026-03-02T10:00:02.25Z", ["2026-03-02T10:00:02+00:00"]),
-        ("Mon, 2 Mar 2026 10:00:01 GMT", "Mon, 2 Mar 2026 10:00:09 GMT", "Tue, 3 Mar 2026 11:00:09 GMT", ["Monday"]),
-        (1772445600123, 1772445609456, 1772449999999, [1772445609, "1772445609456"]),
+        (
+            "Mon, 2 Mar 2026 10:00:01 GMT",
+            "Mon, 2 Mar 2026 10:00:09 GMT",
+            "Mon, 2 Mar 2026 10:04:09 GMT",
+            ["Monday", "Thu, 1 Jan 1970 00:00:00 GMT"],
+        ),
+        (1772445600123, 1772445609456, 1772445999999, [1872445609456, 1772445609, "1772445609456"]),
         (
             "http://app.test/a",
             "http://twin.test/a",
             "http://twin.test/a",
             ["https://twin.test/a", "http://twin.test/b"],
         ),
-        (0.41, 0.62, 0.95, [25.0, "0.62"]),
+        (0.41, 0.62, 0.95, [25.0, "0.62", -0.1, 0]),
     ],
 )
 def test_a_rule_takes_more_of_the_same_noise_and_nothing_else(learn, live, twin, more_noise, faults):
@@ -99,7 +114,7 @@ def test_a_shuffled_list_gets_a_sort_and_its_values_no_rule(learn, items):
     assert lesson.passes({"items": items}, {"items": items[::-1]})
 
 
-def test_blunt_rules_are_marked_and_held_to_their_tool(learn):
+def test_rules_for_words_and_flags_are_marked_and_held_to_their_tool(learn):
     live, twin = {"tip": "Drink water", "cached": True}, {"tip": "Take a walk", "cached": False}
     lesson = learn(live, twin)
     assert [(rule["reason"][:6], rule["tool"]) for rule in lesson.rules] == [("REVIEW", ["get_notes"])] * 2
@@ -115,10 +130,13 @@ def test_no_rule_for_what_is_equal_or_differs_in_structure(learn, live, twin):
     assert learn(live, twin).rules == []
 
 
-def test_evidence_names_the_step_and_masks_credentials(learn):
-    lesson = learn({"api_key": UUIDS[0]}, {"api_key": UUIDS[1]})
-    example = {"step": "p.har::000-get_notes", "pointer": "/api_key", "probe": '"REDACTED"', "twin": '"REDACTED"'}
-    assert [rule["evidence"] for rule in lesson.rules] == [{"values": 1, "steps": 1, "examples": [example]}]
+def test_evidence_names_the_step_and_masks_credentials(tmp_path, capsys):
+    files = [write_har(tmp_path / f"{at}.har", [har_entry("GET /notes", {"api_key": UUIDS[at]})]) for at in (0, 1)]
+    assert main(["learn-rules", *map(str, files), "--env-ids=named"]) == 0
+    [evidence] = [rule["evidence"] for rule in json.loads(capsys.readouterr().out)["rules"]]
+    shown = {"probe": '"REDACTED-1"', "twin": '"REDACTED-2"'}
+    example = {"step": "0.har::000-get_notes", "pointer": "/api_key", **shown}
+    assert evidence == {"values": 1, "steps": 1, "examples": [example]}
 
 
 def test_rules_from_three_real_probes_hold_for_the_fourth(corpus):
@@ -143,8 +161,8 @@ def command(tmp_path, capsys):
 
 def test_the_command_writes_a_file_that_loads_and_says_what_is_left(command, tmp_path):
     twin = [har_entry("GET /a", {"v": UUIDS[1]}), har_entry("GET /b", {"v": "failed"}, 500)]
-    status, said = command(twin, "-o", str(tmp_path / "rules.json"))
-    assert (status, read_json(tmp_path / "rules.json")["rules_format"]) == (0, 1)
+    status, said = command(twin, "--env-ids=named", "-o", str(tmp_path / "rules.json"))
+    assert (status, read_json(tmp_path / "rules.json")["rules_format"]) == (0, 2)
     assert load_leniency(tmp_path / "rules.json", None).rule_labels == ("rules[0] (body.v): regex",)
     assert "Of 2 steps, 0 agree without rules and 1 with them" in said
     assert "not explained: p.har::001-get_b: status" in said
@@ -181,6 +199,6 @@ def test_words_with_dashes_are_no_tokens(learn):
 def test_probes_and_twins_may_be_given_by_position(tmp_path, capsys):
     probe, twin = (write_har(tmp_path / f"{at}.har", [har_entry("GET /a", {"v": UUIDS[at]})]) for at in (0, 1))
     for spelling in ([probe, twin], [probe, f"--env-recording={twin}"], [f"--probe={probe}", twin]):
-        assert main(["learn-rules", *map(str, spelling)]) == 0
+        assert main(["learn-rules", "--env-ids=named", *map(str, spelling)]) == 0
         assert [rule["path"] for rule in json.loads(capsys.readouterr().out)["rules"]] == ["body.v"]
     assert main(["learn-rules", str(probe)]) == 4

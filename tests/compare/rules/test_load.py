@@ -78,7 +78,7 @@ def test_a_bad_rule_is_named(refusal, rule, message):
         ({"rule": []}, "Did you mean 'rules'?"),
         ({"rules": {}}, "wrong type"),
         ([RULE], "wrong type"),
-        ({"rules": [], "rules_format": 2, "news": 1}, "later release"),
+        ({"rules": [], "rules_format": 3, "news": 1}, "later release"),
         ({"accepted": [CHANGE]}, "give 'accepted' to --env-accepted"),
     ],
 )
