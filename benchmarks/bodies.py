@@ -48,8 +48,10 @@ def orders(first_id: int) -> list[Json]:
             "id": first_id + number,
             "uuid": str(uuid.UUID(int=chance.getrandbits(128))),
             "customer_id": first_id + number % 7,
-            "created_at": (START - timedelta(seconds=chance.uniform(60, 600))).isoformat(timespec="milliseconds"),
-            "updated_at": (START - timedelta(seconds=chance.uniform(1, 60))).isoformat(timespec="milliseconds"),
+            "created_at": (START - timedelta(seconds=600 - 10 * number - chance.random())).isoformat(
+                timespec="milliseconds"
+            ),
+            "updated_at": (START - timedelta(seconds=60 - number - chance.random())).isoformat(timespec="milliseconds"),
             "title": f"Order of {number + 2} teapots",
             "note": "Leave it with the neighbours if nobody is in, and ring twice.",
             "email": f"customer{number % 7}@example.com",

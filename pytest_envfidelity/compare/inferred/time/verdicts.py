@@ -54,7 +54,8 @@ class TimeVerdicts:
         ruling = context.stamps.recall(slot, step, pair) or context.stamps.rule(
             slot, step, pair, self._standing(place), partial(self._beside, place)
         )
-        return ruling.objection or (self._to_order(place, ruling) if ruling.origin else None)
+        is_ordered = ruling.origin and clocks.live.layout != RELATIVE
+        return ruling.objection or (self._to_order(place, ruling) if is_ordered else None)
 
     def _slot(self, place: Place, *, whole: bool) -> Slot:
         entity = self._context.entity_of(place)
