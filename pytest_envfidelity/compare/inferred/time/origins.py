@@ -176,7 +176,7 @@ class Origins:
         if live.precision <= 1 and not coarse and offsets.are_equal(ours, theirs):
             # Where the sides' times are close, two fixed dates a little apart would seem to keep their distance too.
             apart = abs(env_anchor[0] - anchor[0]) > 2 * SLACK
-            return ours.is_round(HOUR) or (distance > -DAY and ours.is_round(MINUTE)) or (distance > 0 and apart)
+            return ours.is_round(HOUR) or (distance > -2 * DAY and ours.is_round(MINUTE)) or (distance > 0 and apart)
         if distance < -2 * DAY and self._standing.of_entity and not self._standing.written:
             return False
         units = (DAY, HOUR, MINUTE) if abs(distance) <= 2 * DAY or live.precision == MINUTE else (DAY,)
