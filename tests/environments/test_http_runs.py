@@ -1,5 +1,6 @@
 """Whole pytest runs against running servers."""
 
+from datetime import UTC, datetime
 from itertools import groupby
 
 import httpx
@@ -17,9 +18,11 @@ def record_kinto(kinto, path):  # noqa: F811
 
         def call(line, data=None):
             sent = data and {"data": data}
+            started = {"startedDateTime": datetime.now(UTC).isoformat()}
             response = client.request(*line.split(), json=sent)
             headers = {"Authorization": "Basic recorded"}
-            entries.append(har_entry(line, response.json(), response.status_code, sent=sent, headers=headers))
+            entry = har_entry(line, response.json(), response.status_code, sent=sent, headers=headers)
+            entries.append(entry | started | {"time": response.elapsed.total_seconds() * 1000})
             return response.json()
 
         client.post(kinto.reset_url)

@@ -34,8 +34,8 @@ def test_the_samples_give_the_expected_result_step_by_step(project):
     assert har["ids_mapped"] == browser["ids_mapped"] == 3
 
 
-def test_the_samples_agree_as_well_with_inferred_ids(run):
-    run("--probe=probes", "--env-ids=inferred").assert_outcomes(passed=12, failed=4, skipped=4)
+def test_the_samples_agree_as_well_with_named_ids(run):
+    run("--probe=probes", "--env-ids=named").assert_outcomes(passed=12, failed=4, skipped=4)
 
 
 def test_ids_name_probe_ordinal_and_tool(run):
@@ -383,5 +383,5 @@ def test_a_forgotten_login_is_named_as_the_next_thing_to_mend(pytester):
     )
     pytester.syspathinsert()
     result = pytester.runpytest("--probe=p.har", "--env-app=locked:create")
-    result.stdout.fnmatch_lines(["*unmapped-id*", "*asks for a login*", "next:*--env-send-header*"])
+    result.stdout.fnmatch_lines(["*asks for a login*", "next:*--env-send-header*"])
     result.stdout.no_fnmatch_line("*--env-ids=inferred*")

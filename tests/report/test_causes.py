@@ -151,7 +151,7 @@ def ranked(*names):
     ],
 )
 def test_a_known_pattern_gives_its_hint(tmp_path, live, env, hint):
-    (cause,) = compare(tmp_path, pair("GET /notes", {"field": live}, {"field": env})).report["causes"]
+    (cause,) = compare(tmp_path, pair("GET /notes", {"field": live}, {"field": env}), ids="named").report["causes"]
     assert cause.get("hint", {}).get("kind") == hint
 
 

@@ -73,8 +73,8 @@ def test_overlapping_shards_are_refused(shard, tmp_path, capsys):
 
 
 def test_different_settings_are_refused(shard, tmp_path, capsys):
-    message = refusal(capsys, tmp_path, shard("1.json", "a"), shard("2.json", "b", ids="inferred"))
-    assert 'ids is "inferred", but "named" in 1.json' in message
+    message = refusal(capsys, tmp_path, shard("1.json", "a"), shard("2.json", "b", ids="named"))
+    assert 'ids is "named", but "inferred" in 1.json' in message
 
 
 @pytest.mark.parametrize(

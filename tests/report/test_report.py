@@ -55,6 +55,7 @@ def test_the_figures_count_steps_not_differences(tmp_path):
         pair("GET /tags", ["x", "y"], ["y", "x"]),
         pair("GET /tags", ["x"]),
         pair("GET /users", {"at": "2026-01-01T00:00:00Z"}, {"at": "2026-02-02T00:00:01Z"}),
+        ids="named",
     ).report
     summary = report["summary"]
     assert (summary["steps"], summary["equal"]) == (4, 2)

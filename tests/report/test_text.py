@@ -64,7 +64,7 @@ def test_the_summary_stays_short_and_ends_with_a_command(tmp_path):
 
 
 def test_the_summary_suggests_the_options_that_remove_its_failures(tmp_path, corpus):
-    ids = compare(tmp_path, pair("GET /notes", {"url": "/notes/17"}, {"url": "/notes/3"})).report
+    ids = compare(tmp_path, pair("GET /notes", {"url": "/notes/17"}, {"url": "/notes/3"}), ids="named").report
     assert summary_lines(ids, ["--probe=p"])[-1] == "  pytest --probe=p --env-ids=inferred"
     replayed = check(corpus / "kinto/probes/crud.har", evidence=corpus / "kinto/capture.har", mode="replay").report
     assert summary_lines(replayed, ["--probe=p", "--env-mode=replay"])[-1].startswith(

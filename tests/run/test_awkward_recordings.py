@@ -79,7 +79,7 @@ def test_key_order_spacing_and_a_cache_buster_do_not_make_another_request(built_
 
 
 def test_a_request_that_matches_nothing_names_the_nearest_route(built_in):
-    text = failure_text(built_in(NOTES, [har_entry("GET /api/notes/2/tags", [])]))
+    text = failure_text(built_in(NOTES, [har_entry("GET /api/notes/2/tags", [])], mode="confirmed"))
     assert text.startswith("GET /api/notes/2/tags: 1 difference (no-tool)")
     assert "GET /api/notes/{id}" in text
 
@@ -102,9 +102,13 @@ def test_a_value_that_json_libraries_lose_is_not_null_and_the_report_survives(bu
     assert read_json(tmp_path / "r.json")["summary"]["equal"] == 0
 
 
-def test_a_body_nested_past_the_limit_is_counted_as_not_compared(built_in):
+def test_a_body_nested_past_the_limit_is_left_out_only_under_named(built_in):
     deep = with_content(har_entry("GET /api/x"), text="[" * 2000 + "]" * 2000)
-    assert built_in([har_entry("GET /api/x", [])], [deep]).report["summary"]["normalised"]["large_bodies"] == 1
+    assert not built_in([har_entry("GET /api/x", [])], [deep]).passed
+    assert (
+        built_in([har_entry("GET /api/x", [])], [deep], ids="named").report["summary"]["normalised"]["large_bodies"]
+        == 1
+    )
 
 
 @pytest.mark.parametrize(
@@ -125,7 +129,10 @@ def test_order_is_reported_apart_from_a_changed_field_and_duplicates_count(tmp_p
 
 def test_an_id_is_not_mapped_as_a_count_or_inside_text(tmp_path):
     live, env = ({"id": n, "name": "a", "count": n, "label": f"{n} left"} for n in (200, 1))
-    assert found(compare(tmp_path, pair("GET /books", [live], [env]))) == [("value", "/0/count"), ("value", "/0/label")]
+    assert found(compare(tmp_path, pair("GET /books", [live], [env]), ids="named")) == [
+        ("value", "/0/count"),
+        ("value", "/0/label"),
+    ]
 
 
 def test_no_key_or_depth_is_skipped_and_pointers_are_escaped(tmp_path):
@@ -173,7 +180,7 @@ def test_probes_with_one_long_name_get_short_distinct_transcripts(tmp_path):
 def test_a_label_is_a_hint_on_both_sides(tmp_path):
     step = pair("GET /a", {"n": 1}, Answer(200, Body('{ "n": 1 }', "text/plain")))
     with_content(step.entry, mimeType="application/octet-stream")
-    assert compare(tmp_path, step).passed
+    assert compare(tmp_path, step, ids="named").passed
 
 
 def test_a_write_whose_body_was_lost_is_answered_by_a_recording_guessed_by_predict_and_else_refused(built_in, tmp_path):
@@ -240,7 +247,7 @@ def test_no_report_prints_a_credential_header(built_in, headers):
 def test_a_redacted_value_is_no_natural_key(tmp_path):
 
     listed = pair("GET /keys", [{"id": 1, "name": "REDACTED"}], [{"id": 7, "name": "a"}, {"id": 8, "name": "REDACTED"}])
-    assert compare(tmp_path, listed, pair("GET /keys/1", {})).steps[1].call.path == "/keys/1"
+    assert compare(tmp_path, listed, pair("GET /keys/1", {}), ids="named").steps[1].call.path == "/keys/1"
 
 
 def test_a_failure_with_thousands_of_differences_is_short_and_counts_them_all(tmp_path):

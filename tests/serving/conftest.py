@@ -10,7 +10,9 @@ def capture(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shared_server(capture):
-    with serving(capture, "--max-body=100000", "--allow-host=mock.test", "--allow-origin=https://ui.test") as running:
+    with serving(
+        capture, "--env-mode=confirmed", "--max-body=100000", "--allow-host=mock.test", "--allow-origin=https://ui.test"
+    ) as running:
         yield running
 
 
