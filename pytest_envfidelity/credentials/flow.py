@@ -27,6 +27,8 @@ from pytest_envfidelity.recording.model import Exchange
 from pytest_envfidelity.redaction.placeholders import REDACTED, is_placeholder
 
 _WRONG = "not-a-valid-credential"
+_SHORTEST_TOKEN = 8
+_NOBODY = Caller()
 
 
 class Flow:
@@ -65,7 +67,8 @@ class Flow:
                 is_new = use.value not in seen or (use.value == REDACTED and not kinds.is_token(use.name))
                 if is_lost and is_new and not is_added and self._from_user(turn, use) is None:
                     missing.setdefault(use.name, (turn, use))
-            seen.update(use.value for use in turn.uses if not use.is_wrong and use.slot.part != "header")
+            if not turn.tries_to_log_in or signs_up(turn):  # what the probe itself chose is right as it stands
+                seen.update(use.value for use in turn.uses if use.slot.part != "header")
         if missing:
             turn, _ = next(iter(missing.values()))
             options = (f"{OPTION}='{name}={'USER:' * use.is_basic}${{VARIABLE}}'" for name, (_, use) in missing.items())
@@ -78,7 +81,7 @@ class Flow:
             return call
         turn, caller = self._turns[ordinal]
         left_out = self._anonymity.left_out(turn, caller, self._own_headers) if self._own_headers else set()
-        if not (turn.uses or left_out or caller != Caller() or self._jars):
+        if not (turn.uses or left_out or caller != _NOBODY or self._jars):
             return call
         values = {use.slot: self._value(turn, caller, use) for use in turn.uses}
         bare, call = call, self._follow_link(turn, self._fill(turn, call, values))
@@ -167,10 +170,18 @@ class Flow:
         if use.value == REDACTED or use.value not in self._chosen:
             owners = self._owners(turn)
             named = self._supplied.get(use.value, owners) if self._is_numbered(use) else None
-            is_chosen_anew = use.value != REDACTED and not turn.logs_in and use.slot.part == "body"
-            is_another = is_chosen_anew and kinds.folded(use.name) in self._login_names and any(self._chosen.values())
-            self._chosen[use.value] = named or (None if is_another else self._supplied.get(use.name, owners))
+            self._chosen[use.value] = named or (
+                None if self._is_data(turn, use) else self._supplied.get(use.name, owners)
+            )
         return self._chosen[use.value]
+
+    def _is_data(self, turn: Turn, use: Use) -> bool:
+        """Whether it is meant as it stands: a password that was recorded, or a new one beside the login's."""
+        if turn.tries_to_log_in or use.slot.part in ("header", "cookie") or use.value == REDACTED:
+            return False
+        if not is_placeholder(use.value):
+            return not self._must_stay_behind(turn, use)
+        return kinds.folded(use.name) in self._login_names and any(self._chosen.values())
 
     def _is_numbered(self, use: Use) -> bool:
         return bool(self._supplied) and use.value != REDACTED and is_placeholder(use.value)
@@ -195,11 +206,14 @@ class Flow:
         """A recorded token. A recorded password is sent, and so is whatever the application stored as data."""
         if self._is_recorded or is_placeholder(use.value):
             return False
-        if use.value in self._logins or kinds.is_csrf(use.name):
+        if use.slot.part == "query" and kinds.is_query_login(use.name):
             return True
-        if use.slot.part == "query":
-            return kinds.is_query_login(use.name)
-        return kinds.is_token(use.name) and not (turn.answer and counterpart(turn.answer, turn.answer, use.value))
+        if use.value in self._logins and len(use.value) >= _SHORTEST_TOKEN:
+            return True
+        name = kinds.folded(use.name)
+        is_token = kinds.is_token(name) and len(use.value) >= _SHORTEST_TOKEN
+        is_likely = (name == "token" or (kinds.is_csrf(name) and name != "nonce")) and kinds.looks_random(use.value)
+        return (is_token or is_likely) and not (turn.answer and counterpart(turn.answer, turn.answer, use.value))
 
     def _follow_link(self, turn: Turn, call: Call) -> Call:
         """A signature covers the rest of its link, such as the time at which it expires."""

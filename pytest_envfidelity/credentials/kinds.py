@@ -8,7 +8,7 @@ from functools import lru_cache
 from pytest_envfidelity.redaction.names import is_secret_name
 
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase|code|wort)|^(?:pass|pwd?|pin|t?otp)$|secret")
-_CSRF = re.compile(r"[cx]srf|authenticity|requestverification|forgery|nonce|crumb|^formkey$")
+_CSRF = re.compile(r"[cx]srf|authenticity|requestverification|forgery|nonce|(?<!bread)crumb|^formkey$")
 # Narrower than the names that reports mask: a plain `token` or `key` is as often a page or the thing asked for.
 _TOKEN = re.compile(r"(?:access|refresh|auth|api|private|oauth|bearer|session|id)token|apikey|jwt")
 _PROOF = re.compile(r"sig|hmac|code|ticket|key|access|refresh|sid")
@@ -22,11 +22,13 @@ def folded(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.rpartition("[")[2]).casefold()
 
 
+@lru_cache(maxsize=4096)
 def is_password(name: str) -> bool:
     """What a caller knows before any answer."""
     return bool(_PASSWORD.search(folded(name)))
 
 
+@lru_cache(maxsize=4096)
 def is_csrf(name: str) -> bool:
     """It shows that a request comes from the application's own page, and says nothing of who calls."""
     return bool(_CSRF.search(folded(name)))

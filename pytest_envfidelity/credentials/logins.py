@@ -17,21 +17,27 @@ _LOGIN_PATH = re.compile(
 _SIGN_UP_PATH = re.compile(r"regist|sign[-_]?up|/(?:join|users|accounts)/?$", re.IGNORECASE)
 _NEW_PASSWORD = re.compile(r"new|confirm|repeat|again|[12]$")
 _PASSWORD_FIELD = re.compile(r"""<input[^<>]*type=["']?password""", re.IGNORECASE)
+_LOGIN_METHODS = ("GET", "POST")
 _DENIED = (401, 403)
 
 
 def mark_logins(turns: Sequence[Turn]) -> None:
-    """Sets `Turn.logs_in` and `Use.is_wrong`."""
+    """Sets `Turn.logs_in`, `Turn.tries_to_log_in` and `Use.is_wrong`."""
     for turn in turns:
         turn.logs_in = bool(turn.uses) and _logs_in(turn)
+    paths = {turn.call.path for turn in turns if turn.logs_in}
+    for turn in turns:
+        if turn.uses and not turn.logs_in and login_secrets(turn):
+            is_there = turn.call.path in paths or _is_at_login(turn)
+            turn.tries_to_log_in = is_there and not signs_up(turn)
+        turn.tries_to_log_in |= turn.logs_in
     _mark_wrong_passwords(turns)
     _mark_wrong_tokens(turns)
 
 
 def login_secrets(turn: Turn) -> list[Use]:
     """What the call offers as proof of who calls, if it is a login: no answer gave these."""
-    at_login = bool(_LOGIN_PATH.search(turn.call.path))
-    return [use for use in turn.uses if not use.giver and not kinds.is_csrf(use.name) and _is_proof(use, at_login)]
+    return [use for use in turn.uses if not use.giver and _is_proof(use, turn) and not kinds.is_csrf(use.name)]
 
 
 def signs_up(turn: Turn) -> bool:
@@ -51,20 +57,26 @@ def tells_who_calls(use: Use) -> bool:
     return kinds.is_token(use.name) and (use.slot.part == "query" or use.giver is not None)
 
 
-def _is_proof(use: Use, at_login: bool) -> bool:
+def _is_proof(use: Use, turn: Turn) -> bool:
     if use.slot.part == "header":
-        return use.is_basic or (at_login and kinds.is_password(use.name))
+        return use.is_basic or (kinds.is_password(use.name) and _is_at_login(turn))
     if use.slot.part == "cookie":
         return False
-    return kinds.is_password(use.name) or (at_login and (kinds.is_token(use.name) or is_placeholder(use.value)))
+    return kinds.is_password(use.name) or (
+        (kinds.is_token(use.name) or is_placeholder(use.value)) and _is_at_login(turn)
+    )
+
+
+def _is_at_login(turn: Turn) -> bool:
+    return turn.call.method in _LOGIN_METHODS and bool(_LOGIN_PATH.search(turn.call.path))
 
 
 def _logs_in(turn: Turn) -> bool:
     """`POST /connections {"password": ...}` stores a password. A login gets a credential for one."""
     secrets = login_secrets(turn)
-    if not secrets or turn.call.method not in ("GET", "POST") or turn.answer is None or _is_turned_down(turn):
+    if not secrets or turn.call.method not in _LOGIN_METHODS or turn.answer is None or _is_turned_down(turn):
         return False
-    if _LOGIN_PATH.search(turn.call.path):
+    if _is_at_login(turn):
         return True
     later = [use for use in turn.gives.values() if not kinds.is_csrf(use.name)]
     if all(use.slot.part == "header" for use in secrets):  # a server may set cookies beside Basic on every call
@@ -92,16 +104,14 @@ def _is_turned_down(turn: Turn) -> bool:
 def _mark_wrong_passwords(turns: Sequence[Turn]) -> None:
     """A password is wrong if it never let anyone in. Two plain `REDACTED` may differ, so each is judged alone."""
     tries: dict[Hashable, list[tuple[Turn, Use]]] = defaultdict(list)
-    login_paths = {turn.call.path for turn in turns if turn.logs_in}
     for turn in turns:
         for use in login_secrets(turn) if turn.uses else ():
             if not use.is_basic:
                 tries[id(use) if use.value == REDACTED else use.value].append((turn, use))
     for each in tries.values():
-        if all(_is_turned_down(turn) or (turn.call.path in login_paths and not turn.logs_in) for turn, _ in each):
+        if all(not turn.logs_in and (turn.tries_to_log_in or turn.status in _DENIED) for turn, _ in each):
             for turn, use in each:
-                at_login = turn.call.path in login_paths or bool(_LOGIN_PATH.search(turn.call.path))
-                use.is_wrong = (at_login or turn.status in _DENIED) and _is_to_blame(use, turn)
+                use.is_wrong = _is_to_blame(use, turn)
 
 
 def _is_to_blame(use: Use, turn: Turn) -> bool:

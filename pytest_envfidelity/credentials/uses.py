@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.credentials import kinds
@@ -65,6 +66,8 @@ class Turn:
     gives: dict[str, Use] = field(default_factory=dict)
     """The values of its answer that later calls send, each with one such use."""
     logs_in: bool = False
+    tries_to_log_in: bool = False
+    """Also true of an attempt that failed."""
 
     @property
     def status(self) -> int:
@@ -93,7 +96,7 @@ class _Tracer:
         for name, value in (*exchange.credentials, *call.headers):
             if name.lower() == "cookie":
                 turn.cookies = {**(turn.cookies or {}), **sent_cookies(value)}
-            elif spellings := list(_in_header(name, value.strip())):
+            elif _may_hold_one(name, value) and (spellings := list(_in_header(name, value.strip()))):
                 turn.uses.append(next(filter(self._trace, spellings), spellings[0]))
         for name, value in (turn.cookies or {}).items():
             use = Use(Slot("cookie", name), decoded(value), self._setters.get((name, value)))
@@ -132,6 +135,12 @@ def _gives(answer: Answer | None, value: str, needle: str) -> bool:
         return False
     holds = needle.encode("utf-8", "replace") in answer.body.data or any(needle in text for _, text in answer.headers)
     return holds and counterpart(answer, answer, value) is not None
+
+
+@lru_cache(maxsize=1024)
+def _may_hold_one(name: str, value: str) -> bool:
+    """Most headers repeat, and hold none."""
+    return any(_in_header(name, value.strip()))
 
 
 def _in_header(name: str, value: str) -> Iterator[Use]:

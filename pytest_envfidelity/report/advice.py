@@ -93,7 +93,7 @@ def _database_fails(probe: Json) -> bool:
 def _missing_login(report: Json) -> Advice | None:
     is_server = report["settings"].get("environment") in ("http", "url", "app")
     if is_server and any(cause.get("hint", {}).get("kind") == "login" for cause in report["causes"][:1]):
-        return Advice("the server answers 401: give it your login with --env-send-header")
+        return Advice("the server answers 401: give it your login with --env-send-header or --env-secret")
     return None
 
 

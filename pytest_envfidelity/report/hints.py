@@ -24,7 +24,7 @@ HINTS = {
     "rounding": "The numbers differ in the last place: check the rounding mode, and where the rounding is done.",
     "tie-order": "Only items with equal sort keys change places: check the tie-break.",
     "encoding": "The same text in another encoding, escaping or Unicode form.",
-    "login": "The environment asks for a login. A server never gets the recorded one: use --env-send-header.",
+    "login": "The environment asks for a login. Give a password with --env-secret, or a header with --env-send-header.",
     "validation": "The two sides check this input differently.",
     "limit": "The environment stops at a round number of items: check its page size.",
     "ids": "Looks like an id or a clock that was not mapped.",

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from pytest_envfidelity import Answer, InputError, check
+from pytest_envfidelity import Answer, Call, HttpEnvironment, InputError, check
 from pytest_envfidelity.cli.main import main
 from tests.environments.servers import http_server, reply
 from tests.support import har_entry, write_har
@@ -278,3 +278,30 @@ def test_a_csrf_cookie_flows_where_cookies_are_plain_redacted(replay):
     ]
     seen = replay(entries, [({}, {"Set-Cookie": f"csrftoken={NEW}"})])
     assert (header(seen, "X-CSRFToken")[1], header(seen, "Cookie")) == (NEW, [None, f"csrftoken={NEW}", None])
+
+
+def test_a_right_password_in_an_attempt_that_failed_for_another_reason_is_supplied_and_demanded(replay):
+    slip = har_entry("POST /login", DENIED, 401, sent={"user": "bbo", "password": "REDACTED-3"})
+    entries = [login(), slip, login("REDACTED-3", "REDACTED-4", "bob")]
+    assert member(replay(entries, secret=["password=shared"])) == ["shared"] * 3
+    with pytest.raises(InputError, match="record 2 logs in with password"):
+        replay(entries, secret=["ann:password=hers"])
+
+
+def test_a_supplied_password_replaces_a_recorded_one_at_the_login_alone(replay):
+    stored = har_entry("POST /connections", {}, sent={"password": "for-the-ledger"})
+    assert member(replay([stored, login("recorded")], secret=["password=mine"])) == ["for-the-ledger", "mine"]
+
+
+def test_a_plain_token_goes_out_only_if_an_answer_gave_it(replay):
+    entries = [har_entry(f"GET /a?token={OLD}", {"next": OTHER}), har_entry(f"GET /a?token={OTHER}", {})]
+    assert [seen.target for seen in replay(entries, [{"next": NEW}])] == ["/a?token=REDACTED", f"/a?token={NEW}"]
+
+
+def test_a_cookie_for_the_domain_localhost_is_sent_back():
+    with http_server(lambda handler: reply(handler, headers=[("Set-Cookie", "sid=1; Domain=localhost")])) as server:
+        environment = HttpEnvironment(server.url.replace("127.0.0.1", "localhost"))
+        environment.reset("probe.har")
+        for _ in range(2):
+            environment.answer(Call("GET", "/"))
+    assert header(server.seen, "Cookie") == [None, "sid=1"]

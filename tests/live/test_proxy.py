@@ -31,7 +31,7 @@ class Site(BaseHTTPRequestHandler):
             return
         self.send_response(302 if self.path == "/moved" else 200)
         self.send_header("Location", f"{self.server.url}/there")
-        self.send_header("Set-Cookie", "sid=cookie-value-1; Domain=app.test; Path=/")
+        self.send_header("Set-Cookie", "sid=cookie-value-1; Domain=app.test; Secure; Path=/; SameSite=None")
         if self.path == "/events":
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()

@@ -35,6 +35,7 @@ NEXT_SEQUENCE = "/_envfidelity/next"
 _HOST = "127.0.0.1"
 _UNPACKED = ("gzip", "deflate")
 _COOKIE_DOMAIN = re.compile(r";\s*domain=[^;]*", re.IGNORECASE)
+_COOKIE_NEEDS_TLS = re.compile(r";\s*(?:secure|samesite=none|partitioned)\s*(?=;|$)", re.IGNORECASE)
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).replace("#", "")
 _LAST_ANSWERS_SECONDS = 2.0
 
@@ -227,7 +228,9 @@ class _Handler(BaseHTTPRequestHandler):
         for raw_name, raw_value in response.headers.raw:
             name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
             if name.lower() == "set-cookie":
-                yield name, _COOKIE_DOMAIN.sub("", value)
+                # The proxy speaks plain HTTP. Browsers refuse a `__Host-` or `__Secure-` cookie that is not `Secure`.
+                cookie = _COOKIE_DOMAIN.sub("", value)
+                yield name, cookie if cookie.startswith(("__Host-", "__Secure-")) else _COOKIE_NEEDS_TLS.sub("", cookie)
             elif name.lower() == "content-length" and has_no_body:
                 yield name, value
             elif name.lower() not in PER_HOP and not (name.lower() == "content-encoding" and packings(response)):
