@@ -75,6 +75,14 @@ def test_options(page, project):
     assert [option.flag for option in OPTIONS.values() if not re.search(f"`{option.flag}[ `]", page.text)] == []
 
 
+def test_logins(page, project, monkeypatch):
+    monkeypatch.setenv("SHOP_PASSWORD", "for the manual")
+    project.start_shop(8000)
+    for name in ("task", "errors"):
+        (project.path / "probes" / f"{name}.har").unlink()
+    assert project.run_all(page.take()) == [0]
+
+
 def test_known_disagreements(page, project):
     update, run = page.take()
     assert project.run_all([update, run]) == [0, 0]
