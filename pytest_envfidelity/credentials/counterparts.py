@@ -47,10 +47,15 @@ def counterpart(recorded: Answer, answer: Answer, value: str) -> str | None:
 def counterpart_link(recorded: Answer, answer: Answer, target: str, value: str) -> str | None:
     """The path and query of the link that `answer` gives where `recorded` gave one to `target`, with `value` in it."""
     for place in places(recorded, answer, needle_of(value)):
-        ours, theirs = _LINK.fullmatch(place.recorded), _LINK.fullmatch(place.given or "")
-        if ours and theirs and unquote(ours[1]) == unquote(target):
-            return theirs[1]
+        if (link := links(place)) and link[0] == unquote(target):
+            return link[1]
     return None
+
+
+def links(place: Place) -> tuple[str, str] | None:
+    """If both sides have a link there: the recorded path and query, decoded, and the environment's."""
+    ours, theirs = _LINK.fullmatch(place.recorded), _LINK.fullmatch(place.given or "")
+    return (unquote(ours[1]), theirs[1]) if ours and theirs else None
 
 
 def needle_of(value: str) -> str:

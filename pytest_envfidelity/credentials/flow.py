@@ -148,8 +148,9 @@ class Flow:
             return self._given[use.value]
         supplied = self._from_user(turn, use) if use.is_sure else None
         is_added = use.slot.part == "header" and use.name.lower() in (self._own_headers or ())
-        if use.value == REDACTED and self._unnumbered and not is_added and not (turn.logs_in and supplied):
-            return self._unnumbered.guess(use) or supplied
+        if use.value == REDACTED and self._unnumbered and not is_added:
+            guess = self._unnumbered.guess(turn, use)
+            return (supplied or guess) if turn.logs_in and not kinds.is_token(use.name) else (guess or supplied)
         return supplied
 
     def _cookie(self, turn: Turn, caller: Caller, use: Use) -> str | None:
@@ -218,13 +219,15 @@ class Flow:
     def _follow_link(self, turn: Turn, call: Call) -> Call:
         """A signature covers the rest of its link, such as the time at which it expires."""
         for use in turn.uses:
-            giver = use.giver
-            if giver and giver.answer and giver in self._answers and use.slot.part in ("path", "query"):
-                link = counterpart_link(giver.answer, self._answers[giver], turn.call.target, use.value)
-                if link:
-                    path, _, query = link.partition("?")
-                    return replace(call, path=path, query_string=query)
+            if use.slot.part in ("path", "query") and (link := self._link(turn, use)):
+                path, _, query = link.partition("?")
+                return replace(call, path=path, query_string=query)
         return call
+
+    def _link(self, turn: Turn, use: Use) -> str | None:
+        if use.giver and use.giver.answer and use.giver in self._answers:
+            return counterpart_link(use.giver.answer, self._answers[use.giver], turn.call.target, use.value)
+        return self._unnumbered.link(turn) if self._unnumbered else None
 
 
 def _spelled(use: Use, value: str) -> str:

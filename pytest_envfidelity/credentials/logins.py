@@ -23,6 +23,7 @@ _DENIED = (401, 403)
 
 def mark_logins(turns: Sequence[Turn]) -> None:
     """Sets `Turn.logs_in`, `Turn.tries_to_log_in` and `Use.is_wrong`."""
+    _mark_hidden_basic(turns)
     for turn in turns:
         turn.logs_in = bool(turn.uses) and _logs_in(turn)
     paths = {turn.call.path for turn in turns if turn.logs_in}
@@ -69,6 +70,22 @@ def _is_proof(use: Use, turn: Turn) -> bool:
 
 def _is_at_login(turn: Turn) -> bool:
     return turn.call.method in _LOGIN_METHODS and bool(_LOGIN_PATH.search(turn.call.path))
+
+
+def _mark_hidden_basic(turns: Sequence[Turn]) -> None:
+    """Plain `REDACTED` hides the scheme. A probe whose first `Authorization` buys a token has logged in with it."""
+    for turn in turns:
+        use = next((use for use in turn.uses if use.name.lower() == "authorization"), None)
+        if use is None:
+            continue
+        buys = turn.answer is not None and (turn.status == 401 or REDACTED in turn.answer.body.text)
+        if not (
+            use.value == REDACTED and not any(use.around) and turn.call.method == "POST" and _is_at_login(turn) and buys
+        ):
+            return
+        use.around, use.is_wrong = ("Basic ", ""), turn.status == 401
+        if not use.is_wrong:
+            return
 
 
 def _logs_in(turn: Turn) -> bool:

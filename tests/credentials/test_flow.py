@@ -305,3 +305,22 @@ def test_a_cookie_for_the_domain_localhost_is_sent_back():
         for _ in range(2):
             environment.answer(Call("GET", "/"))
     assert header(server.seen, "Cookie") == [None, "sid=1"]
+
+
+def test_a_link_and_a_key_flow_where_they_are_plain_redacted(replay):
+    entries = [
+        har_entry("POST /exports", {"url": "/files/1?expires=5&signature=REDACTED", "key": "REDACTED"}, 201),
+        har_entry("GET /files/1?expires=5&signature=REDACTED", {}, headers={"X-Api-Key": "REDACTED"}),
+    ]
+    _, seen = replay(entries, [{"url": f"http://cdn.invalid/files/2?expires=9&signature={NEW}", "key": "k1"}])
+    assert (seen.target, seen.headers["X-Api-Key"]) == (f"/files/2?expires=9&signature={NEW}", "k1")
+
+
+def test_a_plain_redacted_token_that_was_refused_is_the_logins_only_after_a_logout(replay):
+    hidden = {"Authorization": "REDACTED"}
+    refused, logout = har_entry("GET /me", DENIED, 401, headers=hidden), har_entry("POST /logout", {}, headers=hidden)
+    entries = [har_entry("POST /token", {"token": "REDACTED"}, headers=hidden), refused, logout, refused]
+    with pytest.raises(InputError, match="logs in with Authorization"):
+        replay(entries)
+    seen = replay(entries, [{"token": NEW}], secret=["Authorization=a:b"])
+    assert header(seen) == ["Basic YTpi", None, f"Bearer {NEW}", f"Bearer {NEW}"]
