@@ -172,13 +172,17 @@ class Flow:
             owners = self._owners(turn)
             named = self._supplied.get(use.value, owners) if self._is_numbered(use) else None
             self._chosen[use.value] = named or (
-                None if self._is_data(turn, use) else self._supplied.get(use.name, owners)
+                None if self._is_another(turn, use) else self._supplied.get(use.name, owners)
             )
         return self._chosen[use.value]
 
-    def _is_data(self, turn: Turn, use: Use) -> bool:
-        """Whether it is meant as it stands: a password that was recorded, or a new one beside the login's."""
-        if turn.tries_to_log_in or use.slot.part in ("header", "cookie") or use.value == REDACTED:
+    def _is_another(self, turn: Turn, use: Use) -> bool:
+        """Whether its name must not fill it, as for a password that is stored, or a new one beside the login's."""
+        if turn.tries_to_log_in or use.slot.part == "cookie":
+            return False
+        if use.slot.part == "header":  # what buys a token is not the token
+            return kinds.folded(use.name) in self._login_names and not use.is_basic
+        if use.value == REDACTED:
             return False
         if not is_placeholder(use.value):
             return not self._must_stay_behind(turn, use)
