@@ -8,7 +8,7 @@ from itertools import pairwise
 from pytest_envfidelity.redaction.placeholders import PLACEHOLDER, REDACTED, bindings
 
 _SECRET = r"[^\s\"'<>&;,]+"
-_LEAD = re.compile(r"[^0-9]{1,24}\Z")
+_LEAD = re.compile(r"(?:(?<!\w)|(?=\W))[^0-9]{1,24}\Z")  # whole words only: not the end of a random value
 
 
 def masked(live: str, env: str) -> tuple[str, str]:
@@ -26,7 +26,7 @@ def _masked_like(redacted: str, actual: str) -> str:
     # The text around the secrets differs, perhaps in ids alone. Each secret then follows the same few characters.
     pieces, position, around = [], 0, PLACEHOLDER.split(redacted)
     for before, after in pairwise(around):
-        lead = _LEAD.search(before[-24:])
+        lead = _LEAD.search(before, max(len(before) - 24, 0))
         ending = rf"?(?={re.escape(after[0])})" if after else ""
         found = re.compile(f"{re.escape(lead[0]) if lead else ''}({_SECRET}{ending})").search(actual, position)
         if found is None:
