@@ -12,7 +12,6 @@ from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.compare.rules.learn import allowances_of, learn_rules
 from pytest_envfidelity.compare.runner import run_probe
-from pytest_envfidelity.core import pointer
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.files import parse_json
 from pytest_envfidelity.core.jsonvalue import Json
@@ -20,7 +19,6 @@ from pytest_envfidelity.core.outputs import Kind, Output, check_outputs, is_uned
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.environments.recorded import RecordedEnvironment
 from pytest_envfidelity.recording.read import find_recordings
-from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.redacted import redacted_pointer, redactor_of, teach
 from pytest_envfidelity.run.inputs import Inputs
 from pytest_envfidelity.run.redaction import redactor_for
@@ -70,20 +68,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(settings.recording, "it has none of the probes' calls", "Name twins of these probes.")
     redactor = redactor_for(settings)
     teach(redactor, (result for _, result in steps))
-    document = learn_rules(probes, twins, inputs.manifest, options)
-    document["rules"] = [rule for rule in document["rules"] if not _lists_a_secret(rule, redactor)]
+    document = learn_rules(probes, twins, inputs.manifest, options, redactor)
     for example in (each for rule in document["rules"] for each in rule["evidence"]["examples"]):
         example |= {name: redactor.excerpt(example[name]) for name in ("pointer", "probe", "twin") if example[name]}
     steps = compared(replace(options, leniency=allowances_of(document)))
     emit_json(sealed(document, "comment"), arguments.output)
     _summarise(document["rules"], steps)
     return 0
-
-
-def _lists_a_secret(rule: Json, redactor: Redactor) -> bool:
-    """Such a rule would not work with placeholders, so its step stays unexplained."""
-    keys = pointer.split(rule["evidence"]["examples"][0]["pointer"])
-    return any(redactor.value(value, *keys) != value for value in rule.get("values", ()))
 
 
 def _with_paths(settings: Settings, paths: list[Path]) -> Settings:

@@ -16,6 +16,7 @@ from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.redaction.redactor import Redactor
 
 _ROUNDS = (
     Proposer.sort_rules,
@@ -27,13 +28,19 @@ _ROUNDS = (
 
 
 def learn_rules(
-    probes: Sequence[Recording], environment: Environment, manifest: Manifest | None, options: CompareOptions
+    probes: Sequence[Recording],
+    environment: Environment,
+    manifest: Manifest | None,
+    options: CompareOptions,
+    redactor: Redactor | None = None,
 ) -> Json:
     """A rules file for what differs between the probes and `environment`, which must be the application itself.
 
     Each round works on what the rules before it leave over, so values are listed only where nothing else helps.
+    No rule is made from what `redactor` takes for a secret.
     """
     rules: list[Json] = []
+    redactor = redactor or Redactor()
 
     def look(chosen: CompareOptions) -> tuple[list[Sighting], list[Judged]]:
         allowances = allowances_of({"rules": rules})
@@ -46,10 +53,10 @@ def learn_rules(
     sightings, steps = look(replace(options, ids="inferred"))
     stubborn = {each.place for each in sightings}
     # `named` takes a shuffled list without a natural key for changed values; `inferred` knows better.
-    rules += Proposer(steps, named_only=()).sort_rules(sightings)
+    rules += Proposer(steps, (), redactor).sort_rules(sightings)
     sightings, steps = look(options)
     for propose in _ROUNDS:
-        proposer = Proposer(steps, {each for each in sightings if each.place not in stubborn})
+        proposer = Proposer(steps, {each for each in sightings if each.place not in stubborn}, redactor)
         if proposed := list(propose(proposer, sightings)):
             rules += proposed
             sightings, steps = look(options)

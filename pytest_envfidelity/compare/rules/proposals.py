@@ -15,8 +15,9 @@ from pytest_envfidelity.compare.rules.noise import KINDS, Noise, pattern_for
 from pytest_envfidelity.compare.rules.paths import Selector, Wildcard, spell_path
 from pytest_envfidelity.compare.rules.sightings import Sighting
 from pytest_envfidelity.compare.rules.steady import Neighbours
-from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core import jsonvalue, pointer
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.redaction.redactor import Redactor
 
 _EXAMPLES = 2
 _WIDEST_GAP = 10**100
@@ -30,9 +31,9 @@ _LONGEST_CHOICE = 200
 
 
 class Proposer:
-    def __init__(self, steps: Sequence[Judged], named_only: Collection[Sighting]) -> None:
+    def __init__(self, steps: Sequence[Judged], named_only: Collection[Sighting], redactor: Redactor) -> None:
         """`named_only` are the sightings that `--env-ids inferred` lets through by itself."""
-        self._steps, self._named_only = steps, named_only
+        self._steps, self._named_only, self._redactor = steps, named_only, redactor
 
     def sort_rules(self, sightings: Sequence[Sighting]) -> Iterator[Json]:
         for path, seen in _by_path([each for each in sightings if each.difference.category == "order"]):
@@ -52,7 +53,7 @@ class Proposer:
         return self._pattern_rules("number", [each for each in sightings if not self._is_amount(each)])
 
     def tolerance_rules(self, sightings: Sequence[Sighting]) -> Iterator[Json]:
-        for path, seen in _by_path([each for each in sightings if _is_loose_scalar(each) and _gap(each)]):
+        for path, seen in _by_path([each for each in sightings if _gap(each) and self._can_be_shown(each)]):
             gaps = [_gap(each) or Decimal(0) for each in seen]
             numbers = [as_decimal(value) or Decimal(0) for each in seen for value in each.values]
             margin = Context(prec=1, rounding=ROUND_UP).multiply(max(gaps), _HEADROOM)
@@ -66,7 +67,7 @@ class Proposer:
 
     def choice_rules(self, sightings: Sequence[Sighting]) -> Iterator[Json]:
         """For words and flags, which nothing else explains: just the values that were seen."""
-        for path, seen in _by_path([each for each in sightings if _is_loose_scalar(each) and _is_short(each)]):
+        for path, seen in _by_path([each for each in sightings if self._can_be_shown(each)]):
             values = {fingerprint(value): value for each in seen for value in each.values}
             changes = {tuple(map(fingerprint, each.values)) for each in seen}
             is_random = any(change[::-1] in changes for change in changes)  # a state moves one way
@@ -101,9 +102,20 @@ class Proposer:
         if self._is_named_only(seen) or (len(tools) >= _MANY_TOOLS and neighbours.tools <= {*tools}):
             tools = []
         steady = neighbours.steady(tools, chance, or_forgiven=or_forgiven)
+        steady = [value for value in steady if not self._is_secret(value, seen[0])]  # a fingerprint confirms a guess
         if pattern:
             return _scope(tools, [value for value in steady if re.search(pattern, as_text(value) or "")])
         return _scope(tools, [value for value in steady if as_decimal(value) is not None])
+
+    def _can_be_shown(self, sighting: Sighting) -> bool:
+        """Whether a rule may list its values, or give their range."""
+        return _is_loose_scalar(sighting) and not any(
+            len(str(value)) > _LONGEST_CHOICE or self._is_secret(value, sighting) for value in sighting.values
+        )
+
+    def _is_secret(self, value: Json, at: Sighting) -> bool:
+        keys = [at.difference.header] if at.difference.header else pointer.split(at.difference.pointer)
+        return self._redactor.value(value, *keys) is not value
 
     def _is_amount(self, sighting: Sighting) -> bool:
         """A number that is no id and no time is better held by a tolerance."""
@@ -136,10 +148,6 @@ def _floor(least: Decimal, margin: Decimal, unit: Decimal) -> Decimal:
 
 def _distance(piece: Noise) -> int:
     return max(1, abs(int(piece.live[-18:]) - int(piece.env[-18:])))
-
-
-def _is_short(sighting: Sighting) -> bool:
-    return all(len(str(value)) <= _LONGEST_CHOICE for value in sighting.values)
 
 
 def _by_path(sightings: Sequence[Sighting], *, widen: bool = False) -> list[tuple[str, list[Sighting]]]:

@@ -84,10 +84,15 @@ def test_a_shuffled_list_must_keep_its_items_and_a_sorted_one_its_order(learn):
     assert [fault for fault in (("ca",), ("caa",), ("cabd",), ("cab", "cba")) if passes(tags(*fault))] == []
 
 
-def test_no_credential_is_listed_among_the_values(tmp_path):
-    probe, twin = (
-        write_har(tmp_path / f"{name}.har", [har_entry("GET /api/me", {"password": value})])
-        for name, value in (("p", "open sesame!"), ("t", "let me in, now"))
-    )
-    assert main(["learn-rules", str(probe), str(twin), "-o", str(tmp_path / "rules.json")]) == 0
-    assert "sesame" not in (tmp_path / "rules.json").read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("live", "twin", "steady"),
+    [("open sesame!", "let me in, now", "x"), (481516, 481599, 481520), ("pass 1234", "pass 8765", "pass 4321")],
+)
+def test_no_rule_lists_bounds_or_fingerprints_a_credential(tmp_path, capsys, live, twin, steady):
+    def recording(name, value):
+        answers = {RUNNING: value, FINISHED: steady}
+        return str(write_har(tmp_path / name, [har_entry(f"GET {at}", {"password": answers[at]}) for at in answers]))
+
+    assert main(["learn-rules", recording("p.har", live), recording("t.har", twin)]) == 0
+    written = capsys.readouterr().out
+    assert [each for each in (str(live), '"values": [', '"min"', '"except"') if each in written] == []
