@@ -5,14 +5,16 @@ from __future__ import annotations
 import argparse
 from functools import partial
 
-from pytest_envfidelity.cli.arguments import add_option, add_output, as_path
+from pytest_envfidelity.cli.arguments import add_option, add_output, add_redaction, as_path
 from pytest_envfidelity.cli.output import emit, tell_left_out
 from pytest_envfidelity.compare.diff.divergence import divergence
 from pytest_envfidelity.compare.diff.text import divergence_text
 from pytest_envfidelity.compare.diff.traces import read_traces
+from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.outputs import DIVERGENCE, Output, check_outputs
 from pytest_envfidelity.redaction.redactor import Redactor
+from pytest_envfidelity.run.redaction import redactor_for
 from pytest_envfidelity.run.settings import settings_from
 
 
@@ -24,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("baseline", type=as_path, metavar="A", help="The baseline: a recording or a trace.")
     parser.add_argument("candidate", type=as_path, metavar="B", nargs="?", help="The candidate, unless A holds both.")
     add_option(parser, "origin")
+    add_redaction(parser)
     add_output(parser, "the result")
     parser.add_argument("--json", action="store_true", help="Write JSON. An output named *.json implies it.")
 
@@ -34,15 +37,24 @@ def run(arguments: argparse.Namespace) -> int:
     )
     traces = read_traces(arguments.baseline, arguments.candidate, settings_from(arguments).scope)
     tell_left_out(traces.recordings)
+    redactor = redactor_for(settings_from(arguments), *traces.recordings)
+    for step in () if traces.recordings else (*traces.baseline, *traces.candidate):
+        redactor.learn_value([step.request, step.result])
     document = divergence(traces)
-    emit(document, partial(divergence_text, traces=traces, mask=_masked), arguments.output, arguments.json)
+    for finding in document["findings"]:  # an object may be keyed by tokens
+        finding["message"] = redactor.text(finding["message"])
+    emit(
+        document,
+        partial(divergence_text, traces=traces, mask=partial(_redacted, redactor)),
+        arguments.output,
+        arguments.json,
+    )
     return 0 if document["equivalent"] else 1
 
 
-def _masked(value: Json) -> Json:
+def _redacted(redactor: Redactor, value: Json) -> Json:
     """A recorded request has its query as pairs, whose names say what is a credential."""
-    redactor = Redactor()
-    masked = redactor.value(value)
+    masked = jsonvalue.clone(redactor.value(value))
     match value:
         case {"method": _, "query": [*pairs]} if all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
             masked["query"] = [[name, redactor.value({str(name): text})[str(name)]] for name, text in pairs]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.urls import parse_query, split_path
+from pytest_envfidelity.manifest.formats import ANY_VALUE
 from pytest_envfidelity.manifest.model import Manifest, Param, Tool, spell_template
 from pytest_envfidelity.manifest.names import UniqueNames, manifest_name, tool_name
 from pytest_envfidelity.manifest.operations import Operation, operation_of
@@ -18,11 +20,14 @@ from pytest_envfidelity.manifest.templates.tree import settle_templates
 from pytest_envfidelity.manifest.usage import body_format, takes_body
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.origin import is_json_like
+from pytest_envfidelity.redaction.placeholders import REDACTED
+from pytest_envfidelity.redaction.redactor import Redactor
 
 _Route = tuple[str, tuple[str | Param, ...]]
 """A method and a template."""
 
 _WRITES = ("POST", "PUT", "PATCH", "DELETE")
+_UNLIKE_A_WORD = re.compile(r"^(?=.{8})(?!v[0-9])(?:[^0-9]*+[0-9]|(?:[^A-Z]*+[A-Z]){3})")
 _MOST_ALIKE = 1000
 """How many calls that differ only in their ids are studied. The others take the template of the last of these."""
 
@@ -46,8 +51,12 @@ def infer_manifest(recordings: Sequence[Recording]) -> Manifest:
     settle_templates(list(dict.fromkeys(visits)))
 
     routes: defaultdict[_Route, list[_Use]] = defaultdict(list)
+    redactor = Redactor()
+    for recording in recordings:
+        recording.teach(redactor)
+    templates = {visit: _without_secrets(visit, redactor) for visit in dict.fromkeys(visits)}
     for use, visit in zip(uses, visits, strict=True):
-        routes[use.call.method, tuple(visit.template)].append(use)
+        routes[use.call.method, templates[visit]].append(use)
     tools = [
         _tool(route, operation, group)
         for route, users in routes.items()
@@ -71,6 +80,17 @@ def _visits(uses: list[_Use]) -> list[Visit]:
             alike.append(Visit(call, answer))
         visits.append(alike[-1])
     return visits
+
+
+def _without_secrets(visit: Visit, redactor: Redactor) -> tuple[str | Param, ...]:
+    """A secret in a path is a parameter even if it never varies, or it would stand in names and manifests."""
+    template = list(visit.template)
+    for index, part in enumerate(template):
+        if isinstance(part, str) and _UNLIKE_A_WORD.search(part) and ";" not in part:
+            redacted = redactor.text(visit.call.path)
+            if part not in redacted or f"{REDACTED}-" in part:
+                template[index] = Param(index, "token", ANY_VALUE)
+    return tuple(template)
 
 
 def _is_api(uses: list[_Use]) -> bool:

@@ -12,6 +12,7 @@ from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES, format_
 from pytest_envfidelity.manifest.model import Param
 from pytest_envfidelity.manifest.operations import Operation, operation_of
 from pytest_envfidelity.manifest.templates.pieces import looks_made_up, piece_of
+from pytest_envfidelity.redaction.judging import looks_random
 from pytest_envfidelity.redaction.names import is_secret_name
 
 _LONGEST = 60
@@ -76,7 +77,7 @@ def fallback_name(call: Call) -> str:
     segments: list[str | Param] = []
     for index, segment in enumerate(call.segments):
         piece = piece_of(segment)
-        if looks_made_up(piece.value) or piece.is_keyed:
+        if looks_made_up(piece.value) or piece.is_keyed or looks_random(piece.value, 16):
             name = names.take(FORMAT_NAMES.get(format_of(piece.value) or "", "uid"))
             segments.append(Param(index, name, ANY_VALUE, piece.prefix, piece.suffix))
         else:

@@ -16,10 +16,13 @@ from pytest_envfidelity.core.lazy import cached_property
 BACKSLASH = re.compile(
     r"""\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|["\\/bfnrt])"""
 )
-_PERCENT = r"%(?:[c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F]){1,3}|[0-9a-fA-F]{2})"
-_ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]{2,8});"
-ANY = re.compile(rf"{BACKSLASH.pattern}|\\'|\\x[0-9a-fA-F]{{2}}|{_PERCENT}|{_ENTITY}")
+_PERCENT = re.compile(r"%(?:[c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F]){1,3}|[0-9a-fA-F]{2})")
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]{2,8});")
+_ANY = re.compile(rf"{BACKSLASH.pattern}|\\'|\\x[0-9a-fA-F]{{2}}|{_PERCENT.pattern}|{_ENTITY.pattern}")
 
+_QUOTED_VALUE = re.compile(r"=[\w.*~+!()'-]*+%[\w.*~+!()'%-]++")
+
+_LONGEST_TRIED = 8000
 DEEPEST = 6
 """Layers. A link in JSON in a query in a page in a JSON string has four."""
 
@@ -35,10 +38,15 @@ def _meaning(found: re.Match[str]) -> str:
     return str(json.loads(f'"{escape}"'))
 
 
+def _with_spaces(value: re.Match[str]) -> str:
+    return value[0].replace("+", " ")
+
+
 class Unescaped:
-    def __init__(self, original: str, escapes: re.Pattern[str] = ANY) -> None:
+    def __init__(self, original: str, escapes: re.Pattern[str] = _ANY) -> None:
         self.original, self._escapes = original, escapes
-        self.text = escapes.sub(_meaning, original)
+        is_quoted = escapes in (_ANY, _PERCENT) and "+" in original and "%" in original
+        self.text = escapes.sub(_meaning, _QUOTED_VALUE.sub(_with_spaces, original) if is_quoted else original)
 
     def place(self, index: int) -> int:
         """Where the character at `index` starts in the original."""
@@ -65,6 +73,14 @@ def unescaped(text: str) -> Unescaped | None:
         return None
     layer = Unescaped(text)
     return layer if layer.text != text else None
+
+
+def ways_to_unescape(text: str) -> list[Unescaped]:
+    """Also one kind of escape at a time: a quote that another kind spells may be part of a value, and not its end."""
+    if not (together := unescaped(text)):
+        return []
+    kinds = [kind for kind in (_ENTITY, BACKSLASH, _PERCENT) if len(text) <= _LONGEST_TRIED and kind.search(text)]
+    return [together, *(Unescaped(text, kind) for kind in kinds if len(kinds) > 1)]
 
 
 def layers_of(text: str) -> list[str]:

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from pytest_envfidelity.core.patterns import JSON_STRING
-from pytest_envfidelity.redaction.escapes import BACKSLASH, DEEPEST, Unescaped, unescaped
+from pytest_envfidelity.redaction.escapes import BACKSLASH, DEEPEST, Unescaped, ways_to_unescape
 from pytest_envfidelity.redaction.finds import Find
 from pytest_envfidelity.redaction.names import Names, Rank, is_credential_header
 from pytest_envfidelity.redaction.places.assignments import assignments_in
 from pytest_envfidelity.redaction.places.credentials import narrowed
-from pytest_envfidelity.redaction.places.documents import documents_in
+from pytest_envfidelity.redaction.places.documents import SECRET_MARK, documents_in
 from pytest_envfidelity.redaction.places.markup import markup_in
 from pytest_envfidelity.redaction.shapes import cards_in, emails_in, shapes_in
 
@@ -21,8 +21,10 @@ _PERSONAL = {"email": emails_in, "emails": emails_in, "card": cards_in, "cards":
 _BASE64 = re.compile(r"(?<![\w+/-])[\w+/-]{12,}+={0,2}", re.ASCII)
 _URL_SAFE = str.maketrans("-_", "+/")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
+_NAMES_LIST = re.compile(r"[:=]\s*$")
 # Most strings are words, numbers, times or UUIDs, none of which holds a secret by its own spelling.
 _DULL = re.compile(r"[\w ,.-]{0,12}|[0-9a-f-]{32,40}|[0-9]{4}-[0-9T:.Z+ -]{6,28}")
+_MOST_LAYERS = 40
 _REMEMBERED = 400
 """The longest text whose finds are kept for its next appearance."""
 
@@ -33,7 +35,7 @@ class Finder:
         self.names = Names(keep, redact.difference(_PERSONAL))
         self._in_short = lru_cache(maxsize=1 << 14)(self._in_text)
         self._is_quiet = lru_cache(maxsize=1 << 14)(self._is_quiet_string)
-        self.in_header = lru_cache(maxsize=1024)(self._in_header)
+        self.in_header = lru_cache(maxsize=4096)(self._in_header)
 
     def in_text(self, text: str) -> Sequence[Find]:
         if len(text) > _REMEMBERED:
@@ -54,7 +56,7 @@ class Finder:
     def _is_quiet_string(self, string: str) -> bool:
         text = Unescaped(string[1:-1], BACKSLASH).text if "\\" in string else string[1:-1]
         may_name = len(text) < 100 and not text[:1].isdigit() and "/" not in text
-        return not (may_name and (self.names.rank(text) or text in _MARKS)) and not self.in_text(text)
+        return not (may_name and (self.names.rank(text) or SECRET_MARK.fullmatch(text))) and not self.in_text(text)
 
     def _in_header(self, name: str, value: str) -> Sequence[Find]:
         rank = Rank.PLAIN if name.lower().startswith("access-control-") else self.names.rank(name)
@@ -66,7 +68,7 @@ class Finder:
         inner = [find._replace(holder=name) for find in self.in_text(value)]
         return [*inner, *narrowed(whole, self.names)] if rank else inner
 
-    def _in_text(self, text: str, depth: int = 0) -> Sequence[Find]:
+    def _in_text(self, text: str, depth: int = 0, seen: set[str] | None = None) -> Sequence[Find]:
         finds: list[Find] = []
         pieces, position = [], 0
         for start, end, inside in documents_in(text, self.names, self.in_text) if '"' in text else ():
@@ -77,15 +79,19 @@ class Finder:
                 position = end
         rest = "".join([*pieces, text[position:]])
         finds += self._in_plain_text(rest)
-        if depth < DEEPEST and (layer := unescaped(rest)):
-            finds += (find.lifted(layer) for find in self._in_text(layer.text, depth + 1))
+        for layer in ways_to_unescape(rest) if depth < DEEPEST else ():
+            seen = set() if seen is None else seen
+            if layer.text not in seen and len(seen) < _MOST_LAYERS:
+                seen.add(layer.text)
+                finds += (find.lifted(layer) for find in self._in_text(layer.text, depth + 1, seen))
         if pieces:  # a value that holds JSON is all of it
             return [find._replace(value=text[find.start : find.end]) if "{  " in find.value else find for find in finds]
         return finds
 
     def _in_plain_text(self, text: str) -> Iterator[Find]:
         yield from shapes_in(text)
-        yield from assignments_in(text, self.names)
+        if ":" in text or "=" in text or " is" in text or "--" in text:
+            yield from assignments_in(text, self.names)
         if "<" in text:
             yield from markup_in(text, self.names)
         for search in self._personal:
@@ -95,13 +101,11 @@ class Finder:
                 yield Find(*run.span(), run[0], Rank.CERTAIN)
 
 
-_MARKS = ("sensitive", "masked", "secure", "secured", "is_secret", "isSecret", "is_sensitive")
-_NAMES_LIST = re.compile(r"[:=]\s*$")
-
-
 def base64_in(text: str) -> Iterator[tuple[re.Match[str], str]]:
     """Each run of base64 that holds text, with that text."""
     for run in _BASE64.finditer(text):
+        if run[0].islower() or run[0].isdigit():  # a slug, a path or hex
+            continue
         try:
             decoded = binascii.a2b_base64(run[0].translate(_URL_SAFE) + "==").decode()
         except ValueError:

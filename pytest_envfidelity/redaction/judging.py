@@ -88,11 +88,12 @@ def is_secret(find: Find, value: str, scene: Scene) -> bool:
 
 
 def _is_key(find: Find, value: str, scene: Scene) -> bool:
-    """Under `key`, a digest is a cache's key unless a login gave it or a caller shows it in a query."""
+    """Under `key`, a digest is a cache's key unless a login gave it or a caller sends it in a query or a form."""
     if UUID.search(value) or _FILE.search(value) or not looks_random(value, 16):
         return False
     is_mixed = value != value.lower() and value != value.upper()
-    return find.in_link or scene.is_login or (is_mixed and len(value) >= 20)
+    is_sent = find.in_link and (scene.status is None or find.name.lower() != "key")
+    return is_sent or scene.is_login or (is_mixed and len(value) >= 20)
 
 
 def _is_token(find: Find, value: str, scene: Scene) -> bool:

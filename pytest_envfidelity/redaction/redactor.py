@@ -51,7 +51,7 @@ class Redactor:
                 own = call.own_headers if isinstance(call, AuthoredCall) else ()
                 self._read(call.headers + own + credentials, call.body, Scene(path))
             for secret in call.secrets if isinstance(call, AuthoredCall) else ():
-                self._known.learn(secret, [Find(0, len(secret), secret, Rank.CERTAIN)], Scene())
+                self._known.learn(secret, [Find(0, len(secret), secret, Rank.FAINT, in_link=True)], Scene())
             if answer:
                 self._read(answer.headers, answer.body, Scene(path, answer.status))
         return self._known
@@ -84,6 +84,10 @@ class Redactor:
     def learn(self, call: Call | None, answer: Answer | None = None, credentials: Pairs = ()) -> None:
         """`credentials` are the headers that were taken off the call."""
         self._unread.append((call, answer, credentials))
+
+    def learn_value(self, value: Json) -> None:
+        """JSON that is no message's body."""
+        self.learn(None, Answer(200, Body.of_json(value)))
 
     def _read(self, headers: Pairs, body: Body, scene: Scene) -> None:
         for name, value in headers:

@@ -59,10 +59,10 @@ class Secrets:
                 self._echoes = None
             elif find.rank is Rank.POSITION or is_page_token(find, scene, text):
                 self._harmless.add(key)
-            elif is_secret(find, value, scene) and not (key in self._harmless and find.rank <= Rank.LIKELY):
+            elif is_secret(find, value, scene) and not (key in self._harmless and find.rank is Rank.LIKELY):
                 self._add(find)
             else:
-                self._harmless.update([key] * (find.rank >= Rank.LIKELY))
+                self._harmless.update([key] * (find.rank >= Rank.LIKELY or find.in_link))
                 continue
             covered = find.end
 
@@ -100,7 +100,7 @@ class Secrets:
             return False
         if key in self._ranks and (find.rank >= Rank.LIKELY or self._ranks[key] is Rank.USED):
             return True
-        if key in self._harmless and find.rank <= Rank.CERTAIN:
+        if key in self._harmless and key not in self._ranks and find.rank <= Rank.CERTAIN:
             return False
         return is_secret(find, value, Scene())
 

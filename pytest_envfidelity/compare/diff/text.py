@@ -57,7 +57,7 @@ def _lines(document: Json, traces: Traces, mask: Callable[[Json], Json]) -> Iter
 def _values(ours: Json, theirs: Json, mask: Callable[[Json], Json]) -> Iterator[str]:
     sides = [mask(ours), mask(theirs)]
     for key in pointer.split(first_difference(ours, theirs)):
-        sides = [_member(side, key) for side in sides]
+        sides = [_member(side, str(mask(key))) for side in sides]
     for name, side, shown in zip(
         ("baseline: ", "candidate:"), sides, value_excerpts(sides[0], sides[1], _VALUE_UNITS), strict=True
     ):

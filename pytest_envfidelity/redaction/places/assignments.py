@@ -21,7 +21,7 @@ _COMMA = re.compile(r"\s*+,\s*+")
 _FORM = re.compile(r"[^\s=&?/:;<\"']++=[^\s&]*+(?:&[^\s&]*+)*+")
 _FIELD = re.compile(r"[^&]*")
 _LINK_VALUE = re.compile(r"""[^\s&#"'<>\\`]*""")
-_BARE = re.compile(rf"""(?:{SCHEME.pattern})?(?:[^\s;,"'<>\\`&]|&(?!\w+=))*+""")
+_BARE = re.compile(rf"""(?:{SCHEME.pattern})?(?:[^\s;,"'<>\\`&]|&(?!#?\w+[=;]))*+""")
 _LINE = re.compile(r"[^\r\n]*")
 _LINE_START = re.compile(r"(?:^|\n)[ \t]*+(?:- |export )?\Z")
 _VARIABLE = re.compile(r"\$[A-Za-z_]\w*\W*|[A-Z][A-Za-z]*!\W*|[|>][+-]?|[{\[(].*")
@@ -49,7 +49,7 @@ def _values(text: str, name: re.Match[str], is_code: bool, is_form: bool) -> Ite
     start, before = name.end(), text[max(0, name.start() - 5) : name.start()]
     if name["sign"] == "=" and is_form and before[-1:] in ("", "&"):
         yield start, _end(_FIELD, text, start), True
-    elif name["sign"] == "=" and before.endswith(("?", "&", "#", "&amp;")) and not before.endswith("&&"):
+    elif name["sign"] == "=" and before.endswith(("?", "&", "#", "amp;")) and not before.endswith("&&"):
         yield start, _trimmed(text, start, _end(_LINK_VALUE, text, start)), True
     elif quoted := list(_quoted(text, start)):
         yield from ((*span, False) for span in quoted)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.patterns import JSON_STRING
@@ -17,7 +18,7 @@ _OPENING = re.compile(r'\{\s*+"|\[\s*+["{\[]')
 _SCALAR = re.compile(rf'{JSON_STRING.pattern}|[^\s,:\[\]{{}}"]++')
 _LABEL = re.compile(r"(?i)(?:name|key)$|^(?:type|field|header|id|label|variable|setting|param|k)$")
 _VALUE = re.compile(r"(?i)values?$|^(?:val|v|content|data|default)$")
-_MARK = re.compile(r"(?i)(?:is_?)?(?:secret|sensitive|masked|secured?)")
+SECRET_MARK = re.compile(r"(?i)(?:is_?)?(?:secret|sensitive|masked|secured?)")
 _ARGUMENT = re.compile(r"(\w++)\s*+:\s*+\$(\w+)")
 _MOST_FAILURES = 100
 """Each costs the decoder a count of all the lines before it."""
@@ -41,6 +42,11 @@ def documents_in(text: str, names: Names, search: Search) -> Iterator[tuple[int,
             position, failures = start + 1, failures + 1
         else:
             yield start, position, walk.finds
+
+
+@lru_cache(maxsize=4096)
+def _holds_labelled(name: str) -> bool:
+    return bool(_VALUE.search(name))
 
 
 class _Walk:
@@ -68,13 +74,14 @@ class _Walk:
                 self._arguments |= {variable: argument for argument, variable in _ARGUMENT.findall(member)}
         for name, member in members:
             self._string(name, "", Rank.PLAIN, "")
-            ranked = [(self._names.inside(rank, holder, name), name)]
-            if ranked[0][0] is not Rank.KEPT:
+            best, label = self._names.inside(rank, holder, name), name
+            if best is not Rank.KEPT and (holder == "variables" or _holds_labelled(name)):
+                ranked = [(best, name)]
                 if holder == "variables" and name in self._arguments:
                     ranked.append((self._names.rank(self._arguments[name]), self._arguments[name]))
-                if _VALUE.search(name):
+                if _holds_labelled(name):
                     ranked += self._labels(members)
-            best, label = max(ranked, key=lambda pair: pair[0])
+                best, label = max(ranked, key=lambda pair: pair[0])
             self.value(member, label, best, holder)
 
     def _labels(self, members: tuple[tuple[str, Json], ...]) -> Iterator[tuple[Rank, str]]:
@@ -82,7 +89,7 @@ class _Walk:
         for name, member in members[:20]:  # such a pair is a small object
             if type(member) is str and len(member) < 100 and " " not in member and _LABEL.search(name):
                 yield self._names.rank(member), member
-            elif member is True and _MARK.fullmatch(name):
+            elif member is True and SECRET_MARK.fullmatch(name):
                 yield Rank.SURE, name
 
     def _array(self, items: list[Json], name: str, rank: Rank, holder: str) -> None:
