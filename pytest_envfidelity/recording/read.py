@@ -10,6 +10,7 @@ from pathlib import Path
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.files import parse_json, plain_name
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.recording.cassettes.formats import cassette_entries
 from pytest_envfidelity.recording.har.bodies import BodyReader
 from pytest_envfidelity.recording.har.entries import MAX_ENTRIES, read_entries
 from pytest_envfidelity.recording.large import ARRAYS, parse_large
@@ -37,9 +38,11 @@ _HOW_TO_RECORD = "Give a HAR file, or REA's Evidence of a HAR inspection or a br
 def read_recording(path: Path) -> Recording:
     """Read a HAR file, or REA's Evidence of a HAR inspection or of a browser scenario."""
     source = open_source(path)
-    check_format(source.text, path)
-    is_large = len(source.text) >= LARGE_FROM_BYTES
-    document = parse_large(source.text, path, _LONG_ARRAYS) if is_large else parse_json(source.text, path)
+    document = _parse(source.text, path)
+    if (interactions := cassette_entries(document, path)) is not None:
+        # A cassette is in the order of its calls, while its times are whole seconds, perhaps of several clocks.
+        exchanges = read_entries(enumerate(interactions), path, BodyReader(), by_time=False)
+        return Recording(path, source.file_id, primary_origin(exchanges), exchanges)
     if is_evidence(document):
         return _from_evidence(document, path)
     if not isinstance(document, dict) or "log" not in document:
@@ -47,6 +50,15 @@ def read_recording(path: Path) -> Recording:
     if not isinstance(member(document, "log", "entries"), ARRAYS):
         raise InputError(path, "this HAR has no list at log.entries", "Export the recording again.")
     return _recording(path, source.file_id, enumerate(document["log"]["entries"]), BodyReader(source.attachment))
+
+
+def _parse(text: bytes, path: Path) -> Json:
+    check_format(text, path)
+    if not text.startswith((b"{", b"[")) and plain_name(path).endswith((".yaml", ".yml")):
+        from pytest_envfidelity.recording.cassettes.document import parse_yaml
+
+        return parse_yaml(text, path)
+    return parse_large(text, path, _LONG_ARRAYS) if len(text) >= LARGE_FROM_BYTES else parse_json(text, path)
 
 
 def find_recordings(path: Path, also: Collection[str] = ()) -> list[Path]:

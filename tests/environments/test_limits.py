@@ -122,6 +122,6 @@ def test_a_recorded_body_packed_twice_is_unpacked_up_to_the_limit(monkeypatch):
         content = {"mimeType": "application/json", "encoding": "base64", "text": base64.b64encode(packed).decode()}
         return bodies.BodyReader().received(content, (("Content-Encoding", "gzip, gzip"),), bodiless=False)
 
-    monkeypatch.setattr(bodies, "MAX_INFLATED_BYTES", 1 << 20)
+    monkeypatch.setattr("pytest_envfidelity.recording.packing.MAX_UNPACKED_BYTES", 1 << 20)
     assert read(gzip.compress(gzip.compress(b"[1]"))).value == [1]
     assert read(BOMB).kind == "unknown"

@@ -8,7 +8,6 @@ import math
 import pytest
 
 from pytest_envfidelity.core.forms import form_fields
-from pytest_envfidelity.recording.har import bodies
 from pytest_envfidelity.recording.read import read_recording
 from tests.support import ORIGIN, har_entry, write_har
 
@@ -206,7 +205,7 @@ def test_a_body_that_the_server_declared_empty_is_empty(received):
 
 
 def test_packed_bodies_share_one_limit(read, monkeypatch):
-    monkeypatch.setattr(bodies, "MAX_INFLATED_BYTES", 20)
+    monkeypatch.setattr("pytest_envfidelity.recording.packing.MAX_UNPACKED_BYTES", 20)
     entry = changed(
         har_entry("GET /a"), "response", content={"mimeType": JSON, "text": b64(PACKED), "encoding": "base64"}
     )

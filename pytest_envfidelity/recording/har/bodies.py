@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import json
-import zlib
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -19,14 +18,11 @@ from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.recording.members import count_at, objects_at, text_at
 from pytest_envfidelity.recording.multipart import Part, multipart_body
 from pytest_envfidelity.recording.origin import is_json_type
-
-MAX_INFLATED_BYTES = 128 << 20
-"""How much the compressed bodies of one file may unpack to. Bodies beyond it count as not recorded."""
+from pytest_envfidelity.recording.packing import Unpacker
 
 BODY_LOST = "_bodyLost"
 """Our member of a HAR request that had a body which the file does not hold."""
 
-_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _LONGEST_TOKEN = len("-Infinity")
 _RECENT_BODIES = 256
 
@@ -40,7 +36,7 @@ class BodyReader:
 
     def __init__(self, attachment: Callable[[str], bytes | None] = no_attachments) -> None:
         self._attachment = attachment
-        self._room = MAX_INFLATED_BYTES
+        self._unpacker = Unpacker()
         self._body = lru_cache(maxsize=_RECENT_BODIES)(Body)
         """A read often repeats the answer before it. Requests share nothing, since an environment may change one."""
 
@@ -71,6 +67,8 @@ class BodyReader:
         text = content.get("text")
         if not text and (file_name := text_at(content, "_file")):
             return self._attachment(file_name)
+        if isinstance(text, bytes):  # from a cassette
+            return self._unpacked(text, content, headers)
         if not isinstance(text, str):
             return None
         if "encoding" in content and text_at(content, "encoding").lower() == "base64":
@@ -80,39 +78,33 @@ class BodyReader:
         return text.encode("utf-8", "surrogatepass")
 
     def _decoded(self, text: str, decode: Callable[[str], bytes | None], content: Json, headers: Pairs) -> bytes | None:
-        compression = (find_header(headers, "content-encoding") or "").lower()
         data = decode(text)
         if data is not None:
-            is_packed = "gzip" in compression or is_json_type(media_type_of(text_at(content, "mimeType")))
-            return self._unpacked(data, compression) if is_packed and data.startswith(GZIP_MAGIC) else data
+            return self._unpacked(data, content, headers)
         plain = Body(text)
         if plain.kind != "json":
             return None
         # Either the label is wrong and this is the JSON itself, or it lists the chunks as they came off the wire.
         joined = _joined_chunks(plain.value, decode)
-        if joined and (joined.startswith(GZIP_MAGIC) or compression in ("br", "zstd", "deflate")):
-            return self._unpacked(joined, compression)
+        if joined and (joined.startswith(GZIP_MAGIC) or _codings(headers) in ("br", "zstd", "deflate")):
+            data = self._unpacker.unpacked(joined, _codings(headers) or "gzip")
+            return None if data == joined else data
         return plain.data
 
-    def _unpacked(self, packed: bytes, compression: str) -> bytes | None:
-        """Once, and again for each further gzip that the header lists. All layers share the file's room."""
-        data = self._inflated(packed)
-        for _ in range(compression.count("gzip") - 1):
-            if not (data and data.startswith(GZIP_MAGIC)):
-                break
-            data = self._inflated(data)
-        return data
+    def _unpacked(self, data: bytes, content: Json, headers: Pairs) -> bytes | None:
+        codings = _codings(headers)
+        if not codings and not data.startswith(GZIP_MAGIC):
+            return data
+        is_json = is_json_type(media_type_of(_content_type(content, headers)))
+        if is_json and "gzip" not in codings:  # a recorder may drop the header, and no JSON starts as gzip does
+            codings += ", gzip"
+        unpacked = self._unpacker.unpacked(data, codings)
+        is_damaged = is_json and unpacked is data and Body(data).kind == "bytes"
+        return None if is_damaged else unpacked
 
-    def _inflated(self, packed: bytes) -> bytes | None:
-        if self._room <= 0:
-            return None
-        inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
-        try:
-            data = inflater.decompress(packed, self._room)
-        except zlib.error:
-            return None
-        self._room -= len(data)
-        return data if inflater.eof else None
+
+def _codings(headers: Pairs) -> str:
+    return ", ".join(value.lower() for name, value in headers if name.lower() == "content-encoding")
 
 
 def decode_base64(text: str) -> bytes | None:

@@ -31,8 +31,10 @@ _FAILURE_MARKERS = ("_error", "_failureText", "_errorMessage")
 _LONGEST_ELAPSED_MS = 1e10
 
 
-def read_entries(entries: Iterable[tuple[int, Json]], source: Path, bodies: BodyReader) -> tuple[Exchange, ...]:
-    """The exchanges of numbered entries: by start time, or by number alone if any of them has no start time."""
+def read_entries(
+    entries: Iterable[tuple[int, Json]], source: Path, bodies: BodyReader, *, by_time: bool = True
+) -> tuple[Exchange, ...]:
+    """The exchanges of numbered entries: `by_time`, or by number alone if any of them has no start time."""
     reader = _EntryReader(bodies)
     timed: list[tuple[Start | None, int, Exchange]] = []
     for ordinal, entry in entries:
@@ -42,7 +44,7 @@ def read_entries(entries: Iterable[tuple[int, Json]], source: Path, bodies: Body
         timed.append((start, ordinal, reader.exchange(ordinal, entry, start[0] if start else None)))
     if not timed:
         raise InputError(source, "the recording has no entries", "Make some requests while recording, then export it.")
-    timed.sort(key=itemgetter(0, 1) if all(map(itemgetter(0), timed)) else itemgetter(1))
+    timed.sort(key=itemgetter(0, 1) if by_time and all(map(itemgetter(0), timed)) else itemgetter(1))
     return tuple(map(itemgetter(2), timed))
 
 
