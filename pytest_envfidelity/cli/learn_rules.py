@@ -97,6 +97,8 @@ def _summarise(rules: list[Json], steps: list[tuple[str, StepResult]]) -> None:
     if len(left) > _STEPS_SHOWN:
         progress(f"  and {counted(len(left) - _STEPS_SHOWN, 'more step')}")
     if needless := sum(rule.get("ids") == "named" for rule in rules):
-        progress(f"--env-ids=inferred spares {needless} of the rules, and still tells a wrong id from a right one.")
+        progress(
+            f"Leaving out --env-ids=named spares {needless} of the rules, and still tells a wrong id from a right one."
+        )
     if rules:
         progress("Review each rule before you use the file with --env-rules: a rule also hides real changes.")

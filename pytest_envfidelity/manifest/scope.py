@@ -103,7 +103,7 @@ class Scope:
             left = _of_the_page(uses, left)
         if len(left) > 1:
             raise _undecided(recording, left)
-        return _with_origins(recording, left or _where(uses, _is_page) or uses)
+        return _with_origins(recording, left or [_busiest(recording, _where(uses, _is_page) or uses)])
 
 
 def has_api_calls(recording: Recording) -> bool:
@@ -120,8 +120,12 @@ def _alike(recording: Recording, guide: Guide) -> Recording:
 
 
 def _with_origins(recording: Recording, origins: Collection[str]) -> Recording:
-    first = primary_origin([exchange for exchange in recording.exchanges if exchange.origin in origins])
+    first = _busiest(recording, origins)
     return replace(recording, origin=first, further_origins=tuple(sorted(set(origins) - {first})))
+
+
+def _busiest(recording: Recording, origins: Collection[str]) -> str:
+    return primary_origin([exchange for exchange in recording.exchanges if exchange.origin in origins])
 
 
 def _uses(recording: Recording) -> _Uses:

@@ -39,6 +39,6 @@ def test_the_tutorial_goes_from_a_running_kinto_to_an_html_report(tmp_path, monk
     assert "post_buckets" in printed[0]  # the coverage
     assert "cmVhZGVy" not in (tmp_path / "capture.har").read_text(encoding="utf-8")
     assert sorted(path.name for path in (tmp_path / "twins").iterdir()) == ["rename.har", "unseen.har"]
-    assert "uri" in read_json(tmp_path / "rules.json")["rules"][0]["path"]
+    assert read_json(tmp_path / "rules.json")["rules"] == []
     assert "unseen.har" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert re.search(r"rename.har +4/4 .* passed, \d xfailed", printed[-1], re.DOTALL)

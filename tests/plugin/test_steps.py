@@ -16,7 +16,7 @@ def verdicts(probe):
 
 def test_the_samples_give_the_expected_result_step_by_step(project):
     result = project.runpytest(
-        *["--env-manifest", "m.json", "--env-evidence", "c.json", "--env-report", "r.json"],
+        *["--env-manifest", "m.json", "--env-evidence", "c.json", "--env-report", "r.json", "--env-ids", "named"],
         *["--probe", "probes/har.json", "--probe", "probes/browser.json"],
     )
     result.assert_outcomes(passed=12, failed=4, skipped=4)
@@ -34,8 +34,8 @@ def test_the_samples_give_the_expected_result_step_by_step(project):
     assert har["ids_mapped"] == browser["ids_mapped"] == 3
 
 
-def test_the_samples_agree_as_well_with_named_ids(run):
-    run("--probe=probes", "--env-ids=named").assert_outcomes(passed=12, failed=4, skipped=4)
+def test_the_samples_agree_as_well_with_inferred_ids(run):
+    run("--probe=probes").assert_outcomes(passed=12, failed=4, skipped=4)
 
 
 def test_ids_name_probe_ordinal_and_tool(run):
@@ -210,7 +210,7 @@ def test_probes_in_a_folder_that_pytest_skips_run_and_its_tests_do_not(project, 
 def test_the_runs_own_files_may_lie_among_the_probes(project):
     arguments = ["--env-evidence=c.json", "--probe=probes", "--env-known=probes/k.json", "--env-report=probes/r.json"]
     project.runpytest(*arguments, "--env-update-known")
-    project.runpytest(*arguments).assert_outcomes(passed=12, xfailed=4, skipped=4)
+    project.runpytest(*arguments).assert_outcomes(passed=13, xfailed=3, skipped=4)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a file name")
@@ -229,12 +229,12 @@ def test_a_shell_pattern_after_probe_names_them_all(run, capsys):
     )
     capsys.readouterr()
     main(["compare", "--env-evidence=c.json", *expanded])
-    assert "12 of 16 steps" in capsys.readouterr().out
+    assert "12 of 15 steps" in capsys.readouterr().out
 
 
 def test_the_next_command_keeps_an_option_that_overrode_the_ini_file(project, run):
-    project.makeini("[pytest]\nenv_ids = inferred")
-    run("--probe=probes", "--env-ids=named").stdout.fnmatch_lines(["  pytest * --env-ids=named *"])
+    project.makeini("[pytest]\nenv_ids = named")
+    run("--probe=probes", "--env-ids=inferred").stdout.fnmatch_lines(["  pytest * --env-ids=inferred *"])
 
 
 @pytest.mark.parametrize("names", [["browser", "har"], ["har", "browser"]])

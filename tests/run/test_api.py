@@ -23,7 +23,7 @@ def test_pytest_the_command_and_the_api_give_the_same_report(pytester, samples, 
     assert main(["compare", *arguments, "--json"]) == 1
     found = check(probes, **options)
     assert json.loads(capsys.readouterr().out) == found.report == read_json(pytester.path / "r.json")
-    assert (found.agreement, found.passed, len(found.steps)) == (0.75, False, 20)
+    assert (found.agreement, found.passed, len(found.steps)) == (0.733, False, 20)
 
 
 def test_the_command_explains_failures_and_follows_the_gate(samples, capsys):

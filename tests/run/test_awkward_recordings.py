@@ -152,7 +152,7 @@ def test_no_key_or_depth_is_skipped_and_pointers_are_escaped(tmp_path):
     ],
 )
 def test_recognised_clocks_compare_by_format(tmp_path, live, env, expected):
-    (step,) = results(compare(tmp_path, pair("GET /a", {"created_at": live}, {"created_at": env})))
+    (step,) = results(compare(tmp_path, pair("GET /a", {"created_at": live}, {"created_at": env}), ids="named"))
     assert step["categories"] == expected
 
 
@@ -281,7 +281,8 @@ def test_the_way_that_manifest_rules_and_known_disagreements_were_saved_changes_
     for name, path in saved.items():
         path.write_bytes(SAVED_AS[way](stored[name].read_text(encoding="utf-8")))
     before, after = (
-        check(samples / "probe-har.har", evidence=samples / "capture.har", **each) for each in (stored, saved)
+        check(samples / "probe-har.har", evidence=samples / "capture.har", mode="confirmed", **each)
+        for each in (stored, saved)
     )
     assert after.passed
     assert results(after) == results(before)

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.parametrize("stored", sorted((DATA / "formats").iterdir
 
 def test_manifest_rules_accepted_changes_and_known_disagreements(stored, samples):
     files = {name: stored / f"{name}.json" for name in ("manifest", "rules", "accepted", "known")}
-    found = check(samples / "probe-har.har", evidence=samples / "capture.har", **files)
+    found = check(samples / "probe-har.har", evidence=samples / "capture.har", ids="named", mode="confirmed", **files)
     assert found.passed
     assert (found.report["summary"]["equal"], found.report["summary"]["equal_with_rules"]) == (6, 7)
 
