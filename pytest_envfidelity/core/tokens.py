@@ -69,16 +69,24 @@ def tokens(text: str, start: int = 0) -> Iterator[Token]:
 def _run(word: str, start: int) -> Iterator[Token]:
     if _is_random(word, "run"):
         yield Token(word, "random", start)
+    elif _is_slug(word):
+        for part in re.finditer(r"[^_-]+|.", word):
+            yield from _run(part[0], start + part.start())
     else:
         for piece in _PIECE.finditer(word):
             yield Token(piece[0], "number" if piece.lastgroup else "text", start + piece.start())
 
 
+def _is_slug(word: str) -> bool:
+    """In `lake-view_3d91f0a` only the last part is random."""
+    return sum(len(part) > 2 and part.isalpha() and part.islower() for part in re.split("[_-]", word)) > 1
+
+
 def _is_random(word: str, kind: str) -> bool:
     """Names turn from letters to digits or to capitals once or twice, as `sha256` does. Random text keeps turning."""
-    if len(word) < _SHORTEST_RANDOM:
+    if len(word) < _SHORTEST_RANDOM or (kind == "run" and _is_slug(word)):
         return False
     turns = len(_TURN.findall(word))
     if kind == "encoded":
         return 8 * turns >= len(word) and not (word.islower() and "/" in word)
-    return turns >= 2 + len(word) // 24 or bool(_HEX.search(word) or _NO_WORD.search(word) or _MIXED.fullmatch(word))
+    return turns >= max(2, len(word) // 8) or bool(_HEX.search(word) or _NO_WORD.search(word) or _MIXED.fullmatch(word))

@@ -75,6 +75,11 @@ FAULTS = {  # the application's answer, the known fault, and other faults at the
     ),
     "message": values("gone", lambda run: f"no note {run.id} in {run.uuid}", lambda run: f"bad note {run.id}"),
     "hash": values(None, lambda run: run.hash, lambda run: run.hash[:32], lambda run: run.uuid),
+    "slug": (
+        lambda run: {"id": run.uuid, "v": None},
+        lambda run: {"id": run.uuid, "v": f"lake-view_north_{run.uuid[:4]}"},
+        lambda run: {"id": run.uuid, "v": f"lake-view_south_{run.uuid[:4]}"},
+    ),
     "clock": values(
         Run.at,
         lambda run: run.at("+00:00"),

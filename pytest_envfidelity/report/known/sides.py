@@ -11,6 +11,7 @@ from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.core.jsonvalue import Json, texts_in
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call, Span
+from pytest_envfidelity.core.patterns import UUID
 from pytest_envfidelity.report.known.anchors import ID_NAME
 
 MADE_UP = re.compile(r"(?=.*[0-9]|.+[A-Z].*[a-z]|.*[a-z].*[A-Z])[A-Za-z0-9_-]+|[a-f]{4,}")
@@ -18,6 +19,8 @@ MADE_UP = re.compile(r"(?=.*[0-9]|.+[A-Z].*[a-z]|.*[a-z].*[A-Z])[A-Za-z0-9_-]+|[
 
 _SURE_ID_DIGITS = 3
 """A shorter number that is an id somewhere is as likely a count elsewhere, unless the comparer mapped it."""
+_SHORT_FORMS = range(4, 9)
+"""Slugs and labels end in the start of their entity's UUID."""
 
 
 class Side(NamedTuple):
@@ -77,6 +80,8 @@ def _in_answer(answer: Answer | None) -> Iterator[str]:
             pending += [(item, named) for item in value]
         elif named and type(value) in (int, str) and _is_surely_an_id(str(value)):
             yield str(value)
+            if UUID.fullmatch(str(value)):
+                yield from (value[:length] for length in _SHORT_FORMS)
 
 
 def _is_surely_an_id(text: str) -> bool:
