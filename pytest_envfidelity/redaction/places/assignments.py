@@ -99,6 +99,9 @@ def _trimmed(text: str, start: int, end: int) -> int:
 
 def _parts(text: str, names: Names) -> Iterator[Find]:
     """The fields of a multipart form."""
-    for head in _PART.finditer(text):
-        if (rank := names.rank(head["name"])) and (end := _PART_END.search(text, head.end())):
+    position = 0
+    while head := _PART.search(text, position):
+        position = head.end()
+        if (rank := names.rank(head["name"])) and (end := _PART_END.search(text, position)):
+            position = end.start()
             yield Find(head.end(), end.start(), text[head.end() : end.start()], rank, head["name"], in_link=True)

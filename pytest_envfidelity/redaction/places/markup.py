@@ -11,7 +11,7 @@ from pytest_envfidelity.redaction.places.credentials import narrowed
 
 _TAG = re.compile(r"""<(?P<closes>/)?(?P<tag>[A-Za-z_][\w:.-]*+)(?P<attributes>(?:"[^"<]*+"|'[^'<]*+'|[^<>])*+)>""")
 _ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']+?)(?=\s|/?$))""")
-_TEXT = re.compile(r"\s*+(?:<!\[CDATA\[(.{0,20000}?)\]\]>|([^<]++)(?=</))", re.DOTALL)
+_TEXT = re.compile(r"\s*+(?:<!\[CDATA\[((?:[^<\]]++|<(?!!\[CDATA)|\](?!\]>))*+)\]\]>|([^<]++)(?=</))")
 _LABELS = ("name", "key", "id", "property", "itemprop", "type")
 _VALUES = ("value", "content")
 _WRAPPERS = ("value", "string", "int", "i4")
