@@ -1,11 +1,13 @@
 """Learned rules, used as they were written and under the default options, hide no fault."""
 
+import json
 from datetime import timedelta
 
 import pytest
 
 from pytest_envfidelity import check
 from pytest_envfidelity.cli.main import main
+from pytest_envfidelity.core.errors import InputError
 from tests.support import START, har_entry, write_har
 
 
@@ -96,3 +98,24 @@ def test_no_rule_lists_bounds_or_fingerprints_a_credential(tmp_path, capsys, liv
     assert main(["learn-rules", recording("p.har", live), recording("t.har", twin)]) == 0
     written = capsys.readouterr().out
     assert [each for each in (str(live), '"values": [', '"min"', '"except"') if each in written] == []
+
+
+def test_rules_of_format_1_mean_what_they_did_and_those_by_hand_take_the_new_members(tmp_path):
+    def passes(version, rule, live, env):
+        rules = tmp_path / "rules.json"
+        document = {"rules_format": version, "rules": [{"path": "body.v", "reason": "noise", **rule}]}
+        rules.write_text(json.dumps(document), encoding="utf-8")
+        probe, other = (
+            write_har(tmp_path / name, [har_entry("GET /api/me", {"v": value})])
+            for name, value in (("p.har", live), ("e.har", env))
+        )
+        return check(probe, recording=other, rules=rules).passed
+
+    assert passes(1, {"rule": "regex", "pattern": "(?s)^.+$", "replace": "<text>"}, "done", "failed")
+    assert passes(1, {"rule": "tolerance", "abs": "200"}, 3, -7.5)
+    choice = {"rule": "one_of", "values": ["red", "blue"], "except": ["blue"]}
+    assert (passes(2, choice, "red", "blue"), passes(2, choice, "blue", "red")) == (True, False)
+    with pytest.raises(InputError, match="'min' is not a number"):
+        passes(2, {"rule": "tolerance", "abs": 1, "min": "low"}, 1, 2)
+    with pytest.raises(InputError, match="takes no 'except'"):
+        passes(2, {"rule": "ignore", "except": [1]}, 1, 2)
