@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from pytest_envfidelity.core.patterns import UUID
 
 Kind: TypeAlias = Literal["time", "day", "clock", "uuid", "random", "port", "number", "text"]
-"""A `time` has a date and a time of day, a `day` only the one, and a `clock` only the other."""
+"""A `time` has a date and a time of day, a `day` only the one, and a `clock` only the other, or an age in words."""
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _DAY = (
@@ -17,6 +17,7 @@ _DAY = (
     rf"|(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{{0,6}},? )?(?:\d\d?[ -]{_MONTH}[ -]|{_MONTH}\.? \d\d?, )\d{{4}}"
 )
 _CLOCK = r"\d\d?(?::|%3A)\d\d(?:(?::|%3A)\d\d(?:\.\d+)?)?(?: ?[AaPp]\.?[Mm]\b\.?)?"
+_AGO = r"(?:\d+|an?|a few) (?:moment|second|minute|hour|day|week|month|year)s? ago|just now"
 _ZONE = r"Z| ?(?:GMT|UTC)| ?(?:[+-]|%2B)\d\d(?::|%3A)?\d\d"
 _TOKEN = re.compile(
     r"(?P<text>\\u[0-9a-f]{4}|\\.|%[0-9A-F]{2}| +)"
@@ -24,7 +25,7 @@ _TOKEN = re.compile(
     rf"|(?P<time>(?:{_DAY})(?:T|,? ){_CLOCK}(?:{_ZONE})?|20\d{{6}}T\d{{6}}Z?)"
     rf"|(?P<day>(?:{_DAY})(?!\d))"
     r"|(?P<port>(?:(?<=localhost:)|(?<=127\.0\.0\.1:)|(?<=\[::1\]:))\d+)"
-    rf"|(?P<clock>{_CLOCK}(?!\d))"
+    rf"|(?P<clock>{_CLOCK}(?!\d)|{_AGO})"
     r"|(?P<number>\d+\.\d+(?![\w-]*[A-Za-z]\d))"
     r"|(?P<encoded>(?<![\w/:.+])[A-Za-z0-9+][A-Za-z0-9+/]{21,}+={0,2}(?![\w-]))"
     r"|(?P<run>[A-Za-z0-9_-]+)"

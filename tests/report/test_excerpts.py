@@ -112,6 +112,7 @@ def test_a_text_that_ends_early_shows_its_end():
     ("text", "fresh"),
     [
         ("export-2026-03-02.csv at Mon, 02 Mar 2026 10:00:00 GMT", ["day", "time"]),
+        ("3 seconds ago, a minute ago", ["clock"] * 2),
         ("http://127.0.0.1:5123/u/0b9f3c1e-7d2a-4c55-9a10-3f6e8d7c2b41", ["port", "uuid"]),
         ("V1StGXR8_Z5jdHi6B-myT 9f86d08 q83vEjRWeJq8+3vASNFZ/4mrze8=", ["random"] * 3),
         ("sha256 utf-8 INV-0041 createdAt getHTTPResponse /api/v2/some/long/path/to/things 1.50", []),
