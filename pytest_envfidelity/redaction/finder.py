@@ -15,6 +15,7 @@ from pytest_envfidelity.redaction.places.assignments import assignments_in
 from pytest_envfidelity.redaction.places.credentials import narrowed
 from pytest_envfidelity.redaction.places.documents import SECRET_MARK, documents_in
 from pytest_envfidelity.redaction.places.markup import markup_in
+from pytest_envfidelity.redaction.places.tables import columns_in
 from pytest_envfidelity.redaction.shapes import cards_in, emails_in, shapes_in
 
 _PERSONAL = {"email": emails_in, "emails": emails_in, "card": cards_in, "cards": cards_in}
@@ -56,7 +57,9 @@ class Finder:
     def _is_quiet_string(self, string: str) -> bool:
         text = Unescaped(string[1:-1], BACKSLASH).text if "\\" in string else string[1:-1]
         may_name = len(text) < 100 and not text[:1].isdigit() and "/" not in text
-        return not (may_name and (self.names.rank(text) or SECRET_MARK.fullmatch(text))) and not self.in_text(text)
+        return not (
+            may_name and (self.names.rank(text) or SECRET_MARK.fullmatch(text) or text == "kty")
+        ) and not self.in_text(text)
 
     def _in_header(self, name: str, value: str) -> Sequence[Find]:
         rank = Rank.PLAIN if name.lower().startswith("access-control-") else self.names.rank(name)
@@ -92,6 +95,8 @@ class Finder:
         yield from shapes_in(text)
         if ":" in text or "=" in text or " is" in text or "--" in text:
             yield from assignments_in(text, self.names)
+        if "\n" in text:
+            yield from columns_in(text, self.names)
         if "<" in text:
             yield from markup_in(text, self.names)
         for search in self._personal:

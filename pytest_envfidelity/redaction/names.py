@@ -59,16 +59,17 @@ _ENDINGS = {
     Rank.SURE: r"pass_?(?:word|wd|phrase|code)|passwort|secret|credential|csrf|xsrf|mnemonic|[a-z]_?token"
     r"|(?:api|access|private|secret|master|admin|auth|client|signing|licen[cs]e|subscription|session|encryption)_?key"
     r"|(?:^|_)(?:creds|pwd|pw|psk|jwt|bearer|otp|totp|cvv|cvc)|(?:seed|recovery|secret)_phrase|code_verifier"
+    r"|(?:db|smtp|mail|user|admin|auth|ftp|ldap|proxy|root|key)_?pass"
     r"|saml_?response|(?:security|secret)_answer"
     r"|(?:auth|authorization|access|verification|security|recovery|backup|reset|activation|device|otp|mfa|2fa)_?code",
     Rank.LIKELY: r"token|authorization|sess(?:ion)?_?id|(?:^|_)(?:pass|pin|pin_?code|auth|authentication)|nonce",
-    Rank.MAYBE: r"cookie|signature|(?:^|_)(?:session|sess|sig|hmac|salt|assertion|remember_me)"
+    Rank.MAYBE: r"cookie|signature|(?:^|_)(?:session|sess|sig|hmac|salt|assertion|remember_me)|invite_code"
     r"|(?:app|application|account|consumer|shared|service|write|deploy|stream|webhook|functions|crypto|hmac|aes)_?key",
-    Rank.FAINT: r"key|^(?:code|access|refresh|ticket|sid)",
+    Rank.FAINT: r"key|^(?:code|access|refresh|ticket|sid|licen[cs]e)",
 }
 _RANKS = [(rank, re.compile(f"(?:{endings})s?$")) for rank, endings in _ENDINGS.items()]
 _COUNT_OR_INDEX = re.compile(
-    r"(?:max|min|num|total|input|output|prompt|completion|cached|reasoning|used|remaining)_tokens$"
+    r"(?:max|min|num|total|input|output|prompt|completion|cached|reasoning|used|remaining)_tokens?$"
     r"|(?:sort|partition|primary|foreign|public|pub|cache|object|row|routing|storage|unique|group|dedup)_?keys?$"
     r"|^(?:has|is|use|uses|can|allow|require|requires|show|enable|forgot|num)_"
 )
@@ -80,6 +81,7 @@ _DESCRIBING = word_set("""
     project provider realm reason ref region required role roles scheme scope scopes seconds size source state status
     strength tenant time timeout timestamp title ttl type types updated uri url usage used user username uuid version
 """)
+_PAGING = word_set("page paging pagination cursor")
 _HOLDING = word_set("value values val data raw plain text content key current new old default first second")
 
 
@@ -143,15 +145,21 @@ class Names:
 
     def inside(self, holder: Rank, holder_name: str, name: str) -> Rank:
         """The rank of a member of an object: in `credentials`, `value` is the secret and `username` is not."""
-        own = self.rank(name)
+        own, outer = self.rank(name), holder_name.lower()
+        if own is Rank.LIKELY and outer in _PAGING and name.lower() == "token":
+            return Rank.POSITION
         if not holder or holder in (Rank.FAINT, Rank.POSITION) or own in (Rank.KEPT, Rank.NAMED):
             return own
         if holder in (Rank.KEPT, Rank.NAMED) or name.lower() in _HOLDING:
             return holder
+        if name == "id" and outer.endswith(("session", "token")):
+            return Rank.FAINT
         if own or describes(name):
             return own
+        if outer in ("secrets", "passwords"):
+            return holder
         # A `token` or a `session` may be an entity with data of its own.
-        return Rank.LIKELY if holder is Rank.SURE or holder_name.lower().startswith("auth") else Rank.FAINT
+        return Rank.LIKELY if holder is Rank.SURE or outer.startswith("auth") else Rank.FAINT
 
 
 def _folded(name: str) -> str:

@@ -16,6 +16,10 @@ _PREFIXED_KEY = (
 )
 _JWT = r"eyJ[\w-]{8,}+\.[\w-]*+\.[\w-]*+(?:\.[\w-]++\.[\w-]++)?"
 _PASSWORD_HASH = r"(?:\$(?:2[abxy]|argon2(?:id|i|d)|[156y]|scrypt|pbkdf2[\w-]*)|pbkdf2_sha\d+)\$[\w$./+=,-]{20,}+"
+_IN_A_SENTENCE = (
+    r"""\b(?<!age )(?i:token|password|secret|api key)(?: [a-z]{2,10}:|:)?(?:[ '"`]|</?\w{1,9}>){1,8}+"""
+    r"(?![0-9a-f]{8}-)([\w+/-]{16,}+=*)"
+)
 _END = r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _SHAPES = [
     # What the text must hold for the pattern to be worth a try; the pattern, whose group is the secret; its rank.
@@ -32,11 +36,13 @@ _SHAPES = [
     ("@", r"://([\w-]{16,}+)(?::[\w-]*+)?@", Rank.MAYBE),
     ("earer ", r"\b[Bb]earer ([\w.~+/-]*[\w~+/-]=*)", Rank.MAYBE),
     ("Basic ", r"\bBasic ([A-Za-z0-9+/]++=*)", Rank.MAYBE),
+    (" ", _IN_A_SENTENCE, Rank.MAYBE),
+    ("</", _IN_A_SENTENCE, Rank.MAYBE),
     ("curl ", r""" (?:-u|--user)[ =]["']?[^\s:"']*+:([^\s"']++)""", Rank.CERTAIN),
     ("hook", r"(?://hooks\.[\w.-]++(?:/[\w-]++){1,5}|/webhooks/[0-9]{10,})/([\w-]{20,}+)", Rank.MAYBE),
     (
         "/",
-        r"/(?:[a-z]{1,12}[_-])?(?:reset|verify|confirm|activate|magic|unsubscribe)(?:[_-][a-z]{1,12})?/(?:\w{1,8}/)?"
+        r"/(?:[a-z]{1,12}[_-])?(?:reset|verify|confirm|activate|magic|login|signin|invite|unsubscribe)(?:[_-][a-z]{1,12})?/(?:\w{1,8}/)?"
         r"(?![0-9a-f]{8}-[0-9a-f]{4}-)([\w-]{20,}+)",
         Rank.MAYBE,
     ),

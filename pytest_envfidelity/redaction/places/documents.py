@@ -20,6 +20,8 @@ _LABEL = re.compile(r"(?i)(?:name|key)$|^(?:type|field|header|id|label|variable|
 _VALUE = re.compile(r"(?i)values?$|^(?:val|v|content|data|default)$")
 SECRET_MARK = re.compile(r"(?i)(?:is_?)?(?:secret|sensitive|masked|secured?)")
 _ARGUMENT = re.compile(r"(\w++)\s*+:\s*+\$(\w+)")
+_PRIVATE_PARTS = ("d", "p", "q", "dp", "dq", "qi", "k")
+"""Of a JSON Web Key."""
 _MOST_FAILURES = 100
 """Each costs the decoder a count of all the lines before it."""
 
@@ -69,7 +71,9 @@ class _Walk:
                 self._number(scalar, name, rank)
 
     def _object(self, members: tuple[tuple[str, Json], ...], holder: str, rank: Rank) -> None:
+        is_key = False
         for name, member in members:
+            is_key |= name == "kty"
             if name == "query" and type(member) is str and "$" in member:
                 self._arguments |= {variable: argument for argument, variable in _ARGUMENT.findall(member)}
         for name, member in members:
@@ -82,7 +86,7 @@ class _Walk:
                 if _holds_labelled(name):
                     ranked += self._labels(members)
                 best, label = max(ranked, key=lambda pair: pair[0])
-            self.value(member, label, best, holder)
+            self.value(member, label, max(best, Rank.SURE) if is_key and name in _PRIVATE_PARTS else best, holder)
 
     def _labels(self, members: tuple[tuple[str, Json], ...]) -> Iterator[tuple[Rank, str]]:
         """As in `{"name": "DB_PASSWORD", "value": ...}` and `{"sensitive": true, "value": ...}`."""
