@@ -17,6 +17,8 @@ from pytest_envfidelity.compare.inferred.time.clocks import Clock
 class Clocks:
     live: Clock
     env: Clock
+    is_whole: bool = True
+    """False inside a text, which may hold several."""
     pair: ClassVar[None] = None
 
 

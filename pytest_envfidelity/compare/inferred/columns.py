@@ -20,7 +20,7 @@ _RARE = 5
 class Number:
     """Two numbers in the same place of two answers."""
 
-    __slots__ = ("column", "env", "field", "identifies", "live", "owner", "pair", "scope", "style")
+    __slots__ = ("column", "env", "field", "identifies", "is_named", "live", "owner", "pair", "scope", "style")
 
     def __init__(
         self,
@@ -31,6 +31,7 @@ class Number:
         owner: str,
         scope: Hashable = None,
         identifies: bool = False,
+        is_named: bool = False,
     ) -> None:
         self.live, self.env, self.pair = live, env, (live, env)
         self.field, self.style = field, style
@@ -41,6 +42,8 @@ class Number:
         """Within one scope, a column's ids are one-to-one."""
         self.identifies = identifies
         """It is all that identifies a new entity, or a link's target."""
+        self.is_named = is_named
+        """Its entity has an id already, in a field or in the path."""
 
     @property
     def kinds(self) -> tuple[str, ...]:

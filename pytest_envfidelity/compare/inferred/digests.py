@@ -22,6 +22,8 @@ _HASHES: dict[int, tuple[Callable[[bytes], bytes], ...]] = {
     64: (lambda data: hashlib.sha512(data).digest(), lambda data: hashlib.blake2b(data).digest()),
 }
 """By the size of the digest, in bytes. The second SHA-1 is how git names a file's content."""
+_LENGTHS = {length for size in _HASHES for length in (2 * size, -(-size * 4 // 3), -(-size // 3) * 4)}
+"""In hexadecimal, and in base64 with and without padding."""
 _HEX = re.compile(r"(?:[0-9a-fA-F]{2}){4,64}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{6,}={0,2}")
 _PART = re.compile(rb"\r\n\r\n(.*?)\r\n--", re.DOTALL)
@@ -35,13 +37,17 @@ class Digests:
         self._hashed: dict[int, int] = {}
         self._partners: dict[bytes, bytes] = {}
 
+    @property
+    def are_possible(self) -> bool:
+        return bool(self._sent)
+
     def add(self, live: str | bytes, env: str | bytes) -> None:
         if live:
             self._sent.append((live, env))
 
     def agree(self, live: str, env: str) -> bool | None:
         """None unless the application's value is a hash of something that it was sent."""
-        digest = _bytes_of(live)
+        digest = _bytes_of(live) if len(live) in _LENGTHS else None
         if digest is None or len(digest) not in _HASHES:
             return None
         size = len(digest)

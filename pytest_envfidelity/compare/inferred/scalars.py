@@ -24,7 +24,7 @@ from pytest_envfidelity.compare.inferred.names import (
     times_the_server,
     without_operators,
 )
-from pytest_envfidelity.compare.inferred.sent import folded, subject_of, text_of
+from pytest_envfidelity.compare.inferred.sent import SHORTEST_CODE, folded, subject_of, text_of
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
 from pytest_envfidelity.compare.inferred.time.clocks import DAY, HOUR, Clock, clock_in_parts, read_clock
 from pytest_envfidelity.compare.inferred.time.origins import SEEDED_WITHIN
@@ -82,7 +82,10 @@ def _with_secrets(context: Context, place: Place) -> list[Claim] | None:
 
 def _as_echo(context: Context, place: Place, claims: list[Claim] | None) -> list[Claim] | None:
     """If the application's value is one that it was sent, nothing else explains it."""
-    sent, live, env = context.sent, text_of(place.live), text_of(place.env)
+    sent = context.sent
+    if not sent.texts and not sent.digests.are_possible:
+        return None
+    live, env = text_of(place.live), text_of(place.env)
     if live is None or env is None or type(place.live) is not type(place.env) or type(place) is KeyPlace:
         return None
     if "://" in live and live.startswith(context.origins[0]):  # a link to an entity is no value of the caller's
@@ -94,7 +97,7 @@ def _as_echo(context: Context, place: Place, claims: list[Claim] | None) -> list
             return [Echoed(live, env, None, claims)] if echo.is_own else None
         if echoes and not _is_shown_beside(place, live, echoes[0].env):
             return [Echoed(live, env, echoes[0].objection)]
-    echoed = _echoed_code(context, live, env)
+    echoed = _echoed_code(context, live, env) if len(live) >= SHORTEST_CODE else None
     return [replace(echoed, parts=None if echoed.objection else claims)] if echoed else None
 
 
@@ -151,12 +154,12 @@ def _as_code(context: Context, place: Place, claims: list[Claim] | None) -> list
     return [Code(live, env, field, entity, claims, context.is_written(entity), context.ordinal)]
 
 
-def _clocks(live: Json, env: Json) -> list[Claim] | None:
+def _clocks(live: Json, env: Json, *, is_whole: bool = True) -> list[Claim] | None:
     ours = read_clock(live)
     theirs = ours and read_clock(env)
     if not ours or not theirs or (ours.is_epoch and ours == theirs):  # they differ in digits that no clock has
         return None
-    return [Clocks(ours, theirs)]
+    return [Clocks(ours, theirs, is_whole)]
 
 
 def _stopwatch(context: Context, place: Place) -> list[Claim] | None:
@@ -201,7 +204,9 @@ def _numbers(context: Context, place: Place, live: str, env: str) -> list[Claim]
     style: Style = "key" if type(place) is KeyPlace else "field"
     scope = None if field.person else (entity.kind, context.route.parents if field.role == "serial" else None)
     identifies = created and field.role == "serial" and not field.kind and not entity.has_id
-    return [Number(live, env, field, style, entity.kind, scope, identifies)]
+    key = context.route.values[len(context.route.parents) :]
+    is_named = entity.has_id or (bool(key) and not entity.listed and live not in key)
+    return [Number(live, env, field, style, entity.kind, scope, identifies, is_named)]
 
 
 def _part_of_a_clock(place: Place) -> list[Claim] | None:
@@ -209,9 +214,7 @@ def _part_of_a_clock(place: Place) -> list[Claim] | None:
     holder = place.parent
     ours = holder and clock_in_parts(holder.live, place.key)
     theirs = holder and ours and clock_in_parts(holder.env, place.env_key)
-    if not ours or not theirs or (ours.is_epoch and ours == theirs):  # they differ in digits that no clock has
-        return None
-    return [Clocks(ours, theirs)]
+    return [Clocks(ours, theirs)] if ours and theirs else None
 
 
 def _large_numbers(context: Context, place: Place, field: Field, live: Json, env: Json) -> list[Claim] | None:
@@ -220,7 +223,7 @@ def _large_numbers(context: Context, place: Place, field: Field, live: Json, env
     if ours and theirs and ours != theirs:
         named = field.time or field_named(place.name).time
         if named or ours.layout != theirs.layout or _is_near(context, ours):
-            return [Clocks(ours, theirs)]
+            return [Clocks(ours, theirs, live == place.live)]
     live, env = str(live), str(env)
     longest = _LONGEST_AMOUNT if field.role == "other" else _LONGEST_SEQUENCE
     if field.role != "measure" and len(live) == len(env) > longest and (live == env or differ_widely(live, env)):
@@ -270,7 +273,7 @@ def _of_spots(context: Context, place: Place, field: Field, spots: Sequence[Spot
                 return None
         elif sort == "scrap":
             claims.append(Scrap(spot.live, spot.env, field))
-        elif clocks := _clocks(spot.live, spot.env):
+        elif clocks := _clocks(spot.live, spot.env, is_whole=False):
             claims += clocks
         else:
             return None
@@ -345,7 +348,7 @@ def _is_near(context: Context, clock: Clock) -> bool:
     if context.step is None:
         return False
     distance = clock.instants[0] - context.stamps.timeline.live[0].ends[context.step]
-    return -2 * SEEDED_WITHIN <= distance <= DAY or (distance > 0 and (distance + 2 * SLACK) % HOUR < 3 * SLACK)
+    return -SEEDED_WITHIN <= distance <= DAY or (distance > 0 and (distance + 2 * SLACK) % HOUR < 3 * SLACK)
 
 
 def _field_at(place: Place) -> Field:

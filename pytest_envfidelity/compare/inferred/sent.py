@@ -19,7 +19,7 @@ from pytest_envfidelity.core.messages import SAFE_METHODS, Call
 from pytest_envfidelity.core.urls import decode_segment
 
 _PUNCTUATION = re.compile(r"[\W_]+")
-_SHORTEST_CODE, _SHORTEST_NUMBER, _LONGEST_CODE = 6, 7, 256
+SHORTEST_CODE, _SHORTEST_NUMBER, _LONGEST_CODE = 6, 7, 256
 """Nothing shorter tells by itself that it is the value which was sent."""
 _SCANNED = 65536
 _LARGEST_NUMBER = 10**40
@@ -188,4 +188,4 @@ def _pieces(text: str) -> list[str]:
 
 def _is_particular(text: str) -> bool:
     plain = folded(text) if len(text) <= _LONGEST_CODE else ""
-    return len(plain) >= (_SHORTEST_NUMBER if plain.isdigit() else _SHORTEST_CODE)
+    return len(plain) >= (_SHORTEST_NUMBER if plain.isdigit() else SHORTEST_CODE)

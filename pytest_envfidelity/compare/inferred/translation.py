@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 
@@ -35,6 +35,8 @@ _VERSION = re.compile(r"v[0-9][0-9.]*|[0-9]{1,3}(?:\.[0-9]{1,3})+")
 _DIGIT = re.compile("[0-9]")
 _ID_BEFORE_A_TITLE = re.compile(r"[0-9]+(?=-[A-Za-z]{2})")
 _ENTITY_TAG = re.compile(r'"([^"]*)"')
+_FIELD_NAME = re.compile(r"[A-Za-z_.]{2,64}")
+_MOST_IN_A_CONDITION = 4
 _ID = field_named("id")
 _OWN_ID_LISTS = ("include", "exclude", "param", "arg")
 _SHORTEST_CODE = 4
@@ -143,13 +145,34 @@ class Translation:
             return int(env) if env and env.isdecimal() else value
         if isinstance(value, dict):
             owner = declared_kind(value) or (kind_named(name) if name != "id" else "") or owner
+            about = self._kind_among(value.values()) if len(value) <= _MOST_IN_A_CONDITION else None
             return {
                 self._key(key, name, owner) if key.isdecimal() or key in self._partners else key: member
                 if key == "id" and is_rpc_call(value)
-                else self._value(member, _name_of(key) or name, owner)
+                else self._value(member, about if about and field_named(key).any_kind else _name_of(key) or name, owner)
                 for key, member in value.items()
             }
-        return [self._value(item, name, owner, True) for item in value] if isinstance(value, list) else value
+        return self._items(value, name, owner) if isinstance(value, list) else value
+
+    def _items(self, items: list[Json], name: str, owner: str) -> list[Json]:
+        """Arguments have no names, but one may say what the next are: `["shop.order", "read", [5]]`."""
+        translated = []
+        for item in items:
+            translated.append(self._value(item, name, owner, True))
+            if type(item) is str and (about := self._kind_among([item])):
+                name = about
+        return translated
+
+    def _kind_among(self, values: Iterable[Json]) -> str | None:
+        """A text that names a field of ids or a known kind, as in `{"field": "owner", "value": 5}`."""
+        names = (text.rpartition(".")[2] for text in values if type(text) is str and _FIELD_NAME.fullmatch(text))
+        return next(filter(self._names_entities, names), None)
+
+    def _names_entities(self, name: str) -> bool:
+        field = field_named(name, True)
+        return (
+            field.role == "id" or field.person or field.kind in self._ledger.nouns or field.kind in self._ledger.kinds
+        )
 
     def _key(self, key: str, name: str, owner: str) -> str:
         field = field_named(name, True)
@@ -210,17 +233,18 @@ class Translation:
         """Numbers in a list or a small language. Each belongs to the name before it: `author eq 5`, `post(id: 5)`."""
         if not _DIGIT.search(text):
             return text
-        current, kind = field, owner
+        current, kind, about = field, owner, None
 
         def translate(found: re.Match[str]) -> str:
-            nonlocal current, kind
+            nonlocal current, kind, about
             if found["number"]:
                 return self._id(found[0], current, kind, prefix) or found[0]
             name = without_operators(found["name"])
             if name and found["opens"]:
                 current, kind = _ID if prefix else field_named(name, True), segment_kind(name) or kind
-            elif name:
-                current = field_named(name)
+            elif name:  # in `col:owner,op:eq,value:5`, the value is an owner
+                current = field_named(about if about and field_named(name).any_kind else name)
+                about = name if self._names_entities(name) else None if field_named(name).any_kind else about
             return found[0]
 
         return _NAME_OR_NUMBER.sub(translate, text)
@@ -286,7 +310,10 @@ class Translation:
         columns = self._known.columns
         if number.style != "field" or columns.refers(number):
             return None
-        if columns.of(number).is_literal() and not columns.is_id(number):
+        is_doubtful = (
+            number.field.role == "other" and not number.field.opaque and (number.is_named or columns.of(number).equal)
+        )
+        if (is_doubtful or columns.of(number).is_literal()) and not columns.is_id(number):
             return None
         columns.address(number)
         return number.env

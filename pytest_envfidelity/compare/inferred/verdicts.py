@@ -61,12 +61,12 @@ class Verdicts:
 
     def objection(self, place: Place, claim: Claim) -> str | None:
         """None if the claim holds. Otherwise what to tell people, which may be nothing."""
+        if isinstance(claim, Clocks):
+            return self._times.objection(place, claim)
         if isinstance(claim, Sighting):
             return self._to_id(claim)
         if isinstance(claim, Number):
             return self._to_number(place, claim)
-        if isinstance(claim, Clocks):
-            return self._times.objection(place, claim)
         if isinstance(claim, Code):
             return self._to_code(place, claim)
         if isinstance(claim, Echoed):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import NamedTuple
 
 from pytest_envfidelity.core.decimals import NUMBERS
 from pytest_envfidelity.core.jsonvalue import Json
@@ -13,6 +13,8 @@ from pytest_envfidelity.core.patterns import DIGITS_AS_ZEROS
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 TIME_OF_DAY, RELATIVE = "time of day", "relative"
+
+IN_PARTS = _FIELDS, _SECONDS_AND_FRACTION = "parts", "seconds and a fraction"
 
 _AGES = {"second": 1, "minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 30 * DAY, "year": 365 * DAY}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -63,7 +65,8 @@ _MOST_PARTS = 12
 _LONGEST = 64
 
 
-class Clock(NamedTuple):
+@dataclass(slots=True)
+class Clock:
     layout: str
     """Equal for two clocks of one format. The number of fraction digits is no part of it."""
     instants: tuple[float, ...]
@@ -88,11 +91,10 @@ def read_clock(value: Json) -> Clock | None:
     try:
         if layout:
             moment = datetime.fromisoformat(value)
-            offset = moment.utcoffset()
-            instant = (moment.replace(tzinfo=UTC) if offset is None else moment).timestamp()
-            return Clock(
-                layout, (instant,), _precision(moment.microsecond), None if offset is None else offset.total_seconds()
-            )
+            precision, offset = _precision(moment.microsecond), moment.utcoffset()
+            if offset is None:
+                return Clock(layout, (moment.replace(tzinfo=UTC).timestamp(),), precision, None)
+            return Clock(layout, (moment.timestamp(),), precision, offset.total_seconds())
         if _EPOCH.fullmatch(value):
             return _epoch(float(value), " as text")
         if value.isdigit():
@@ -117,14 +119,14 @@ def clock_in_parts(holder: Json, key: str | int) -> Clock | None:
         parts[name] / per_second for name, per_second in _FRACTIONS.items() if 0 <= parts.get(name, -1) < per_second
     )
     if 10**9 <= parts.get("seconds", 0) < 5 * 10**9:
-        return Clock("seconds and a fraction", (parts["seconds"] + fraction,), _precision_of(fraction))
+        return Clock(_SECONDS_AND_FRACTION, (parts["seconds"] + fraction,), _precision_of(fraction))
     year, month, day, hour, minute, second = (parts.get(name, 0) for name in _PARTS)
     try:
         moment = datetime(year, month, day, hour, minute, second, tzinfo=UTC)
     except (ValueError, OverflowError):
         return None
     precision = _precision_of(fraction) if "second" in parts else MINUTE if "minute" in parts else DAY
-    return Clock("parts", (moment.timestamp() + fraction,), precision, None) if 1970 <= year < 2200 else None
+    return Clock(_FIELDS, (moment.timestamp() + fraction,), precision, None) if 1970 <= year < 2200 else None
 
 
 def _epoch(number: float, spelling: str) -> Clock | None:

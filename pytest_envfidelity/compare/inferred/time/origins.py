@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from pytest_envfidelity.compare.inferred.time import offsets
@@ -12,7 +13,7 @@ from pytest_envfidelity.compare.inferred.time.timeline import OVERLAP, SKEW, SLA
 
 Origin: TypeAlias = Literal["call", "seed", "offset"]
 
-SEEDED_WITHIN = DAY
+SEEDED_WITHIN = 2 * DAY
 """How long before a probe its data may have been made. An older date is fixed."""
 
 _JUST_SEEDED = 10 * MINUTE
@@ -21,7 +22,8 @@ _YEAR = 366 * DAY
 _UNITS = (DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")
 
 
-class Time(NamedTuple):
+@dataclass(slots=True)
+class Time:
     instant: float
     precision: float
     offset: float | None
@@ -38,13 +40,21 @@ class Standing(NamedTuple):
     """The field says when something happened, so even a round time was not typed."""
 
 
+def seeded_between(timeline: Timeline, step: int) -> tuple[float, float, float, float]:
+    """For the usual case: the bounds on each side within which two stamps with a zone are plainly seeds."""
+    began = [watch.starts[0] for watch in timeline.live]
+    return max(began) - SEEDED_WITHIN, min(began) - 2 * SLACK, _YEAR, timeline.latest(step)
+
+
 class Origins:
     """The explanations that two unequal times may have at one step."""
 
     def __init__(self, timeline: Timeline, step: int, live: Time, env: Time, standing: Standing) -> None:
         self._timeline, self._step, self._live, self._env, self._standing = timeline, step, live, env, standing
         watches = timeline.live
-        self._watch = next((watch for watch in watches if watch.holds(*live[:2], 0, step)), watches[0])
+        self._watch = next(
+            (watch for watch in watches if watch.holds(live.instant, live.precision, 0, step)), watches[0]
+        )
         self._began = self._watch.starts[0]
 
     def shared(self) -> Origin | None:
@@ -57,13 +67,15 @@ class Origins:
     def follow(self, anchors: Iterable[tuple[Time, Time]]) -> bool:
         """Whether each keeps the same distance from another time, as an expiry does from its entity's creation."""
         return not self.is_of_the_probe() and any(
-            self._at_one_offset(_as_window(ours), _as_window(theirs), coarse=max(ours[1], theirs[1]) >= DAY)
+            self._at_one_offset(
+                _as_window(ours), _as_window(theirs), coarse=max(ours.precision, theirs.precision) >= DAY
+            )
             for ours, theirs in anchors
         )
 
     def is_of_the_probe(self) -> bool:
         """Whether the application's time is that of one of the probe's calls, as far as its precision shows."""
-        return self._watch.holds(*self._live[:2], 0, self._step)
+        return self._watch.holds(self._live.instant, self._live.precision, 0, self._step)
 
     def expectation(self) -> str:
         """What the environment's time would have had to be, for people."""
@@ -73,7 +85,7 @@ class Origins:
         if self.is_of_the_probe():
             return "the application's time is that of its call, and the environment's is not that of its own"
         start, end = self._watch.window(self._step)
-        if live.precision < DAY and Distance(*live[:2], (start, end)).is_round(MINUTE):
+        if live.precision < DAY and Distance(live.instant, live.precision, (start, end)).is_round(MINUTE):
             ours, theirs = live.instant - start, self._env.instant - self._timeline.env[0].starts[self._step]
             return f"the application's is {_in_words(ours)} its call, and the environment's {_in_words(theirs)} its own"
         return "neither the same date, nor the same distance from each side's time"
@@ -114,7 +126,7 @@ class Origins:
         live, standing = self._live, self._standing
         here = Distance(live.instant, live.precision, self._watch.window(self._step))
         if live.precision >= DAY:
-            reach = SEEDED_WITHIN if standing.is_stamp else 0
+            reach = DAY if standing.is_stamp else 0
             is_today = any(-DAY - reach < live.instant - self._began - zone <= 0 for zone in self._timeline.zones)
             return is_today and not standing.written
         if standing.written and here.is_round(MINUTE if live.precision <= 1 else _ZONE_STEP):
@@ -134,17 +146,15 @@ class Origins:
         return zone if is_local and (zone - ahead <= _JUST_SEEDED or self._standing.is_stamp) else 0.0
 
     def _latest_seed(self) -> float:
-        """An environment may seed itself as late as its first answer that shows the entity."""
-        latest = max(self._timeline.seeded_until, *(watch.ends[self._step] for watch in self._timeline.env))
         zone = max(self._timeline.zones) if self._live.precision >= DAY else self._seeds_zone()
-        return latest + SLACK + (zone and zone + HOUR)
+        return self._timeline.latest(self._step) + (zone and zone + HOUR)
 
     def _at_one_offset_from_a_call(self) -> bool:
         watch, live = self._watch, self._live
         if self.is_of_the_probe() and live.precision < DAY:
             return False
         steps = self._timeline.anchors(self._step)
-        if self._standing.written and Distance(*live[:2], watch.window(self._step)).is_round(MINUTE):
+        if self._standing.written and Distance(live.instant, live.precision, watch.window(self._step)).is_round(MINUTE):
             steps = steps[:1]
         return any(
             self._at_one_offset(watch.window(step), other.window(step))
@@ -169,7 +179,7 @@ class Origins:
 
     def _at_one_offset(self, anchor: Window, env_anchor: Window, *, coarse: bool = False) -> bool:
         live, env = self._live, self._env
-        ours, theirs = Distance(*live[:2], anchor), Distance(*env[:2], env_anchor)
+        ours, theirs = Distance(live.instant, live.precision, anchor), Distance(env.instant, env.precision, env_anchor)
         distance = live.instant - anchor[0]
         if distance < -_YEAR:
             return False

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TypeAlias
 
 from pytest_envfidelity.compare.inferred.time import offsets
 from pytest_envfidelity.compare.inferred.time.clocks import DAY, MINUTE, RELATIVE, TIME_OF_DAY, Clock
@@ -15,31 +15,23 @@ from pytest_envfidelity.compare.inferred.time.origins import Origin, Origins, St
 from pytest_envfidelity.compare.inferred.time.timeline import OVERLAP, SLACK, Timeline, Watch
 
 _FIRST = attrgetter("first")
+_Beside: TypeAlias = Callable[[], Iterable[tuple[Clock, Clock]]]
+
+Slot: TypeAlias = tuple[Hashable, Hashable]
+"""A field, and the entity that has it."""
 
 
-class Slot(NamedTuple):
-    """One field of one entity."""
+@dataclass(slots=True)
+class Ruling:
+    """The verdict on two times, which a slot held from one step to another."""
 
-    field: Hashable
-    entity: Hashable
-    """None where nothing says whose field it is."""
-
-
-class Ruling(NamedTuple):
+    clocks: tuple[Clock, Clock]
     live: Time
     env: Time
     origin: Origin | None = None
     objection: str | None = None
-
-
-@dataclass(slots=True)
-class _Held:
-    """What a slot held, from one step to another."""
-
-    clocks: tuple[Clock, Clock]
-    ruling: Ruling
-    first: int
-    last: int
+    first: int = 0
+    last: int = 0
 
 
 class Stamps:
@@ -47,47 +39,56 @@ class Stamps:
 
     def __init__(self) -> None:
         self.timeline = Timeline()
-        self._held: dict[Slot, list[_Held]] = {}
-        self._set_last: dict[Hashable, _Held] = {}
+        self._held: dict[Slot | None, list[Ruling]] = {}
+        self._set_last: dict[Hashable, Ruling] = {}
         """For each field, the latest time that a write gave it in any entity."""
 
-    def recall(self, slot: Slot, step: int, clocks: tuple[Clock, Clock]) -> Ruling | None:
+    def recall(self, slot: Slot | None, step: int, clocks: tuple[Clock, Clock]) -> Ruling | None:
         """Two times that the slot has held keep their verdict. A mere day gets a second one, once zones are known."""
         held = self._before(slot, step + (clocks[0].precision < DAY))
         if held is None or held.clocks != clocks:
             return None
         held.last = max(held.last, step)
-        return held.ruling
+        return held
+
+    def first_seed(self, slot: Slot | None, step: int, clocks: tuple[Clock, Clock]) -> Ruling | None:
+        """The usual case, by a short way: two plain seeds, unless the slot has been seen before."""
+        if slot in self._held:
+            return None
+        ours, theirs = clocks
+        live, env = Time(ours.instants[0], ours.precision, 0), Time(theirs.instants[0], theirs.precision, 0)
+        ruling = Ruling(clocks, live, env, "seed", None, step, step)
+        if slot:
+            self._held[slot] = [ruling]
+        return ruling
 
     def rule(
-        self,
-        slot: Slot,
-        step: int,
-        clocks: tuple[Clock, Clock],
-        standing: Standing,
-        beside: Callable[[], Iterable[tuple[Clock, Clock]]],
+        self, slot: Slot | None, step: int, clocks: tuple[Clock, Clock], standing: Standing, beside: _Beside
     ) -> Ruling:
-        """`beside` gives the entity's other times."""
+        """`slot` is None where nothing says whose time it is. `beside` gives the entity's other times."""
         before = self._before(slot, step)
-        rulings = [self._by_origin(step, *times, standing, before, beside) for times in self._readings(step, *clocks)]
+        readings = self._readings(step, *clocks)
+        rulings = [
+            Ruling(clocks, *times, *self._by_origin(step, *times, standing, before, beside)) for times in readings
+        ]
         ruling = next((each for each in rulings if each.objection is None), rulings[0])
-        if slot.entity is None or clocks[0].layout == RELATIVE:
+        if slot is None or clocks[0].layout == RELATIVE:
             return ruling
-        held = _Held(clocks, ruling, step, step)
+        ruling.first = ruling.last = step
         if standing.written and ruling.origin == "call":
-            latest = self._set_last.get(slot.field)
+            latest = self._set_last.get(slot[0])
             # A clock that stands still gives every new entity the same time.
-            if before is None and latest and latest.last < step and latest.ruling.env == ruling.env:
+            if before is None and latest and latest.last < step and latest.env == ruling.env:
                 before = latest
-            self._set_last[slot.field] = held
-        if before and before.ruling.objection is None and ruling.objection is None:
-            held.ruling = ruling._replace(objection=self._to_movement(step, before, ruling))
+            self._set_last[slot[0]] = ruling
+        if before and before.objection is None and ruling.objection is None:
+            ruling.objection = self._to_movement(step, before, ruling)
         history = self._held.setdefault(slot, [])
         at = bisect_left(history, step, key=_FIRST)
-        history[at : at + (at < len(history) and history[at].first == step)] = [held]
-        return held.ruling
+        history[at : at + (at < len(history) and history[at].first == step)] = [ruling]
+        return ruling
 
-    def _before(self, slot: Slot, step: int) -> _Held | None:
+    def _before(self, slot: Slot | None, step: int) -> Ruling | None:
         history = self._held.get(slot)
         at = bisect_left(history, step, key=_FIRST) if history else 0
         return history[at - 1] if history and at else None
@@ -103,47 +104,37 @@ class Stamps:
             yield from product(_times(ours, watch, step), _times(theirs, other, step))
 
     def _by_origin(
-        self,
-        step: int,
-        live: Time,
-        env: Time,
-        standing: Standing,
-        before: _Held | None,
-        beside: Callable[[], Iterable[tuple[Clock, Clock]]],
-    ) -> Ruling:
+        self, step: int, live: Time, env: Time, standing: Standing, before: Ruling | None, beside: _Beside
+    ) -> tuple[Origin | None, str | None]:
+        """The origin that the two share, or the objection."""
         ours, theirs = live.offset or 0, env.offset or 0
         if ours != theirs and not offsets.are_summer_and_winter(live.instant, ours, env.instant, theirs):
-            return Ruling(live, env, objection="the two are in different zones")
+            return None, "the two are in different zones"
         if live.instant == env.instant and ours == theirs:
-            return Ruling(live, env)
+            return None, None
         origins = Origins(self.timeline, step, live, env, standing)
-        if origin := origins.shared():
-            return Ruling(live, env, origin)
-        if origins.follow(self._anchors(step, before, beside)):
-            return Ruling(live, env, "offset")
-        return Ruling(live, env, objection=origins.expectation())
+        origin = origins.shared() or ("offset" if origins.follow(self._anchors(step, before, beside)) else None)
+        return origin, None if origin else origins.expectation()
 
-    def _anchors(
-        self, step: int, before: _Held | None, beside: Callable[[], Iterable[tuple[Clock, Clock]]]
-    ) -> Iterator[tuple[Time, Time]]:
+    def _anchors(self, step: int, before: Ruling | None, beside: _Beside) -> Iterator[tuple[Time, Time]]:
         """The times that another may count from. Each needs an origin of its own, or two wrong ones would pass."""
-        if before and before.ruling.origin:
-            yield before.ruling.live, before.ruling.env
+        if before and before.origin:
+            yield before.live, before.env
         for clocks in beside():
             for live, env in self._readings(step, *clocks):
                 if live != env and Origins(self.timeline, step, live, env, Standing(True, is_stamp=True)).shared():
                     yield live, env
 
-    def _to_movement(self, step: int, before: _Held, now: Ruling) -> str | None:
-        moved = now.live.instant != before.ruling.live.instant
-        if moved == (now.env.instant != before.ruling.env.instant):
+    def _to_movement(self, step: int, before: Ruling, now: Ruling) -> str | None:
+        moved = now.live.instant != before.live.instant
+        if moved == (now.env.instant != before.env.instant):
             return None
         timeline = self.timeline
         sides = (timeline.live, now.live), (timeline.env, now.env)
         (watches, time), (still_watches, still) = sides if moved else sides[::-1]
         one, other = ("application's", "environment's")[:: 1 if moved else -1]
         objection = f"the {one} time has moved since it was last seen, and the {other} has not"
-        if time.instant < (before.ruling.live if moved else before.ruling.env).instant:
+        if time.instant < (before.live if moved else before.env).instant:
             return objection
         write = timeline.write_from(before.last + 1)
         again = min(write if write is not None and write <= step else before.last + 1, step)
@@ -157,14 +148,14 @@ class Stamps:
 
 def are_out_of_order(one: Ruling, other: Ruling, *, of_one_entity: bool) -> bool:
     """Whether one time plainly precedes the other on one side, and does not on the other side."""
-    if one.origin != other.origin or one.origin is None or (one.live.offset is None) != (other.live.offset is None):
+    gap, env_gap = one.live.instant - other.live.instant, one.env.instant - other.env.instant
+    if gap * env_gap > 0 or one.origin != other.origin or (one.live.offset is None) != (other.live.offset is None):
         return False
-    precision = max(time.precision for ruling in (one, other) for time in ruling[:2])
-    gaps = sorted((one.live.instant - other.live.instant, one.env.instant - other.env.instant), key=abs)
-    if precision > 1 or abs(gaps[1]) < 1:
+    precision = max(time.precision for time in (one.live, one.env, other.live, other.env))
+    least, most = sorted((abs(gap), abs(env_gap)))
+    if precision > 1 or most < 1:
         return False
-    is_tie = abs(gaps[0]) < precision
-    return of_one_entity and one.origin == "seed" and abs(gaps[1]) > MINUTE if is_tie else gaps[0] * gaps[1] < 0
+    return least >= precision or (of_one_entity and one.origin == "seed" and most > MINUTE)
 
 
 def _is_partial(clock: Clock) -> bool:

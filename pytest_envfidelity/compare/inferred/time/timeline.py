@@ -67,7 +67,7 @@ class Timeline:
     def __init__(self) -> None:
         self.zones: dict[float, None] = {0.0: None}
         """The offsets from UTC in which a date without a zone may have been read."""
-        self.seeded_until = float("-inf")
+        self._seeded_until = float("-inf")
         """The time of the environment's starting state, if it states one."""
         self._live, self._live_dated = Watch(), Watch()
         self._env, self._env_dated, self._env_told = Watch(), Watch(), Watch()
@@ -99,10 +99,14 @@ class Timeline:
         if scene.call.method not in SAFE_METHODS:
             self._writes.append(step)
         if facts.clock_span:
-            self.seeded_until = facts.clock_span[1].timestamp()
+            self._seeded_until = facts.clock_span[1].timestamp()
         if offset := scene.live_time[0].utcoffset():
             self.zones[offset.total_seconds()] = None
         return step
+
+    def latest(self, step: int) -> float:
+        """The last time at which the environment may have seeded what this step shows."""
+        return max(self._seeded_until, *(watch.ends[step] for watch in self.env)) + SLACK
 
     def write_until(self, step: int) -> int | None:
         """The latest write among the steps up to this one."""

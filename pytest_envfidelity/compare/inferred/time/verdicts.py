@@ -10,10 +10,11 @@ from pytest_envfidelity.compare.inferred.claims import Clocks
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.entities import Entity
 from pytest_envfidelity.compare.inferred.names import field_named
-from pytest_envfidelity.compare.inferred.time.clocks import DAY, RELATIVE, Clock, read_clock
-from pytest_envfidelity.compare.inferred.time.origins import Standing
+from pytest_envfidelity.compare.inferred.time.clocks import DAY, IN_PARTS, MINUTE, RELATIVE, Clock, read_clock
+from pytest_envfidelity.compare.inferred.time.origins import Standing, seeded_between
 from pytest_envfidelity.compare.inferred.time.stamps import Ruling, Slot, are_out_of_order
 from pytest_envfidelity.compare.places import SURE, Place
+from pytest_envfidelity.core.lazy import cached_property
 
 _MOST_BESIDE = 10
 
@@ -36,39 +37,54 @@ class TimeVerdicts:
         self._in_list: dict[Hashable, Ruling] = {}
         """The latest time of each field among the items of a list."""
 
+    @cached_property
+    def _seeds(self) -> tuple[float, float, float, float]:
+        context = self._context
+        return (0, 0, 0, 0) if context.changes else seeded_between(context.stamps.timeline, context.step or 0)
+
     def objection(self, place: Place, clocks: Clocks) -> str | None:
         context, step, pair = self._context, self._context.step, (clocks.live, clocks.env)
         if step is None:  # without start times, only the format can be checked
             are_dates = clocks.live.layout != RELATIVE and not (pair[0].instants[0] % DAY or pair[1].instants[0] % DAY)
             return "a date is compared as it stands" if are_dates and pair[0] != pair[1] else None
+        echo = context.sent.instant(clocks.live.instants[0], context.ordinal)
+        if not echo and self._are_plain_seeds(*pair) and not context.was_equal(place.live):
+            ruling = context.stamps.first_seed(self._slot(place) if clocks.is_whole else None, step, pair)
+            if ruling:
+                return self._to_order(place, ruling)
         if pair[0] != pair[1] and clocks.live.layout != RELATIVE:
-            echo = context.sent.instant(clocks.live.instants[0], context.ordinal)
             if echo and echo.is_own and _is_as_sent(*pair, echo.env):
                 return None
             if (echo or context.was_equal(place.live)) and not context.stamps.is_of_the_probe(step, clocks.live):
                 return echo.objection if echo else "both sides gave this date before"
         # The parts of a clock are one value, and a text may hold several.
-        is_part = clocks.live.layout in ("parts", "seconds and a fraction") and place.parent is not None
-        place = place.parent if is_part and place.parent else place
-        slot = self._slot(place, whole=is_part or type(place.live) is not str or read_clock(place.live) is not None)
+        place = place.parent if clocks.live.layout in IN_PARTS and place.parent else place
+        slot = self._slot(place) if clocks.is_whole else None
         ruling = context.stamps.recall(slot, step, pair) or context.stamps.rule(
             slot, step, pair, self._standing(place), partial(self._beside, place)
         )
         is_ordered = ruling.origin and clocks.live.layout != RELATIVE
         return ruling.objection or (self._to_order(place, ruling) if is_ordered else None)
 
-    def _slot(self, place: Place, *, whole: bool) -> Slot:
-        entity = self._context.entity_of(place)
-        if not whole or place.key != place.name or place.trust is not SURE:
-            return Slot(None, None)
-        within = "" if place.parent is entity.place or place.parent is None else place.parent.name
-        field = entity.kind, within, place.name
+    def _are_plain_seeds(self, ours: Clock, theirs: Clock) -> bool:
+        least, most, env_least, env_most = self._seeds
+        live, env = ours.instants[0], theirs.instants[0]
+        is_between = least < live < most and env_least < env < env_most and live != env
+        return is_between and ours.offset == theirs.offset == 0 and live % MINUTE > 0 and ours.layout not in IN_PARTS
+
+    def _slot(self, place: Place) -> Slot | None:
+        context, holder = self._context, place.parent
+        if place.key != place.name or place.trust is not SURE:
+            return None
+        entity = context.entity_of(place)
+        within = "" if holder is entity.place or holder is None else holder.name
         if entity.identity is not None:
-            is_unique = type(entity.identity) is str and self._context.is_token(entity.identity)
-            return Slot(field[is_unique:], (entity.identity, entity.subtype))
-        scene = self._context.scene
-        is_addressed = not entity.listed and scene.call.method != "POST" and scene.live.status < 300
-        return Slot(field, scene.call.target if is_addressed else None)
+            # A random id is the same entity under any name.
+            kind = "" if type(entity.identity) is str and context.is_token(entity.identity) else entity.kind
+            return (kind, within, place.name), (entity.identity, entity.subtype)
+        call = context.scene.call
+        is_addressed = not entity.listed and call.method != "POST" and context.scene.live.status < 300
+        return ((entity.kind, within, place.name), call.target) if is_addressed else None
 
     def _standing(self, place: Place) -> Standing:
         context, field = self._context, field_named(place.name)
@@ -96,7 +112,7 @@ class TimeVerdicts:
             if name != place.name and are_out_of_order(ruling, other, of_one_entity=True):
                 return f"it stands in another order to {name} than the application's does"
         siblings.append((place.name, ruling))
-        if holder is None or not holder.is_item or place.trust is not SURE:
+        if holder is None or type(holder.key) is not int or place.trust is not SURE:
             return None
         previous = self._in_list.get((holder.parent, place.name))
         self._in_list[holder.parent, place.name] = ruling
