@@ -20,6 +20,8 @@ SELECT = "--env-select"
 """Holds a test id in place of an argument, where pytest must not see it when it chooses rootdir."""
 
 _FLAGS = {option.flag for option in OPTIONS.values()}
+_ALSO_FOR_RECORDING = {"--env-force", "--env-keep", "--env-redact"}
+"""The `record_probe` fixture takes these in a run without probes."""
 _SESSION = "envfidelity-session"
 
 
@@ -46,7 +48,7 @@ def _wants_probes(config: pytest.Config, arguments: argparse.Namespace) -> bool:
     if any(getattr(arguments, name, None) for name in ("help", "version", "markers")):
         return False
     try:
-        return bool(arguments.env_probes or config.getini("env_probes") or typed_flags(config))
+        return bool(arguments.env_probes or config.getini("env_probes") or typed_flags(config) - _ALSO_FOR_RECORDING)
     except (TypeError, ValueError):
         return True  # reading the settings says what is wrong with the key
 
