@@ -255,7 +255,7 @@ class ProbeRun:
                 attempt.answer,
                 attempt.differences,
                 compare_bodies,
-                self._options.ids,
+                "named" if self._options.exact else self._options.ids,  # which infers nothing either
                 attempt.step.exchange.call,
                 self._id_pairs,
             )

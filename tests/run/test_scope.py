@@ -6,6 +6,7 @@ import pytest
 
 from pytest_envfidelity import InputError, check
 from pytest_envfidelity.cli.main import main
+from tests.environments.servers import http_server, reply
 from tests.support import har_entry, read_json, write_har
 
 WWW, API, AUTH = "https://www.shop.test", "https://api.shop.test", "https://auth.shop.test"
@@ -182,6 +183,35 @@ def test_each_command_refuses_to_guess_and_takes_the_option(tmp_path, capsys, mo
     assert f"{API}, {TRACKER}" in capsys.readouterr().err
     assert main([*command.split(), f"--env-origin={API}"]) == 0
     assert "collect" not in capsys.readouterr().out
+
+
+def test_a_server_gets_the_calls_of_the_origin_in_the_ini_file_and_no_others(pytester):
+    write_har(pytester.path / "p.har", [file("GET /a.js", "text/javascript", origin=API), cart(), *tracked()])
+    pytester.makeini(f"[pytest]\nenv_probes = p.har\nenv_origin =\n  {API}\n  {AUTH}")
+    with http_server(reply) as server:
+        result = pytester.runpytest(f"--env-http={server.url}")
+        assert main(["record", "p.har", f"--env-http={server.url}", f"--env-origin={API}", "-o", "again.har"]) == 0
+    assert [seen.target for seen in server.seen] == ["/cart", "/a.js", "/cart"]
+    assert result.parseoutcomes()["skipped"] == 4
+    result.stdout.fnmatch_lines([f"origins left out: {TRACKER}"])
+
+
+def test_a_bundle_holds_the_named_origins_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_har(tmp_path / "c.har", [cart(), har_entry("GET /me", {"id": 1}, origin=AUTH), *tracked()])
+    assert main(["build", "c.har", "out", "--env-origin=*.shop.test"]) == 0
+    (capture,) = (tmp_path / "out").rglob("capture.har")
+    urls = [entry["request"]["url"] for entry in read_json(capture)["log"]["entries"]]
+    assert urls == [f"{API}/cart", f"{API}/me"]
+
+
+@pytest.mark.parametrize(("target", "status"), [(f"{APART}/home", 0), ("/home", 0), ("/login", 1), (f"{AUTH}/home", 1)])
+def test_diff_compares_a_redirect_s_target_without_its_own_origin(tmp_path, target, status):
+    files = [
+        write_har(tmp_path / name, [har_entry("POST /login", status=302, answer_headers={"Location": to}, origin=at)])
+        for name, at, to in (("a.har", API, f"{API}/home"), ("b.har", APART, target))
+    ]
+    assert main(["diff", *map(str, files)]) == status
 
 
 NOTES = har_entry("GET /notes/1", {"id": 1})

@@ -123,6 +123,8 @@ def _change(aspect: str, ours: TraceStep, theirs: TraceStep) -> str:
     if aspect == "Request":
         place = first_difference(ours.request, theirs.request)
         return f"the request differs{place and ' at '}{place}"
+    if ours.result.get("location") != theirs.result.get("location"):
+        return "the redirect's target differs"
     if ours.result["present"] != theirs.result["present"]:
         return f"only the {'baseline' if ours.result['present'] else 'candidate'} has a result"
     if UNKNOWN in ours.result or UNKNOWN in theirs.result:

@@ -48,7 +48,8 @@ def _lines(document: Json, traces: Traces, mask: Callable[[Json], Json]) -> Iter
             if note["code"] == "REQUEST_DIVERGED":
                 yield from _values(ours.request, theirs.request, mask)
             elif note["code"] == "RESULT_DIVERGED":
-                for member in ours.result.keys() & theirs.result.keys() & {"value", "text"}:
+                shown = {"value", "text"} if ours.result.get("location") == theirs.result.get("location") else set()
+                for member in ours.result.keys() & theirs.result.keys() & shown:
                     yield from _values(ours.result[member], theirs.result[member], mask)
     if max(len(notes), len(document["comparisons"])) > _ROWS_SHOWN:
         yield f"Lists are cut after {_ROWS_SHOWN} rows, and pairs that differ come first. --json has them all."

@@ -6,6 +6,7 @@ import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from pytest_envfidelity.compare.alignment.recordings import own_calls, pair_calls
 from pytest_envfidelity.core import files
@@ -15,6 +16,7 @@ from pytest_envfidelity.core.forms import MULTIPART
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.schemas import check_document
+from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.manifest.names import fallback_name
 from pytest_envfidelity.manifest.scope import Scope
 from pytest_envfidelity.recording.model import Exchange, Recording
@@ -112,7 +114,17 @@ def _recorded_step(exchange: Exchange, call: Call) -> TraceStep:
     request = {"method": call.method, "path": call.path, "query": query, **body}
     answer = exchange.answer
     outcome, result = (str(answer.status), answer.body) if answer else (UNKNOWN, NO_BODY)
-    return TraceStep(f"{exchange.ordinal:03}-{fallback_name(call)}", None, request, outcome, _content(result))
+    content = _content(result) | _redirect(exchange)
+    return TraceStep(f"{exchange.ordinal:03}-{fallback_name(call)}", None, request, outcome, content)
+
+
+def _redirect(exchange: Exchange) -> dict[str, Json]:
+    """A redirect's target is its answer."""
+    answer = exchange.answer
+    target = answer.header("location") if answer and 300 <= answer.status < 400 else None
+    if target and origin_of(target) == exchange.origin:
+        target = urlsplit(target)._replace(scheme="", netloc="").geturl() or "/"
+    return {"location": target} if target else {}
 
 
 def _content(body: Body) -> dict[str, Json]:

@@ -28,7 +28,7 @@ def diff(tmp_path, capsys):
                 paths[-1].write_text(json.dumps(side), encoding="utf-8")
         status = main(["diff", *map(str, paths), *([] if text else ["--json"])])
         out, err = capsys.readouterr()
-        return status, err or (out if text else json.loads(out))
+        return status, err if status == 4 else out if text else json.loads(out)
 
     return run
 
