@@ -1,6 +1,6 @@
 """How the redactor's time grows with awkward bodies, and with the number of secrets.
 
-    python benchmarks/redaction.py
+python benchmarks/redaction.py
 """
 
 from __future__ import annotations

@@ -41,6 +41,7 @@ _TIMES = word_set(
     "at on time date timestamp ts created updated modified exp expire expiry expiration until end nbf iat"
 )
 _EVENTS = word_set("creation ctime last modification mtime since timestamp ts")
+_CREATIONS = word_set("create created creation ctime inserted")
 _CHANGES = word_set("changed edited modification modified mtime updated")
 _MESSAGES = word_set("detail info message msg notice result status")
 _STOPWATCHES = word_set("duration elapsed took latency runtime time timing")
@@ -91,6 +92,7 @@ class Field:
     time: bool = False
     stamp: bool = False
     """It says when something happened: `created`, `last_login`."""
+    creation: bool = False
     last_change: bool = False
     message: bool = False
     """It holds the application's own words about a call."""
@@ -139,6 +141,7 @@ def field_named(name: str, in_list: bool = False) -> Field:
         cursor=last in _CURSORS or (last == "token" and len(spelled) <= 3),
         time=last in _TIMES or (bool(words) and words[0] in _TIMES),
         stamp=any(word in _EVENTS or (len(word) > 4 and word.endswith("ed")) for word in words),
+        creation=not _CREATIONS.isdisjoint(words),
         last_change=not _CHANGES.isdisjoint(words),
         message=last in _MESSAGES,
         link=last in _LINKS,

@@ -299,6 +299,8 @@ class Translation:
                 yield ledger.partner(live, (*ledger.aliases(kind), *others))
                 yield from (number.env for number in unnamed if columns.is_id(number))
                 yield from (self._addressed(number) for number in unnamed if number.field.role == "serial")
+        elif field.kind in _OWN_ID_LISTS:  # an argument without a name may be what a call gave as its bare result
+            yield from (number.env for number in unnamed if number.field.in_list and columns.is_id(number))
         elif field.role == "other" and columns.of(Number(live, live, field, "field", owner)).holds_ids:
             partners = {ledger.kinds[name].partner[live] for name in holders}
             partners = partners or {number.env for number in unnamed if columns.is_id(number)}

@@ -203,6 +203,15 @@ def test_the_applications_date_corrects_the_recorders_clock():
         assert pairs.verdicts(Pair("POST /notes", live, env), ids="inferred") == [expected]
 
 
+def test_a_creation_shows_the_applications_time_where_the_recorders_clock_is_wrong():
+    def off(t):
+        return iso(t + span(days=41, seconds=1234))
+
+    assert agrees("POST /notes", off, iso)
+    assert not agrees("POST /notes", off, lambda t: iso(t + span(hours=1)))
+    assert not agrees("POST /notes", off, iso, name="ends_at")
+
+
 def application(fault):
     """Seeds, a create, an edit and a list, with every kind of time."""
 

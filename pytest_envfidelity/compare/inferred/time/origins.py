@@ -38,6 +38,8 @@ class Standing(NamedTuple):
     """This call made the entity, or the field says when it last changed."""
     is_stamp: bool = False
     """The field says when something happened, so even a round time was not typed."""
+    is_now: bool = False
+    """The field says when this very call wrote the entity, and the application stated no time of its own."""
 
 
 def seeded_between(timeline: Timeline, step: int) -> tuple[float, float, float, float]:
@@ -59,6 +61,8 @@ class Origins:
 
     def shared(self) -> Origin | None:
         if any(self._set_during_the_probe(*zones) for zones in self._zones()):
+            return "call"
+        if self._standing.is_now and self._shows_a_wrong_recorder():
             return "call"
         if self._is_seeded():
             return "seed" if _YEAR < self._env.instant <= self._latest_seed() else None
@@ -121,6 +125,13 @@ class Origins:
         if agree and self._standing.is_stamp and precision <= MINUTE:
             timeline.zones[self._live.offset or ahead] = None
         return agree
+
+    def _shows_a_wrong_recorder(self) -> bool:
+        """With no `Date` to correct it, a recorder's clock may be off by any amount. A zone is off by a round one."""
+        live, env, now = self._live, self._env, self._step
+        if Distance(live.instant, live.precision, self._watch.window(now)).is_round(_ZONE_STEP) or live.precision > 1:
+            return False
+        return any(other.holds(env.instant, env.precision, now, now) for other in self._timeline.env)
 
     def _is_seeded(self) -> bool:
         live, standing = self._live, self._standing

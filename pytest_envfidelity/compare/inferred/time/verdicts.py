@@ -94,7 +94,9 @@ class TimeVerdicts:
         is_new = context.writes and context.creates and (context.scene.live.status == 201 or not is_addressed)
         is_edited = field.last_change and (is_addressed or context.scene.call.method in ("PUT", "PATCH"))
         of_entity = entity.identity is not None or entity.listed or bool(context.route.values) or field.stamp
-        return Standing(of_entity, is_own and (is_new or is_edited), field.stamp)
+        is_now = is_own and (is_edited or (is_new and (field.creation or field.last_change)))
+        is_undated = context.scene.live.header("date") is None
+        return Standing(of_entity, is_own and (is_new or is_edited), field.stamp, is_now and is_undated)
 
     def _beside(self, place: Place) -> Iterator[tuple[Clock, Clock]]:
         holder = place.parent
