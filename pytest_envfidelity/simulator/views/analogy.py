@@ -7,9 +7,19 @@ from functools import partial
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.simulator.clocks import is_date
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_key, is_url, leaves, planted, substitute, text
+from pytest_envfidelity.simulator.values import (
+    ABSENT,
+    Place,
+    dig,
+    is_date,
+    is_key,
+    is_url,
+    leaves,
+    planted,
+    substitute,
+    text,
+)
 
 Example: TypeAlias = tuple[Record, Json]
 """An entity, and the value that it was shown with."""
