@@ -12,7 +12,7 @@ from pytest_envfidelity.compare.options import CompareOptions, Excused, Judged
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference, Step, StepResult
 from pytest_envfidelity.compare.steps import flow_of, is_sent, outline
-from pytest_envfidelity.compare.unmade import Unmade
+from pytest_envfidelity.compare.strangers.unmade import Unmade
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.authored import unsigned
 from pytest_envfidelity.core.body import Body
@@ -109,13 +109,13 @@ class ProbeRun:
         tool = self._manifest.tool(step.tool) if self._manifest and step.tool else None
         attempt = _Attempt(step, self._position, Tally(), tool)
         self._position += 1
-        if self.error is None and step.exchange.call and is_sent(step):
-            if call is None:
-                self._repeat(attempt, step.exchange.call)
-            else:
-                self._match(attempt, call)
-                self._ask(attempt, call)
         try:
+            if self.error is None and step.exchange.call and is_sent(step):
+                if call is None:
+                    self._repeat(attempt, step.exchange.call)
+                else:
+                    self._match(attempt, call)
+                    self._ask(attempt, call)
             self._compare(attempt, translated=call is None)
             return self._result(attempt, self._reading.ids_mapped, self._reading.id_conflicts, self.error)
         except RecursionError:

@@ -59,7 +59,8 @@ class Flow:
         """Raises InputError if a server would get a placeholder in place of a login's secret."""
         if self._own_headers is None:
             return
-        seen, missing = {REDACTED}, {}
+        seen = {REDACTED}
+        missing: dict[str, tuple[Turn, Use]] = {}
         for turn, _ in self._turns.values():
             for use in login_secrets(turn) if turn.logs_in and not signs_up(turn) else ():
                 is_lost = is_placeholder(use.value) or use.slot.part == "header"
@@ -96,6 +97,7 @@ class Flow:
         cookies = {name: value for name, value in (held | pinned).items() if value}
         replaced = {use.name for use in turn.uses if use.slot.part == "header" and use.is_sure} | headers.keys()
         others = [header for header in call.headers if header[0] not in replaced]
+        filled = (values[use.slot] for use in turn.uses if use.is_sure)
         return AuthoredCall(
             call.method,
             call.path,
@@ -108,9 +110,7 @@ class Flow:
             left_out=frozenset(left_out),
             jar=caller.jar,
             unsent_cookies=caller.unsent,
-            secrets=tuple(
-                value for use in turn.uses if use.is_sure and (value := values[use.slot]) and value != _WRONG
-            ),
+            secrets=tuple(value for value in filled if value and len(value) >= _SHORTEST_TOKEN and value != _WRONG),
             unsigned=bare,
         )
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from pytest_envfidelity.redaction.names import is_secret_name
+from pytest_envfidelity.redaction.names import Rank, describes, rank_of
 
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase|code|wort)|^(?:pass|pwd?|pin|t?otp)$|secret")
 _CSRF = re.compile(r"[cx]srf|authenticity|requestverification|forgery|nonce|(?<!bread)crumb|^formkey$")
 # Narrower than the names that reports mask: a plain `token` or `key` is as often a page or the thing asked for.
 _TOKEN = re.compile(r"(?:access|refresh|auth|api|private|oauth|bearer|session|id)token|apikey|jwt")
-_PROOF = re.compile(r"sig|hmac|code|ticket|key|access|refresh|sid")
 _SESSION = re.compile(r"sess|sid$|auth|token|jwt|remember|log(?:in|ged)|user|identity|access|refresh")
 _RANDOM = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])[\w.~+/=%:|-]{16,}")
 
@@ -48,8 +47,14 @@ def is_session_cookie(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
+def is_credential(name: str) -> bool:
+    return rank_of(name) in (Rank.LIKELY, Rank.SURE) or (is_csrf(name) and not describes(name))
+
+
+@lru_cache(maxsize=4096)
 def may_be_credential(name: str) -> bool:
-    return is_secret_name(name) or is_password(name) or is_csrf(name) or bool(_PROOF.fullmatch(folded(name)))
+    """Also `key`, `code` and `signature`, which are as often data."""
+    return is_credential(name) or rank_of(name) in (Rank.FAINT, Rank.MAYBE)
 
 
 def looks_random(value: str) -> bool:

@@ -14,7 +14,7 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import form_fields, with_form_values
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
-from pytest_envfidelity.credentials.kinds import looks_random, may_be_credential
+from pytest_envfidelity.credentials.kinds import is_credential, looks_random, may_be_credential
 from pytest_envfidelity.redaction.placeholders import PLACEHOLDER, REDACTED, is_placeholder, stood_for_number
 
 Part: TypeAlias = Literal["path", "query", "body", "header", "cookie"]
@@ -94,7 +94,7 @@ class _Filler:
 
         def named(found: re.Match[str]) -> str:
             name, value = found.groups()
-            if REDACTED in value or not may_be_credential(name):
+            if REDACTED in value or not _is_slot(name, value):
                 return found[0]
             before = found[0].removesuffix(value)
             return before + _escaped(self._change(Slot(self._part, name, value), value), before)
@@ -121,9 +121,13 @@ class _Filler:
             return self._change(Slot(self._part, name, count), value)
         if REDACTED in value or (name == "query" and '"' in value):
             return self.inside(value, name)
-        if value and (may_be_credential(name) or (in_form and looks_random(value))):  # a page's hidden field
+        if value and (_is_slot(name, value) or (in_form and looks_random(value))):  # a page's hidden field
             return self._change(Slot(self._part, name, count), value)
         return value
+
+
+def _is_slot(name: str, value: str) -> bool:
+    return may_be_credential(name) and (is_credential(name) or looks_random(value))
 
 
 def _escaped(value: str, before: str) -> str:

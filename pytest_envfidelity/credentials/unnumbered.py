@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import islice
 from urllib.parse import unquote
 
 from pytest_envfidelity.core.messages import Answer
@@ -15,6 +16,8 @@ from pytest_envfidelity.redaction.placeholders import REDACTED
 
 _ACCESS = re.compile(r"(?<!refresh)(?<!^id)token$|jwt$|apikey$|^authorization$")
 
+_MOST_PLACES = 100
+"""Each is sought among all items of its list."""
 _ENDS_A_LOGIN = re.compile(r"(?:log|sign)[-_]?o(?:ut|ff)|revoke|invalidate", re.IGNORECASE)
 
 
@@ -33,15 +36,15 @@ class Unnumbered:
         if turn.status < 400 and (turn.call.method == "DELETE" or _ENDS_A_LOGIN.search(turn.call.path)):
             self._was_revoked = True
         if turn.answer.header("set-cookie") == REDACTED:
-            for name, value in set_cookies(answer).items():
-                if value and kinds.is_csrf(name):
-                    self._keep(name, decoded(value))
+            for name, cookie in set_cookies(answer).items():
+                if cookie and kinds.is_csrf(name):
+                    self._keep(name, decoded(cookie))
         if REDACTED.encode() not in turn.answer.body.data and all(v != REDACTED for _, v in turn.answer.headers):
             return
         # A key that a logged-in caller makes for later is not that caller's login.
         has_login = any(use.slot.part == "header" and not kinds.is_csrf(use.name) for use in turn.uses)
         may_log_in = not has_login or turn.logs_in or "refresh" in turn.call.path
-        for place in places(turn.answer, answer, REDACTED):
+        for place in islice(places(turn.answer, answer, REDACTED), _MOST_PLACES):
             if link := links(place):
                 self._links[link[0]] = link[1]
             name, value = inside(place, REDACTED)

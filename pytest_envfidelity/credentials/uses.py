@@ -104,7 +104,7 @@ class _Tracer:
                 self._trace(use)  # a page's script may keep a token of an answer in a cookie
             turn.uses.append(use)
         for slot, value in slots_of(call):
-            self._trace(use := Use(slot, value, is_sure=is_placeholder(value) or kinds.may_be_credential(slot.name)))
+            self._trace(use := Use(slot, value, is_sure=is_placeholder(value) or kinds.is_credential(slot.name)))
             turn.uses.append(use)
         for use in turn.uses:
             if use.giver:

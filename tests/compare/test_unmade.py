@@ -198,3 +198,27 @@ class TestAnotherMachine:
         check(probe, http=self.URL, reset="none")
         check(write_har(probe, [graphql("{ notes { id } }", {})]), http=self.URL)
         assert sent == ["GET", "POST"]
+
+
+@pytest.mark.parametrize("answer", [REFUSED, Answer(200), Answer(302, headers=(("Location", "/login"),))])
+def test_an_id_that_only_a_later_list_shows(held_back, answer):
+    create = har_entry("POST /api/notes", None, 302, sent={"text": "mine"}, answer_headers={"Location": "/notes/"})
+    listed = har_entry("GET /api/notes", [{"id": 4, "text": "old"}, {"id": 5, "text": "mine"}])
+    theirs = Answer.json(200, [{"id": 4, "text": "old"}, {"id": 5, "text": "a stranger's"}])
+    assert held_back([create, listed, har_entry("DELETE /api/notes/4"), DELETE], answer, theirs) == [3]
+
+
+def test_another_parent_numbers_its_own(held_back):
+    writes = [har_entry(f"DELETE /projects/{project}/issues/1") for project in (8, 7)]
+    assert held_back([har_entry("POST /projects/7/issues", {"number": 1}, 201), *writes], REFUSED) == [2]
+
+
+def test_a_number_is_not_taken_for_another_entitys_id(held_back):
+    entries = [har_entry("POST /issues", {"pk": 3, "number": 7}, 201), har_entry("PATCH /issues/3", {})]
+    assert held_back(entries, Answer.json(201, {"pk": 9, "number": 7})) == []
+
+
+def test_a_create_that_succeeds_without_its_id_is_written_to_once_a_list_maps_it(held_back):
+    listed = har_entry("GET /api/notes", [{"id": 5, "text": "mine"}])
+    assert held_back([CREATE, DELETE], Answer(201)) == [1]
+    assert held_back([CREATE, listed, DELETE], Answer(201), Answer.json(200, [{"id": 7, "text": "mine"}])) == []

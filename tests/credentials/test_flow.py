@@ -324,3 +324,10 @@ def test_a_plain_redacted_token_that_was_refused_is_the_logins_only_after_a_logo
         replay(entries)
     seen = replay(entries, [{"token": NEW}], secret=["Authorization=a:b"])
     assert header(seen) == ["Basic YTpi", None, f"Bearer {NEW}", f"Bearer {NEW}"]
+
+
+def test_a_key_that_is_a_name_is_data(replay, tmp_path):
+    entries = [har_entry("GET /flags", [{"key": "dark-mode"}]), har_entry("DELETE /flags?key=dark-mode", {})]
+    seen = replay(entries, [[{"key": "dark-mode"}]], transcript=tmp_path / "out")
+    assert "REDACTED" not in (tmp_path / "out" / "probe.har").read_text(encoding="utf-8")
+    assert seen[1].target == replay(entries, [[{"key": "checkout"}]], ids="named")[1].target == "/flags?key=dark-mode"

@@ -83,3 +83,12 @@ def test_a_probe_recorded_again_has_the_same_statuses_and_replays(style, probe, 
     assert statuses(twin) == statuses(probe)
     assert "cake" not in twin.read_text(encoding="utf-8")
     assert faults(check(twin, Fake(style), secret=secrets)) == []
+
+
+def test_no_output_holds_the_password_or_a_token_of_the_environment(style, probe, secrets, tmp_path, monkeypatch):
+    handed_out, make = [], styles.token
+    monkeypatch.setattr(styles, "token", lambda: handed_out.append(make()) or handed_out[-1])
+    out = tmp_path / "out"
+    check(probe, Fake(lambda: style(flawed=True)), secret=secrets, report=out / "report.json", transcript=out)
+    text = "".join(path.read_text(encoding="utf-8") for path in out.iterdir())
+    assert [part for part in ("cake", *(token[:20] for token in handed_out)) if part in text] == []
