@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 
-from pytest_envfidelity.core.forms import form_fields
-from pytest_envfidelity.core.jsonvalue import texts_in
 from pytest_envfidelity.core.messages import SAFE_METHODS
 from pytest_envfidelity.credentials import kinds
 from pytest_envfidelity.credentials.cookies import set_cookies
 from pytest_envfidelity.credentials.logins import login_secrets, tells_who_calls
+from pytest_envfidelity.credentials.slots import texts_of
 from pytest_envfidelity.credentials.uses import Turn, Use
 from pytest_envfidelity.redaction.names import is_credential_header
+from pytest_envfidelity.redaction.placeholders import REDACTED
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +39,8 @@ class _Labels:
         self._names: dict[Hashable, str] = {}
         self._owners: dict[str, str] = {}
         self._from_logins: set[str] = set()
+        self._untraced: str | None = None
+        """The latest login that credentials without numbers may stem from."""
 
     def of(self, turn: Turn) -> str | None:
         if not (turn.uses or turn.cookies is not None):
@@ -46,6 +48,7 @@ class _Labels:
         elif turn.logs_in:
             label = self._name(_account(turn))
             self._from_logins.add(label)
+            self._untraced = label if _leaves_no_trace(turn) else None
             # Not every application starts a new session at a login.
             self._owners |= {use.value: label for use in turn.uses if use.slot.part == "cookie"}
         else:
@@ -64,6 +67,8 @@ class _Labels:
         given = [use for use in uses if use.giver and use.slot.part != "cookie"]
         if given:
             return self._owners.get(given[0].value) or self._name(given[0].giver)
+        if self._untraced and (set(brought) == {REDACTED} or (not brought and turn.cookies == {})):
+            return self._untraced
         if brought or owners:
             return self._name(brought) if brought else owners[0]
         # A session that a mere visit starts is no login.
@@ -74,13 +79,14 @@ class _Labels:
         return self._names.setdefault(key, f"caller-{len(self._names) + 1}")
 
 
+def _leaves_no_trace(turn: Turn) -> bool:
+    """Whether it is a login whose session or token the recording does not show in later calls."""
+    return turn.logs_in and not any(map(tells_who_calls, turn.gives.values()))
+
+
 def _account(turn: Turn) -> Hashable:
     """What is the same each time that one user logs in."""
-    call = turn.call
-    texts = texts_in(call.body.value) if call.body.kind == "json" else set()
-    texts.update(value for _, value in (*(form_fields(call.body) or ()), *call.query))
-    if call.body.kind == "text" and not texts:
-        texts.add(call.body.value)
+    texts = texts_of(turn.call) or {turn.call.body.text}
     return frozenset(texts - {use.value for use in turn.uses} | {use.value for use in login_secrets(turn)})
 
 
@@ -89,7 +95,7 @@ class _Jars:
         self._shows_cookies = any(turn.cookies is not None for turn in turns)
         self._held: list[dict[str, str]] = [{}]
         self._holders: dict[tuple[str, str], dict[int, None]] = {}
-        self._by_label: dict[str | None, int] = {}
+        self._by_label: dict[str | None, int] = {None: 0}
         self._latest, self._has_sent = 0, False
         self._hides_cookies = not any(turn.cookies for turn in turns)
 
@@ -112,12 +118,7 @@ class _Jars:
         if turn.cookies:
             return self._holder_of(turn.cookies)
         if not self._shows_cookies:
-            if label not in self._by_label:  # the first to log in goes on with the cookies of the login page
-                has_login = any(self._by_label)
-                self._by_label[label] = self._new() if has_login else 0
-                if label and turn.logs_in and not has_login and any(turn.gives):
-                    self._by_label.pop(None, None)
-            return self._by_label[label]
+            return self._jar_by_label(None if _leaves_no_trace(turn) else label)
         if not self._hides_cookies:
             return self._new()
         self._has_sent |= turn.cookies is not None
@@ -127,6 +128,12 @@ class _Jars:
         if turn.logs_in or (turn.status < 400 and turn.answer and turn.answer.header("set-cookie")):
             self._latest = jar
         return jar
+
+    def _jar_by_label(self, label: str | None) -> int:
+        """A new caller takes the anonymous cookies along, such as those of the login page."""
+        if label not in self._by_label:
+            self._by_label[label] = self._by_label.pop(None) if None in self._by_label else self._new()
+        return self._by_label[label]
 
     def _holder_of(self, cookies: dict[str, str]) -> int:
         """Two clients may both hold `lang=en`, so sessions decide."""

@@ -12,11 +12,9 @@ from urllib.parse import quote, unquote
 from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json, texts_in
 from pytest_envfidelity.core.messages import Answer
 from pytest_envfidelity.credentials.cookies import decoded, set_cookies
-from pytest_envfidelity.credentials.kinds import may_be_credential
+from pytest_envfidelity.credentials.kinds import SHORTEST_TOKEN, may_be_credential
 from pytest_envfidelity.redaction.placeholders import REDACTED
 
-_SHORTEST_UNNAMED = 8
-"""A shorter value counts as given only whole and under a credential's name: elsewhere it is an everyday word."""
 _LOOK_BACK = 80
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _ANCHOR = re.compile(r"(?<![\w-])([\w-]*+)\W*\Z")
@@ -35,7 +33,7 @@ class Place(NamedTuple):
 def counterpart(recorded: Answer, answer: Answer, value: str) -> str | None:
     """The decoded value that `answer` gives where `recorded` gave `value`."""
     for place in places(recorded, answer, needle_of(value)):
-        if len(value) < _SHORTEST_UNNAMED:
+        if len(value) < SHORTEST_TOKEN:
             found = place.given if place.recorded == value and may_be_credential(place.name) else None
         else:
             found = place.given and inside(place, value)[1]

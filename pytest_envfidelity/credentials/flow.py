@@ -10,24 +10,21 @@ from pathlib import Path
 
 from pytest_envfidelity.core.authored import AuthoredCall
 from pytest_envfidelity.core.environment import Environment, is_recorded, own_headers
-from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.forms import form_fields
-from pytest_envfidelity.core.jsonvalue import texts_in
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.credentials import kinds
+from pytest_envfidelity.credentials.brought import Brought
 from pytest_envfidelity.credentials.callers import Anonymity, Caller, callers_of
 from pytest_envfidelity.credentials.cookies import cookie_header, decoded, set_cookies
 from pytest_envfidelity.credentials.counterparts import counterpart, counterpart_link
-from pytest_envfidelity.credentials.logins import login_secrets, mark_logins, signs_up, tells_who_calls
+from pytest_envfidelity.credentials.logins import mark_logins, tells_who_calls
 from pytest_envfidelity.credentials.slots import Slot, with_slots
-from pytest_envfidelity.credentials.supplied import OPTION, Supplied
+from pytest_envfidelity.credentials.supplied import Supplied
 from pytest_envfidelity.credentials.unnumbered import Unnumbered
 from pytest_envfidelity.credentials.uses import Turn, Use, turns_of
 from pytest_envfidelity.recording.model import Exchange
-from pytest_envfidelity.redaction.placeholders import REDACTED, is_placeholder
+from pytest_envfidelity.redaction.placeholders import REDACTED
 
 _WRONG = "not-a-valid-credential"
-_SHORTEST_TOKEN = 8
 _NOBODY = Caller()
 
 
@@ -38,17 +35,14 @@ class Flow:
         turns = turns_of(exchanges)
         mark_logins(turns)
         callers = callers_of(turns)
-        self._probe, self._supplied = probe, supplied
+        self._brought = Brought(probe, turns, supplied)
         self._turns = {turn.ordinal: (turn, caller) for turn, caller in zip(turns, callers, strict=True)}
         self._anonymity = Anonymity(turns, callers)
         self._own_headers, self._is_recorded = own_headers(to), is_recorded(to)
         self._has_one_caller = len({caller.label for caller in callers} - {None}) == 1
-        uses = [use for turn in turns for use in turn.uses]
-        self._logins = {use.value for use in uses if use.slot.part in ("header", "cookie") and tells_who_calls(use)}
-        self._login_names = {kinds.folded(use.name) for turn in turns if turn.logs_in for use in login_secrets(turn)}
+        uses = (use for turn in turns for use in turn.uses)
         needs_guesses = any(use.value == REDACTED and use.name.lower() not in (self._own_headers or ()) for use in uses)
         self._unnumbered = Unnumbered() if needs_guesses and not self._is_recorded else None
-        self._chosen: dict[str, str | None] = {}
         self._answers: dict[Turn, Answer] = {}
         self._given: dict[str, str] = {}
         self._jars: dict[int, dict[str, str]] = defaultdict(dict)
@@ -57,24 +51,8 @@ class Flow:
 
     def check(self) -> None:
         """Raises InputError if a server would get a placeholder in place of a login's secret."""
-        if self._own_headers is None:
-            return
-        seen = {REDACTED}
-        missing: dict[str, tuple[Turn, Use]] = {}
-        for turn, _ in self._turns.values():
-            for use in login_secrets(turn) if turn.logs_in and not signs_up(turn) else ():
-                is_lost = is_placeholder(use.value) or use.slot.part == "header"
-                is_added = use.slot.part == "header" and use.name.lower() in self._own_headers
-                is_new = use.value not in seen or (use.value == REDACTED and not kinds.is_token(use.name))
-                if is_lost and is_new and not is_added and self._from_user(turn, use) is None:
-                    missing.setdefault(use.name, (turn, use))
-            if not turn.tries_to_log_in or signs_up(turn):  # what the probe itself chose is right as it stands
-                seen.update(use.value for use in turn.uses if use.slot.part != "header")
-        if missing:
-            turn, _ = next(iter(missing.values()))
-            options = (f"{OPTION}='{name}={'USER:' * use.is_basic}${{VARIABLE}}'" for name, (_, use) in missing.items())
-            cause = f"record {turn.ordinal} logs in with {' and '.join(missing)}, which the run has no value for"
-            raise InputError(self._probe, cause, f"Add {' '.join(options)}.")
+        if self._own_headers is not None:
+            self._brought.check(self._own_headers)
 
     def sign(self, ordinal: int, call: Call) -> Call:
         """`call`, which has the environment's ids, with the environment's credentials in place of the recorded ones."""
@@ -110,7 +88,9 @@ class Flow:
             left_out=frozenset(left_out),
             jar=caller.jar,
             unsent_cookies=caller.unsent,
-            secrets=tuple(value for value in filled if value and len(value) >= _SHORTEST_TOKEN and value != _WRONG),
+            secrets=tuple(
+                value for value in filled if value and len(value) >= kinds.SHORTEST_TOKEN and value != _WRONG
+            ),
             unsigned=bare,
         )
 
@@ -136,8 +116,7 @@ class Flow:
         """What to send for it, if anything is known."""
         if use.slot.part == "cookie":
             return self._cookie(turn, caller, use)
-        named = self._supplied.get(use.value, self._owners(turn)) if self._is_numbered(use) else None
-        if named is not None:
+        if named := self._brought.by_placeholder(turn, use):
             return named
         if use.is_wrong:
             return _WRONG if use.slot.part == "header" or (tells_who_calls(use) and not self._is_recorded) else None
@@ -146,7 +125,7 @@ class Flow:
                 return decoded(self._jars[caller.jar][name])
         if use.giver and use.value in self._given:
             return self._given[use.value]
-        supplied = self._from_user(turn, use) if use.is_sure else None
+        supplied = self._brought.value(turn, use) if use.is_sure else None
         is_added = use.slot.part == "header" and use.name.lower() in (self._own_headers or ())
         if use.value == REDACTED and self._unnumbered and not is_added:
             guess = self._unnumbered.guess(turn, use)
@@ -158,43 +137,12 @@ class Flow:
         if not use.giver and self._jars.get(caller.jar, {}).get(use.name) and use.name not in caller.stale:
             return None
         if not use.giver:
-            named = self._supplied.get(use.value, self._owners(turn)) if self._is_numbered(use) else None
-            return named or (_WRONG if use.is_wrong else self._from_user(turn, use))
+            return self._brought.by_placeholder(turn, use) or (
+                _WRONG if use.is_wrong else self._brought.value(turn, use)
+            )
         if use.name not in caller.stale:
             return None
         return self._cookies.get((use.name, (turn.cookies or {})[use.name])) or self._given.get(use.value)
-
-    def _from_user(self, turn: Turn, use: Use) -> str | None:
-        """A secret keeps the value that it got where it was first sent, so that two secrets stay two."""
-        if not self._supplied:
-            return None
-        if use.value == REDACTED or use.value not in self._chosen:
-            owners = self._owners(turn)
-            named = self._supplied.get(use.value, owners) if self._is_numbered(use) else None
-            self._chosen[use.value] = named or (
-                None if self._is_another(turn, use) else self._supplied.get(use.name, owners)
-            )
-        return self._chosen[use.value]
-
-    def _is_another(self, turn: Turn, use: Use) -> bool:
-        """Whether its name must not fill it, as for a password that is stored, or a new one beside the login's."""
-        if turn.tries_to_log_in or use.slot.part == "cookie":
-            return False
-        if use.slot.part == "header":  # what buys a token is not the token
-            return kinds.folded(use.name) in self._login_names and not use.is_basic
-        if use.value == REDACTED:
-            return False
-        if not is_placeholder(use.value):
-            return not self._must_stay_behind(turn, use)
-        return kinds.folded(use.name) in self._login_names and any(self._chosen.values())
-
-    def _is_numbered(self, use: Use) -> bool:
-        return bool(self._supplied) and use.value != REDACTED and is_placeholder(use.value)
-
-    def _owners(self, turn: Turn) -> set[str]:
-        body = turn.call.body
-        fields = (value for _, value in (*(form_fields(body) or ()), *turn.call.query))
-        return {self._probe.name, *fields, *(texts_in(body.value) if body.kind == "json" else ())}
 
     def _fill(self, turn: Turn, call: Call, values: dict[Slot, str | None]) -> Call:
         uses = {use.slot: use for use in turn.uses if use.slot.part not in ("header", "cookie")}
@@ -203,22 +151,10 @@ class Flow:
             use = uses.get(slot)
             if use is None or (value != use.value and not use.is_sure):  # it was an id, and has been translated
                 return value
-            return values[slot] or (REDACTED if self._must_stay_behind(turn, use) else value)
+            stays_behind = not self._is_recorded and self._brought.must_stay_behind(turn, use)
+            return values[slot] or (REDACTED if stays_behind else value)
 
         return with_slots(call, change) if uses else call
-
-    def _must_stay_behind(self, turn: Turn, use: Use) -> bool:
-        """A recorded token. A recorded password is sent, and so is whatever the application stored as data."""
-        if self._is_recorded or is_placeholder(use.value):
-            return False
-        if use.slot.part == "query" and kinds.is_query_login(use.name):
-            return True
-        if use.value in self._logins and len(use.value) >= _SHORTEST_TOKEN:
-            return True
-        name = kinds.folded(use.name)
-        is_token = kinds.is_token(name) and len(use.value) >= _SHORTEST_TOKEN
-        is_likely = (name == "token" or (kinds.is_csrf(name) and name != "nonce")) and kinds.looks_random(use.value)
-        return (is_token or is_likely) and not (turn.answer and counterpart(turn.answer, turn.answer, use.value))
 
     def _follow_link(self, turn: Turn, call: Call) -> Call:
         """A signature covers the rest of its link, such as the time at which it expires."""

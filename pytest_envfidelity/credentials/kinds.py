@@ -7,6 +7,9 @@ from functools import lru_cache
 
 from pytest_envfidelity.redaction.names import Rank, describes, rank_of
 
+SHORTEST_TOKEN = 8
+"""A shorter value may as well be an everyday word."""
+
 _PASSWORD = re.compile(r"pass(?:word|wd|phrase|code|wort)|^(?:pass|pwd?|pin|t?otp)$|secret")
 _CSRF = re.compile(r"[cx]srf|authenticity|requestverification|forgery|nonce|(?<!bread)crumb|^formkey$")
 # Narrower than the names that reports mask: a plain `token` or `key` is as often a page or the thing asked for.

@@ -24,8 +24,10 @@ _DENIED = (401, 403)
 def mark_logins(turns: Sequence[Turn]) -> None:
     """Sets `Turn.logs_in`, `Turn.tries_to_log_in` and `Use.is_wrong`."""
     _mark_hidden_basic(turns)
+    without_basic = (turn for turn in turns if not any(use.is_basic for use in turn.uses))
+    relied_on = {use.giver for turn in without_basic for use in turn.uses if use.giver and tells_who_calls(use)}
     for turn in turns:
-        turn.logs_in = bool(turn.uses) and _logs_in(turn)
+        turn.logs_in = bool(turn.uses) and _logs_in(turn, turn in relied_on)
     paths = {turn.call.path for turn in turns if turn.logs_in}
     for turn in turns:
         if turn.uses and not turn.logs_in and login_secrets(turn):
@@ -88,7 +90,7 @@ def _mark_hidden_basic(turns: Sequence[Turn]) -> None:
             return
 
 
-def _logs_in(turn: Turn) -> bool:
+def _logs_in(turn: Turn, is_relied_on: bool) -> bool:
     """`POST /connections {"password": ...}` stores a password. A login gets a credential for one."""
     secrets = login_secrets(turn)
     if not secrets or turn.call.method not in _LOGIN_METHODS or turn.answer is None or _is_turned_down(turn):
@@ -97,7 +99,7 @@ def _logs_in(turn: Turn) -> bool:
         return True
     later = [use for use in turn.gives.values() if not kinds.is_csrf(use.name)]
     if all(use.slot.part == "header" for use in secrets):  # a server may set cookies beside Basic on every call
-        return any(use.slot.part == "header" and use.name.lower() == "authorization" for use in later)
+        return is_relied_on
     if any(use.slot.part == "header" and use.is_sure and not use.giver for use in turn.uses if tells_who_calls(use)):
         return False
     return any(use.slot.part == "cookie" or tells_who_calls(use) for use in later) or (

@@ -48,6 +48,12 @@ def slots_of(call: Call) -> list[tuple[Slot, str]]:
     return found
 
 
+def texts_of(call: Call) -> set[str]:
+    """The texts of its query and of a form or JSON body. A login's user is among them."""
+    fields = {value for _, value in (*call.query, *(form_fields(call.body) or ()))}
+    return fields | jsonvalue.texts_in(call.body.value if call.body.kind == "json" else None)
+
+
 def with_slots(call: Call, change: Change) -> Call:
     """`call` after `change` had each slot and its decoded value. What it does not change keeps its spelling."""
     path = _Filler("path", change).inside(call.path) if REDACTED in call.path else call.path

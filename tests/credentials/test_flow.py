@@ -331,3 +331,30 @@ def test_a_key_that_is_a_name_is_data(replay, tmp_path):
     seen = replay(entries, [[{"key": "dark-mode"}]], transcript=tmp_path / "out")
     assert "REDACTED" not in (tmp_path / "out" / "probe.har").read_text(encoding="utf-8")
     assert seen[1].target == replay(entries, [[{"key": "checkout"}]], ids="named")[1].target == "/flags?key=dark-mode"
+
+
+def test_basic_that_buys_a_session_is_a_login_at_any_path(replay):
+    basic, cookie = {"Authorization": "Basic REDACTED-1"}, {"Cookie": "sid=REDACTED-2"}
+    start = har_entry("GET /start", {}, headers=basic, answer_headers={"Set-Cookie": "sid=REDACTED-2"})
+    assert len(replay([start, har_entry("GET /me", {}, headers=basic | cookie)])) == 2
+    with pytest.raises(InputError, match="Authorization=USER:"):
+        replay([start, har_entry("GET /me", {}, headers=cookie)])
+
+
+def test_two_users_of_a_raw_basic_header_get_their_own(replay):
+    entries = [har_entry("GET /me", {}, headers={"Authorization": f"Basic {each}"}) for each in ("YTp4", "Yjp4")]
+    seen = replay(entries, secret=["a:Authorization=a:b", "b:Authorization=b:c"])
+    assert header(seen) == ["Basic YTpi", "Basic Yjpj"]
+
+
+def test_a_session_that_a_token_earned_does_not_log_the_anonymous_call_in(replay):
+    mine = har_entry("GET /me", {}, headers=bearer("REDACTED"))
+    seen = replay([mine, har_entry("GET /notes", []), mine], [({}, {"Set-Cookie": "sid=1"})])
+    assert header(seen, "Cookie") == [None, None, "sid=1"]
+
+
+def test_without_cookie_headers_each_login_takes_over(replay):
+    logins = [har_entry("POST /login", {}, sent={"user": user, "password": "pw"}) for user in "ab"]
+    me = har_entry("GET /me", {})
+    a, b = (({}, {"Set-Cookie": f"sid={user}"}) for user in "ab")
+    assert header(replay([logins[0], me, logins[1], me], [a, {}, b]), "Cookie")[1::2] == ["sid=a", "sid=b"]

@@ -3,11 +3,12 @@
 import httpx
 import pytest
 
-from pytest_envfidelity import Answer, Body, check
+from pytest_envfidelity import Answer, Body, Facts, check
 from pytest_envfidelity.cli.main import main
 from pytest_envfidelity.recording.read import read_recording
 from tests.credentials import styles
 from tests.credentials.recording import record, serving
+from tests.support import ORIGIN
 
 SECRETS = [f"password={styles.PASSWORD}", f"Authorization=ann:{styles.PASSWORD}"]
 
@@ -38,10 +39,10 @@ class Fake:
 
     def answer(self, call):
         headers = [header for header in call.headers if header[0].lower() != "content-length"]
-        request = httpx.Request(call.method, f"http://app.test{call.target}", headers=headers, content=call.body.data)
+        request = httpx.Request(call.method, ORIGIN + call.target, headers=headers, content=call.body.data)
         response = self.transport.handle_request(request)
         body = Body(response.read(), response.headers.get("content-type"))
-        return Answer(response.status_code, body, tuple(response.headers.multi_items()))
+        return Answer(response.status_code, body, tuple(response.headers.multi_items()), Facts(origin=ORIGIN))
 
 
 def faults(result):
