@@ -8,18 +8,7 @@ from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.simulator.state.schema import EntityType, Record
-from pytest_envfidelity.simulator.values import (
-    ABSENT,
-    Place,
-    dig,
-    is_date,
-    is_key,
-    is_url,
-    leaves,
-    planted,
-    substitute,
-    text,
-)
+from pytest_envfidelity.simulator.values import ABSENT, Place, dig, is_key, is_url, leaves, planted, substitute, text
 
 Example: TypeAlias = tuple[Record, Json]
 """An entity, and the value that it was shown with."""
@@ -49,9 +38,7 @@ class Analogy:
         if not cases or (len(cases) > 1 and all(leaf == cases[0][1] for _, leaf in cases)):
             return None
         rules = self._candidates(*cases[0], is_alone=len(cases) == 1)
-        # A stamp that is often its neighbour's is a better guess than another entity's, which may lie after it.
-        holds = any if is_date(cases[0][1]) else all
-        return next((rule for rule in rules if holds(rule(record) == leaf for record, leaf in cases)), None)
+        return next((rule for rule in rules if all(rule(record) == leaf for record, leaf in cases)), None)
 
     def _candidates(self, record: Record, leaf: Json, *, is_alone: bool) -> Iterator[Rule]:
         kind = self._kind

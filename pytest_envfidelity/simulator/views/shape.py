@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import field, replace
-from itertools import groupby
+from itertools import groupby, islice
 from typing import TypeAlias
 
 from pytest_envfidelity.core.jsonvalue import Json
@@ -15,7 +15,7 @@ from pytest_envfidelity.simulator.conventions import TYPE_MEMBERS
 from pytest_envfidelity.simulator.dialect.layout import HIDDEN
 from pytest_envfidelity.simulator.dialect.messages import Selection
 from pytest_envfidelity.simulator.discovery.bags import Bag
-from pytest_envfidelity.simulator.discovery.history import History
+from pytest_envfidelity.simulator.discovery.history import History, Life
 from pytest_envfidelity.simulator.state.schema import KEY, EntityType, Link, Record
 from pytest_envfidelity.simulator.state.store import Store
 from pytest_envfidelity.simulator.state.turn import Turn
@@ -221,12 +221,20 @@ def learn_shape(bag: Bag, history: History) -> Shape:
         child = bag.children.get(name)
         inner = learn_shape(child, history) if child and child.kind and name in kind.links else None
         slot = _slot(name, places[name], seen, [record.get(name, ABSENT) for record in records], inner)
+        if slot.varies and not slot.clock and instant(slot.filler):
+            slot = replace(slot, filler=_earliest(name, lives.values()) or slot.filler)
         if not inner and name not in kind.links and (slot.varies or len(rows) < 3 or isinstance(slot.filler, dict)):
             slot = _with_examples(kind, slot, zip(records, seen, strict=True))
         slots.append(slot)
     if len({row.key for row in rows}) == 1:
         slots = [slot if squash(slot.name) in TYPE_MEMBERS else _from_one_entity(slot) for slot in slots]
     return Shape(kind, tuple(slots), shown)
+
+
+def _earliest(name: str, lives: Iterable[Life]) -> Json:
+    """For an entity whose stamps were never shown: one that is the same in every view, and precedes any write."""
+    stamps = (record.get(name) for life in islice(lives, 60) for record in life.records[:1] if record)
+    return min(filter(instant, stamps), key=str, default=None)
 
 
 def _with_examples(kind: EntityType, slot: Slot, shown: Iterable[Example]) -> Slot:
