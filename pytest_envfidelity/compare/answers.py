@@ -18,6 +18,8 @@ from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.compare.walk import Walk
 from pytest_envfidelity.core.body import NO_BODY, Body
 from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
+from pytest_envfidelity.trees.formats import trees_of
+from pytest_envfidelity.trees.lines import Lines
 
 LARGE_BODY_BYTES = 262_144
 """Under `named`, a larger body compares by status only."""
@@ -34,6 +36,8 @@ class AnswerComparer:
     def answers(self, scene: Scene, tally: Tally, *, learn: bool) -> list[Difference]:
         """Every difference. With `learn`, the answers first teach their ids."""
         live, env = scene.live, scene.env
+        if not self._limited and scene.trees is None:
+            scene.trees = trees_of(live.body, env.body)
         plain = scene if self._limited else with_plain_locations(scene)
         found = [] if live.status == env.status else [differences.status(live.status, env.status)]
         found += self.bodies(plain, live.body, env.body, tally, learn=learn)
@@ -52,8 +56,10 @@ class AnswerComparer:
         if live.kind == "unknown" and (scene.live.status in _BODILESS_STATUSES or scene.call.method == "HEAD"):
             live = NO_BODY
         left_out = self._left_out(live)
-        if not left_out and (values := self._values(live, env)):
+        if not left_out and (values := self._values(scene, live, env)):
             found = self._walked(scene, *values, tally, learn=learn)
+            if isinstance(values[0], Lines):
+                return [*map(differences.numbered, found)]
             return [*map(unfolded, found)] if "deep" in (live.kind, env.kind) else found
         if learn:
             self.reading.learn(scene, None, None, ())
@@ -71,8 +77,11 @@ class AnswerComparer:
         is_too_much = self._limited and (live.kind == "deep" or len(live.data) > LARGE_BODY_BYTES)
         return "large_bodies" if is_too_much else None
 
-    def _values(self, live: Body, env: Body) -> tuple[Json, Json] | None:
+    def _values(self, scene: Scene, live: Body, env: Body) -> tuple[Json, Json] | None:
         """What to walk, if the bodies are of one kind that has parts."""
+        is_answered = live is scene.live.body and env is scene.env.body  # and not rewritten by a rule
+        if trees := scene.trees if is_answered or self._limited else trees_of(live, env):
+            return trees.live, trees.env
         kinds = {live.kind, env.kind}
         if not self._limited and kinds <= {"json", "none"} and _is_padded_otherwise(live, env):
             return live.text, env.text

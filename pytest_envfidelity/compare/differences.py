@@ -86,6 +86,25 @@ def extra(holder: Place, key: str) -> Difference:
     return Difference("extra-field", at, env=shown, env_pointer=_elsewhere(holder, key), values=(None, value))
 
 
+def missing_lines(live: Sequence[str], start: int, end: int) -> Difference:
+    text = "\n".join(live[start:end])
+    return Difference("missing-field", f"/{start}", short(text), severity="major", values=(text, None))
+
+
+def extra_lines(env: Sequence[str], start: int, end: int) -> Difference:
+    text = "\n".join(env[start:end])
+    return Difference("extra-field", f"/{start}", env=short(text), values=(None, text))
+
+
+def numbered(difference: Difference) -> Difference:
+    """A pointer counts lines from 0, and people from 1."""
+    first = int(difference.pointer[1:]) + 1
+    more = max(text.count("\n") for text in difference.values or ("",) if text is not None)
+    lines = f"lines {first} to {first + more}" if more else f"line {first}"
+    whose = "the environment's " if difference.category == "extra-field" else ""
+    return replace(difference, note="; ".join(filter(None, (whose + lines, difference.note))))
+
+
 def length(array: Place, pairs: Sequence[Sequence[int]]) -> Difference:
     paired = len(pairs)
     return Difference(

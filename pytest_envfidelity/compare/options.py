@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.credentials.supplied import Supplied
+from pytest_envfidelity.trees.formats import Trees
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,17 @@ class Judged:
     """As the application got it."""
     id_pairs: Container[tuple[str, str]] = ()
     """The unequal (application, environment) ids that the probe has shown so far."""
+    written: tuple[Body, Body] | None = None
+    """Where two bodies were read as trees: the bodies themselves. The answers then hold the trees, as JSON."""
+
+    def with_trees(self, trees: Trees | None) -> Judged:
+        if trees is None or self.env is None:
+            return self
+        live, env = (
+            replace(answer, body=Body.of_json(tree, answer.body.content_type))
+            for answer, tree in ((self.live, trees.live), (self.env, trees.env))
+        )
+        return replace(self, live=live, env=env, written=(self.live.body, self.env.body))
 
 
 @dataclass(frozen=True, slots=True)

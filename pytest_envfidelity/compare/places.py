@@ -7,6 +7,7 @@ from enum import IntEnum
 
 from pytest_envfidelity.core import pointer
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.trees.leaves import TEXT
 
 
 class Trust(IntEnum):
@@ -59,6 +60,20 @@ class Place:
         while place is not None:
             yield place
             place = place.parent
+
+
+class TextPlace(Place):
+    """The text of an element that has attributes too. It stands for the element: `<id type="int">5</id>` is an id."""
+
+    __slots__ = ()
+
+    @property
+    def pointer(self) -> str:
+        return pointer.child(super().pointer, TEXT)
+
+    @property
+    def env_pointer(self) -> str:
+        return pointer.child(super().env_pointer, TEXT)
 
 
 class KeyPlace(Place):

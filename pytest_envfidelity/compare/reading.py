@@ -11,6 +11,7 @@ from pytest_envfidelity.compare.walk import Walk
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Span
 from pytest_envfidelity.manifest.model import Tool
+from pytest_envfidelity.trees.formats import Trees
 
 _NOTHING_YET = dict.fromkeys(NORMALISED, 0)
 
@@ -32,6 +33,8 @@ class Scene:
     live_time: Span | None
     """From the call to its answer."""
     env_time: Span | None
+    trees: Trees | None = None
+    """Both bodies as they were compared, if they are no JSON and have parts. The comparer sets it."""
 
 
 @dataclass(slots=True)

@@ -9,6 +9,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.recording.model import Exchange
 from pytest_envfidelity.redaction.redactor import Redactor
+from pytest_envfidelity.trees.formats import Trees
 
 Category: TypeAlias = Literal[
     "status",
@@ -124,6 +125,8 @@ class StepResult:
     """In the exact reading, the widest gap in seconds between two clocks that were let through."""
     error: str | None = None
     """How the environment broke. Such a step has no verdict."""
+    trees: Trees | None = field(default=None, repr=False)
+    """What the pointers of the differences lead into, where the bodies are no JSON and have parts."""
     redactor: Redactor | None = field(default=None, compare=False, repr=False)
     """For showing the step. It knows the secrets of the whole probe."""
 

@@ -233,6 +233,7 @@ class ProbeRun:
             id_conflicts=id_conflicts,
             clock_gap=attempt.tally.clock_gap,
             error=error,
+            trees=attempt.scene.trees if attempt.scene and attempt.differences else None,
         )
 
     def _excused(self, attempt: _Attempt) -> Excused:
@@ -258,7 +259,7 @@ class ProbeRun:
                 "named" if self._options.exact else self._options.ids,  # which infers nothing either
                 attempt.step.exchange.call,
                 self._id_pairs,
-            )
+            ).with_trees(scene.trees if scene else None)
         )
 
 

@@ -6,9 +6,11 @@ from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
 from pytest_envfidelity.compare import differences
-from pytest_envfidelity.compare.places import KeyPlace, Place, Trust
+from pytest_envfidelity.compare.places import SURE, KeyPlace, Place, TextPlace, Trust
 from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.trees.leaves import TEXT
+from pytest_envfidelity.trees.lines import Lines, paired_lines
 
 ItemPairs: TypeAlias = Sequence[tuple[int, int, Trust]]
 """The application's index, the environment's, and the trust in that pair; in the application's order."""
@@ -26,6 +28,9 @@ class Either:
 
 class Pairer(Protocol):
     """Decides which items and which members belong together."""
+
+    reads_markup: bool
+    """Whether a `#text` member is the value of the object that holds it."""
 
     def items(self, array: Place, walk: Walk) -> ItemPairs: ...
 
@@ -94,6 +99,8 @@ class Walk:
             self._object(place)
         elif kind is list and type(place.env) is list:
             self._array(place)
+        elif kind is Lines and type(place.env) is Lines:
+            self._lines(place)
         else:
             self.found.append(place)
 
@@ -119,6 +126,9 @@ class Walk:
                 continue
             kind = type(ours)
             if kind is str:
+                if key == TEXT and self._pairer.reads_markup:
+                    found.append(TextPlace(holder.parent, holder.key, holder.env_key, holder.name, ours, theirs, trust))
+                    continue
                 if ours == theirs and not (key in text_fields or ours.isdigit() or (texts and ours in texts)):
                     equal_texts[ours] = key
                     continue
@@ -168,6 +178,23 @@ class Walk:
                 self.equal_texts[ours] = name
             else:
                 self._value(Place(array, index, env_index, name, ours, theirs, trust if trust < most else most))
+
+    def _lines(self, text: Place) -> None:
+        """Each run of lines that one side lacks is one difference."""
+        live, env = text.live, text.env
+        start = env_start = 0
+        for index, env_index in (*paired_lines(live, env), (len(live), len(env))):
+            if start < index:
+                self._differs(differences.missing_lines(live, start, index))
+            if env_start < env_index:
+                self._differs(differences.extra_lines(env, env_start, env_index))
+            start, env_start = index + 1, env_index + 1
+            if index == len(live):
+                break
+            if live[index] == env[env_index] and not self._wants_text("", live[index]):
+                self.equal_texts[live[index]] = ""
+            else:
+                self.found.append(Place(text, index, env_index, "", live[index], env[env_index], SURE))
 
     def _wants_text(self, name: str, text: str) -> bool:
         return name in self._fields.of_texts or text in self.texts or text.isdigit()

@@ -63,7 +63,7 @@ def redacted_difference(difference: Difference, result: StepResult) -> Differenc
 def _of_bodies(difference: Difference, result: StepResult) -> Difference | None:
     """None unless it is about two whole bodies that are not both JSON."""
     recorded, answer = result.step.exchange.answer, result.answer
-    if difference.pointer or difference.header or not (recorded and answer):
+    if difference.pointer or difference.header or result.trees or not (recorded and answer):
         return None
     if recorded.body.kind == answer.body.kind == "json":
         return None

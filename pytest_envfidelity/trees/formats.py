@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.trees import forms, multipart, records, tables, xml
-from pytest_envfidelity.trees.leaves import Leaf, Mark, edited, unmarked, values_of
+from pytest_envfidelity.trees.leaves import Leaf, Mark, edited, json_with, unmarked, values_of
 from pytest_envfidelity.trees.lines import Lines
 
 
@@ -51,11 +51,14 @@ def tree_of(body: Body) -> Json:
 
 
 def rewritten(body: Body, change: Callable[[Json], Json]) -> Body:
-    """The body after `change` gave its tree other scalars. Every other byte stays. So does a body without a format."""
-    found = _read([body], Leaf)
-    if found is None:
+    """The body after `change` gave its tree other scalars. Every other byte stays. So does a body without a tree."""
+    if found := _read([body], Leaf):
+        marked = found[1][0]
+    elif body.kind == "json":
+        new = change(body.value)
+        return body if new == body.value else Body(json_with(body, body.value, new), body.content_type)
+    else:
         return body
-    marked = found[1][0]
     try:
         data = edited(body.data, marked, change(values_of(marked)))
     except ValueError:  # its encoding cannot be written

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from pytest_envfidelity.core import jsonvalue
+from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.patterns import JSON_STRING
 
@@ -128,6 +129,10 @@ def edit_json(old: Json, new: Json, data: bytes, start: int, end: int) -> Edit:
         return f'"{_IN_JSON.respelled(found[0][1:-1], now)}"' if is_text else jsonvalue.dumps_text(now)
 
     return start, end, _JSON_SCALAR.sub(respelled, text).encode("utf-8", "surrogatepass")
+
+
+def json_with(body: Body, old: Json, new: Json) -> bytes:
+    return edit_json(old, new, body.data, 0, len(body.data))[2]
 
 
 def _scalars(value: Json) -> Iterator[Json]:

@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from email.message import Message
 from email.utils import collapse_rfc2231_value
-from functools import partial
 
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import MULTIPART
 from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
 from pytest_envfidelity.trees.forms import by_name
-from pytest_envfidelity.trees.leaves import VERBATIM, Edit, Mark, edit_json, unmarked
+from pytest_envfidelity.trees.leaves import VERBATIM, Edit, Mark, json_with, unmarked
 
 _HEAD = re.compile(rb"((?:[^\r\n]++(?:\r?\n|\Z))*+)(?:\r?\n|\Z)")
 _HEADER = re.compile(r"^([^\s:]+):[ \t]*(.*(?:\n[ \t].*)*)", re.MULTILINE)
@@ -45,7 +44,9 @@ class _Part:
         self.name, self.filename = (
             _parameter(self.headers.get("content-disposition"), name) for name in ("name", "filename")
         )
-        self.start_line = _START_LINE.match(data, head.end(), end) if self.body.media_type == "application/http" else None
+        self.start_line = (
+            _START_LINE.match(data, head.end(), end) if self.body.media_type == "application/http" else None
+        )
         self.inner: _Part = _Part(data, self.start_line.end(), end) if self.start_line else self
         """In a batch, each part is a request or a response with a head of its own."""
         self.content: Json = None
@@ -96,12 +97,12 @@ def _read_contents(nested: Nested, parts: list[_Part], mark: Mark) -> None:
         if trees:
             part.content = marked(trees[at], _edit, part, lambda body, _, new: nested.write(body, new).data)
         elif isinstance(body.value, CONTAINERS):
-            part.content = marked(body.value, _edit, part, partial(_whole, edit_json))
+            part.content = marked(body.value, _edit, part, json_with)
         elif body.kind == "bytes":
             # As a number, since the comparer would take a digest in hex for an id that each side made up.
             part.content = {"size": len(body.data), "hash_sum": int.from_bytes(hashlib.sha256(body.data).digest())}
         else:
-            part.content = marked(body.text, _edit, part, partial(_whole, VERBATIM.edit))
+            part.content = marked(body.text, _edit, part, lambda _, old, new: new.encode())
 
 
 def _field(part: _Part, mark: Mark) -> Json:
@@ -121,10 +122,6 @@ def _described(part: _Part, mark: Mark) -> Json:
     if part.inner.body.data.strip():
         members["content-type"] = part.inner.body.media_type or "text/plain"
     return members | {"body": part.inner.content if part.inner.body.data.strip() or not line else ""}
-
-
-def _whole(edit: Callable[..., Edit], body: Body, old: Json, new: Json) -> bytes:
-    return edit(old, new, body.data, 0, len(body.data))[2]
 
 
 def _edit(old: Json, new: Json, part: _Part, write: Callable[[Body, Json, Json], bytes]) -> Edit:

@@ -158,7 +158,7 @@ def field_as(role: Role, name: str, in_list: bool = False) -> Field:
 @lru_cache(maxsize=8192)
 def is_label(name: str) -> bool:
     """Whether a field says which entity an object is."""
-    return name in _LABELS or name.lower() in _LABELS
+    return name in _LABELS or name.lower().removeprefix("@") in _LABELS
 
 
 def times_the_server(name: str) -> bool:

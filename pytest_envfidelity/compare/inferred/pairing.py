@@ -23,6 +23,8 @@ _WRAPPED = ("node", *ATTRIBUTE_HOLDERS)
 
 
 class InferredPairer:
+    reads_markup = True
+
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._tokens, self._likeness = ledger, ledger.tokens.partner, Likeness(ledger)
 

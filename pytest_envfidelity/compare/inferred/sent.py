@@ -13,10 +13,11 @@ from pytest_envfidelity.compare.inferred.names import field_named, kind_named, w
 from pytest_envfidelity.compare.inferred.spots import CHUNK
 from pytest_envfidelity.compare.inferred.time.clocks import CLOCK, MAY_HOLD_CLOCK, read_clock
 from pytest_envfidelity.compare.reading import Scene
-from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import SAFE_METHODS, Call
 from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.trees.formats import tree_of
+from pytest_envfidelity.trees.leaves import TEXT
 
 _PUNCTUATION = re.compile(r"[\W_]+")
 SHORTEST_CODE, _SHORTEST_NUMBER, _LONGEST_CODE = 6, 7, 256
@@ -70,22 +71,20 @@ def leaves_of(call: Call, route: Route) -> dict[Hashable, Leaf]:
             leaves[at] = Leaf(kind, segment, in_path=True)
         else:
             kind = segment_kind(segment) or kind
-    body = call.body
-    for at, (name, value) in enumerate((*call.query, *(form_fields(body) or ()))):
+    for at, (name, value) in enumerate(call.query):
         leaves[name, at] = Leaf(subject_of(name, route.kind), value)
-    if body.kind == "json":
-        leaves.update(_json_leaves(body.value, ("",), "", route.kind))
-    elif body.kind == "text" and form_fields(body) is None:
-        leaves["text"] = Leaf("", body.value)
+    leaves.update(_json_leaves(tree_of(call.body), ("",), "", route.kind))
     return leaves
 
 
 def _json_leaves(value: Json, place: tuple[Hashable, ...], name: str, owner: str) -> Iterator[tuple[Hashable, Leaf]]:
     kind = type(value)
     if kind is dict:
+        if TEXT in value:
+            yield from _json_leaves(value[TEXT], (*place, TEXT), name, owner)
         owner = kind_named(name) or owner
         for key, member in value.items():
-            if not (key == "id" and is_rpc_call(value)):
+            if key != TEXT and not (key == "id" and is_rpc_call(value)):
                 yield from _json_leaves(member, (*place, key), key, owner)
     elif kind is list:
         for index, item in enumerate(value):

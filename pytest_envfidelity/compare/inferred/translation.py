@@ -14,7 +14,7 @@ from pytest_envfidelity.compare.inferred.names import Field, field_named, kind_n
 from pytest_envfidelity.compare.inferred.sent import leaves_of
 from pytest_envfidelity.compare.inferred.spots import CHUNK, ORIGIN_PATTERN, RUN
 from pytest_envfidelity.compare.reading import Tally
-from pytest_envfidelity.compare.requests import PAGING_NAMES, keeping_punctuation, to_send, with_form, with_query_values
+from pytest_envfidelity.compare.requests import PAGING_NAMES, keeping_punctuation, to_send, with_query_values
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
@@ -22,6 +22,8 @@ from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import Pairs, decode_segment, join_path
 from pytest_envfidelity.manifest.model import Tool
+from pytest_envfidelity.trees.formats import rewritten
+from pytest_envfidelity.trees.leaves import TEXT
 
 _NAME_OR_NUMBER = re.compile(
     r"(?P<name>[A-Za-z_$@][\w$]*+)(?P<opens>\s*\()?|(?<![\w-])(?<![0-9][.:/])(?P<number>[0-9]++)(?![\w-]|[.:/][0-9])"
@@ -129,13 +131,10 @@ class Translation:
         kind, value = body.kind, body.value
         if kind == "none":
             return body
-        if kind == "json":
-            translated = self._value(value, "id" if isinstance(value, list) else "", self._route.kind)
-            return body if translated == value else Body.of_json(translated, body.content_type)
         if kind == "text" and body.media_type == "application/graphql":
             text = self._text(value, field_named("query"), self._route.kind, in_language=True)
             return body if text == value else Body(text, body.content_type)
-        return with_form(body, lambda name, text: self._value(text, name, self._route.kind))
+        return rewritten(body, lambda tree: self._value(tree, "id" if isinstance(tree, list) else "", self._route.kind))
 
     def _value(self, value: Json, name: str, owner: str, in_list: bool = False) -> Json:
         if type(value) is str:
@@ -144,11 +143,13 @@ class Translation:
             env = self._id(str(value), field_named(name, in_list), owner)
             return int(env) if env and env.isdecimal() else value
         if isinstance(value, dict):
-            owner = declared_kind(value) or (kind_named(name) if name != "id" else "") or owner
+            outer, owner = owner, declared_kind(value) or (kind_named(name) if name != "id" else "") or owner
             about = self._kind_among(value.values()) if len(value) <= _MOST_IN_A_CONDITION else None
             return {
                 self._key(key, name, owner) if key.isdecimal() or key in self._partners else key: member
                 if key == "id" and is_rpc_call(value)
+                else self._value(member, name, outer, in_list)
+                if key == TEXT
                 else self._value(member, about if about and field_named(key).any_kind else _name_of(key) or name, owner)
                 for key, member in value.items()
             }

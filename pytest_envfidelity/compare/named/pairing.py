@@ -18,6 +18,8 @@ from pytest_envfidelity.core.patterns import UUID
 
 @dataclass(frozen=True, slots=True)
 class NamedPairer:
+    reads_markup = False
+
     ids: IdMap
     own: OwnEntities
     references: set[tuple[str, str]]

@@ -16,6 +16,7 @@ from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer
+from pytest_envfidelity.trees.lines import Lines
 
 _EITHER = "either"
 _PRESENCE = ("missing-field", "extra-field")
@@ -202,7 +203,8 @@ def _rewrite(value: Json, place: Place[Rule] | None) -> Json:
     if isinstance(value, dict):
         value = {key: _rewrite(member, place.below(key)) for key, member in value.items()}
     elif isinstance(value, list):
-        value = [_rewrite(item, place.below(index)) for index, item in enumerate(value)]
+        items = rewritten([_rewrite(item, place.below(index)) for index, item in enumerate(value)], place.entries)
+        return Lines(items) if isinstance(value, Lines) and isinstance(items, list) else items
     return rewritten(value, place.entries)
 
 
