@@ -55,7 +55,7 @@ def use(recording, manifest):
 
 
 def try_recording(path):
-    read.LARGE_FROM_BYTES = 0 if path.stat().st_size % 2 else 1 << 30
+    syntax.LARGE_FROM_BYTES = 0 if path.stat().st_size % 2 else 1 << 30
     recording = read.read_recording(path)
     dumps(har_document(recording.exchanges, recording.origin, Redactor()))
     use(recording, infer_manifest([recording]))

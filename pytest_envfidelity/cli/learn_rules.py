@@ -18,7 +18,7 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.outputs import Kind, Output, check_outputs, is_unedited, sealed
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.environments.recorded import RecordedEnvironment
-from pytest_envfidelity.recording.read import find_recordings
+from pytest_envfidelity.recording.folders import find_recordings
 from pytest_envfidelity.report.redacted import redacted_pointer, redactor_of, teach
 from pytest_envfidelity.run.inputs import Inputs
 from pytest_envfidelity.run.redaction import redactor_for

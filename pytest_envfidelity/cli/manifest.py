@@ -13,7 +13,8 @@ from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.manifest.document import manifest_document
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.read import read_manifest
-from pytest_envfidelity.recording.read import find_recordings, read_recording
+from pytest_envfidelity.recording.folders import find_recordings
+from pytest_envfidelity.recording.read import read_recording
 from pytest_envfidelity.run.inputs import choose_applications
 from pytest_envfidelity.run.settings import settings_from
 

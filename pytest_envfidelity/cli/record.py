@@ -15,7 +15,7 @@ from pytest_envfidelity.core.outputs import Output, check_outputs
 from pytest_envfidelity.core.text import counted, printable
 from pytest_envfidelity.credentials.supplied import Supplied
 from pytest_envfidelity.live.outline import plan_outline, recording_outline
-from pytest_envfidelity.live.plan import SUFFIXES, Plan, is_plan, read_plan
+from pytest_envfidelity.live.plan import Plan, is_plan, read_plan
 from pytest_envfidelity.live.recorder.proxy import NEXT_SEQUENCE, Proxy
 from pytest_envfidelity.live.recorder.reel import Reel
 from pytest_envfidelity.live.recorder.refresh import Refresh
@@ -23,9 +23,11 @@ from pytest_envfidelity.live.recorder.sequence import Application, record_sequen
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.live.signals import stop_signals_handled
 from pytest_envfidelity.manifest.infer import infer_manifest
+from pytest_envfidelity.recording.folders import find_recordings
 from pytest_envfidelity.recording.model import Recording
-from pytest_envfidelity.recording.read import find_recordings, read_recording
-from pytest_envfidelity.report.transcript import transcript_names
+from pytest_envfidelity.recording.names import transcript_names
+from pytest_envfidelity.recording.read import read_recording
+from pytest_envfidelity.recording.syntax import YAML_SUFFIXES
 from pytest_envfidelity.run.inputs import Inputs
 from pytest_envfidelity.run.readiness import check_server
 from pytest_envfidelity.run.redaction import redactor_for
@@ -95,7 +97,7 @@ def _from_sources(
     given: list[Path], application: Application, settings: Settings, arguments: argparse.Namespace
 ) -> int:
     """Everything is read and checked before the first request."""
-    paths = list({path.resolve(): path for each in given for path in find_recordings(each, SUFFIXES)}.values())
+    paths = list({path.resolve(): path for each in given for path in find_recordings(each, YAML_SUFFIXES)}.values())
     plans = {path: read_plan(path) for path in paths if is_plan(path)}
     inputs = Inputs(settings._replace(probes=tuple(path for path in paths if path not in plans)))
     recordings, manifest = inputs.recordings, inputs.manifest

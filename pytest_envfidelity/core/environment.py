@@ -2,9 +2,22 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from pytest_envfidelity.core.messages import Answer, Call
+
+
+class ProbeName(str):
+    """A probe's file name. Cassettes in different folders may share one, so it knows its `path` too."""
+
+    path: Path
+
+    @classmethod
+    def of(cls, path: Path) -> ProbeName:
+        name = cls(path.name)
+        name.path = path
+        return name
 
 
 @runtime_checkable

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,12 +11,12 @@ from pytest_envfidelity.compare.alignment.aligner import Aligner
 from pytest_envfidelity.compare.alignment.recordings import aligner_for, own_calls
 from pytest_envfidelity.compare.alignment.shape import Shape, shape_of
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, NotServed
-from pytest_envfidelity.core.files import plain_name
 from pytest_envfidelity.core.messages import Answer, Call, Facts
-from pytest_envfidelity.core.names import portable
 from pytest_envfidelity.manifest.scope import Scope
+from pytest_envfidelity.recording.folders import find_recordings
 from pytest_envfidelity.recording.model import Recording
-from pytest_envfidelity.recording.read import find_recordings, read_recording
+from pytest_envfidelity.recording.names import stems_of
+from pytest_envfidelity.recording.read import read_recording
 
 
 class RecordedEnvironment:
@@ -35,11 +36,13 @@ class RecordedEnvironment:
         files = _files_by_probe(path, list(scripts))
         choose = (scope or Scope()).choose_like
         recordings = {file: _usable(choose(read_recording(file), read)) for file in dict.fromkeys(files.values())}
-        self._playbacks = {probe.name: _Playback(scripts[probe], recordings[file]) for probe, file in files.items()}
+        playbacks = {probe: _Playback(scripts[probe], recordings[file]) for probe, file in files.items()}
+        self._playbacks: dict[Path | str, _Playback] = {probe.name: each for probe, each in playbacks.items()}
+        self._playbacks.update(playbacks.items())
         self._playback: _Playback | None = None
 
     def reset(self, probe: str, /) -> None:
-        self._playback = self._playbacks.get(probe)
+        self._playback = self._playbacks.get(getattr(probe, "path", probe)) or self._playbacks.get(probe)
         if self._playback is None:
             raise EnvironmentFailure(f"no recording was paired with the probe {probe}")
         self._playback.rewind()
@@ -97,29 +100,36 @@ class _Playback:
 
 
 def _files_by_probe(path: Path, probes: Sequence[Path]) -> dict[Path, Path]:
-    candidates = find_recordings(path)
-    by_name: dict[str, Path] = {}
-    for probe in probes:
-        if by_name.setdefault(probe.name, probe).resolve() != probe.resolve():
-            cause = f"{by_name[probe.name]} has the same file name, and --env-recording pairs files by name"
+    if not path.is_dir():
+        files = dict.fromkeys(probes, find_recordings(path)[0])
+    else:
+        by_stem = defaultdict(list)
+        for candidate in find_recordings(path):
+            for stem in stems_of(candidate.relative_to(path)):
+                by_stem[stem.casefold()].append(candidate)
+        files = {probe: _file_for(probe, path, by_stem) for probe in probes}
+    takers: dict[tuple[Path, str], Path] = {}
+    for probe, file in files.items():
+        if (other := takers.setdefault((file, probe.name), probe)).resolve() != probe.resolve():
+            cause = f"{other} has the same file name, and --env-recording has only {file.name} for both"
             raise InputError(probe, cause, "Rename one, or run them apart.")
-    return {probe: _file_for(probe, path, candidates) if path.is_dir() else path for probe in by_name.values()}
+    return files
 
 
-def _file_for(probe: Path, folder: Path, candidates: Sequence[Path]) -> Path:
-    """The file of the same name, or else of the same stem: a transcript is a .har file whatever its probe was."""
-    named = [each for each in candidates if each.name == probe.name]
-    named = named or [each for each in candidates if _stem(each) == _stem(probe)]
+def _file_for(probe: Path, folder: Path, by_stem: Mapping[str, list[Path]]) -> Path:
+    """The file of that stem which shares the most folders with it: a transcript is .har whatever its probe was."""
+    stems = [stem.casefold() for stem in stems_of(probe.absolute())]
+    named = next((by_stem[stem] for stem in reversed(stems) if stem in by_stem), [])
     if not named:
         remedy = "Record it there under that name, or leave the probe out."
         raise InputError(folder, f"the folder holds no recording named {probe.name}", remedy)
+    nearest = min(len(each.parts) for each in named)
+    named = [each for each in named if len(each.parts) == nearest]
+    named = [each for each in named if each.name == probe.name] or named
     if len(named) > 1:
-        raise InputError(folder, f"both {named[0].name} and {named[1].name} could be {probe.name}", "Remove one.")
+        one, other = (each.relative_to(folder).as_posix() for each in named[:2])
+        raise InputError(folder, f"both {one} and {other} could be {probe.name}", "Remove one.")
     return named[0]
-
-
-def _stem(path: Path) -> str:
-    return portable(Path(plain_name(path)).stem)
 
 
 def _usable(recording: Recording) -> Recording:

@@ -16,18 +16,20 @@ from pytest_envfidelity.core.schemas import check_document
 from pytest_envfidelity.live.planning.document import parse_document
 from pytest_envfidelity.live.planning.reader import StepReader
 from pytest_envfidelity.live.planning.step import PlanStep
+from pytest_envfidelity.recording.cassettes.formats import format_of
 from pytest_envfidelity.recording.model import Exchange, Recording
-from pytest_envfidelity.recording.source import file_id
+from pytest_envfidelity.recording.source import file_id, open_source
+from pytest_envfidelity.recording.syntax import YAML_SUFFIXES, is_yaml_cassette
 from pytest_envfidelity.redaction.judging import is_distinctive
 from pytest_envfidelity.redaction.placeholders import REDACTED, placeholder
 from pytest_envfidelity.redaction.redactor import Redactor
 
-SUFFIXES = (".yaml", ".yml")
 MAX_PLAN_BYTES = 8 << 20
 NO_ORIGIN = "http://plan.invalid"
 """A plan names no server, but a recording needs an origin."""
 
 _STEPS_MEMBER = re.compile(r"""^steps\s*:|\A[^\[]{0,2000}?["']steps["']\s*:""", re.MULTILINE)
+_OTHER_YAML = re.compile(r"^(?:openapi|swagger|responses|services|jobs|apiVersion):|^\{interactions:", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -87,19 +89,32 @@ class Progress:
         return {name: self.saved[name] for name in step.needs if name in self.saved}
 
 
-def is_plan(path: Path) -> bool:
-    """Whether the file is meant as a plan, be it a valid one or not."""
-    if files.plain_name(path).endswith(SUFFIXES):
-        return True
+def is_plan(path: Path, *, is_expected: bool = True) -> bool:
+    """Whether the file is meant as a plan, be it a valid one or not.
+
+    Where a plan `is_expected`, YAML needs no `steps` to be one, unless it is plainly something else.
+    """
+    is_yaml = files.plain_name(path).endswith(YAML_SUFFIXES)
     try:
         text = files.read_text(path, MAX_PLAN_BYTES)
     except InputError:
-        return False
+        return is_yaml and is_expected and not _is_cassette(path)
     try:
         document = jsonvalue.loads(text)
     except (ValueError, RecursionError):
-        return _STEPS_MEMBER.search(text) is not None
-    return isinstance(document, dict) and "steps" in document and "log" not in document
+        if is_yaml_cassette(text.encode("utf-8", "surrogatepass")):
+            return False
+        return _STEPS_MEMBER.search(text) is not None or (is_yaml and is_expected and not _OTHER_YAML.search(text))
+    if isinstance(document, dict) and "steps" in document:
+        return "log" not in document
+    return is_yaml and is_expected and not format_of(document)
+
+
+def _is_cassette(path: Path) -> bool:
+    try:
+        return is_yaml_cassette(open_source(path).text)
+    except InputError:
+        return False
 
 
 def read_plan(path: Path) -> Plan:

@@ -15,6 +15,7 @@ from pytest_envfidelity.recording.mistakes import check_format, wrong_file
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.rea.envelope import is_evidence
 from pytest_envfidelity.recording.source import file_id
+from pytest_envfidelity.recording.syntax import is_yaml_cassette, parse_recording
 
 MAX_MANIFEST_BYTES = 256 << 20
 
@@ -24,7 +25,7 @@ def read_manifest(path: Path, capture: Recording | None) -> Manifest:
     stored = read_bytes(path, MAX_MANIFEST_BYTES)
     text = as_utf8(stored, path, MAX_MANIFEST_BYTES)
     check_format(text, path)
-    document = parse_edited_json(text, path)
+    document = parse_recording(text, path) if is_yaml_cassette(text) else parse_edited_json(text, path)
     if is_rea_manifest(document):
         return rea_manifest(document, path, capture)
     if (

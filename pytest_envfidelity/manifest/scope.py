@@ -50,6 +50,12 @@ class Guide:
             or self._known(uses)
         )
 
+    def all_origins_in(self, uses: _Uses) -> set[str]:
+        """The known origins, and those that fit a manifest's routes, since a manifest names only one."""
+        routes = self.manifest
+        fitting = _where(uses, lambda use: routes.match(use.call) is not None) if routes else {}
+        return {*self._known(uses), *fitting}
+
     def _known(self, origins: Collection[str]) -> list[str]:
         written = self.manifest.origin.strip() if self.manifest else ""
         stated = {origin_of(start + written) for start in (("",) if "://" in written else ("http://", "https://"))}
@@ -85,7 +91,7 @@ class Scope:
         return self._named(recording) or self._unnamed(recording, Guide(models))
 
     def without_assets(self, recording: Recording, manifest: Manifest) -> Recording:
-        if self.as_rea:
+        if self.as_rea or recording.is_cassette:
             return recording
         return replace(recording, assets=static_assets(recording.own, lambda call: _is_route(call, manifest)))
 
@@ -98,6 +104,8 @@ class Scope:
         if self.as_rea or len(recording.recorded_origins) < 2:
             return recording
         uses = _uses(recording)
+        if recording.is_cassette:
+            return _with_origins(recording, guide.all_origins_in(uses) or uses)
         left = guide.origins_in(uses)
         if len(left) != 1:
             left = _of_the_page(uses, left)

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, Protocol, TypeVar, overload
 
 import httpx
 import pytest
@@ -22,7 +22,14 @@ from pytest_envfidelity.recording.provenance import source_of
 from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.run.settings import Settings, parse_settings
 
-_Client = TypeVar("_Client", bound=httpx.Client | httpx.AsyncClient)
+
+class _Session(Protocol):
+    """A `requests.Session`, which need not be installed."""
+
+    def get_adapter(self, url: str) -> Any: ...
+
+
+_Client = TypeVar("_Client", bound=httpx.Client | httpx.AsyncClient | _Session)
 _LONGEST_NAME = 100
 _SOURCE = "record_probe"
 _EARLIER = Kind("a probe that record_probe wrote", lambda text: source_of(text) in ("", _SOURCE))
@@ -72,8 +79,9 @@ class RecordProbe:
         if isinstance(target, str | httpx.URL):
             target = httpx.Client(base_url=target, **options)
             self._cleanup.callback(target.close)
-        elif options or not hasattr(target, "event_hooks"):
-            raise TypeError("record_probe takes a base URL with options for httpx.Client, or an httpx client alone")
+        elif options or not (hasattr(target, "event_hooks") or hasattr(target, "get_adapter")):
+            wanted = "a base URL with options for httpx.Client, or an httpx client alone, or a requests.Session"
+            raise TypeError(f"record_probe takes {wanted}")
         path = self._root / to
         if not path.name.lower().endswith((".har", ".har.gz")):
             path /= _file_name(self._test)
@@ -83,7 +91,12 @@ class RecordProbe:
         keep, redact = (getattr(self._settings, name) + chosen[name] for name in ("keep", "redact"))
         tape = self.tapes.setdefault(path, Tape(partial(Redactor, keep, redact)))
         tape.source = _SOURCE
-        self._cleanup.callback(Tap(target, tape).remove)
+        if hasattr(target, "event_hooks"):
+            self._cleanup.callback(Tap(target, tape).remove)
+        else:
+            from pytest_envfidelity.live.recorder.session import SessionTap  # needs urllib3, which requests brings
+
+            self._cleanup.callback(SessionTap(target, tape).remove)
         return target
 
 

@@ -59,6 +59,8 @@ class Recording:
     """The application's other origins, if the user named several."""
     assets: frozenset[int] = frozenset()
     """The ordinals of the static assets that a probe skips."""
+    is_cassette: bool = False
+    """A cassette holds only calls that a program meant to make: no trackers, and no parts of a page."""
 
     @property
     def origins(self) -> tuple[str, ...]:

@@ -14,8 +14,10 @@ from typing import NamedTuple
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.files import MAX_FILE_BYTES, as_utf8, read_bytes
+from pytest_envfidelity.recording.packing import MAX_UNPACKED_BYTES, Unpacker
 
 _ZIP_MAGIC = (b"PK\x03\x04", b"PK\x05\x06")
+_ZLIB_MAGIC = b"\x78\x9c"
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError, NotImplementedError)
 _BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # zipfile unpacks the others without a limit
 _ENCRYPTED = 0x1
@@ -37,11 +39,22 @@ def file_id(stored: bytes) -> str:
 def open_source(path: Path) -> Source:
     stored = read_bytes(path)
     if not stored.startswith(_ZIP_MAGIC):
-        return Source(as_utf8(stored, path), file_id(stored), _files_beside(path))
+        return Source(as_utf8(_inflated(stored, path), path), file_id(stored), _files_beside(path))
     archive = _Archive(stored, path)
     name = archive.recording_name()
     attachment = cache(lambda beside: archive.read(posixpath.join(posixpath.dirname(name), beside)))
     return Source(as_utf8(archive.read(name) or b"", path), file_id(stored), attachment)
+
+
+def _inflated(stored: bytes, path: Path) -> bytes:
+    """Ruby VCR's `compressed` serializer writes a zlib stream."""
+    if not stored.startswith(_ZLIB_MAGIC):
+        return stored
+    text = Unpacker().unpacked(stored, "deflate")
+    if text is None:
+        cause = f"is a damaged zlib file, or unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB"
+        raise InputError(path, cause, "Record it again without compression.")
+    return text
 
 
 def _files_beside(recording: Path) -> Callable[[str], bytes | None]:

@@ -14,14 +14,14 @@ from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.manifest.read import read_manifest
+from pytest_envfidelity.recording.folders import find_recordings
 from pytest_envfidelity.recording.model import Recording
-from pytest_envfidelity.recording.read import find_recordings, read_recording
+from pytest_envfidelity.recording.read import read_recording
+from pytest_envfidelity.recording.syntax import YAML_SUFFIXES
 from pytest_envfidelity.run.settings import Settings
 
 if TYPE_CHECKING:
     from pytest_envfidelity.live.plan import Plan
-
-_PLAN_SUFFIXES = (".yaml", ".yml")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def probe_paths(settings: Settings) -> list[Path]:
     """Every probe file once, in the order given. The run's other JSON files may lie in a folder of probes."""
     others = (settings.manifest, settings.rules, settings.accepted, settings.known, settings.report)
     no_probes = {path.resolve() for path in others if path}
-    also = _PLAN_SUFFIXES if settings.has_baseline else ()
+    also = YAML_SUFFIXES if settings.has_baseline else ()
     found: dict[Path, Path] = {}
     for given in settings.probes:
         for path in find_recordings(given, also):
@@ -130,7 +130,7 @@ class Inputs:
         except InputError:
             from pytest_envfidelity.live.plan import is_plan, read_plan
 
-            if not is_plan(path):
+            if not is_plan(path, is_expected=self._settings.has_baseline):
                 raise
         if not self._settings.has_baseline:
             raise InputError(

@@ -16,6 +16,7 @@ from pytest_envfidelity.core.errors import InputError, skip_reason
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.credentials.supplied import Supplied
+from pytest_envfidelity.recording.names import transcript_names
 from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.history import NO_HISTORY, History, histories
 from pytest_envfidelity.report.known.file import KnownFile, read_known
@@ -24,7 +25,7 @@ from pytest_envfidelity.report.known.observed import observe
 from pytest_envfidelity.report.known.sides import Sides
 from pytest_envfidelity.report.records import database_record, step_record
 from pytest_envfidelity.report.redacted import teach
-from pytest_envfidelity.report.transcript import transcript_names, write_transcript
+from pytest_envfidelity.report.transcript import write_transcript
 from pytest_envfidelity.run import conflicts
 from pytest_envfidelity.run.choose import choose_environment, describe_environment
 from pytest_envfidelity.run.inputs import Inputs, Probe

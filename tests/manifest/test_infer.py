@@ -11,7 +11,8 @@ from pytest_envfidelity.manifest.document import manifest_document
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.names import fallback_name
 from pytest_envfidelity.manifest.read import read_manifest
-from pytest_envfidelity.recording.read import find_recordings, read_recording
+from pytest_envfidelity.recording.folders import find_recordings
+from pytest_envfidelity.recording.read import read_recording
 from tests.support import har_entry as entry
 from tests.support import write_har
 

@@ -89,7 +89,7 @@ def test_the_unmarked_generation_is_read_too(samples, tmp_path):
 )
 @pytest.mark.parametrize("large_from", [0, 1 << 30])
 def test_a_changed_file_is_refused(samples, tmp_path, monkeypatch, large_from, name, old, new, cause):
-    monkeypatch.setattr("pytest_envfidelity.recording.read.LARGE_FROM_BYTES", large_from)
+    monkeypatch.setattr("pytest_envfidelity.recording.syntax.LARGE_FROM_BYTES", large_from)
     (tmp_path / name).write_text(json.dumps(read_json(samples / name)).replace(old, new), encoding="utf-8")
     with pytest.raises(InputError, match=cause):
         read_recording(tmp_path / name)

@@ -10,10 +10,11 @@ import pytest
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.files import parse_json
-from pytest_envfidelity.recording import read, source
+from pytest_envfidelity.recording import source
+from pytest_envfidelity.recording.folders import find_recordings
 from pytest_envfidelity.recording.har import entries
 from pytest_envfidelity.recording.large import LazyArray, parse_large
-from pytest_envfidelity.recording.read import find_recordings, read_recording
+from pytest_envfidelity.recording.read import read_recording
 from tests.support import har_entry, read_json, write_har
 
 
@@ -37,7 +38,7 @@ def saved(tmp_path):
 @pytest.fixture(params=["whole", "item by item"])
 def either_way(request, monkeypatch):
     if request.param != "whole":
-        monkeypatch.setattr(read, "LARGE_FROM_BYTES", 0)
+        monkeypatch.setattr("pytest_envfidelity.recording.syntax.LARGE_FROM_BYTES", 0)
 
 
 SAVED_AS = {

@@ -7,13 +7,13 @@ import pytest
 
 from pytest_envfidelity import Answer, Body, NotServed, Refused, check
 from pytest_envfidelity.core.text import printable
+from pytest_envfidelity.recording.names import transcript_names
 from pytest_envfidelity.report.advice import command_line
 from pytest_envfidelity.report.html.page import standalone_page
 from pytest_envfidelity.report.junit import properties
 from pytest_envfidelity.report.markdown import markdown
 from pytest_envfidelity.report.records import step_record
 from pytest_envfidelity.report.terminal import summary_lines
-from pytest_envfidelity.report.transcript import transcript_names
 from pytest_envfidelity.report.wording import percent
 from tests.report.scripted import HOSTILE, compare, failure_text, pair
 from tests.support import read_json

@@ -12,7 +12,9 @@ import yaml
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import MAX_DOCUMENT_DEPTH, Json, as_text
 from pytest_envfidelity.core.text import cut
+from pytest_envfidelity.recording.cassettes.interaction import Instance, bytes_of, text_of
 from pytest_envfidelity.recording.har.bodies import decode_base64
+from pytest_envfidelity.recording.members import items_at
 
 MAX_ALIASED_BYTES = 64 << 20
 """How much the aliases of a small file may stand for. A large one may repeat itself `_REPEATS` times."""
@@ -23,6 +25,7 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"(?:0|-?[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 _BINARY_TAGS = ("tag:yaml.org,2002:binary", "!binary")
 _PYTHON_OBJECT = "tag:yaml.org,2002:python/object"
+_CALLS = ("interactions", "http_interactions", "request", "response")
 _CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # PyYAML may have been built without libyaml
 
@@ -135,8 +138,8 @@ class _Builder:
                 for other in reversed(value) if isinstance(value, list) else [value]:
                     merged |= other if isinstance(other, dict) else {}
             elif not isinstance(key, (list, dict)):
-                name = key.decode("utf-8", "replace") if isinstance(key, bytes) else as_text(key)
-                if name in members:  # as after a merge. The later one would hide calls
+                name = text_of(key)
+                if name in members and name in _CALLS:  # as after a merge. The later one would hide the other
                     raise self._error(event, f"this mapping has {cut(name, 60)!r} twice", "Keep one.")
                 members[name] = value
         return merged | members if merged else members
@@ -173,13 +176,16 @@ def _without_class(value: Json, tag: str) -> Json:
         return value.get("str")
     if not tag.startswith(_PYTHON_OBJECT):
         return value
-    if isinstance(value, dict) and tag.endswith(("BytesIO", "StringIO")):
-        state = value.get("state")
-        return state[0] if isinstance(state, list) and state else value
-    if isinstance(value, dict):
-        if not value.keys() & {"dictitems", "args"}:
-            return value
-        value = value.get("dictitems") or value.get("args")
-    if isinstance(value, list) and tag.endswith("bytearray") and value[1:] == ["latin-1"]:
-        return as_text(value[0]).encode("latin-1", "replace")
-    return value[0] if isinstance(value, list) and len(value) == 1 else value
+    members = value if isinstance(value, dict) else {"args": value}
+    arguments, state = items_at(members, "args"), items_at(members, "state")
+    if tag.endswith(("BytesIO", "StringIO")) and state:
+        return state[0]
+    if tag.endswith("bytearray") and arguments[1:] == ["latin-1"]:
+        return text_of(arguments[0]).encode("latin-1", "replace")
+    if tag.endswith(".iter") and len(arguments) == 1 and isinstance(arguments[0], list):
+        return b"".join(bytes_of(chunk) or b"" for chunk in arguments[0])
+    if tag.endswith("OrderedDict") and len(arguments) == 1 and isinstance(arguments[0], list):
+        return {text_of(pair[0]): pair[1] for pair in arguments[0] if isinstance(pair, list) and len(pair) == 2}
+    if len(arguments) == 1:
+        return arguments[0]
+    return members["dictitems"] if "dictitems" in members else Instance(members)

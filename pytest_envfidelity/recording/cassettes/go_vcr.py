@@ -19,5 +19,7 @@ def interaction(item: Json) -> Interaction:
 
 
 def _message(message: Json) -> Message:
-    """Newer versions leave an empty body out."""
-    return Message(headers_of(member(message, "headers")), bytes_of(member(message, "body")))
+    """Newer versions leave an empty body out, and note a length that no header gives."""
+    body = bytes_of(member(message, "body"))
+    is_lost = not body and count_at(message, "content_length")
+    return Message(headers_of(member(message, "headers")), None if is_lost else body)

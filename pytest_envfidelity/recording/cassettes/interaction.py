@@ -10,6 +10,10 @@ from pytest_envfidelity.core.jsonvalue import Json, as_text
 from pytest_envfidelity.core.urls import Pairs
 
 
+class Instance(dict[str, Json]):
+    """The attributes of an object that was dumped as it stood, such as a multipart encoder."""
+
+
 @dataclass(frozen=True)
 class Message:
     headers: Pairs
@@ -49,6 +53,8 @@ def headers_of(stored: Json) -> Pairs:
 
 
 def _named(stored: Json) -> Iterator[tuple[str, Json]]:
+    if isinstance(stored, Instance):  # a dictionary that ignores case keeps each name beside its values
+        stored = [pair for store in stored.values() if isinstance(store, dict) for pair in store.values()]
     if isinstance(stored, dict):
         yield from stored.items()
     for item in stored if isinstance(stored, list) else ():

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.messages import find_header
+from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.recording.cassettes.interaction import Interaction, Message, bytes_of, headers_of, text_of
 from pytest_envfidelity.recording.har.bodies import decode_base64
 from pytest_envfidelity.recording.members import count_at, member
+
+_CONTROL = re.compile(r"[\x00-\x08]")
 
 
 def interaction(item: Json) -> Interaction:
@@ -23,16 +28,27 @@ def interaction(item: Json) -> Interaction:
 
 
 def _message(message: Json) -> Message:
-    return Message(headers_of(member(message, "headers")), _body(member(message, "body")))
+    headers = headers_of(member(message, "headers"))
+    return Message(headers, _body(member(message, "body"), headers))
 
 
-def _body(body: Json) -> bytes | None:
+def _body(body: Json, headers: Pairs) -> bytes | None:
     if not isinstance(body, dict):
         return bytes_of(body)
     if encoded := text_of(body.get("base64_string")):
         return decode_base64(encoded)
     string = body.get("string")
     if isinstance(string, str) and not string.isascii():
+        if _was_binary(string, headers):
+            return None
         with suppress(LookupError, ValueError):  # Ruby's ASCII-8BIT says only that these are bytes
             return string.encode(text_of(body.get("encoding")))
     return bytes_of(string)
+
+
+def _was_binary(string: str, headers: Pairs) -> bool:
+    """Betamax keeps only gzip exactly. It reads any other body as text, with U+FFFD for what is none."""
+    if "\ufffd" not in string:
+        return False
+    is_packed = find_header(headers, "content-encoding") in ("br", "deflate", "zstd")
+    return _CONTROL.search(string) is not None or (is_packed and not string.lstrip().startswith(("{", "[", "<")))

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
+
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import media_type_of
 from pytest_envfidelity.core.forms import URLENCODED
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import find_header
 from pytest_envfidelity.core.urls import Pairs, encode_query
-from pytest_envfidelity.recording.cassettes.interaction import Interaction, Message, bytes_of, headers_of, text_of
-from pytest_envfidelity.recording.members import count_at, member
+from pytest_envfidelity.recording.cassettes.interaction import (
+    Instance,
+    Interaction,
+    Message,
+    bytes_of,
+    headers_of,
+    text_of,
+)
+from pytest_envfidelity.recording.members import count_at, items_at, member
 
 
 def interaction(item: Json) -> Interaction:
@@ -24,6 +33,12 @@ def interaction(item: Json) -> Interaction:
     )
 
 
+def side_by_side(document: Json) -> Json:
+    """A custom persister may store the two lists that VCR.py hands it."""
+    pairs = zip_longest(items_at(document, "requests"), items_at(document, "responses"))
+    return [{"request": request, "response": response} for request, response in pairs]
+
+
 def _url_before_1_0(request: Json) -> str:
     protocol, host, port, path = (text_of(member(request, name)) for name in ("protocol", "host", "port", "path"))
     if not path.startswith("/"):  # a request to a proxy names the whole URL
@@ -35,10 +50,12 @@ def _request(body: Json, headers: Pairs) -> Message:
     """With aiohttp the body is the caller's `json` or `data` as it was passed, before the client gave it a type."""
     if not isinstance(body, (list, dict)):
         return Message(headers, bytes_of(body))
+    content_type = find_header(headers, "content-type")
+    if isinstance(body, Instance):
+        return Message(headers, None)
     if isinstance(body, list) and body and all(isinstance(chunk, bytes) for chunk in body):
         return Message(headers, b"".join(body))
-    content_type = find_header(headers, "content-type")
-    if isinstance(body, dict) and media_type_of(content_type) == URLENCODED:
+    if media_type_of(content_type) == URLENCODED:
         return Message(headers, encode_query(headers_of(body)).encode())
     if content_type is None:
         headers += (("Content-Type", "application/json"),)
@@ -60,5 +77,5 @@ def _response_body(response: Json) -> bytes | None:
 def _as_json(value: Json) -> bytes | None:
     try:
         return jsonvalue.dumps(value)
-    except TypeError:  # it holds binary data
+    except (TypeError, ValueError):  # it holds binary data
         return None

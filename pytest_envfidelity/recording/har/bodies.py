@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -23,6 +24,7 @@ from pytest_envfidelity.recording.packing import Unpacker
 BODY_LOST = "_bodyLost"
 """Our member of a HAR request that had a body which the file does not hold."""
 
+_DIGEST = re.compile("md5|digest|checksum|sha256", re.IGNORECASE)
 _LONGEST_TOKEN = len("-Infinity")
 _RECENT_BODIES = 256
 
@@ -44,7 +46,10 @@ class BodyReader:
         """A request's body: its text, else its parameters, else nothing or a body that was lost."""
         post = request.get("postData")
         if isinstance(post, dict):
-            if data := self._stored(post, headers):
+            data = self._stored(post, headers)
+            if _codings(headers) and _must_stay_packed(data, headers):
+                data = self._stored({**post, "mimeType": ""}, ())
+            if data:
                 return Body(data, _content_type(post, headers))
             if parameters := objects_at(post, "params"):
                 return _from_parameters(parameters, _content_type(post, headers))
@@ -101,6 +106,11 @@ class BodyReader:
         unpacked = self._unpacker.unpacked(data, codings)
         is_damaged = is_json and unpacked is data and Body(data).kind == "bytes"
         return None if is_damaged else unpacked
+
+
+def _must_stay_packed(data: bytes | None, headers: Pairs) -> bool:
+    """A request is sent unpacked only as text, and only if no header holds a digest of its packed bytes."""
+    return Body(data or b"").kind == "bytes" or any(_DIGEST.search(name) for name, _ in headers)
 
 
 def _codings(headers: Pairs) -> str:
