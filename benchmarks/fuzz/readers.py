@@ -27,7 +27,7 @@ with atheris.instrument_imports(include=["pytest_envfidelity"]):
     from pytest_envfidelity.manifest.infer import infer_manifest
     from pytest_envfidelity.manifest.names import fallback_name
     from pytest_envfidelity.manifest.read import read_manifest
-    from pytest_envfidelity.recording import read
+    from pytest_envfidelity.recording import read, syntax
     from pytest_envfidelity.recording.rea.envelope import evidence_id_of
     from pytest_envfidelity.recording.write import har_document
     from pytest_envfidelity.redaction.redactor import Redactor

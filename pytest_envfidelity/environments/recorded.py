@@ -105,8 +105,8 @@ def _files_by_probe(path: Path, probes: Sequence[Path]) -> dict[Path, Path]:
     else:
         by_stem = defaultdict(list)
         for candidate in find_recordings(path):
-            for stem in stems_of(candidate.relative_to(path)):
-                by_stem[stem.casefold()].append(candidate)
+            *_, stem = stems_of(candidate.relative_to(path))
+            by_stem[stem.casefold()].append(candidate)
         files = {probe: _file_for(probe, path, by_stem) for probe in probes}
     takers: dict[tuple[Path, str], Path] = {}
     for probe, file in files.items():
@@ -123,8 +123,6 @@ def _file_for(probe: Path, folder: Path, by_stem: Mapping[str, list[Path]]) -> P
     if not named:
         remedy = "Record it there under that name, or leave the probe out."
         raise InputError(folder, f"the folder holds no recording named {probe.name}", remedy)
-    nearest = min(len(each.parts) for each in named)
-    named = [each for each in named if len(each.parts) == nearest]
     named = [each for each in named if each.name == probe.name] or named
     if len(named) > 1:
         one, other = (each.relative_to(folder).as_posix() for each in named[:2])
