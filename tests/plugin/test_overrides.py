@@ -21,7 +21,7 @@ def test_a_fixture_answers_and_is_reset_once_per_probe(project, run, workers):
     project.makeconftest(FIXTURE)
     result = run("--probe=probes", *workers)
     result.stdout.fnmatch_lines(["envfidelity: environment: the `environment` fixture in conftest.py"])
-    assert statuses(result.report) == {418}
+    assert statuses(result.report) == {418, None}  # a delete of what was never made is not sent
     assert sorted((project.path / "resets.txt").read_text(encoding="utf-8").split()) == ["browser.json", "har.json"]
 
 
