@@ -155,11 +155,11 @@ class Names:
         if name == "id" and outer.endswith(("session", "token")):
             return Rank.FAINT
         if own or describes(name):
-            return own
+            return max(own, Rank.LIKELY) if own and holder >= Rank.LIKELY else own
         if outer in ("secrets", "passwords"):
             return holder
         # A `token` or a `session` may be an entity with data of its own.
-        return Rank.LIKELY if holder is Rank.SURE or outer.startswith("auth") else Rank.FAINT
+        return Rank.LIKELY if holder is Rank.SURE or outer.startswith(("auth", "tokens")) else Rank.FAINT
 
 
 def _folded(name: str) -> str:

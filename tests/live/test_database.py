@@ -9,6 +9,7 @@ from pytest_envfidelity.core import files
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
 from pytest_envfidelity.live.database.address import Address
 from pytest_envfidelity.live.database.check import DatabaseCheck
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.failure import database_lines
 from pytest_envfidelity.report.known.details import details_of_finding
 from pytest_envfidelity.report.known.marks import change
@@ -38,8 +39,8 @@ def test_rows_match_by_key_and_each_finding_says_when_it_arose(new_database):
 
 def test_a_long_value_is_shown_where_it_differs_and_still_masked(sqlite):
     rows = (f"INSERT INTO items VALUES (1, '{'tea ' * 200}token={'k9' * 200} {end}')" for end in ("green", "black"))
-    [finding] = database_record(compared(sqlite, ITEMS, *rows), 0)["findings"]
-    assert (finding["live"][-21:], finding["env"][-21:]) == ('token=REDACTED green"', 'token=REDACTED black"')
+    [finding] = database_record(compared(sqlite, ITEMS, *rows), 0, Redactor())["findings"]
+    assert (finding["live"][-23:], finding["env"][-23:]) == ('token=REDACTED-1 green"', 'token=REDACTED-1 black"')
 
 
 def test_many_changed_rows_under_random_keys_are_still_changed_rows(new_database):
@@ -290,9 +291,9 @@ def test_secret_columns_are_masked_after_comparing(sqlite):
         "INSERT INTO users VALUES (1, 'first'), (2, 'second')",
         "INSERT INTO users VALUES (1, 'other')",
     )
-    assert [(each.live, each.env) for each in result.findings] == [
-        ('{"id":2,"password":"REDACTED"}', None),
-        ('"REDACTED"', '"REDACTED"'),
+    assert [(each["live"], each.get("env")) for each in database_record(result, 0, Redactor())["findings"]] == [
+        ('{"id":2,"password":"REDACTED-1"}', None),
+        ('"REDACTED-2"', '"REDACTED-3"'),
     ]
 
 
@@ -358,7 +359,7 @@ def test_a_long_cell_is_shown_where_it_parts_and_a_known_one_is_known_by_that_pa
         live, env = (f"UPDATE items SET name = '{'so on, ' * 90}{each}'" for each in ("right", word))
         return compared(new_database, setup, live, env)
 
-    assert 'so on, wrong"' in "\n".join(database_lines(result("wrong")))
+    assert 'so on, wrong"' in "\n".join(database_lines(result("wrong"), Redactor()))
     wrong, worse = (details_of_finding(result(word).findings[0]) for word in ("wrong", "worse"))
     assert change(wrong, wrong) is None
     assert change(wrong, worse).startswith('new part: "worse" for "right"')

@@ -4,8 +4,11 @@ import json
 
 import pytest
 
-from pytest_envfidelity import check
+from pytest_envfidelity import Answer, check
 from pytest_envfidelity.cli.main import main
+from pytest_envfidelity.compare.options import CompareOptions
+from pytest_envfidelity.live.baseline import run_live
+from pytest_envfidelity.live.plan import read_plan
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.recording.read import read_recording
 from tests.support import har_entry, write_har
@@ -74,3 +77,22 @@ def test_a_secret_in_a_path_is_a_parameter(tmp_path):
     manifest = infer_manifest([read_recording(write_har(tmp_path / "a.har", entries))])
     templates = [tool.path_template.partition("{")[0] for tool in manifest.tools]
     assert templates == ["/api/feeds/", "/api/mail/", "/api/oauth2-clients"]
+
+
+def test_a_plan_is_compared_on_its_true_variables(tmp_path, monkeypatch):
+    class Echo:
+        def __init__(self, member):
+            self.member = member
+
+        def reset(self, probe):
+            pass
+
+        def answer(self, call):
+            return Answer.json(200, {"seen": call.body.value[self.member]})
+
+    monkeypatch.setenv("OLD", "open sesame")
+    monkeypatch.setenv("NEW", "shut sesame")
+    path = tmp_path / "plan.yaml"
+    path.write_text("steps: [{method: POST, path: /a, json: {old: '${OLD}', new: '${NEW}'}}]", encoding="utf-8")
+    runs = (run_live(read_plan(path), Echo("old"), Echo(member), None, CompareOptions()) for member in ("old", "new"))
+    assert [result.equal for [result] in runs] == [True, False]

@@ -80,7 +80,7 @@ class _Walk:
             self._string(name, "", Rank.PLAIN, "")
             best, label = self._names.inside(rank, holder, name), name
             if best is not Rank.KEPT and (holder == "variables" or _holds_labelled(name)):
-                ranked = [(best, name)]
+                ranked: list[tuple[Rank, str]] = [(best, name)]
                 if holder == "variables" and name in self._arguments:
                     ranked.append((self._names.rank(self._arguments[name]), self._arguments[name]))
                 if _holds_labelled(name):
