@@ -10,6 +10,7 @@ from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, NotSe
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.environments.recorded import RecordedEnvironment
 from pytest_envfidelity.recording.read import read_recording
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.transcript import write_transcript
 from tests.support import START, har_entry, read_json, write_har
 
@@ -174,7 +175,7 @@ def test_a_transcript_is_a_recording(tmp_path):
     probe = read_recording(write_har(tmp_path / "crud.json", entries))
     twin = write_har(tmp_path / "t.har", [har_entry("POST /notes", {"id": 7}, sent={}), har_entry("GET /notes/7", 1)])
     first = run_probe(probe, RecordedEnvironment(twin, [probe]), None, CompareOptions())
-    write_transcript(tmp_path / "out" / "crud.har", first, probe.origin)
+    write_transcript(tmp_path / "out" / "crud.har", first, probe.origin, Redactor())
     second = run_probe(probe, RecordedEnvironment(tmp_path / "out", [probe]), None, CompareOptions())
     assert [each.equal for each in first] == [each.equal for each in second] == [True, False, True]
     assert second[1].differences[0].category == "not-served"

@@ -63,5 +63,5 @@ def secrets_within(credential: str) -> Iterator[str]:
         user, colon, password = base64.b64decode(credential, validate=True).decode().partition(":")
     except ValueError:
         return
-    if colon:
+    if colon and '"' not in user:  # or it is JSON
         yield from filter(None, [password, user * looks_random(user, 16)])
