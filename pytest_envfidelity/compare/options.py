@@ -67,5 +67,7 @@ class CompareOptions:
     """For two copies of one database: sequence ids must be equal, and clocks lie within `clock_window`."""
     clock_window: float = 3600.0
     """In seconds."""
+    timeout: float = 30.0
+    """How many seconds to wait for the outcome of polls, or for the events of a stream."""
     leniency: Leniency | None = None
     secrets: Supplied = field(default_factory=Supplied)

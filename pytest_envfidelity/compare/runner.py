@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from pytest_envfidelity.compare.answers import AnswerComparer
 from pytest_envfidelity.compare.differences import unanswered
 from pytest_envfidelity.compare.options import CompareOptions, Excused, Judged
+from pytest_envfidelity.compare.polling.folding import lasting, with_polls_folded
+from pytest_envfidelity.compare.polling.poller import Heard, Poller
+from pytest_envfidelity.compare.polling.waits import Wait
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference, Step, StepResult
-from pytest_envfidelity.compare.steps import flow_of, is_sent, outline
+from pytest_envfidelity.compare.steps import flow_of, is_sent, outline, waits_of
 from pytest_envfidelity.compare.strangers.unmade import Unmade
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.authored import unsigned
 from pytest_envfidelity.core.body import Body
-from pytest_envfidelity.core.environment import Environment, ToolSet, accepts_unknown_bodies, is_recorded, pass_over
+from pytest_envfidelity.core.environment import (
+    Environment,
+    ToolSet,
+    accepts_unknown_bodies,
+    is_recorded,
+    later_answer,
+    pass_over,
+)
 from pytest_envfidelity.core.errors import InputError, NotServed, Refused, described, skip_reason
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call, Facts, Span
@@ -47,6 +57,7 @@ def run_probe(
     steps = outline(probe, manifest) if steps is None else steps
     flow = flow_of(probe, steps, options.secrets, environment)
     run = ProbeRun(environment, manifest, options, origin=probe.origin, probe=probe.path.name, flow=flow)
+    run.expect(waits_of(steps))
     try:
         environment.reset(probe.path.name)
     except InputError:
@@ -96,6 +107,9 @@ class ProbeRun:
         self._reading = _reading(options)
         self._comparer = AnswerComparer(self._reading, options)
         self._flow, self._unmade = flow, None if is_recorded(environment) else Unmade()
+        self._poller = Poller(options.timeout, is_recorded=is_recorded(environment))
+        self.heard: list[Heard] = []
+        """The first and the last answer that the latest step asked for. A poll may need none."""
         self._position = 0
         self._id_pairs: set[tuple[str, str]] = set()
         self._unsettled: dict[int, _Attempt] = {}
@@ -104,18 +118,23 @@ class ProbeRun:
         """Take these two values as the same id from now on."""
         self._reading.pair(live, env)
 
+    def expect(self, waits: Iterable[Wait]) -> None:
+        """Fold these polls into their outcomes. REA's reading knows none."""
+        if self._options.ids != "named":
+            self._poller.expect(waits)
+
     def step(self, step: Step, call: Call | None = None) -> StepResult:
         """Send the step's call in the environment's ids, or else `call` as it is, and judge the answer."""
         tool = self._manifest.tool(step.tool) if self._manifest and step.tool else None
         attempt = _Attempt(step, self._position, Tally(), tool)
-        self._position += 1
+        self._position, self.heard = self._position + 1, []
         try:
             if self.error is None and step.exchange.call and is_sent(step):
                 if call is None:
                     self._repeat(attempt, step.exchange.call)
                 else:
                     self._match(attempt, call)
-                    self._ask(attempt, call)
+                    self._hear(attempt, call)
             self._compare(attempt, translated=call is None)
             return self._result(attempt, self._reading.ids_mapped, self._reading.id_conflicts, self.error)
         except RecursionError:
@@ -128,7 +147,8 @@ class ProbeRun:
 
     def reconsidered(self, results: Sequence[StepResult]) -> list[StepResult]:
         """The results once all steps have run: a later step can show that a number was an id, or that it was none."""
-        return [self._reconsider(result) if result.position in self._unsettled else result for result in results]
+        results = [self._reconsider(result) if result.position in self._unsettled else result for result in results]
+        return with_polls_folded(results, self._poller)
 
     def _repeat(self, attempt: _Attempt, recorded: Call) -> None:
         """Makes the call with the environment's ids and credentials, unless it could change a stranger's entity."""
@@ -139,7 +159,7 @@ class ProbeRun:
         if objection := unmade and unmade.objection(recorded, sent):
             attempt.call, attempt.differences = sent, (replace(_UNMAPPED_ID, note=objection),)
         else:
-            self._ask(attempt, sent)
+            self._hear(attempt, sent)
         if flow and attempt.answer:
             flow.note(ordinal, attempt.answer)
         if unmade:
@@ -150,7 +170,23 @@ class ProbeRun:
         if self._manifest and recorded and (attempt.tool is None or sent.path != recorded.path):
             attempt.tool = self._manifest.match(sent)
 
-    def _ask(self, attempt: _Attempt, call: Call) -> None:
+    def _hear(self, attempt: _Attempt, call: Call) -> None:
+        """Asks once, or for a poll as often as need be. Only the answer that is kept teaches anything."""
+
+        def ask(again: bool) -> Heard | None:
+            attempt.answer = None
+            self._ask(attempt, call, again=again)
+            if not (attempt.answer and attempt.answered):
+                return None
+            self.heard[1:] = [Heard(attempt.answer, attempt.answered)]
+            return self.heard[-1]
+
+        attempt.call = call
+        heard = self._poller.hear(attempt.step.ordinal, attempt.step.exchange.answer, ask)
+        if heard and self.error is None:
+            attempt.answer, attempt.answered, attempt.differences = *heard, ()
+
+    def _ask(self, attempt: _Attempt, call: Call, *, again: bool) -> None:
         """Gets the answer, or the difference that stands for none."""
         tools, tool, attempt.call = self._tools, attempt.tool, call
         if tools is not None and tool is None:
@@ -167,8 +203,13 @@ class ProbeRun:
             if tools is not None and tool:
                 attempt.call, attempt.ignored_query = admit(tool, call)
             asked = datetime.now(UTC)
-            attempt.answer = _checked(self._environment.answer(attempt.call))
-            attempt.answered = attempt.answer.facts.answered or (asked, datetime.now(UTC))
+            if not (again and is_recorded(self._environment)):
+                attempt.answer = _checked(self._environment.answer(attempt.call))
+            elif later := later_answer(self._environment, attempt.call):
+                attempt.answer = later
+            else:
+                return
+            attempt.answered = asked, datetime.now(UTC)
             if attempt.ignored_query:
                 attempt.answer = _for_part_of_the_query(attempt.answer)
         except (NotServed, Refused) as refusal:
@@ -189,7 +230,11 @@ class ProbeRun:
         exchange, env = attempt.step.exchange, attempt.answer
         if not (exchange.call and exchange.answer and attempt.call and env):
             return
-        sides = exchange.answer, env, exchange.origin or self._origin, exchange.span, attempt.answered
+        wait = self._poller.folding(exchange.ordinal)
+        if wait and wait.goal.admits(env.status) and wait.goal.state(env) != wait.goal.state(exchange.answer):
+            return  # the two were caught at different moments
+        answered = env.facts.answered or attempt.answered
+        sides = exchange.answer, env, exchange.origin or self._origin, exchange.span, answered
         scene = Scene(exchange.ordinal, exchange.call, attempt.call, attempt.tool, *sides)
         found = [_UNMAPPED_ID] if translated and self._failed_for_an_unmapped_id(scene) else []
         found += self._comparer.answers(scene, attempt.tally, learn=env.facts.this_call)
@@ -214,6 +259,8 @@ class ProbeRun:
         return self._result(attempt, result.ids_mapped, result.id_conflicts, None)
 
     def _result(self, attempt: _Attempt, ids_mapped: int, id_conflicts: int, error: str | None) -> StepResult:
+        if (wait := self._poller.folding(attempt.step.ordinal)) and attempt.answer:
+            attempt.differences = lasting(attempt.differences, wait.goal)
         compared = error is None and attempt.step.unobserved is None
         excused = self._excused(attempt) if compared else _NOTHING_TO_EXCUSE
         return StepResult(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from pytest_envfidelity.compare.polling.waits import Wait, waits_in
 from pytest_envfidelity.compare.results import Step
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import InputError
@@ -24,6 +25,10 @@ def outline(probe: Recording, manifest: Manifest | None) -> list[Step]:
 
 def flow_of(probe: Recording, steps: Iterable[Step], secrets: Supplied, environment: Environment) -> Flow:
     return Flow(probe.path, (step.exchange for step in steps if is_sent(step)), secrets, environment)
+
+
+def waits_of(steps: Iterable[Step]) -> list[Wait]:
+    return waits_in([step.exchange for step in steps if is_sent(step)])
 
 
 def is_sent(step: Step) -> bool:

@@ -58,6 +58,13 @@ def own_headers(environment: Environment) -> frozenset[str] | None:
     return names if isinstance(names, frozenset) else None
 
 
+def later_answer(environment: Environment, call: Call) -> Answer | None:
+    """Asks one that `is_recorded` what its last call was answered when it was repeated, if it has `answer_again`."""
+    ask = getattr(environment, "answer_again", None)
+    answer: Answer | None = ask(call) if ask else None
+    return answer
+
+
 def pass_over(environment: Environment, call: Call) -> None:
     """Tells an environment with a method `passed_over` of a call that the application answered and it did not."""
     if hear := getattr(environment, "passed_over", None):

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from pytest_envfidelity.compare.alignment.aligner import Aligner
-from pytest_envfidelity.compare.alignment.recordings import aligner_for, own_calls
-from pytest_envfidelity.compare.alignment.shape import Shape, shape_of
-from pytest_envfidelity.core.errors import EnvironmentFailure, InputError, NotServed
-from pytest_envfidelity.core.messages import Answer, Call, Facts
+from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.environments.playback import Playback, Script
 from pytest_envfidelity.manifest.scope import Scope
 from pytest_envfidelity.recording.folders import find_recordings
 from pytest_envfidelity.recording.model import Recording
@@ -32,14 +29,14 @@ class RecordedEnvironment:
     def __init__(self, path: Path, probes: Sequence[Path | Recording], scope: Scope | None = None) -> None:
         """`path` is one recording for all probes, or a folder that holds one under each probe's file name."""
         read = [read_recording(probe) if isinstance(probe, Path) else probe for probe in probes]
-        scripts = {probe.path: [call for _, call in own_calls(probe)] for probe in read}
+        scripts = {probe.path: Script.of(probe) for probe in read}
         files = _files_by_probe(path, list(scripts))
         choose = (scope or Scope()).choose_like
         recordings = {file: _usable(choose(read_recording(file), read)) for file in dict.fromkeys(files.values())}
-        playbacks = {probe: _Playback(scripts[probe], recordings[file]) for probe, file in files.items()}
-        self._playbacks: dict[Path | str, _Playback] = {probe.name: each for probe, each in playbacks.items()}
+        playbacks = {probe: Playback(scripts[probe], recordings[file]) for probe, file in files.items()}
+        self._playbacks: dict[Path | str, Playback] = {probe.name: each for probe, each in playbacks.items()}
         self._playbacks.update(playbacks.items())
-        self._playback: _Playback | None = None
+        self._playback: Playback | None = None
 
     def reset(self, probe: str, /) -> None:
         self._playback = self._playbacks.get(getattr(probe, "path", probe)) or self._playbacks.get(probe)
@@ -52,51 +49,8 @@ class RecordedEnvironment:
             raise EnvironmentFailure("the recording was not reset for a probe")
         return self._playback.answer(call)
 
-
-class _Playback:
-    """One recording, played against one probe's requests."""
-
-    def __init__(self, script: Sequence[Call], recording: Recording) -> None:
-        self._recording = recording
-        self._shapes = [shape_of(call) for call in script]
-        self._recorded = own_calls(recording)
-        self._aligner: Aligner | None = None
-        self._position = 0
-
-    def rewind(self) -> None:
-        self._position = 0
-        if self._aligner:
-            self._aligner.rewind()
-        else:
-            self._aligner = aligner_for(self._shapes, self._recording)
-
-    def answer(self, call: Call) -> Answer:
-        assert self._aligner is not None
-        sent = shape_of(call)
-        index = self._place_in_script(sent)
-        partner = None if index is None else self._aligner.partner(index, sent)
-        name = self._recording.path.name
-        if partner is None:
-            raise NotServed(f"{name} has no such call at this point; `envfidelity diff` shows how the two line up")
-        exchange = self._recorded[partner][0]
-        if exchange.answer is None:
-            raise NotServed(f"{name} holds no answer to this call (entry {exchange.ordinal})")
-        facts = Facts(
-            asked=exchange.call,
-            answered=exchange.span,
-            origin=exchange.origin,
-            source="recorded",
-            reason=f"entry {exchange.ordinal} of {name}",
-        )
-        return replace(exchange.answer, facts=facts)
-
-    def _place_in_script(self, sent: Shape) -> int | None:
-        """The next request, unless the caller left some out."""
-        for index in range(self._position, len(self._shapes)):
-            if self._shapes[index].route == sent.route:
-                self._position = index + 1
-                return index
-        return None
+    def answer_again(self, call: Call, /) -> Answer | None:
+        return self._playback.answer_again() if self._playback else None
 
 
 def _files_by_probe(path: Path, probes: Sequence[Path]) -> dict[Path, Path]:

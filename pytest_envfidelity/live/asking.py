@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from pytest_envfidelity.compare.options import CompareOptions
+from pytest_envfidelity.compare.polling.goal import is_under_way
+from pytest_envfidelity.compare.polling.patience import Patience, not_before
+from pytest_envfidelity.compare.polling.poller import Heard
+from pytest_envfidelity.compare.polling.reads import is_read
+from pytest_envfidelity.compare.polling.writes import Write
 from pytest_envfidelity.compare.results import Step
 from pytest_envfidelity.compare.runner import ProbeRun
-from pytest_envfidelity.compare.steps import flow_of
+from pytest_envfidelity.compare.steps import flow_of, waits_of
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import EnvironmentFailure, NotServed, Refused
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.credentials.supplied import Supplied
 from pytest_envfidelity.live.plan import Plan, Progress
 from pytest_envfidelity.live.planning.step import PlanStep
 from pytest_envfidelity.manifest.model import Manifest
@@ -27,13 +30,18 @@ class Asked:
     """With the call as it was made and the server's answer, if there is one."""
     problem: str | None = None
     """Why the call could not be made."""
+    made: Sequence[Exchange] = ()
+    """What to record. A read that had to wait gives its first answer too, and a poll that was spared gives none."""
 
 
 class PlanAsker:
-    def __init__(self, plan: Plan, server: Environment) -> None:
+    def __init__(self, plan: Plan, server: Environment, timeout: float) -> None:
         self.progress = Progress(plan)
         self._plan, self._server = plan, server
         self._why_unsaved: dict[str, str] = {}
+        self._timeout = timeout
+        self._accepted: list[Write] = []
+        """The writes that were answered 202, but for those that have had their time."""
 
     def ask(self, steps: Sequence[Step]) -> Iterator[Asked]:
         """Raises EnvironmentFailure if the server breaks."""
@@ -52,34 +60,54 @@ class PlanAsker:
             yield asked
 
     def _ask(self, step: Step, planned: PlanStep) -> tuple[Asked, Answer]:
-        call, started, clock = self.progress.call(planned), datetime.now(UTC), time.perf_counter()
-        answer = self._server.answer(replace(call, started=started))
-        shown = replace(self.progress.shown_call(planned), started=started)
-        return Asked(_answered(step, shown, answer, clock)), answer
+        """A plan has no recorded outcome, so a read of what a 202 left pending waits while it says that it is."""
+        call, shown = self.progress.call(planned), self.progress.shown_call(planned)
+        first = last = self._hear(call)
+        if not is_read(call):
+            write = Write(step.ordinal, call, first.answer)
+            self._accepted += [write] if write.is_accepted else []
+        elif awaited := [write for write in self._accepted if write.is_named_by(call)]:
+            patience = Patience(self._timeout)
+            while is_under_way(last.answer):
+                if not patience.pause(not_before(last.answer)):
+                    self._accepted = [write for write in self._accepted if write not in awaited]
+                    break
+                last = self._hear(call)
+        return _asked(step, shown, last, [first] if first is last else [first, last]), last.answer
+
+    def _hear(self, call: Call) -> Heard:
+        started = datetime.now(UTC)
+        return Heard(self._server.answer(replace(call, started=started)), (started, datetime.now(UTC)))
 
 
 def ask_recorded(
-    probe: Recording, steps: Sequence[Step], server: Environment, manifest: Manifest | None, secrets: Supplied
+    probe: Recording, steps: Sequence[Step], server: Environment, manifest: Manifest | None, options: CompareOptions
 ) -> Iterator[Asked]:
     """The recorded answers only translate ids and credentials. Raises EnvironmentFailure if the server breaks."""
-    flow = flow_of(probe, steps, secrets, server)
-    run = ProbeRun(server, manifest, CompareOptions(ids="inferred"), origin=probe.origin, flow=flow)
+    flow = flow_of(probe, steps, options.secrets, server)
+    run = ProbeRun(server, manifest, CompareOptions(timeout=options.timeout), origin=probe.origin, flow=flow)
+    run.expect(waits_of(steps) if options.ids != "named" else ())
     for step in steps:
         if step.unobserved or step.exchange.call is None:
             yield Asked(step)
             continue
-        started, clock = datetime.now(UTC), time.perf_counter()
+        started = datetime.now(UTC)
         result = run.step(step)
         if result.error:
             raise EnvironmentFailure(result.error)
         if result.call and result.answer:
-            yield Asked(_answered(step, replace(result.call, started=started), result.answer, clock))
+            kept = run.heard[-1] if run.heard else Heard(result.answer, (started, datetime.now(UTC)))
+            yield _asked(step, result.call, kept._replace(answer=result.answer), run.heard)
         else:
             reasons = (each.env or each.note or each.category for each in result.differences)
             yield Asked(step, f"record {step.ordinal}: {next(reasons, 'it was not answered')}")
 
 
-def _answered(step: Step, call: Call, answer: Answer, since: float) -> Step:
-    elapsed = round((time.perf_counter() - since) * 1000, 3)
-    origin = answer.facts.origin or step.exchange.origin
-    return replace(step, exchange=Exchange(step.ordinal, call, answer, origin, elapsed_ms=elapsed))
+def _asked(step: Step, call: Call, kept: Heard, made: Sequence[Heard]) -> Asked:
+    def exchange(heard: Heard) -> Exchange:
+        answer, (start, end) = heard
+        elapsed = round((end - start).total_seconds() * 1000, 3)
+        origin = answer.facts.origin or step.exchange.origin
+        return Exchange(step.ordinal, replace(call, started=start), answer, origin, elapsed_ms=elapsed)
+
+    return Asked(replace(step, exchange=exchange(kept)), made=[*map(exchange, made)])

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from pytest_envfidelity.compare.options import CompareOptions
+from pytest_envfidelity.compare.polling.waits import wait_ending
 from pytest_envfidelity.compare.results import Difference, Step, StepResult
 from pytest_envfidelity.compare.runner import ProbeRun
-from pytest_envfidelity.compare.steps import flow_of
+from pytest_envfidelity.compare.steps import flow_of, waits_of
 from pytest_envfidelity.core.environment import Environment, ToolSet
 from pytest_envfidelity.core.errors import EnvFidelityError, EnvironmentFailure, InputError, Refused
 from pytest_envfidelity.core.jsonvalue import Json
@@ -20,11 +22,13 @@ from pytest_envfidelity.live.outline import NOT_SENT, plan_outline, recording_ou
 from pytest_envfidelity.live.plan import Plan, Progress
 from pytest_envfidelity.live.planning.step import PlanStep
 from pytest_envfidelity.manifest.model import Manifest
-from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.recording.model import Exchange, Recording
 
 if TYPE_CHECKING:
     from pytest_envfidelity.live.database.check import DatabaseCheck
     from pytest_envfidelity.live.database.origins import History
+
+_RECENT_STEPS = 40
 
 
 def outline_live(probe: Recording | Plan, manifest: Manifest | None) -> list[Step]:
@@ -46,11 +50,11 @@ def run_live(
     if isinstance(probe, Plan):
         steps, with_own_tools = plan_outline(probe, manifest)
         manifest = manifest if isinstance(environment, ToolSet) else with_own_tools
-        asker = PlanAsker(probe, baseline)
+        asker = PlanAsker(probe, baseline, options.timeout)
         answers, follower = asker.ask(steps), _PlanFollower(environment, probe, asker.progress, options)
     else:
         steps = recording_outline(probe, manifest)
-        answers, follower = ask_recorded(probe, steps, baseline, manifest, options.secrets), _Follower(environment)
+        answers, follower = ask_recorded(probe, steps, baseline, manifest, options), _Follower(environment)
         flow = flow_of(probe, steps, options.secrets, environment)
     if database:
         database.forget()
@@ -69,6 +73,7 @@ def run_live(
     try:
         origin, answers = _with_origin(answers)
         run = ProbeRun(follower.environment, manifest, options, origin=origin, probe=probe.path.name, flow=flow)
+        run.expect(waits_of(steps))
         for asked in answers:
             since = time.time()
             results.append(result := follower.follow(run, asked))
@@ -139,9 +144,13 @@ class _PlanFollower(_Follower):
         self._steps: Sequence[PlanStep] = plan.steps
         self._leader, self._progress, self._is_exact = leader, Progress(plan), options.exact
         self._unpaired: dict[str, tuple[Json, Json]] = {}
+        self._recent: deque[Exchange] = deque(maxlen=_RECENT_STEPS)
 
     def follow(self, run: ProbeRun, asked: Asked) -> StepResult:
         planned = self._steps[asked.step.ordinal]
+        if asked.made:  # only now is it known what the read waits for
+            self._recent.append(asked.step.exchange)
+            run.expect(wait_ending(self._recent))
         result = super().follow(run, asked) if asked.problem else self._send(run, asked.step, planned)
         self._progress.save(planned, result.answer)
         self._unpaired |= {

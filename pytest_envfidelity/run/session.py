@@ -79,6 +79,7 @@ class Run:
             headers=settings.headers,
             exact=settings.exact,
             clock_window=settings.clock_window,
+            timeout=settings.timeout,
             leniency=self.allowances,
             secrets=Supplied(settings.secret),
         )

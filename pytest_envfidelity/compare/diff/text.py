@@ -28,6 +28,8 @@ def _lines(document: Json, traces: Traces, mask: Callable[[Json], Json]) -> Iter
     baseline, candidate, common = (counted(count, "step") for count in counts)
     verdict = "Equivalent" if document["equivalent"] else "Diverged"
     yield f"{verdict}: baseline {baseline}, candidate {candidate}, {common} in common"
+    if any(traces.polls):
+        yield f"Polls folded into their outcomes: baseline {traces.polls[0]}, candidate {traces.polls[1]}"
     yield f"Matching prefix: {counted(document['matchingPrefixLength'], 'step')}"
     if first := document["firstDivergence"]:
         one, other = (first[key] or "(ended)" for key in ("baselineId", "candidateId"))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pytest_envfidelity.compare.alignment.recordings import own_calls, pair_calls
+from pytest_envfidelity.compare.alignment.recordings import made_comparable, own_calls, pair_calls
 from pytest_envfidelity.core import files
 from pytest_envfidelity.core.body import NO_BODY, Body
 from pytest_envfidelity.core.errors import InputError
@@ -45,6 +45,8 @@ class Traces:
     pairs: Sequence[tuple[int, int]]
     """Indexes into both, in the baseline's order."""
     recordings: Sequence[Recording] = ()
+    polls: tuple[int, int] = (0, 0)
+    """How many more steps each side has, which fold into their outcomes."""
 
 
 def read_traces(baseline: Path, candidate: Path | None, scope: Scope | None = None) -> Traces:
@@ -56,7 +58,9 @@ def read_traces(baseline: Path, candidate: Path | None, scope: Scope | None = No
     second = _read(candidate) if candidate else first
     if isinstance(first, Recording) and isinstance(second, Recording):
         first, second = (scope or Scope()).choose([first, second], led_by_first=True)
-        return Traces(_recorded_steps(first), _recorded_steps(second), pair_calls(first, second), (first, second))
+        left, right = made_comparable(first, second)
+        polls = len(first.own) - len(left.own), len(second.own) - len(right.own)
+        return Traces(_recorded_steps(left), _recorded_steps(right), pair_calls(left, right), (first, second), polls)
     if isinstance(first, Recording) or isinstance(second, Recording):
         cause = f"one of this and {baseline} is a recording, and the other a trace"
         raise InputError(candidate or baseline, cause, "Give two of a kind.")

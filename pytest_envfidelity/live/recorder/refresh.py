@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
 
+from pytest_envfidelity.compare.polling.waits import waits_in, without_polls
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.names import portable
@@ -42,7 +44,9 @@ class Refresh:
     def changes(self, new: Sequence[Exchange]) -> tuple[list[str], bool]:
         """A line for each status that changed, and whether any got worse."""
         lines, is_worse = [], False
-        for old, fresh in _pairs(self._old(), [each for each in new if each.call]):
+        numbered = [replace(each, ordinal=ordinal) for ordinal, each in enumerate(new) if each.call]
+        outcomes = (without_polls(side, waits_in(side)) for side in (self._old(), numbered))
+        for old, fresh in _pairs(*outcomes):
             if old.call and old.answer and fresh.answer and old.answer.status != fresh.answer.status:
                 before, after = old.answer.status, fresh.answer.status
                 worse = _badness(after) > _badness(before)

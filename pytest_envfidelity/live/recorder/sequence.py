@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
+from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.core.errors import EnvironmentFailure
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import Pairs
@@ -62,17 +63,19 @@ def record_sequence(
     try:
         answers: Iterator[Asked]
         if isinstance(source, Plan):
-            answers = PlanAsker(source, server).ask(plan_outline(source, None)[0])
+            answers = PlanAsker(source, server, application.timeout).ask(plan_outline(source, None)[0])
         else:
-            answers = ask_recorded(source, recording_outline(source, manifest), server, manifest, application.secrets)
+            options = CompareOptions(timeout=application.timeout, secrets=application.secrets)
+            answers = ask_recorded(source, recording_outline(source, manifest), server, manifest, options)
         server.reset(source.path.name)
         for asked in answers:
             exchange = asked.step.exchange
             if asked.problem:
                 raise EnvironmentFailure(asked.problem)
             if exchange.call and not asked.step.unobserved:
-                added = exchange.answer.facts.sent if exchange.answer else ()
-                tape.add(replace(exchange, call=_as_sent(exchange.call, prefix, added)))
+                for made in asked.made:
+                    added = made.answer.facts.sent if made.answer else ()
+                    tape.add(replace(made, call=made.call and _as_sent(made.call, prefix, added)))
             elif asked.step.unobserved != "other-origin":
                 warn(f"{source.path.name}: record {exchange.ordinal} is left out ({asked.step.unobserved}).")
     except EnvironmentFailure as failure:

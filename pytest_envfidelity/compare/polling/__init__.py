@@ -1,0 +1,1 @@
+"""Polls: reads of something that a write left pending, which fold into their outcome."""

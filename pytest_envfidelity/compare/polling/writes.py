@@ -1,0 +1,91 @@
+"""A recorded write, and whether a later read is about it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from pytest_envfidelity.compare.polling.states import LENGTH, Mark, State, leaves, name_of, state_of, tells_state
+from pytest_envfidelity.core.forms import form_fields
+from pytest_envfidelity.core.lazy import cached_property
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.core.words import word_set, words_of
+
+_HANDLES = word_set("id uid uuid guid key name token handle arn job task operation ticket ref reference")
+_LINK_HEADERS = ("location", "content-location", "asyncoperation")
+_SHORTEST_ECHO = 3
+
+
+@dataclass(eq=False)
+class Write:
+    ordinal: int
+    call: Call
+    answer: Answer
+
+    @property
+    def is_accepted(self) -> bool:
+        """Whether it says itself that it is not finished."""
+        return self.answer.status == HTTPStatus.ACCEPTED
+
+    @cached_property
+    def sent(self) -> frozenset[Mark]:
+        return frozenset(_sent(self.call))
+
+    @cached_property
+    def state(self) -> State:
+        """What its answer says of the state in which it left things."""
+        return {place: marks for place, marks in state_of(self.answer.body).items() if tells_state(place, marks)}
+
+    def is_named_by(self, read: Call) -> bool:
+        """Whether the read follows a link of its answer, or holds an id from there."""
+        path = read.path.rstrip("/")
+        if path and any(link.endswith(path) for link in self._links):
+            return True
+        return not self._handles.isdisjoint(_mentions(read))
+
+    def is_beside(self, read: Call) -> bool:
+        """Whether one's path lies within the other's, as with `POST /notes` and `GET /notes/7`."""
+        ours, theirs = (tuple(filter(None, call.segments)) for call in (self.call, read))
+        shared = min(len(ours), len(theirs))
+        return shared > 0 and ours[:shared] == theirs[:shared]
+
+    def is_echoed_in(self, answer: Answer) -> bool:
+        texts = (value for _, value in leaves(answer.body) if isinstance(value, str))
+        return any(len(text) >= _SHORTEST_ECHO and text in self.sent for text in texts)
+
+    def touches(self, read: Call, origin: Write) -> bool:
+        """Whether it may have changed what `origin` left pending, and `read` asks for."""
+        if (self.call.method, self.call.path) == (origin.call.method, origin.call.path) and self._is_another(origin):
+            return False
+        return not origin.is_accepted or self.is_beside(read) or origin.is_named_by(self.call)
+
+    def _is_another(self, origin: Write) -> bool:
+        """A second job, made as the first was."""
+        return self.call.method == "POST" and bool(self._handles - origin._handles or self._links - origin._links)
+
+    @cached_property
+    def _links(self) -> frozenset[str]:
+        headers = [value for name, value in self.answer.headers if name.lower().endswith(_LINK_HEADERS)]
+        members = [value for _, value in leaves(self.answer.body) if isinstance(value, str) and "/" in value]
+        return frozenset(link.partition("?")[0].rstrip("/") for link in (*headers, *members))
+
+    @cached_property
+    def _handles(self) -> frozenset[str]:
+        return frozenset(
+            str(value)
+            for place, value in leaves(self.answer.body)
+            if type(value) in (str, int) and value != ""
+            if not place or not _HANDLES.isdisjoint(words_of(name_of(place))[-1:])
+        )
+
+
+def _sent(call: Call) -> list[Mark]:
+    fields = [value for _, value in (*call.query, *(form_fields(call.body) or ()))]
+    members = [value for place, value in leaves(call.body) if name_of(place) != LENGTH and type(value) in (str, int)]
+    return [*fields, *members]
+
+
+def _mentions(call: Call) -> set[str]:
+    segments = [decode_segment(segment) for segment in call.segments]
+    return {*segments, *(segment.partition(".")[0] for segment in segments), *map(str, _sent(call))}
