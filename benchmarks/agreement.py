@@ -24,7 +24,9 @@ from pytest_envfidelity.environments.replay import ReplayEnvironment
 from pytest_envfidelity.environments.simulated import simulated_environment
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.recording.read import read_recording
+from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.coverage import coverage
+from pytest_envfidelity.report.redacted import teach
 from pytest_envfidelity.report.transcript import write_transcript
 
 MODES = ("replay", "confirmed", "predict")
@@ -50,7 +52,8 @@ def measure(app, mode, scorer):
         for path in sorted((app / "probes").glob("*.har")):
             probe = read_recording(path)
             results[path.stem] = run_probe(probe, environment, manifest, CompareOptions(ids="inferred"))
-            write_transcript(Path(folder) / path.name, results[path.stem], probe.origin)
+            teach(redactor := Redactor(), results[path.stem])
+            write_transcript(Path(folder) / path.name, results[path.stem], probe.origin, redactor)
         misses = scorer.score(app, Path(folder))
     for name, steps in results.items():
         for step in steps:
