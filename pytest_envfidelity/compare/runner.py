@@ -161,7 +161,7 @@ class ProbeRun:
         else:
             self._hear(attempt, sent)
         if flow and attempt.answer:
-            flow.note(ordinal, attempt.answer)
+            flow.note(ordinal, attempt.step.exchange.answer, attempt.answer)
         if unmade:
             unmade.note(ordinal, recorded, attempt.step.exchange.answer, attempt.answer)
 
@@ -261,6 +261,11 @@ class ProbeRun:
     def _result(self, attempt: _Attempt, ids_mapped: int, id_conflicts: int, error: str | None) -> StepResult:
         if (wait := self._poller.folding(attempt.step.ordinal)) and attempt.answer:
             attempt.differences = lasting(attempt.differences, wait.goal)
+        if self._flow and attempt.differences:
+            explains = self._flow.issued.explains
+            attempt.differences = tuple(
+                each for each in attempt.differences if not (each.values and explains(*each.values))
+            )
         compared = error is None and attempt.step.unobserved is None
         excused = self._excused(attempt) if compared else _NOTHING_TO_EXCUSE
         return StepResult(

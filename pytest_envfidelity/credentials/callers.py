@@ -108,6 +108,7 @@ class _Jars:
         # A recorder may leave the Cookie header out. Then only a 401 shows that the client sent none.
         knows = bool(sent) or (not self._shows_cookies and turn.status == 401)
         unsent = frozenset(name for name, value in held.items() if value and name not in sent) if knows else frozenset()
+        unsent |= stale  # the jar's value was not the one that it sent
         given = set_cookies(turn.answer) if turn.answer else {}
         held |= given
         for cookie in (*((name, sent[name]) for name in brought), *given.items()):

@@ -16,6 +16,7 @@ from pytest_envfidelity.credentials.brought import Brought
 from pytest_envfidelity.credentials.callers import Anonymity, Caller, callers_of
 from pytest_envfidelity.credentials.cookies import cookie_header, decoded, set_cookies
 from pytest_envfidelity.credentials.counterparts import counterpart, counterpart_link
+from pytest_envfidelity.credentials.issued import Issued
 from pytest_envfidelity.credentials.logins import mark_logins, tells_who_calls
 from pytest_envfidelity.credentials.slots import Slot, with_slots
 from pytest_envfidelity.credentials.supplied import Supplied
@@ -43,6 +44,7 @@ class Flow:
         uses = (use for turn in turns for use in turn.uses)
         needs_guesses = any(use.value == REDACTED and use.name.lower() not in (self._own_headers or ()) for use in uses)
         self._unnumbered = Unnumbered() if needs_guesses and not self._is_recorded else None
+        self.issued = Issued()
         self._answers: dict[Turn, Answer] = {}
         self._given: dict[str, str] = {}
         self._jars: dict[int, dict[str, str]] = defaultdict(dict)
@@ -94,12 +96,15 @@ class Flow:
             unsigned=bare,
         )
 
-    def note(self, ordinal: int, answer: Answer) -> None:
+    def note(self, ordinal: int, live: Answer | None, answer: Answer) -> None:
+        """`live` is what `answer` is compared with: the recorded answer, or a baseline's."""
         if ordinal not in self._turns:
             return
         turn, caller = self._turns[ordinal]
         if turn.answer and turn.gives:
             self._answers[turn] = answer
+            if live and not self._is_recorded:
+                self.issued.note(turn, live, answer)
             for value in turn.gives:
                 if given := counterpart(turn.answer, answer, value):
                     self._given[value] = given

@@ -358,3 +358,22 @@ def test_without_cookie_headers_each_login_takes_over(replay):
     me = har_entry("GET /me", {})
     a, b = (({}, {"Set-Cookie": f"sid={user}"}) for user in "ab")
     assert header(replay([logins[0], me, logins[1], me], [a, {}, b]), "Cookie")[1::2] == ["sid=a", "sid=b"]
+
+
+def test_a_forged_cookie_is_not_replaced_by_the_callers_own(replay):
+    start = har_entry("POST /start", {}, answer_headers={"Set-Cookie": f"at={OLD}\nlang=en"})
+    forged = har_entry("GET /me", DENIED, 401, headers={"Cookie": f"at={OTHER}; lang=en"})
+    seen = replay([start, forged], [({}, {"Set-Cookie": f"at={NEW}", "set-cookie": "lang=en"})])
+    assert header(seen, "Cookie")[1] == "lang=en"
+
+
+@pytest.mark.parametrize(
+    ("given", "passes"), [(["one", "tok-56"], True), (["same-for-all"] * 2, False), ([""] * 2, False)]
+)
+@pytest.mark.parametrize("ids", ["named", "inferred"])
+def test_raw_tokens_agree_however_they_look_if_each_login_gets_its_own(tmp_path, given, passes, ids):
+    entries = [login("pw", "tok-56"), login("pw", "tok-57", "bob")]
+    entries += [har_entry("GET /me", {}, headers=bearer(token)) for token in ("tok-56", "tok-57")]
+    left = [{"token": token} for token in given]
+    with http_server(lambda handler: reply(handler, body=left.pop(0) if left else {})) as server:
+        assert check(write_har(tmp_path / "probe.har", entries), http=server.url, ids=ids).passed is passes
