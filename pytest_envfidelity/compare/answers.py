@@ -10,6 +10,7 @@ from pytest_envfidelity.compare.deep import folded, unfolded
 from pytest_envfidelity.compare.explain import explain
 from pytest_envfidelity.compare.generated import generated_texts
 from pytest_envfidelity.compare.headers import header_differences
+from pytest_envfidelity.compare.leaves import agreeing_share
 from pytest_envfidelity.compare.location import location_difference, with_plain_locations
 from pytest_envfidelity.compare.media import media_type_difference
 from pytest_envfidelity.compare.options import CompareOptions
@@ -58,6 +59,7 @@ class AnswerComparer:
         left_out = self._left_out(live)
         if not left_out and (values := self._values(scene, live, env)):
             found = self._walked(scene, *values, tally, learn=learn)
+            tally.agreeing_leaves = agreeing_share(values[0], found)
             if isinstance(values[0], Lines):
                 return [*map(differences.numbered, found)]
             return [*map(unfolded, found)] if "deep" in (live.kind, env.kind) else found
@@ -67,7 +69,9 @@ class AnswerComparer:
             tally.normalised[left_out] += 1
             return []
         if env.kind != "unknown" and ((_is_empty(live) and _is_empty(env)) or live.data == env.data):
+            tally.agreeing_leaves = None if _is_empty(live) else 1.0
             return []
+        tally.agreeing_leaves = 0.0
         return [differences.other_body(live, env)]
 
     def _left_out(self, live: Body) -> str | None:

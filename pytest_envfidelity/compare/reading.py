@@ -44,6 +44,7 @@ class Tally:
     normalised: dict[str, int] = field(default_factory=_NOTHING_YET.copy)
     id_pairs: dict[tuple[str, str], None] = field(default_factory=dict)
     clock_gap: float | None = None
+    agreeing_leaves: float | None = None
     unsettled: bool = False
     """Whether later steps may reveal something that changes the verdict."""
 

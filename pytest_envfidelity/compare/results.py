@@ -123,6 +123,8 @@ class StepResult:
     """The probe's total once this step is done."""
     clock_gap: float | None = None
     """In the exact reading, the widest gap in seconds between two clocks that were let through."""
+    agreeing_leaves: float | None = None
+    """The share of them, if two bodies were compared."""
     error: str | None = None
     """How the environment broke. Such a step has no verdict."""
     trees: Trees | None = field(default=None, repr=False)
@@ -145,6 +147,16 @@ class StepResult:
     @property
     def equal_with_rules(self) -> bool:
         return self.compared and not self.remaining
+
+    @property
+    def field_agreement(self) -> float | None:
+        """The share of the bodies' leaves that agree, before rules. None if there were none to compare."""
+        live = self.step.exchange.answer
+        if not (self.compared and live):
+            return None
+        if self.answer is None:
+            return None if live.body.kind in ("none", "unknown") else 0.0
+        return self.agreeing_leaves
 
     def failing(self, fail_on: Severity = "minor") -> tuple[Difference, ...]:
         """The remaining differences of at least that severity."""

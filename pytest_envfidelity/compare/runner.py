@@ -284,6 +284,7 @@ class ProbeRun:
             ids_mapped=ids_mapped,
             id_conflicts=id_conflicts,
             clock_gap=attempt.tally.clock_gap,
+            agreeing_leaves=attempt.tally.agreeing_leaves,
             error=error,
             trees=attempt.scene.trees if attempt.scene and attempt.differences else None,
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Generator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pytest
 
@@ -14,13 +14,14 @@ from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.plugin.distribution import is_worker
 from pytest_envfidelity.plugin.nodes import StepItem, wants_html
 from pytest_envfidelity.plugin.settings import restored_defaults
-from pytest_envfidelity.report.junit import properties
+from pytest_envfidelity.report.junit import properties, suite_properties
 from pytest_envfidelity.report.terminal import summary_lines
 from pytest_envfidelity.run.conclusion import Conclusion
 from pytest_envfidelity.run.outcome import Outcome
 from pytest_envfidelity.run.session import Run
 
 if TYPE_CHECKING:
+    from _pytest.junitxml import LogXML
     from _pytest.terminal import TerminalReporter
 
 _RAN_TO_THE_END = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
@@ -143,6 +144,13 @@ class Reporting:
         is_asked = self._run.settings.report or (is_gated and self._run.settings.fail_under is not None)
         return self._others_passed and not (self._outcomes or self._cut_short or is_asked)
 
+    def _add_to_junit(self, report: Json) -> None:
+        """pytest offers suite properties only as a fixture, and the figures come after the last test."""
+        for plugin in self._config.pluginmanager.get_plugins():
+            if hasattr(type(plugin), "add_global_property"):
+                for name, value in suite_properties(report):
+                    cast("LogXML", plugin).add_global_property(name, value)
+
     def _conclude(self, session: pytest.Session) -> str | None:
         """Write the files, settle the exit status, and return the line that explains it."""
         if self._unusable and session.exitstatus != pytest.ExitCode.USAGE_ERROR:  # a worker cannot end the run
@@ -153,6 +161,7 @@ class Reporting:
         if self._ran_only_other_tests():
             return None
         conclusion = self._conclusion()
+        self._add_to_junit(conclusion.report)
         try:
             conclusion.write()
         except InputError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -18,6 +19,7 @@ REPORT_FORMAT = 1
 SOURCES = ("recorded", "confirmed", "guessed")
 KNOWN_STATES = ("known", "changed", "fixed", "expired")
 VERDICTS = ("agrees", "excused", "tolerated", "known", "fails")
+NEARLY_ALL = 0.999
 
 
 def build_report(info: RunInfo, records: Iterable[Record]) -> Json:
@@ -56,11 +58,11 @@ def build_report(info: RunInfo, records: Iterable[Record]) -> Json:
     }
 
 
-def ratio(part: int, whole: int) -> float | None:
+def ratio(part: float, whole: int) -> float | None:
     """Rounded half up to three places. 0 and 1 are whole numbers, and there is no ratio of nothing."""
     if not whole:
         return None
-    thousandths = (2000 * part + whole) // (2 * whole)
+    thousandths = int((2000 * part + whole) // (2 * whole))
     return thousandths / 1000 if thousandths % 1000 else thousandths // 1000
 
 
@@ -117,7 +119,21 @@ def _agreement(results: Sequence[Json], is_named: bool) -> dict[str, Json]:
     for reading in ("", "_ignoring_order", "_with_rules"):
         equal = sum(map(itemgetter(f"equal{reading}"), results))
         figures |= {f"equal{reading}": equal, f"agreement{reading}": ratio(equal - left_out, len(results) - left_out)}
-    return figures
+    return figures | _loose_agreement(results)
+
+
+def _loose_agreement(results: Sequence[Json]) -> dict[str, Json]:
+    """An older report kept no shares, and a mean of the other steps would pass for that of all."""
+    equal = sum(result["live_status"] == result["env_status"] for result in results)
+    is_known = all("field_agreement" in result for result in results)
+    shares = [share for result in results if is_known and (share := result["field_agreement"]) is not None]
+    mean = ratio(math.fsum(shares), len(shares))
+    return {
+        "equal_status": equal,
+        "status_agreement": ratio(equal, len(results)),
+        "field_steps": len(shares),
+        "field_agreement": NEARLY_ALL if mean == 1 and min(shares) < 1 else mean,
+    }
 
 
 def _normalised(results: Iterable[Json]) -> dict[str, int]:

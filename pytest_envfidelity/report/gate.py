@@ -7,9 +7,7 @@ from typing import NamedTuple
 from pytest_envfidelity.compare.results import SKIPPED
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted
-from pytest_envfidelity.report.assemble import agrees_by_status_alone, ratio
-
-_NEARLY_ALL = 0.999
+from pytest_envfidelity.report.assemble import NEARLY_ALL, agrees_by_status_alone, ratio
 
 
 class Gate(NamedTuple):
@@ -30,7 +28,7 @@ def gate(report: Json, least: float) -> Gate:
     if agreement is None or not compared:
         return Gate(False, f"no step was compared{' beyond its status' * bool(results)}, so {option} is not met")
     if skipped or not all(compared):
-        agreement = min(agreement, _NEARLY_ALL)  # rounding must not carry it to 1
+        agreement = min(agreement, NEARLY_ALL)  # rounding must not carry it to 1
     notes = [f"{counted(skipped, 'skipped step')} counted as failed"] if skipped else []
     if status_only := len(results) - len(compared):
         notes.append(f"{counted(status_only, 'step')} compared by status only left out")

@@ -12,6 +12,12 @@ from pytest_envfidelity.report.advice import next_step
 from pytest_envfidelity.report.assemble import verdict
 
 _MOST_ROWS = 25
+_FIGURES = {
+    "Agreement": "agreement",
+    "Ignoring order": "agreement_ignoring_order",
+    "Status": "status_agreement",
+    "Fields": "field_agreement",
+}
 _MOST_CAUSES = 10
 _MOST_NAMES = 20
 _LONGEST_CELL = 130
@@ -64,6 +70,7 @@ def _overview(report: Json) -> Iterator[str]:
     yield f"## Environment fidelity: {wording.percent(summary['agreement'])}"
     yield f"**{_text(wording.headline(report))}**"
     facts = (
+        *((heading.capitalize(), text) for heading, text in wording.loose_figures(summary)),
         ("Environment", report["environment"]["description"]),
         ("Baseline", wording.baseline(report)),
         ("Steps", wording.nonzero(summary["verdicts"])),
@@ -138,13 +145,12 @@ def _agreement(report: Json) -> Iterator[str]:
             (
                 _code(name),
                 wording.fraction(figures),
-                wording.percent(figures["agreement"]),
-                wording.percent(figures["agreement_ignoring_order"]),
+                *(wording.percent(figures[member]) for member in _FIGURES.values()),
             )
             for name, figures in members
         ]
         if rows:
-            yield _folded(f"Agreement by {noun.lower()}", _table((noun, "Steps", "Agreement", "Ignoring order"), rows))
+            yield _folded(f"Agreement by {noun.lower()}", _table((noun, "Steps", *_FIGURES), rows))
 
 
 def _known(report: Json) -> Iterator[str]:

@@ -66,6 +66,7 @@ def step_record(
         "equal": not differences,
         "equal_ignoring_order": result.equal_ignoring_order,
         "equal_with_rules": not result.remaining,
+        "field_agreement": result.field_agreement,
         "categories": list(dict.fromkeys([difference.category for difference in differences])),
         "differences": difference_records(differences, result),
         "differences_total": len(differences),

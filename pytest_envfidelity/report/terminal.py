@@ -30,6 +30,7 @@ def summary_lines(report: Json, arguments: Sequence[str] = (), *, with_pytest: b
 
 def _overview(report: Json) -> Iterator[str]:
     yield f"agreement: {wording.headline(report)}"
+    yield from (f"{heading}: {text}" for heading, text in wording.loose_figures(report["summary"]))
     if baseline := wording.baseline(report):
         yield f"baseline: {baseline}"
     yield from wording.warnings(report, _MOST_NAMES)

@@ -106,6 +106,16 @@ def headline(report: Json) -> str:
     return text + (f", with rules {percent(summary['agreement_with_rules'])}" if has_rules(report) else "")
 
 
+def loose_figures(summary: Json) -> Iterator[tuple[str, str]]:
+    """What a fake that fails most steps still gets right, as a heading and its text."""
+    if summary["steps"]:
+        steps = f"{summary['equal_status']} of {counted(summary['steps'], 'step')}"
+        yield "status agreement", f"{percent(summary['status_agreement'])} ({steps})"
+    if summary["field_steps"]:
+        steps = f"mean of {counted(summary['field_steps'], 'step')} with a body"
+        yield "field agreement", f"{percent(summary['field_agreement'])} ({steps})"
+
+
 def has_rules(report: Json) -> bool:
     return bool(report["rules"] or report["accepted"])
 

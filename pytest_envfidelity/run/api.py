@@ -77,6 +77,18 @@ class Comparison:
     """The document that --env-report writes."""
 
     @property
+    def status_agreement(self) -> float | None:
+        """The share of steps with an equal status."""
+        share: float | None = self.report["summary"]["status_agreement"]
+        return share
+
+    @property
+    def field_agreement(self) -> float | None:
+        """The mean share of a step's leaves that agree."""
+        share: float | None = self.report["summary"]["field_agreement"]
+        return share
+
+    @property
     def differences(self) -> tuple[Difference, ...]:
         """Those of all steps, before rules, accepted changes and known disagreements."""
         return tuple(difference for step in self.steps for difference in step.differences)
