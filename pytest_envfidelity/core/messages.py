@@ -125,6 +125,8 @@ class Facts:
     """Why the answer has that source, for people."""
     prefix: str = ""
     """The path, such as `/staging`, that the environment puts before the application's paths."""
+    unfinished: bool = False
+    """Whether the answer had not ended when its recording did. The body then holds a stream's first records."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,20 +12,20 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.core.version import __version__
-from pytest_envfidelity.recording.har.bodies import BODY_LOST
+from pytest_envfidelity.recording.har.bodies import BODY_LOST, ONE_BYTE_EACH, UNFINISHED
 from pytest_envfidelity.recording.model import Exchange
 from pytest_envfidelity.redaction.redactor import Redactor
 
-_NO_ANSWER = Answer(0, Body.unknown())
 _NOT_KNOWN = -1
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}  # http.client has them too, but imports ssl
 
 
-def har_document(exchanges: Iterable[Exchange], origin: str, redactor: Redactor) -> Json:
-    """One entry for each exchange that has a call, at `origin`. A call without an answer has status 0.
+def har_document(exchanges: Iterable[Exchange], origin: str, redactor: Redactor, no_status: int = _NOT_KNOWN) -> Json:
+    """One entry for each exchange that has a call, at `origin`. `redactor` has learned them all.
 
-    `redactor` has learned them all.
+    A call without an answer has `no_status`. Playwright leaves a call with -1 unanswered, and replays 0 as a 200.
     """
+    no_answer = {**_response(Answer(no_status, Body.unknown())), "_failureText": "no answer"}
     entries = []
     started = datetime.fromtimestamp(0, UTC)
     for exchange in exchanges:
@@ -39,7 +39,7 @@ def har_document(exchanges: Iterable[Exchange], origin: str, redactor: Redactor)
                 "startedDateTime": started.isoformat(timespec="microseconds"),
                 "time": elapsed,
                 "request": _request(redactor.call(exchange.call), origin),
-                "response": _response(redactor.answer(exchange.answer or _NO_ANSWER)),
+                "response": _response(redactor.answer(exchange.answer)) if exchange.answer else no_answer,
                 "cache": {},
                 "timings": {"send": 0, "wait": elapsed, "receive": 0},
             }
@@ -57,15 +57,16 @@ def _request(call: Call, origin: str) -> Json:
     request |= _message(headers, call.body)
     if call.body.kind == "unknown":
         return {**request, BODY_LOST: True}
-    return {**request, "postData": _content(call.body)} if call.body.data else request
+    return {**request, "postData": _posted(call.body)} if call.body.data else request
 
 
 def _response(answer: Answer) -> Json:
+    unfinished = {UNFINISHED: True} if answer.facts.unfinished else {}
     return {
         "status": answer.status,
         "statusText": _PHRASES.get(answer.status, ""),
         **_message(answer.headers, answer.body),
-        "content": {"size": _size(answer.body), **_content(answer.body)},
+        "content": {"size": _size(answer.body), **_content(answer.body), **unfinished},
         "redirectURL": answer.header("location") or "",
     }
 
@@ -86,6 +87,14 @@ def _named(pairs: Pairs) -> Json:
 
 def _size(body: Body) -> int:
     return _NOT_KNOWN if body.kind == "unknown" else len(body.data)
+
+
+def _posted(body: Body) -> dict[str, Json]:
+    """HAR gives a request no `encoding`. Tools that know none read binary data as Latin-1."""
+    content: dict[str, Json] = _content(body)
+    if content.pop("encoding", None):
+        content |= {"text": body.data.decode("latin-1"), ONE_BYTE_EACH: True}
+    return content
 
 
 def _content(body: Body) -> dict[str, str]:

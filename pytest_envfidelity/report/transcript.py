@@ -15,7 +15,7 @@ from pytest_envfidelity.redaction.redactor import Redactor
 
 def write_transcript(path: Path, results: Iterable[StepResult], origin: str, redactor: Redactor) -> None:
     """One entry for each call that was meant for the environment, with status 0 if it gave no answer."""
-    write_json(path, har_document(_exchanges(results, origin), origin, redactor))
+    write_json(path, har_document(_exchanges(results, origin), origin, redactor, no_status=0))
 
 
 def _exchanges(results: Iterable[StepResult], origin: str) -> Iterator[Exchange]:

@@ -31,9 +31,14 @@ def test_headers_and_bodies_are_redacted():
     assert entry["response"]["content"]["text"] == '{"token":"REDACTED-2"}'
 
 
-def test_a_call_without_an_answer_has_status_zero_and_a_record_without_a_call_is_left_out():
+def test_a_call_without_an_answer_has_no_http_status_and_a_record_without_a_call_is_left_out():
     entries = entries_of(Exchange(0, None, None), Exchange(1, Call("GET", "/a"), None))
-    assert [(entry["_ordinal"], entry["response"]["status"]) for entry in entries] == [(1, 0)]
+    assert [(entry["_ordinal"], entry["response"]["status"]) for entry in entries] == [(1, -1)]
+
+
+def test_a_binary_request_has_only_members_that_har_knows_or_that_are_marked_as_ours():
+    [entry] = entries_of(Exchange(0, Call("PUT", "/a", body=Body(b"\xff\x00", "image/png")), Answer(204)))
+    assert entry["request"]["postData"] == {"mimeType": "image/png", "text": "\xff\x00", "_latin1": True}
 
 
 def test_every_kind_of_body_is_read_back(tmp_path):

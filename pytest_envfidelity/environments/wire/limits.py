@@ -13,10 +13,12 @@ import httpx
 
 from pytest_envfidelity.core.errors import EnvironmentFailure
 from pytest_envfidelity.core.files import GZIP_MAGIC
+from pytest_envfidelity.recording.packing import MAX_UNPACKED_BYTES, Unpacker
 
 MAX_ANSWER_BYTES = 256 << 20
 
-_PACKINGS = ("gzip", "x-gzip", "deflate")
+_ZLIB_PACKINGS = ("gzip", "x-gzip", "deflate")
+_PACKINGS = (*_ZLIB_PACKINGS, "br", "zstd")
 _MOST_PACKINGS = 5
 _PIECE = 1 << 20
 _GZIP_OR_ZLIB, _BARE_DEFLATE = 32 + zlib.MAX_WBITS, -zlib.MAX_WBITS
@@ -58,11 +60,10 @@ class Deadline:
                 self._socket.shutdown(socket.SHUT_RDWR)
 
 
-def packings(response: httpx.Response) -> int:
-    """How many times `unpacked` unpacks the body. With a coding that we never ask for, it stays as it came."""
+def packings(response: httpx.Response) -> list[str]:
+    """The codings that `unpacked` undoes, outermost first. Under one that we cannot, the body stays as it came."""
     codings = [each.lower() for each in response.headers.get_list("content-encoding", split_commas=True)]
-    codings = [coding for coding in codings if coding not in ("identity", "")]
-    return 0 if {"br", "zstd", "compress"} & {*codings} else sum(coding in _PACKINGS for coding in codings)
+    return [] if {"compress", "x-compress"} & {*codings} else [each for each in reversed(codings) if each in _PACKINGS]
 
 
 def unpacked(response: httpx.Response, limit: Callable[[Iterable[bytes]], Iterator[bytes]] = iter) -> Iterator[bytes]:
@@ -70,12 +71,12 @@ def unpacked(response: httpx.Response, limit: Callable[[Iterable[bytes]], Iterat
 
     httpx unpacks a whole read at once, and a few kilobytes that are packed twice hold gigabytes.
     """
-    if (layers := packings(response)) > _MOST_PACKINGS:
+    if len(codings := packings(response)) > _MOST_PACKINGS:
         raise httpx.DecodingError(f"it is packed more than {_MOST_PACKINGS} times")
     assert isinstance(response.stream, Iterable)
     chunks = limit(response.stream)
-    for _ in range(layers):
-        chunks = limit(_inflated(chunks))
+    for coding in codings:
+        chunks = limit(_inflated(chunks) if coding in _ZLIB_PACKINGS else _unpacked_whole(chunks, coding))
     yield from chunks
 
 
@@ -86,6 +87,15 @@ def within_size(chunks: Iterable[bytes], server: str) -> Iterator[bytes]:
         if size > MAX_ANSWER_BYTES:
             raise EnvironmentFailure(f"{server} answered more than {MAX_ANSWER_BYTES >> 20} MiB")
         yield chunk
+
+
+def _unpacked_whole(chunks: Iterable[bytes], coding: str) -> Iterator[bytes]:
+    """We never ask for these codings, but a request that names none allows them."""
+    if packed := b"".join(within_size(chunks, "the server")):
+        data = Unpacker().unpacked(packed, coding)
+        if data is None or data == packed:
+            raise httpx.DecodingError(f"it is not {coding}, or unpacks to more than {MAX_UNPACKED_BYTES >> 20} MiB")
+        yield data
 
 
 def _inflated(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import urllib.request
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 
@@ -48,8 +49,8 @@ class Target:
 
     def __init__(self, url: httpx.URL, timeout: float) -> None:
         self.url = url
-        self._timeout = timeout
-        self._client: httpx.Client | None = None
+        self.timeout = timeout
+        self._transport: httpx.HTTPTransport | None = None
 
     def send(self, request: httpx.Request) -> tuple[httpx.Response, bytes]:
         """The response and its whole, decompressed body."""
@@ -61,8 +62,9 @@ class Target:
         self, request: httpx.Request, is_endless: Callable[[httpx.Response], bool] = lambda _: False
     ) -> Iterator[tuple[httpx.Response, Iterator[bytes]]]:
         """The response and its body piece by piece. The limits cover all of it, but for a body that `is_endless`."""
-        client, deadline = self._connected(), Deadline(self._timeout)
-        request.extensions = {**request.extensions, "trace": deadline.watch}
+        transport, deadline = self._connected(), Deadline(self.timeout)
+        timeouts = httpx.Timeout(self.timeout).as_dict()
+        sent = _for_the_wire(request, timeout=timeouts, trace=deadline.watch)
 
         def limit(chunks: Iterable[bytes]) -> Iterator[bytes]:
             for chunk in within_size(chunks, public_url(self.url)):
@@ -71,10 +73,12 @@ class Target:
             deadline.check()  # a cut looks like the end of a body that states no length
 
         try:
-            with closing(client.send(request, stream=True)) as response:
+            with closing(transport.handle_request(sent)) as response:
+                response.request = request
                 deadline.check()
                 if endless := is_endless(response):
                     deadline.lift()
+                    timeouts["read"] = None  # a stream may be quiet for long
                 yield response, unpacked(response, iter if endless else limit)
         except httpx.HTTPError as error:
             raise EnvironmentFailure(self._explain(error, deadline)) from None
@@ -82,33 +86,69 @@ class Target:
             deadline.lift()
 
     def close(self) -> None:
-        if self._client:
-            self._client.close()
-            self._client = None
+        if self._transport:
+            self._transport.close()
+            self._transport = None
 
-    def _connected(self) -> httpx.Client:
-        if self._client is None:
+    def _connected(self) -> httpx.HTTPTransport:
+        """No `httpx.Client`: it builds the request that a redirect asks for, and raises if that is not HTTP."""
+        if self._transport is None:
+            # A server may drop an idle connection just as we reuse it, and a write cannot be sent again.
+            limits = httpx.Limits(max_keepalive_connections=0)
+            verify = self.url.scheme == "https"  # loading the certificates takes longer than a short probe
             try:
-                self._client = self._new_client()
+                self._transport = httpx.HTTPTransport(verify=verify, limits=limits, proxy=_proxy_for(self.url))
             except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
                 raise EnvironmentFailure(f"the proxy or certificate settings cannot be used ({error})") from None
-        return self._client
-
-    def _new_client(self) -> httpx.Client:
-        # A server may drop an idle connection just as we reuse it, and a write cannot be sent again: never reuse one.
-        limits = httpx.Limits(max_keepalive_connections=0)
-        verify = self.url.scheme == "https"  # loading the certificates takes longer than a short probe
-        # With a transport of its own, a client ignores the proxy variables.
-        transport = httpx.HTTPTransport(verify=verify, limits=limits) if is_local(self.url.host) else None
-        return httpx.Client(transport=transport, verify=verify, limits=limits, timeout=self._timeout)
+        return self._transport
 
     def _explain(self, error: httpx.HTTPError, deadline: Deadline) -> str:
         server = public_url(self.url)
         if deadline.has_passed or isinstance(error, httpx.TimeoutException):
-            return f"{server} timed out: no answer within {self._timeout:g} s. Raise --env-timeout if it is just slow."
-        if isinstance(error, httpx.ConnectError):
-            return f"cannot connect to {server} ({error}). Is the server running?"
+            return f"{server} timed out: no answer within {self.timeout:g} s. Raise --env-timeout if it is just slow."
+        if isinstance(error, httpx.ConnectError | httpx.ProxyError):
+            return f"cannot connect to {server} ({error}). {self._remedy(str(error))}"
         if isinstance(error, httpx.DecodingError):
             return f"{server} sent a body that does not fit its Content-Encoding ({error})"
         cause = str(error).rstrip(".") or type(error).__name__
         return f"the connection to {server} broke ({cause}). The call was not sent again."
+
+    def _remedy(self, cause: str) -> str:
+        if "CERTIFICATE_VERIFY_FAILED" in cause:
+            if "mismatch" in cause or "expired" in cause:
+                return "Its certificate has expired or is for another name. Renew it, or use that name in the URL."
+            return "Its certificate is not trusted. Set SSL_CERT_FILE to the certificate of its authority."
+        if "SSL" in cause:
+            return "TLS failed. If the server speaks plain HTTP, write http://."
+        if _proxy_for(self.url):
+            return "The call went to the proxy that this machine's settings name. To go directly, set NO_PROXY."
+        return "Is the server running?"
+
+
+class _AsWritten(httpx.URL):
+    """A URL whose path and query httpx leaves as they are."""
+
+    def __init__(self, url: httpx.URL, target: bytes) -> None:
+        super().__init__(url)
+        self._target = target
+
+    @property
+    def raw_path(self) -> bytes:
+        return self._target
+
+
+def _for_the_wire(request: httpx.Request, **extensions: object) -> httpx.Request:
+    """The extension `target` would also replace the whole URL, or the CONNECT line, that a forward proxy needs."""
+    url = request.url
+    sent = httpx.Request(request.method, url, headers=request.headers, stream=request.stream, extensions=extensions)
+    sent.url = _AsWritten(url, request.extensions.get("target", url.raw_path))
+    return next(httpx.BasicAuth(url.username, url.password).auth_flow(sent)) if url.userinfo else sent
+
+
+def _proxy_for(url: httpx.URL) -> str | None:
+    proxies = {} if is_local(url.host) else urllib.request.getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    names = (url.host, url.netloc.decode(), f"{url.scheme}://{url.host}", f"{url.scheme}://{url.netloc.decode()}")
+    if not proxy or any(map(urllib.request.proxy_bypass, names)):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"

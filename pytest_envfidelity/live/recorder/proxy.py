@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
+import selectors
+import socket
 import socketserver
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import lru_cache
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
@@ -20,11 +23,14 @@ import httpx
 
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.errors import EnvironmentFailure, InputError
-from pytest_envfidelity.core.urls import Pairs, origin_of, parse_query
+from pytest_envfidelity.core.urls import origin_of, parse_query
 from pytest_envfidelity.environments.wire.headers import PER_HOP, overridden
 from pytest_envfidelity.environments.wire.limits import MAX_ANSWER_BYTES, packings
+from pytest_envfidelity.environments.wire.streams import is_stream
 from pytest_envfidelity.environments.wire.target import Target, is_loopback, parse_url
-from pytest_envfidelity.live.recorder.client import answer_of, call_of, is_endless
+from pytest_envfidelity.live.recorder.client import call_of
+from pytest_envfidelity.live.recorder.links import Links, may_change
+from pytest_envfidelity.live.recorder.passage import Passage
 from pytest_envfidelity.live.recorder.reel import Reel
 from pytest_envfidelity.live.recorder.sequence import Application
 from pytest_envfidelity.recording.model import Exchange
@@ -38,6 +44,7 @@ _COOKIE_DOMAIN = re.compile(r";\s*domain=[^;]*", re.IGNORECASE)
 _COOKIE_NEEDS_TLS = re.compile(r";\s*(?:secure|samesite=none|partitioned)\s*(?=;|$)", re.IGNORECASE)
 _PRINTABLE = "".join(map(chr, range(0x21, 0x7F))).replace("#", "")
 _LAST_ANSWERS_SECONDS = 2.0
+_BODILESS = (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
 
 
 class _Rejected(Exception):
@@ -56,7 +63,8 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.own_headers, self.reel, self.warn = application.own_headers, reel, warn
         self.target = Target(self.upstream, application.timeout)
         self._environment = application.environment()
-        self._waiting: dict[object, Callable[[], None]] = {}
+        self.awaited: set[Passage] = set()
+        """The calls that are worth a short wait at the end. A stream is not."""
         self._one_at_a_time = threading.Lock()
         try:
             super().__init__((_HOST, port), _Handler)
@@ -87,28 +95,17 @@ class Proxy(socketserver.ThreadingTCPServer):
         finally:
             self.shutdown()
         deadline = time.monotonic() + _LAST_ANSWERS_SECONDS
-        while self._waiting and time.monotonic() < deadline:
+        while self.awaited and time.monotonic() < deadline:
             time.sleep(0.02)
-        while self._waiting:
-            with suppress(KeyError):
-                self._waiting.popitem()[1]()
         self.reel.finish()
 
     @contextmanager
-    def recording(self, exchange: Exchange) -> Iterator[Callable[[httpx.Response, bytes | None], None]]:
-        """Gives the function that takes the answer. A call that gets none is kept too: it may have had its effect."""
-        tape, since, key = self.reel.tape, time.perf_counter(), object()
-        self._waiting[key] = lambda: tape.add(exchange)
-
-        def answered(response: httpx.Response, content: bytes | None) -> None:
-            elapsed = round((time.perf_counter() - since) * 1000, 3)
-            tape.add(replace(exchange, answer=answer_of(response, content), elapsed_ms=elapsed))
-            self._waiting.pop(key, None)
-
+    def recording(self, exchange: Exchange) -> Iterator[Passage]:
+        self.awaited.add(passage := Passage(exchange, self.reel.tape))
         try:
-            yield answered
+            yield passage
         finally:
-            self._waiting.pop(key, lambda: None)()
+            self.awaited.discard(passage)
 
     def server_close(self) -> None:
         super().server_close()
@@ -193,58 +190,73 @@ class _Handler(BaseHTTPRequestHandler):
         self._say(HTTPStatus.OK, {"recording": self.server.next_sequence(name)})
 
     def _forward(self, target: str, body: bytes) -> None:
+        """The recording holds what the application got and gave, whatever the client is shown."""
         proxy = self.server
-        own = tuple((name, value.encode().decode("latin-1")) for name, value in proxy.own_headers)
-        headers = [(name.encode(), value.encode("latin-1")) for name, value in overridden(self._passed_on(), own)]
-        url = proxy.upstream.copy_with(raw_path=target.encode(), fragment=None)
-        request = httpx.Request(
-            self.command, url, headers=headers, content=body, extensions={"target": target.encode()}
+        inward, outward = _links(
+            f"http://{self.headers['host']}" if "host" in self.headers else proxy.url, proxy.origin
         )
+        own = tuple((name, value.encode().decode("latin-1")) for name, value in proxy.own_headers)
+        passed_on = overridden(self._passed_on(inward), own)
+        headers = httpx.Headers([(name.encode(), value.encode("latin-1")) for name, value in passed_on])
+        if may_change(headers) and "content-encoding" not in headers:
+            body = inward.moved(body)
+        path = inward.moved(target.encode())
+        url = proxy.upstream.copy_with(raw_path=path, fragment=None)
+        request = httpx.Request(self.command, url, headers=headers, content=body, extensions={"target": path})
         call = call_of(request, datetime.now(UTC))
         call = replace(call, headers=overridden(call.headers, tuple((name, REDACTED) for name, _ in own)))
         with (
-            proxy.recording(Exchange(0, call, None, proxy.origin)) as answered,
-            proxy.target.stream(request, is_endless) as (response, chunks),
+            proxy.recording(Exchange(0, call, None, proxy.origin)) as passage,
+            proxy.target.stream(request, _is_open_ended) as (response, chunks),
         ):
-            content = None if is_endless(response) else b"".join(chunks)
-            answered(response, content)
-            self._begin(response.status_code, tuple(self._passed_back(response, content)))
-            for chunk in chunks if content is None else [content]:
-                self.wfile.write(chunk)
+            if _is_open_ended(response):
+                self._relay(response, chunks, passage, outward)
+                return
+            content = b"".join(chunks)
+            passage.answered(response, content)
+            content = outward.moved(content) if may_change(response.headers) else content
+            length = str(len(content)) if _has_body(response) else _length_of_absent_body(response)
+            framing = [("Content-Length", length)] if length else []
+            self._begin(response.status_code, [*_passed_back(response, outward), *framing])
+            self.wfile.write(content)
 
-    def _passed_on(self) -> Iterator[tuple[str, str]]:
+    def _relay(self, response: httpx.Response, chunks: Iterator[bytes], passage: Passage, links: Links) -> None:
+        """Each piece as it comes. If the application breaks off, the client misses the last chunk, and can tell."""
+        is_chunked, has_records = self.request_version >= "HTTP/1.1", is_stream(response.headers.get("content-type"))
+
+        def recorded() -> Iterator[bytes]:
+            for chunk in chunks:
+                if has_records and self._has_left():
+                    raise ConnectionAbortedError
+                passage.add(chunk)
+                yield chunk
+            passage.end()
+
+        passage.begin(response)
+        if has_records:
+            self.server.awaited.discard(passage)
+        framing = ("Transfer-Encoding", "chunked") if is_chunked else ("Connection", "close")
+        self._begin(response.status_code, [*_passed_back(response, links), framing])
+        for piece in filter(None, links.moved_in(recorded()) if may_change(response.headers) else recorded()):
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece) if is_chunked else piece)
+        self.wfile.write(b"0\r\n\r\n" if is_chunked else b"")
+
+    def _has_left(self) -> bool:
+        """A write would still succeed once, and record an event that nobody was listening for."""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.connection, selectors.EVENT_READ)
+            return bool(selector.select(0)) and not self.connection.recv(1, socket.MSG_PEEK)
+
+    def _passed_on(self, links: Links) -> Iterator[tuple[str, str]]:
+        dropped = {"host", "accept-encoding", "proxy-authorization", *_per_hop(self.headers.get_all("connection", []))}
         for name, folded in self.headers.items():
-            lower, value = name.lower(), re.sub(r"\r?\n", "", folded).strip()
-            if lower == "accept-encoding":  # only what can be unpacked for the recording
-                yield name, ", ".join(coding for coding in _UNPACKED if coding in value.lower()) or "identity"
-            elif lower in ("origin", "referer"):
-                yield name, _moved(value, self._own_origin, self.server.origin)
-            elif lower not in ("host", "proxy-authorization") and lower not in PER_HOP:
-                yield name, value
+            if name.lower() not in dropped:
+                yield name, links.moved_text(re.sub(r"\r?\n", "", folded).strip())
+        # Only what can be unpacked piece by piece. No header at all would allow any coding.
+        accepted = ",".join(self.headers.get_all("accept-encoding", [])).lower()
+        yield "Accept-Encoding", ", ".join(coding for coding in _UNPACKED if coding in accepted) or "identity"
 
-    def _passed_back(self, response: httpx.Response, content: bytes | None) -> Iterator[tuple[str, str]]:
-        """Redirects, links and cookies point to the proxy, so that the client stays on it."""
-        has_no_body = self.command == "HEAD" or response.status_code in (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
-        for raw_name, raw_value in response.headers.raw:
-            name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
-            if name.lower() == "set-cookie":
-                # The proxy speaks plain HTTP. Browsers refuse a `__Host-` or `__Secure-` cookie that is not `Secure`.
-                cookie = _COOKIE_DOMAIN.sub("", value)
-                yield name, cookie if cookie.startswith(("__Host-", "__Secure-")) else _COOKIE_NEEDS_TLS.sub("", cookie)
-            elif name.lower() == "content-length" and has_no_body:
-                yield name, value
-            elif name.lower() not in PER_HOP and not (name.lower() == "content-encoding" and packings(response)):
-                yield name, _moved(value, self.server.origin, self._own_origin)
-        if content is None:
-            yield "Connection", "close"
-        elif not has_no_body:
-            yield "Content-Length", str(len(content))
-
-    @property
-    def _own_origin(self) -> str:
-        return f"http://{self.headers['host']}" if "host" in self.headers else self.server.url
-
-    def _begin(self, status: int, headers: Pairs) -> None:
+    def _begin(self, status: int, headers: Iterable[tuple[str, str]]) -> None:
         self._has_answered = True
         self.send_response_only(status)
         for name, value in headers:
@@ -253,6 +265,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _say(self, status: HTTPStatus, message: dict[str, str]) -> None:
         """The proxy's own answer. It ends the connection, on which an unread body may be waiting."""
+        self.close_connection = True
         if not self._has_answered:
             data = jsonvalue.dumps(message) + b"\n"
             length = str(len(data))
@@ -269,5 +282,40 @@ def _is_local(url: str) -> bool:
         return False
 
 
-def _moved(text: str, origin: str, other: str) -> str:
-    return re.sub(re.escape(origin) + r"(?![\w.:@-])", lambda _: other, text)
+@lru_cache(maxsize=8)
+def _links(proxy: str, application: str) -> tuple[Links, Links]:
+    """For what a client sends, and for what it is shown."""
+    return Links(proxy, application, encoded=True), Links(application, proxy)
+
+
+def _has_body(response: httpx.Response) -> bool:
+    return response.request.method != "HEAD" and response.status_code not in _BODILESS
+
+
+def _is_open_ended(response: httpx.Response) -> bool:
+    headers = response.headers
+    return _has_body(response) and ("content-length" not in headers or is_stream(headers.get("content-type")))
+
+
+def _length_of_absent_body(response: httpx.Response) -> str | None:
+    """It must be that of the body which GET would give, and we cannot know that if we would unpack or change it."""
+    return None if packings(response) or may_change(response.headers) else response.headers.get("content-length")
+
+
+def _per_hop(connection: Iterable[str]) -> set[str]:
+    return {*PER_HOP, *(name.strip().lower() for value in connection for name in value.split(","))}
+
+
+def _passed_back(response: httpx.Response, links: Links) -> Iterator[tuple[str, str]]:
+    """Redirects, links and cookies point to the proxy, so that the client stays on it."""
+    dropped = _per_hop(response.headers.get_list("connection")) | {"alt-svc"}
+    if packings(response):
+        dropped.add("content-encoding")
+    for raw_name, raw_value in response.headers.raw:
+        name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+        if name.lower() == "set-cookie":
+            # The proxy speaks plain HTTP. Browsers refuse a `__Host-` or `__Secure-` cookie that is not `Secure`.
+            cookie = _COOKIE_DOMAIN.sub("", value)
+            yield name, cookie if cookie.startswith(("__Host-", "__Secure-")) else _COOKIE_NEEDS_TLS.sub("", cookie)
+        elif name.lower() not in dropped:
+            yield name, links.moved_text(value)

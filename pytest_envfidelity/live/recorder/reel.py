@@ -26,11 +26,12 @@ _NEW = Kind("empty", lambda _: False)  # what a person did through the proxy can
 
 @dataclass(eq=False)
 class _Take:
-    """One sequence, and how much of it is in its file."""
+    """One sequence, and how many of its changes are in its file."""
 
     path: Path
     tape: Tape
     saved: int = 0
+    is_written: bool = False
 
 
 class Reel:
@@ -113,14 +114,16 @@ class Reel:
         with self._lock:
             failure = None
             for take in list(self._takes):
+                is_last = is_over or take is not self._current
                 try:
-                    self._write(take)
+                    if take.tape.changes > take.saved or (is_last and take.tape.is_under_way):
+                        self._write(take)
                 except InputError as error:
                     failure = error
                     continue
-                if is_over or take is not self._current:
+                if is_last:
                     self._takes.remove(take)
-                    if take.saved:
+                    if take.is_written:
                         self._taken.add(take.path.name.lower())
                         self._finished(take.path, take.tape)
             if failure and not self._is_failing:
@@ -130,13 +133,13 @@ class Reel:
             self._is_failing = failure is not None
 
     def _write(self, take: _Take) -> None:
-        if (length := len(take.tape)) > take.saved:
-            if not (take.saved or self._force or is_replaceable(take.path)):  # as when two proxies share a folder
-                wanted = take.path
-                take.path = self._free(wanted.with_name(f"{number}-{wanted.name}") for number in count(2))
-                self._warn(f"{wanted} has appeared meanwhile, so this sequence goes to {take.path}.")
-            take.tape.write(take.path)
-            take.saved = length
+        changes = take.tape.changes
+        if not (take.is_written or self._force or is_replaceable(take.path)):  # as when two proxies share a folder
+            wanted = take.path
+            take.path = self._free(wanted.with_name(f"{number}-{wanted.name}") for number in count(2))
+            self._warn(f"{wanted} has appeared meanwhile, so this sequence goes to {take.path}.")
+        take.tape.write(take.path)
+        take.saved, take.is_written = changes, True
 
 
 def _rescue(take: _Take) -> str:

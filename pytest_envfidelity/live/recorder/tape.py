@@ -24,7 +24,9 @@ class Tape:
         self._new_redactor = new_redactor
         self.redacted_names: list[str] = []
         """Of the last save."""
-        self._exchanges: list[Exchange] = []
+        self._exchanges: list[Exchange | Callable[[], Exchange]] = []
+        self.changes = 0
+        """Those that are worth a save. A call that has only begun is not."""
         self._lock = threading.Lock()
         self.source = ""
         """What made the calls. It is noted in the file, which only the same source replaces."""
@@ -34,20 +36,31 @@ class Tape:
 
     @property
     def statuses(self) -> list[int]:
-        return [exchange.answer.status for exchange in self._exchanges if exchange.answer]
+        return [exchange.answer.status for exchange in self.exchanges if exchange.answer]
 
     @property
     def exchanges(self) -> list[Exchange]:
-        return list(self._exchanges)
+        return [each() if callable(each) else each for each in self._exchanges[:]]
 
-    def add(self, exchange: Exchange) -> None:
+    @property
+    def is_under_way(self) -> bool:
+        return any(map(callable, self._exchanges))
+
+    def add(self, exchange: Exchange | Callable[[], Exchange]) -> int:
+        """Gives its place. One that is still under way is a function, which says how far it has come."""
         with self._lock:
             self._exchanges.append(exchange)
+            self.changes += not callable(exchange)
+            return len(self._exchanges) - 1
+
+    def put(self, place: int, exchange: Exchange | Callable[[], Exchange]) -> None:
+        with self._lock:
+            self._exchanges[place] = exchange
+            self.changes += 1
 
     def document(self) -> Json:
         """Calls are in the order of their starts, which is not always that of their answers."""
-        with self._lock:
-            exchanges = sorted(self._exchanges, key=_start)
+        exchanges = sorted(self.exchanges, key=_start)
         redactor = self._new_redactor()
         for exchange in exchanges:
             redactor.learn(exchange.call, exchange.answer)

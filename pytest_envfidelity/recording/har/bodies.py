@@ -23,6 +23,10 @@ from pytest_envfidelity.recording.packing import Unpacker
 
 BODY_LOST = "_bodyLost"
 """Our member of a HAR request that had a body which the file does not hold."""
+ONE_BYTE_EACH = "_latin1"
+"""Our member of a `postData` whose text has one character for each byte."""
+UNFINISHED = "_unfinished"
+"""Our member of a response's `content` that had not ended when the recording did."""
 
 _DIGEST = re.compile("md5|digest|checksum|sha256", re.IGNORECASE)
 _LONGEST_TOKEN = len("-Infinity")
@@ -78,6 +82,8 @@ class BodyReader:
             return None
         if "encoding" in content and text_at(content, "encoding").lower() == "base64":
             return self._decoded(text, decode_base64, content, headers)
+        if content.get(ONE_BYTE_EACH) is True:
+            return self._unpacked(text.encode("latin-1", "replace"), content, headers)
         if content.get("_isBinary") is True:
             return self._decoded(text, _decode_hex, content, headers)
         return text.encode("utf-8", "surrogatepass")

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.messages import Answer, Call, find_header
+from pytest_envfidelity.core.messages import Answer, Call, Facts, find_header
 from pytest_envfidelity.core.text import shared
 from pytest_envfidelity.core.urls import origin_of
-from pytest_envfidelity.recording.har.bodies import BodyReader
+from pytest_envfidelity.recording.har.bodies import UNFINISHED, BodyReader
 from pytest_envfidelity.recording.har.headers import HeaderReader
 from pytest_envfidelity.recording.har.times import Start, parse_start
 from pytest_envfidelity.recording.large import too_many
@@ -83,7 +83,10 @@ class _EntryReader:
         if 300 <= status < 400 and find_header(headers, "location") is None:
             headers += (("Location", target),) if (target := text_at(response, "redirectURL")) else ()
         bodiless = status in _BODILESS_STATUSES or method == "HEAD"
-        return Answer(status, self._bodies.received(response.get("content"), headers, bodiless=bodiless), headers)
+        body = self._bodies.received(content := response.get("content"), headers, bodiless=bodiless)
+        if isinstance(content, dict) and content.get(UNFINISHED) is True:
+            return Answer(status, body, headers, Facts(unfinished=True))
+        return Answer(status, body, headers)
 
 
 def _elapsed_ms(entry: dict[str, Json]) -> float | None:
