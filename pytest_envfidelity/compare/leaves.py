@@ -16,7 +16,8 @@ def agreeing_share(live: Json, differences: Iterable[Difference]) -> float:
     filled: set[str] = set()  # empty in the application's body, and so no longer a leaf once both are laid together
     surplus = 0
     for difference in differences:
-        at, (ours, theirs) = difference.pointer, difference.values or (None, None)
+        sides: tuple[Json, Json] = difference.values or (None, None)
+        at, (ours, theirs) = difference.pointer, sides
         if difference.category == "extra-field":
             surplus += _count([theirs])
             if pointer.resolve(live, holder := at.rpartition("/")[0]) == {}:

@@ -45,7 +45,7 @@ def test_the_share_of_a_steps_leaves(tmp_path, ids, live, env, share):
     ("content_type", "live", "env", "share"),
     [
         ("application/xml", '<a k="v"><b><c>x</c><d>y</d></b><e>z</e></a>', '<a k="v">\n<e>z</e></a>', 2 / 4),
-        ("text/csv", "name,town\nAda,Bath\nBob,York\n", "name,town\nAda,Bath\nBob,Hull\n", 3 / 4),
+        ("text/csv", "name,town\nAda,Bath\nBob,York\n", "name,town\nAda,Bath\nBob,Hull\n", 5 / 6),  # and 2 columns
         ("application/x-ndjson", '{"a":"x","b":"y"}\n{"a":"z"}\n', '{"a":"x","b":"y"}\n', 2 / 3),
         ("application/x-www-form-urlencoded", "a=x&b=y", "a=x", 1 / 2),
         ("text/plain", "tea\nrice\n", "tea\nmilk\n", 1 / 2),
