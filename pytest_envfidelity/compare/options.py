@@ -34,6 +34,7 @@ class Judged:
     """The unequal (application, environment) ids that the probe has shown so far."""
     written: tuple[Body, Body] | None = None
     """Where two bodies were read as trees: the bodies themselves. The answers then hold the trees, as JSON."""
+    has_optional_indexes: bool = False
 
     def with_trees(self, trees: Trees | None) -> Judged:
         if trees is None or self.env is None:
@@ -42,7 +43,8 @@ class Judged:
             replace(answer, body=Body.of_json(tree, answer.body.content_type))
             for answer, tree in ((self.live, trees.live), (self.env, trees.env))
         )
-        return replace(self, live=live, env=env, written=(self.live.body, self.env.body))
+        written = self.live.body, self.env.body
+        return replace(self, live=live, env=env, written=written, has_optional_indexes=trees.has_optional_indexes)
 
 
 @dataclass(frozen=True, slots=True)

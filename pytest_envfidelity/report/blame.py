@@ -11,12 +11,12 @@ from functools import lru_cache
 from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core import pointer
 from pytest_envfidelity.core.body import Body
-from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.report.inputs import rejects
+from pytest_envfidelity.trees.formats import tree_of
 
 _ID_NAME = re.compile(r"(?i:^(?:_?id|uuid|guid|uid|pk|key|number|slug)$|_(?:id|uuid)$)|[a-z](?:Id|ID)$")
 _HAS_DIGIT = re.compile(r"\d")
@@ -75,7 +75,8 @@ def _own_ids(value: Json) -> list[tuple[str, str]]:
 
 
 def _body_leaves(body: Body) -> list[tuple[str, str]]:
-    return list(_leaves(body.value) if body.kind == "json" else form_fields(body) or ())
+    tree = tree_of(body)
+    return list(_leaves(tree)) if body.kind == "json" or isinstance(tree, dict | list) else []
 
 
 def _telling(text: str) -> bool:
@@ -174,7 +175,7 @@ class FailedWrite:
 
     @cached_property
     def _sent_names(self) -> set[str]:
-        return {*(name for name, _ in self.step.sent), *_member_names(self.step.call.body.value)}
+        return {*(name for name, _ in self.step.sent), *_member_names(tree_of(self.step.call.body))}
 
     @cached_property
     def _creates(self) -> bool:
@@ -235,7 +236,8 @@ class FailedWrite:
         item = _LIST_ITEM.match(difference.pointer)
         if not item:
             return self._concerns(step)
-        return self._is_in(pointer.resolve(step.live.body.value, item[0]), near=True)
+        body = step.result.trees.live if step.result.trees else step.live.body.value
+        return self._is_in(pointer.resolve(body, item[0]), near=True)
 
     def _answered_otherwise(self, difference: Difference, live: Json, env: Json) -> bool:
         """The write's own wrong value, read back."""

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from pytest_envfidelity.compare.differences import SHORT_UNITS, contrasted, other_body, short
 from pytest_envfidelity.compare.results import Difference, Finding, StepResult
 from pytest_envfidelity.core import jsonvalue, pointer
+from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.excerpts import excerpts, value_excerpts
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.redaction.echoes import CUT
+from pytest_envfidelity.redaction.placeholders import REDACTED
 from pytest_envfidelity.redaction.redactor import Redactor
+from pytest_envfidelity.trees.formats import LINES
 
 _LONGEST_CELL = 200
 
@@ -53,7 +57,7 @@ def redacted_difference(difference: Difference, result: StepResult) -> Differenc
     elif difference.values is None:
         shown = replace(difference, **_excerpts(difference, redactor))
     elif difference.category not in ("status", "length", "order"):
-        shown = _of_bodies(difference, result) or _of_values(difference, difference.values, redactor)
+        shown = _of_bodies(difference, result) or _of_values(difference, redacted_lines(difference, result), redactor)
     live, env = shown.live, shown.env
     if shown.whole:
         live, env = excerpts(*shown.whole, SHORT_UNITS, id_pairs=set(result.id_pairs))
@@ -73,10 +77,30 @@ def _of_bodies(difference: Difference, result: StepResult) -> Difference | None:
 
 def _of_values(difference: Difference, values: tuple[Json, Json], redactor: Redactor) -> Difference:
     live, env = (redacted_value(value, difference, redactor) for value in values)
-    if live is values[0] and env is values[1]:
+    if difference.values and live is difference.values[0] and env is difference.values[1]:
         return difference
     texts = difference.live and short(live), difference.env and short(env)
     return contrasted(replace(difference, live=texts[0], env=texts[1], values=(live, env), whole=None))
+
+
+def redacted_lines(difference: Difference, result: StepResult) -> tuple[Json, Json]:
+    """Its values. A line that the redacted text lacks goes, since a secret such as a private key spans several."""
+    live, env = difference.values or (None, None)
+    recorded, answer, redactor = result.step.exchange.answer, result.answer, redactor_of(result)
+    if difference.header or not (recorded and answer and result.trees and result.trees.format == LINES):
+        return live, env
+
+    def shown(text: str, body: Body) -> str:
+        kept = _lines_kept(redactor, body.value)
+        lines = (line if line in kept else redactor.text(line) for line in text.split("\n"))
+        return "\n".join(line if line in kept else REDACTED for line in lines)
+
+    return live and shown(live, recorded.body), env and shown(env, answer.body)
+
+
+@lru_cache(maxsize=2)
+def _lines_kept(redactor: Redactor, text: str) -> frozenset[str]:
+    return frozenset(redactor.text(text).split("\n"))
 
 
 def redacted_value(value: Json, difference: Difference, redactor: Redactor) -> Json:

@@ -30,6 +30,11 @@ class Trees(NamedTuple):
     live: Json
     env: Json
 
+    @property
+    def has_optional_indexes(self) -> bool:
+        """Whether one value stands bare where several make a list, so that a path must fit both."""
+        return self.format in ("xml", "form", "multipart", "ndjson")
+
 
 LINES = "text"
 

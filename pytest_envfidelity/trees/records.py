@@ -52,7 +52,8 @@ def read_events(bodies: Sequence[Body], mark: Mark) -> list[Json]:
 
 def _events(text: str) -> Iterator[Json]:
     fields: dict[str, list[str]] = {}
-    for line in _LINE_END.split(text):
+    *lines, unended = _LINE_END.split(text)
+    for line in [*lines, unended] if unended else lines:
         name, _, value = line.partition(":")
         if name in _EVENT_FIELDS:
             fields.setdefault(name, []).append(value.removeprefix(" "))

@@ -79,5 +79,5 @@ def _letters(column: int) -> str:
 def _edit(old: str, new: str, cell: re.Match[bytes], delimiter: bytes) -> Edit:
     is_quoted = cell[1] is not None
     start, end, spelled = _ESCAPING.edit(old, new, cell.string, *cell.span(1 if is_quoted else 2))
-    needs_quotes = not is_quoted and (delimiter in spelled or b"\n" in spelled)
+    needs_quotes = not is_quoted and any(mark in spelled for mark in (delimiter, b'"', b"\n"))
     return start, end, b'"%b"' % spelled if needs_quotes else spelled

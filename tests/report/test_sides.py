@@ -50,7 +50,16 @@ def test_long_strings_are_shown_where_they_part(tmp_path):
 def test_text_is_aligned_by_line(tmp_path):
     step = pair("GET /notes", None, Answer(200, Body("one\n2\nthree", "text/plain")))
     step.entry["response"]["content"] = {"mimeType": "text/plain", "text": "one\ntwo\nthree"}
-    assert marked(step_record(compare(tmp_path, step).steps[0], 0, detail=True)["detail"]["rows"]) == [("two", "2")]
+    assert marked(step_record(compare(tmp_path, step).steps[0], 0, detail=True)["detail"]["rows"]) == [
+        ("2  two", "2  2")
+    ]
+
+
+def test_xml_is_shown_as_its_tree_with_the_pointer_marked(tmp_path):
+    step = pair("GET /notes", None, Answer(200, Body('<a>\n<b y="2" x="new"/></a>', "text/xml")))
+    step.entry["response"]["content"] = {"mimeType": "text/xml", "text": '<a><b x="old" y="2"/></a>'}
+    found = step_record(compare(tmp_path, step).steps[0], 0, detail=True)["detail"]["rows"]
+    assert marked(found) == [('"@x": "old"', '"@x": "new"')]
 
 
 def test_a_large_body_is_folded_and_never_attached_whole(tmp_path):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from pytest_envfidelity.compare.options import Excused, Judged
 from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.compare.rules.accepted import AcceptedChange
-from pytest_envfidelity.compare.rules.index import Place, root_of
+from pytest_envfidelity.compare.rules.index import Entry, Place, root_of
 from pytest_envfidelity.compare.rules.kinds import Ignore, Rule, Sides, Sort, rewritten, same_under
 from pytest_envfidelity.compare.rules.paths import Key, RulePath, Selector, keys_along
 from pytest_envfidelity.compare.rules.times import clocks_of
@@ -16,6 +17,7 @@ from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer
+from pytest_envfidelity.trees.formats import trees_of
 from pytest_envfidelity.trees.lines import Lines
 
 _EITHER = "either"
@@ -46,12 +48,16 @@ class Allowances:
         off = frozenset(
             rule for rule in self._choosy_sorts if not all(map(rule.holds_for, values_at(rule.path, step.live)))
         )
-        rules = self._in_scope(tool=step.tool, ids=step.ids, off=off)
-        remaining = _without_noise(step, rules) if step.differences and self._rules else step.differences
+        rules = self._in_scope(tool=step.tool, ids=step.ids, off=off).with_optional_indexes(step.has_optional_indexes)
+        remaining = step.differences
+        if remaining and self._rules:
+            remaining = _without_noise_in_text(step, rules, _without_noise(step, rules))
         accepted = [self._accepting(step, difference) for difference in remaining]
         # A rule for the other reading of ids is not stale for that, so it counts as used where it would apply.
-        records = (_record(answer) for answer in (step.live, step.env) if answer)
-        used_rules = _matching(self._in_scope(tool=step.tool, ids=_EITHER), records)
+        records = [_record(answer) for answer in (step.live, step.env) if answer]
+        records += [{"body": body.value} for body in step.written or ()]
+        in_scope = self._in_scope(tool=step.tool, ids=_EITHER).with_optional_indexes(step.has_optional_indexes)
+        used_rules = _matching(in_scope, records)
         used_changes = {change.label for changes in accepted for change in changes}
         return Excused(
             tuple(difference for difference, changes in zip(remaining, accepted, strict=True) if not changes),
@@ -91,11 +97,12 @@ class Allowances:
         return self._scopes[tool, table, ids, off]
 
     def _accepting(self, step: Judged, difference: Difference) -> list[AcceptedChange]:
-        return [
-            change
-            for change, _ in self._accepted.along(_keys(difference, step.live.body))
-            if change.covers(step) and change.accepts(difference)
-        ]
+        changes = self._accepted.with_optional_indexes(step.has_optional_indexes)
+        found = [change for change, _ in _along(changes, difference, step.live.body) if change.accepts(difference)]
+        if step.written and _is_in_body(difference):
+            as_text = Difference("value", values=(step.written[0].value, step.written[1].value))
+            found += [change for change, _ in changes.along(("body",)) if change.accepts(as_text)]
+        return [change for change in found if change.covers(step)]
 
 
 def values_at(path: RulePath, answer: Answer) -> list[Json]:
@@ -122,6 +129,14 @@ def _keys(difference: Difference, body: Body) -> tuple[Key, ...]:
     return ("body", *keys_along(difference.pointer, body.value)) if difference.category in _IN_CONTENT else ()
 
 
+def _along(place: Place[Entry], difference: Difference, body: Body) -> Iterator[tuple[Entry, bool]]:
+    return place.along(_keys(difference, body), {"body": body.value})
+
+
+def _is_in_body(difference: Difference) -> bool:
+    return not difference.header and difference.category in _IN_CONTENT
+
+
 def _matching(rules: Place[Rule], records: Iterable[Json]) -> set[str]:
     labels: set[str] = set()
     for record in records:
@@ -138,8 +153,8 @@ def _without_noise(step: Judged, rules: Place[Rule]) -> tuple[Difference, ...]:
     too, by rewriting the key that paired them, so the shorter result stands.
     """
     direct = tuple(difference for difference in step.differences if not _is_noise(difference, step, rules))
-    elsewhere = tuple(difference for difference in direct if _keys(difference, step.live.body)[:1] != ("body",))
-    in_body = rules.below("body")
+    elsewhere = tuple(difference for difference in direct if not _is_in_body(difference))
+    in_body = rules.below("body", step.live.body.value)
     if len(elsewhere) == len(direct) or in_body is None or step.env is None:
         return direct
     live, env = _rewritten_body(step.live.body, in_body), _rewritten_body(step.env.body, in_body)
@@ -152,13 +167,34 @@ def _without_noise(step: Judged, rules: Place[Rule]) -> tuple[Difference, ...]:
     original = {
         (each.category, each.pointer): each
         for each in direct
-        if not each.header and not any(isinstance(rule, Sort) for rule, _ in rules.along(_keys(each, step.live.body)))
+        if not each.header and not any(isinstance(rule, Sort) for rule, _ in _along(rules, each, step.live.body))
     }
     return (*elsewhere, *(original.get((each.category, each.pointer), each) for each in again))
 
 
+def _without_noise_in_text(
+    step: Judged, rules: Place[Rule], remaining: tuple[Difference, ...]
+) -> tuple[Difference, ...]:
+    """A rule for the whole body also works on the text that a tree was read from. The shorter result stands."""
+    whole = [rule for rule, _ in rules.along(("body",))]
+    if not (whole and step.env and step.written and all(body.kind == "text" for body in step.written)):
+        return remaining
+    elsewhere = tuple(difference for difference in remaining if not _is_in_body(difference))
+    if len(elsewhere) == len(remaining) or same_under(whole, *(body.value for body in step.written), _sides(step)):
+        return elsewhere
+    live, env = (Body(rewritten(body.value, whole), body.content_type) for body in step.written)
+    if (live, env) == step.written:
+        return remaining
+    answers = replace(step.live, body=live), replace(step.env, body=env)
+    anew = replace(step, live=answers[0], env=answers[1], differences=tuple(step.compare_bodies(live, env)))
+    again = _without_noise(anew.with_trees(trees_of(live, env)), rules)
+    original = {(each.category, each.pointer): each for each in remaining if _is_in_body(each)}
+    shown = (*elsewhere, *(original.get((each.category, each.pointer), each) for each in again))
+    return min(remaining, shown, key=len)
+
+
 def _is_noise(difference: Difference, step: Judged, rules: Place[Rule]) -> bool:
-    found = list(rules.along(_keys(difference, step.live.body)))
+    found = list(_along(rules, difference, step.live.body))
     if any(isinstance(rule, Ignore) and not (exact and difference.category in _PRESENCE) for rule, exact in found):
         return True
     here = [rule for rule, exact in found if exact]
@@ -174,9 +210,7 @@ def _is_tolerated(difference: Difference, live: Body, step: Judged, rules: Place
     if difference.values is None or difference.category not in ("value", "clock-format"):
         return False
     here = [
-        rule
-        for rule, exact in rules.along(_keys(difference, live))
-        if exact and not rule.works_alone(difference.values[0])
+        rule for rule, exact in _along(rules, difference, live) if exact and not rule.works_alone(difference.values[0])
     ]
     return same_under(here, *difference.values, _sides(step))
 
@@ -201,7 +235,7 @@ def _rewrite(value: Json, place: Place[Rule] | None) -> Json:
     if place is None:
         return value
     if isinstance(value, dict):
-        value = {key: _rewrite(member, place.below(key)) for key, member in value.items()}
+        value = {key: _rewrite(member, place.below(key, member)) for key, member in value.items()}
     elif isinstance(value, list):
         items = rewritten([_rewrite(item, place.below(index)) for index, item in enumerate(value)], place.entries)
         return Lines(items) if isinstance(value, Lines) and isinstance(items, list) else items

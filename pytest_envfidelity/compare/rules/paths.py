@@ -16,6 +16,8 @@ from pytest_envfidelity.core.jsonvalue import Json
 class Wildcard(enum.Enum):
     ANY = "*"
     """Any member or item."""
+    EACH = "[*]"
+    """The same, and also an XML element that happens not to repeat."""
     ITEMS = "[]"
     DESCEND = ".."
     """Any number of levels, none included."""
@@ -62,12 +64,12 @@ def parse_path(text: str) -> RulePath:
 def _in_record(selectors: tuple[Selector, ...]) -> RulePath:
     """A dotted path starts at a record of status, headers and body. With any other first key, it starts in the body."""
     first, rest = selectors[0], selectors[1:]
-    if first in ("body", Wildcard.ANY):
+    if first in ("body", Wildcard.ANY, Wildcard.EACH):
         return RulePath("body", rest)
     if first == "status" and not rest:
         return RulePath("status")
     if first == "headers":
-        if len(rest) > 1 or (rest and not isinstance(rest[0], str) and rest[0] is not Wildcard.ANY):
+        if len(rest) > 1 or (rest and not isinstance(rest[0], str) and rest[0] not in (Wildcard.ANY, Wildcard.EACH)):
             raise ValueError("a header is written headers.name, and a member of the body body.headers")
         return RulePath("headers", tuple(name.lower() if isinstance(name, str) else name for name in rest))
     return RulePath("body", selectors)
@@ -107,7 +109,7 @@ def _selector(found: re.Match[str]) -> Selector:
         return re.sub(r"\\(.)", r"\1", found["single"])
     if found["name"]:
         return found["name"]
-    return Wildcard.ANY if found[0].endswith("*]") else Wildcard.ITEMS
+    return Wildcard.EACH if found[0].endswith("*]") else Wildcard.ITEMS
 
 
 def spell_path(selectors: Iterable[Selector]) -> str:
@@ -120,7 +122,7 @@ def spell_path(selectors: Iterable[Selector]) -> str:
         elif selector is Wildcard.ANY or (isinstance(selector, str) and _PLAIN_NAME.fullmatch(selector)):
             text += ("" if text.endswith("..") else ".") + ("*" if selector is Wildcard.ANY else str(selector))
         else:
-            text += "[]" if selector is Wildcard.ITEMS else f"[{json.dumps(selector)}]"
+            text += selector.value if isinstance(selector, Wildcard) else f"[{json.dumps(selector)}]"
     return ("$" if descend else "body") + text
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_envfidelity.compare.strangers.words import Kinds, collection, is_own_id, kinds_in, subject
-from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.urls import decode_segment
+from pytest_envfidelity.trees.formats import tree_of
 
 _AROUND_THE_PATH = re.compile(r"^(?:\w+:)?//[^/]*|[?#].*")
 _VERSION = re.compile(r"v[\d.]+")
@@ -32,8 +32,8 @@ def identities(call: Call, answer: Answer) -> Iterator[Identity]:
     at = len(segments) - 1 if answer.status == 201 else max(numbered, default=0)  # a form leads to /notes/5/edit
     if at > 0:
         yield Identity("location", decode_segment(segments[at]), kinds | kinds_in(segments[at - 1]))
-    if answer.body.kind == "json":
-        value = answer.body.value
+    value = tree_of(answer.body)
+    if answer.body.kind == "json" or isinstance(value, CONTAINERS):
         yield from _own(value if isinstance(value, CONTAINERS) else {"id": value}, "", kinds)
 
 
@@ -47,7 +47,8 @@ def chosen_by(call: Call) -> Iterator[Identity]:
 
 
 def sent_value(call: Call) -> Json:
-    return call.body.value if call.body.kind == "json" else dict(form_fields(call.body) or ())
+    value = tree_of(call.body)
+    return value if call.body.kind == "json" or isinstance(value, CONTAINERS) else {}
 
 
 def _own(value: Json, place: str, kinds: Kinds) -> Iterator[Identity]:

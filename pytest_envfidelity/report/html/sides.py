@@ -19,6 +19,8 @@ from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.text import counted, cut
 from pytest_envfidelity.redaction.redactor import Redactor
+from pytest_envfidelity.trees.formats import LINES, trees_of
+from pytest_envfidelity.trees.lines import paired_lines
 
 SAME, LET_THROUGH, EXCUSED, DIFFERS, FRAME, FOLD = "same", "let", "excused", "differs", "frame", "fold"
 """FRAME is a bracket around something that differs, which is never folded."""
@@ -43,11 +45,18 @@ def side_by_side(result: StepResult, redactor: Redactor) -> list[Row]:
     if env is None:
         return [[FRAME, 0, line, None] for line in body_lines(redactor.body(live.body), 30)]
     ours, theirs = redactor.body(live.body), redactor.body(env.body)
+    aligner = _Aligner(result.differences, result.remaining)
+    trees = result.trees
+    if trees and not (ours is live.body and theirs is env.body):
+        trees = trees_of(ours, theirs)
+    if trees and result.trees and trees.format == result.trees.format:
+        if trees.format != LINES:
+            return _folded(aligner.rows(trees.live, trees.env, "", "", 0, ("", "")))
+        if (len(trees.live), len(trees.env)) == (len(result.trees.live), len(result.trees.env)):
+            return _folded(aligner.line_rows(trees.live, trees.env, set(result.id_pairs)))
     if ours.kind == theirs.kind == "json":
-        aligner = _Aligner(result.differences, result.remaining)
         return _folded(aligner.rows(ours.value, theirs.value, "", "", 0, ("", "")))
-    in_body = any(found.category == "value" and not found.header for found in result.differences)
-    mark = DIFFERS if in_body else LET_THROUGH
+    mark = DIFFERS if aligner.has_marks else LET_THROUGH
     if ours.kind == theirs.kind == "text" and form_fields(ours) is None:
         return _folded(_rows_around_change(ours.value, theirs.value, mark, set(result.id_pairs)))
     sides = [body_lines(body, _MOST_TEXT_LINES) for body in (ours, theirs)]
@@ -96,6 +105,9 @@ class _Aligner:
         self._marks: dict[str, str] = {}
         self._lists: dict[str, str] = {}
         """The mark of each array whose length or order differs."""
+        self._changed: dict[str, str] = {}
+        self._extra: dict[str, str] = {}
+        """Apart, since the pointer of an extra line counts the environment's lines."""
         self._above: set[str] = set()
         self._partners: dict[str, str] = {}
         """Where the comparer paired an item or member with one at another place, the key of that place."""
@@ -104,8 +116,29 @@ class _Aligner:
                 if not difference.header and difference.category not in ("status", "unmapped-id"):
                     self._note(difference, mark)
 
+    @property
+    def has_marks(self) -> bool:
+        return bool(self._above)
+
+    def line_rows(self, live: list[str], env: list[str], id_pairs: IdPairs) -> Iterator[Row]:
+        """Each line after its number."""
+        start = env_start = 0
+        for index, env_index in (*paired_lines(live, env), (len(live), len(env))):
+            for at in range(start, index):
+                yield [self._changed.get(f"/{start}", DIFFERS), 0, f"{at + 1}  {cut(live[at], _LONGEST_LINE)}", None]
+            for at in range(env_start, env_index):
+                yield [self._extra.get(f"/{env_start}", DIFFERS), 0, None, f"{at + 1}  {cut(env[at], _LONGEST_LINE)}"]
+            start, env_start = index + 1, env_index + 1
+            if index < len(live):
+                ours, theirs, at_line = live[index], env[env_index], f"/{index}"
+                mark = self._changed.get(at_line) or (SAME if ours == theirs else LET_THROUGH)
+                shown = excerpts(ours, theirs, _LONGEST_LINE, id_pairs=id_pairs) if ours != theirs else None
+                left, right = shown or [cut(ours, _LONGEST_LINE)] * 2
+                yield [mark, 0, f"{start}  {left}", f"{env_start}  {right}"]
+
     def _note(self, difference: Difference, mark: str) -> None:
         (self._lists if difference.category in ("length", "order") else self._marks)[difference.pointer] = mark
+        (self._extra if difference.category == "extra-field" else self._changed)[difference.pointer] = mark
         at, env_at = difference.pointer, difference.env_pointer or difference.pointer
         self._above.add(at)
         while at:

@@ -16,7 +16,8 @@ from pytest_envfidelity.report.known.marks import Mark
 from pytest_envfidelity.report.known.parts import differing_parts, without_equal_lines
 from pytest_envfidelity.report.known.sides import Side, no_side
 from pytest_envfidelity.report.known.sketches import Word, sketch, words, written
-from pytest_envfidelity.report.redacted import redacted_difference, redacted_value
+from pytest_envfidelity.report.redacted import redacted_difference, redacted_lines, redacted_value
+from pytest_envfidelity.trees.leaves import TEXT
 
 _MOST_WORDS_WHOLE = 24
 """Longer texts are recorded by the parts that differ."""
@@ -35,8 +36,8 @@ def details_of(difference: Difference, result: StepResult, sides: _Both, redacto
         bodies = recorded.body, result.answer.body
         if bodies[0].kind != bodies[1].kind or bodies[0].kind == "bytes":
             return _of_bodies(*bodies, sides, redactor)
-    live, env = (redacted_value(value, difference, redactor) for value in difference.values)
-    name = next((key for key in reversed(keys) if not key.isdecimal()), "")
+    live, env = (redacted_value(value, difference, redactor) for value in redacted_lines(difference, result))
+    name = next((key for key in reversed(keys) if not key.isdecimal() and key != TEXT), "")
     if category == "length":
         return _of_lengths(live, env, difference.unpaired, sides, name)
     if category == "order":

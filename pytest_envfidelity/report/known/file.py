@@ -42,7 +42,16 @@ def read_known(path: Path) -> KnownFile:
     ):  # format 2 only adds members to a difference, and one without them fits any value, as it did
         document["known_format"] = FORMAT
     check_document(document, "known", path)
-    return KnownFile(tuple(document.get("steps", ())), tuple(document.get("patterns", ())), document.get("$schema"))
+    patterns = tuple(
+        map(_from_format_1, document.get("patterns", ())) if version == 1 else document.get("patterns", ())
+    )
+    return KnownFile(tuple(document.get("steps", ())), patterns, document.get("$schema"))
+
+
+def _from_format_1(pattern: Entry) -> Entry:
+    """Then a missing XML element was a `value` at the root, which such a pattern covered."""
+    covered_texts = pattern.get("category") == "value" and pattern.get("pointer", "/**") == "/**"
+    return pattern | {"as_text": True} if covered_texts else pattern
 
 
 def write_known(path: Path, known: KnownFile) -> None:

@@ -96,7 +96,8 @@ class Ledger:
                 id(pattern) for slot, seen in tested.items() for pattern in self._patterns(slot, seen["differences"])
             }
             lines += [
-                "pattern " + ", ".join(f"{key} {value}" for key, value in pattern.items() if key not in NOTES)
+                "pattern "
+                + ", ".join(f"{key} {value}" for key, value in pattern.items() if key not in (*NOTES, "as_text"))
                 for pattern in self._known.patterns
                 if id(pattern) not in used and any(_names_probe(pattern, path) for path in self._paths)
             ]

@@ -11,11 +11,14 @@ from itertools import zip_longest
 from pytest_envfidelity.core.excerpts import excerpts
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.report.known.sketches import fits
+from pytest_envfidelity.trees.formats import LINES
 
 Mark = dict[str, Json]
-"""`category`, `pointer` and perhaps `header`, then those of DETAILS that suit the difference."""
+"""`category`, `pointer`, perhaps `header` or the format that it is `in`, then those of DETAILS that suit it."""
 
 DETAILS = ("live", "env", "lacks", "adds", "parts")
+WHOLE_BODY: Mark = {"category": "value", "pointer": ""}
+"""How format 1 recorded any difference between two bodies that are no JSON."""
 
 _SUBJECTS = {
     "live": "the application's value",
@@ -24,6 +27,7 @@ _SUBJECTS = {
     "adds": "what the environment adds",
 }
 _SHOWN_UNITS = 100
+_FIRST = re.compile(r"/0(?=/|$)")
 _INDEX = re.compile(r"(?<=/)\d+(?=/|$)")
 
 
@@ -43,11 +47,15 @@ def matched(known: Sequence[Mark], found: Sequence[Mark], *, reordered: bool) ->
 
     `reordered` says that the application now gives its items in another order, so that indexes mean nothing.
     """
+    pairs: list[tuple[Mark | None, Mark | None]] = []
+    if WHOLE_BODY in known and any("in" in mark for mark in found):
+        whole = known[known.index(WHOLE_BODY)]
+        pairs += [(whole, mark) for mark in found if "in" in mark]
+        known, found = [mark for mark in known if mark is not whole], [mark for mark in found if "in" not in mark]
     places: dict[str, tuple[list[Mark], list[Mark]]] = defaultdict(lambda: ([], []))
     for side, marks in enumerate((known, found)):
         for mark in marks:
-            places[_INDEX.sub("*", place_of(mark)) if reordered else place_of(mark)][side].append(mark)
-    pairs: list[tuple[Mark | None, Mark | None]] = []
+            places[_lasting_place(mark, reordered=reordered)][side].append(mark)
     for ours, theirs in places.values():
         others = []
         for mark in theirs:
@@ -59,6 +67,17 @@ def matched(known: Sequence[Mark], found: Sequence[Mark], *, reordered: bool) ->
                 pairs.append((same, mark))
         pairs += zip_longest(ours, others)
     return pairs
+
+
+def _lasting_place(mark: Mark, *, reordered: bool) -> str:
+    """In the next recording a line may have moved, and an element that stood alone may be the first of several."""
+    if mark.get("in") == "xml":
+        return without_indexes(place_of(mark)) if reordered else _FIRST.sub("", place_of(mark))
+    return _INDEX.sub("*", place_of(mark)) if reordered or mark.get("in") == LINES else place_of(mark)
+
+
+def without_indexes(place: str) -> str:
+    return re.sub(r"/\d+(?=/|$)", "", place)
 
 
 def change(known: Mark, found: Mark) -> str | None:

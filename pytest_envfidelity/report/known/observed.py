@@ -41,8 +41,11 @@ def observe(result: StepResult | DatabaseResult, fail_on: Severity, sides: Sides
         )
     live = result.step.exchange.answer
     both = sides.of(result) if result.remaining else None
+    value = result.trees.live if result.trees else live and live.body.value
     marks = [
-        _place(difference, live.body.value if live else None, redactor) | details_of(difference, result, both, redactor)
+        _place(difference, value, redactor)
+        | _format(difference, result)
+        | details_of(difference, result, both, redactor)
         for difference in result.remaining
         if both
     ]
@@ -59,6 +62,11 @@ def _place(difference: Difference, live: Json, redactor: Redactor) -> Mark:
         return {"category": difference.category, "pointer": "", "header": difference.header}
     place = redacted_pointer(_without_ids(difference.pointer, live), redactor)
     return {"category": difference.category, "pointer": PLACEHOLDER.sub("*", place) if "REDACTED-" in place else place}
+
+
+def _format(difference: Difference, result: StepResult) -> Mark:
+    is_in_body = not difference.header and difference.category not in ("status", "unmapped-id")
+    return {"in": result.trees.format} if result.trees and is_in_body else {}
 
 
 def _without_ids(place: str, value: Json) -> str:

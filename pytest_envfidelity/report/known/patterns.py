@@ -6,11 +6,20 @@ from fnmatch import fnmatchcase
 
 from pytest_envfidelity.core import pointer
 from pytest_envfidelity.report.known.file import Entry
-from pytest_envfidelity.report.known.marks import Mark
+from pytest_envfidelity.report.known.marks import WHOLE_BODY, Mark, without_indexes
 
 
 def covers(pattern: Entry, tool: str, mark: Mark) -> bool:
     """Whether the difference fits each member that the pattern has."""
+    forms = [mark]
+    if mark.get("in") == "xml":
+        forms.append(mark | {"pointer": without_indexes(mark["pointer"])})
+    if "in" in mark and (pattern.get("pointer") == "" or pattern.get("as_text")):
+        forms.append(WHOLE_BODY)
+    return any(_covers(pattern, tool, form) for form in forms)
+
+
+def _covers(pattern: Entry, tool: str, mark: Mark) -> bool:
     return (
         pattern.get("category", mark["category"]) == mark["category"]
         and fnmatchcase(tool, pattern.get("tool", "*"))

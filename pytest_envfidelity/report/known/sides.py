@@ -13,6 +13,7 @@ from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call, Span
 from pytest_envfidelity.core.patterns import UUID
 from pytest_envfidelity.report.known.anchors import ID_NAME
+from pytest_envfidelity.trees.formats import tree_of
 
 MADE_UP = re.compile(r"(?=.*[0-9]|.+[A-Z].*[a-z]|.*[a-z].*[A-Z])[A-Za-z0-9_-]+|[a-f]{4,}")
 """Under an id's name, a word such as `admin` or `ADMIN` is still a word."""
@@ -67,12 +68,12 @@ def _now() -> Span:
 
 def _in_call(call: Call | None) -> set[str]:
     """A number that is sent as text names something, and an error message may repeat it."""
-    texts = (*call.segments, *texts_in(call.body.value)) if call else ()
+    texts = (*call.segments, *texts_in(tree_of(call.body))) if call else ()
     return set(filter(str.isdecimal, texts))
 
 
 def _in_answer(answer: Answer | None) -> Iterator[str]:
-    pending: list[tuple[Json, bool]] = [(answer.body.value, False)] if answer else []
+    pending: list[tuple[Json, bool]] = [(tree_of(answer.body), False)] if answer else []
     for value, named in pending:
         if isinstance(value, dict):
             pending += [(member, bool(ID_NAME.search(key))) for key, member in value.items()]
