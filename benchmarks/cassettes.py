@@ -78,7 +78,9 @@ def main() -> None:
                 rounds = [[seconds(work, path) for path in paths] for _ in range(arguments.rounds)]
                 short, long = map(min, zip(*rounds, strict=True))
                 size = paths[1].stat().st_size / 1e6
-                print(f"{suffix} {work.__name__:15} {short:5.2f} s, {long:5.2f} s for {size:.1f} MB: {long / short:.1f}x")
+                print(
+                    f"{suffix} {work.__name__:15} {short:5.2f} s, {long:5.2f} s for {size:.1f} MB: {long / short:.1f}x"
+                )
 
 
 if __name__ == "__main__":

@@ -44,7 +44,9 @@ RUBY = {
         "body": {"encoding": "utf-8", "base64_string": PACKED, "string": ""},
     },
 }
-PLAIN = vcr_interaction("POST /notes?draft", NOTE, 201, sent=NOTE, answer_headers={"date": DATE}, origin="https://app.test")
+PLAIN = vcr_interaction(
+    "POST /notes?draft", NOTE, 201, sent=NOTE, answer_headers={"date": DATE}, origin="https://app.test"
+)
 LAYOUTS = {
     "vcr.yaml": VCR_PY,
     "without-suffix": "# recorded by hand\n" + VCR_PY,
@@ -278,7 +280,10 @@ def test_filters_in_urls_and_headers(read):
     headers = {"Authorization": "Bearer <TOKEN>", "X-Api-Key": "DUMMY", "X-Account": "<ACCOUNT_ID>", "X-Mode": "dummy"}
     line = "GET /bot<TOKEN>/me?key=FILTERED&q=FILTERED"
     (exchange,) = read([vcr_interaction(line, headers=headers, origin="<API_URL>")])
-    assert (exchange.origin, exchange.call.target) == ("https://api-url.invalid", "/botREDACTED-1/me?key=REDACTED&q=FILTERED")
+    assert (exchange.origin, exchange.call.target) == (
+        "https://api-url.invalid",
+        "/botREDACTED-1/me?key=REDACTED&q=FILTERED",
+    )
     assert dict(exchange.credentials) == {"Authorization": "Bearer REDACTED-1", "X-Api-Key": "REDACTED"}
     assert dict(exchange.call.headers) == {"X-Account": "REDACTED-2", "X-Mode": "dummy"}
 

@@ -211,4 +211,7 @@ def test_a_tapped_session_behaves_as_before(shop):
         ("/lost", "a", None),
     ]
     first = tape.exchanges[0].answer
-    assert (first.body.text, [value for name, value in first.headers if name == "Set-Cookie"]) == ("raw", ["a=1", "b=2"])
+    assert (first.body.text, [value for name, value in first.headers if name == "Set-Cookie"]) == (
+        "raw",
+        ["a=1", "b=2"],
+    )
