@@ -51,7 +51,7 @@ def write(path: Path, calls: int) -> Path:
 
 
 def compare(path: Path) -> None:
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         if envfidelity(["compare", f"--probe={path}", f"--env-recording={path}"]):
             raise SystemExit(f"{path} does not agree with itself")
 

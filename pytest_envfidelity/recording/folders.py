@@ -93,6 +93,6 @@ def _is_json_cassette(path: Path) -> bool:
     text = b""
     try:
         text = open_source(path).text
-        return b'"request' in text and format_of(parse_json(text, path)) is not None
+        return format_of(parse_json(text, path)) is not None
     except InputError:
         return _STARTS_AS_CASSETTE.match(text) is not None

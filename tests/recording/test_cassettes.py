@@ -288,6 +288,26 @@ def test_filters_in_urls_and_headers(read):
     assert dict(exchange.call.headers) == {"X-Account": "REDACTED-2", "X-Mode": "dummy"}
 
 
+@pytest.mark.parametrize(
+    ("member", "left", "restored"),
+    [
+        ("access_token", None, "Bearer t-1"),
+        ("access_token", "XXX", "Bearer t-1"),
+        ("token", "Token XXX", "Token t-1"),
+        ("token", "XXX", "REDACTED"),
+        ("access_token", "Basic XXX", "Basic REDACTED"),
+        ("access_token", "Bearer another", "Bearer another"),
+    ],
+)
+def test_a_logins_token_is_put_back(read, member, left, restored):
+    headers = left and {"Authorization": left}
+    login = vcr_interaction("POST /login", json.dumps({member: "t-1"}), sent="password=XXX")
+    calls = [vcr_interaction("GET /a", status=status, headers=headers) for status in (200, 401)]
+    _, let_in, refused = read([login, *calls])
+    assert let_in.credentials == (("Authorization", restored),)
+    assert "t-1" not in str(refused.credentials)
+
+
 BOMB = "a0: &a0 [tea, tea]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 TOWER = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(300))
 RUINED = [vcr_interaction("GET /v<ID_A>/a", '{"n": <ID_A>0}', answer_headers={"Date": DATE.replace("1", "<ID_A>")})]

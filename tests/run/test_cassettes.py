@@ -70,9 +70,12 @@ def use(client, url):
     assert client.get(f"{url}/notes/{note['id']}", headers=headers).json() == note
 
 
-def with_vcr(new_client, **options):
+def with_vcr(new_client, authorization="DUMMY", **options):
     def record(shop, folder):
-        filters = {"filter_headers": [("authorization", "DUMMY")], "filter_post_data_parameters": [("password", "XXX")]}
+        filters = {
+            "filter_headers": [("authorization", authorization)],
+            "filter_post_data_parameters": [("password", "XXX")],
+        }
         with vcr.use_cassette(folder / "notes", **filters, **options), new_client() as client:
             use(client, shop.url)
 
@@ -91,7 +94,7 @@ def with_betamax(shop, folder):
     "record",
     [
         with_vcr(requests.Session),
-        with_vcr(httpx.Client),
+        with_vcr(httpx.Client, authorization=None),
         with_vcr(requests.Session, serializer="json", decode_compressed_response=True),
         with_betamax,
     ],

@@ -13,6 +13,7 @@ from pytest_envfidelity.core.messages import find_header
 from pytest_envfidelity.recording.cassettes import go_vcr, ruby_vcr, vcr_py
 from pytest_envfidelity.recording.cassettes.filters import with_placeholders
 from pytest_envfidelity.recording.cassettes.interaction import Interaction, Message
+from pytest_envfidelity.recording.cassettes.logins import with_tokens
 from pytest_envfidelity.recording.har.bodies import BODY_LOST, BodyReader
 from pytest_envfidelity.recording.har.entries import read_entries
 from pytest_envfidelity.recording.har.times import parse_start
@@ -71,7 +72,8 @@ def read_cassette(document: Json, source: Path) -> tuple[Exchange, ...] | None:
         return None
     entries = (_entry(found.read(item)) for item in found.items(document))
     # A cassette is in the order of its calls, while its times are whole seconds, perhaps of several clocks.
-    return with_placeholders(read_entries(enumerate(entries), source, BodyReader(), by_time=False), source)
+    exchanges = read_entries(enumerate(entries), source, BodyReader(), by_time=False)
+    return tuple(with_tokens(with_placeholders(exchanges, source)))
 
 
 def _entry(interaction: Interaction) -> Json:

@@ -33,6 +33,8 @@ class Interaction:
 
 def text_of(value: Json) -> str:
     """A scalar as text. Ruby stores even header values as binary data."""
+    if type(value) is str:
+        return value
     if isinstance(value, bytes):
         with suppress(UnicodeDecodeError):
             return value.decode()
