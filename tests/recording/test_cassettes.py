@@ -322,6 +322,8 @@ RUINED = [vcr_interaction("GET /v<ID_A>/a", '{"n": <ID_A>0}', answer_headers={"D
         (with_request_body("*gone"), "line 3: the alias \\*gone has no anchor"),
         (VCR_PY[: VCR_PY.index("thé")], "the YAML is cut short"),
         (VCR_PY[: VCR_PY.index(PACKED) + 9], "binary value is damaged or cut short"),
+        (VCR_PY[: VCR_PY.index("    status:")], "cut short: its last interaction has no status"),
+        (VCR_PY.replace("    method", "\tmethod"), "not tabs"),
         (VCR_PY + "---\n" + VCR_PY, "a second YAML document"),
         (VCR_PY + VCR_PY, "'interactions' twice"),
         (VCR_PY.replace("  response:", "<<<<<<< HEAD\n  response:"), "merge conflict"),

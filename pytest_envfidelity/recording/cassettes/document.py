@@ -26,7 +26,12 @@ _NUMBER = re.compile(r"(?:0|-?[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 _BINARY_TAGS = ("tag:yaml.org,2002:binary", "!binary")
 _PYTHON_OBJECT = "tag:yaml.org,2002:python/object"
 _CALLS = ("interactions", "http_interactions", "request", "response")
-_CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
+_SLIPS = (
+    (rb"(?m)^<{7} ", "Resolve the merge conflict in it."),
+    (rb"\A```", "Remove the Markdown fence around it."),
+    (rb"(?m)^\t", "Indent with spaces, not tabs."),
+    (rb"(?m)^[ -]*+[\w-]++:\xc2\xa0", "Replace the no-break space after a colon with a space."),
+)
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # PyYAML may have been built without libyaml
 
 
@@ -66,11 +71,10 @@ def _with_surrogates_joined(events: Iterator[Any]) -> Iterator[Any]:
 def _syntax_error(error: yaml.MarkedYAMLError, text: bytes, source: Path) -> InputError:
     mark = error.problem_mark or error.context_mark
     where = f"line {mark.line + 1 if mark else 1}"
-    if _CONFLICT.search(text):
-        return InputError(source, f"not YAML ({where})", "Resolve the merge conflict in it.")
     if "end of stream" in str(error.problem):
         return InputError(source, f"the YAML is cut short ({where})", "Record or copy the file again.")
-    return InputError(source, f"not YAML ({error.problem} at {where})", "Correct it, or record it again.")
+    remedy = next((remedy for slip, remedy in _SLIPS if re.search(slip, text)), "Correct it, or record it again.")
+    return InputError(source, f"not YAML ({error.problem} at {where})", remedy)
 
 
 class _Builder:

@@ -25,6 +25,7 @@ LISTS = ("interactions", "http_interactions")
 """The members under which a cassette has its interactions."""
 
 _FILTERED_HOST = re.compile(r"\A(?P<scheme>\w+://(?:[^/@]*@)?)?(?P<host>[^/?#]*<[\w -]+>[^/?#]*)")
+_STATUS_MEMBERS = ("status", "status_code", "code")
 _LONGEST_PACKED_NOTHING = 32
 
 
@@ -70,14 +71,18 @@ def read_cassette(document: Json, source: Path) -> tuple[Exchange, ...] | None:
         if is_empty_cassette(document):
             raise InputError(source, "the cassette has no interactions", "Record it again, or leave it out.")
         return None
-    entries = (_entry(found.read(item)) for item in found.items(document))
+    items = found.items(document)
+    if all(member(items[-1], "response", name) is None for name in _STATUS_MEMBERS):  # YAML has no closing bracket
+        cause = "the cassette is cut short: its last interaction has no status"
+        raise InputError(source, cause, "Record or copy the file again.")
+    entries = (_entry(found.read(item)) for item in items)
     # A cassette is in the order of its calls, while its times are whole seconds, perhaps of several clocks.
     exchanges = read_entries(enumerate(entries), source, BodyReader(), by_time=False)
     return tuple(with_tokens(with_placeholders(exchanges, source)))
 
 
 def _entry(interaction: Interaction) -> Json:
-    request = {"method": interaction.method.upper(), "url": _url(interaction.url)}
+    request = {"method": interaction.method.strip().upper(), "url": _url(interaction.url)}
     date = find_header(interaction.response.headers, "date") or ""
     return {
         "startedDateTime": interaction.recorded_at if parse_start(interaction.recorded_at) else date,
