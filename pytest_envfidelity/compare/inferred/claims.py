@@ -42,9 +42,11 @@ class Echoed:
 @final
 @dataclass(slots=True)
 class Stopwatch:
-    """Two readings of how long the work took, each with more digits than anyone would type."""
+    """Two readings of how long the work took, or of the time from or to a stamp."""
 
     field: Field
+    is_whole: bool = False
+    """Whole numbers are often equal by chance."""
     pair: ClassVar[None] = None
 
 

@@ -45,6 +45,7 @@ _CREATIONS = word_set("create created creation ctime inserted")
 _CHANGES = word_set("changed edited modification modified mtime updated")
 _MESSAGES = word_set("detail info message msg notice result status")
 _STOPWATCHES = word_set("duration elapsed took latency runtime time timing")
+_COUNTDOWNS = word_set("age ago remaining ttl uptime")
 _SERVER_WORK = word_set("cpu db elapsed exec execution processing query render request response server sql took")
 _LINKS = word_set("url uri href link self location")
 _ENVELOPES = word_set("""
@@ -98,6 +99,8 @@ class Field:
     """It holds the application's own words about a call."""
     link: bool = False
     stopwatch: bool = False
+    countdown: bool = False
+    """It may hold the time since or until a stamp: `age`, `expires_in`."""
 
     def likely_kinds(self, owner: str) -> tuple[str, ...]:
         """Besides its own kind: an assignee is a user, and a parent is of its child's kind."""
@@ -145,6 +148,7 @@ def field_named(name: str, in_list: bool = False) -> Field:
         last_change=not _CHANGES.isdisjoint(words),
         message=last in _MESSAGES,
         link=last in _LINKS,
+        countdown=not _COUNTDOWNS.isdisjoint(words) or words[-2:] == ["expire", "in"],
         stopwatch=not _STOPWATCHES.isdisjoint(words[-2:]) or spelled[-1:] in (["ms"], ["seconds"]),
     )
 

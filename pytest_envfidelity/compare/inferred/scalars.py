@@ -6,13 +6,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import combinations, islice
 from typing import NamedTuple
 
-from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Echoed, Name, Scrap, Stopwatch
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap
 from pytest_envfidelity.compare.inferred.codes import Code
 from pytest_envfidelity.compare.inferred.columns import Number, Style
 from pytest_envfidelity.compare.inferred.context import Context
+from pytest_envfidelity.compare.inferred.echoes import as_echo, echoed_code
 from pytest_envfidelity.compare.inferred.entities import segment_kind
 from pytest_envfidelity.compare.inferred.ledger import Sighting
 from pytest_envfidelity.compare.inferred.masks import masked
@@ -21,13 +21,12 @@ from pytest_envfidelity.compare.inferred.names import (
     field_as,
     field_named,
     is_unit,
-    times_the_server,
     without_operators,
 )
-from pytest_envfidelity.compare.inferred.sent import SHORTEST_CODE, folded, subject_of, text_of
 from pytest_envfidelity.compare.inferred.spots import ORIGIN_PATTERN, Spot, spots_between
 from pytest_envfidelity.compare.inferred.time.clocks import DAY, HOUR, Clock, clock_in_parts, read_clock
 from pytest_envfidelity.compare.inferred.time.origins import SEEDED_WITHIN
+from pytest_envfidelity.compare.inferred.time.stopwatches import as_stopwatch, as_whole_reading
 from pytest_envfidelity.compare.inferred.time.timeline import SLACK
 from pytest_envfidelity.compare.inferred.tokens import UUID_LENGTH, are_other_uuids, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
@@ -41,7 +40,6 @@ _URL_BEFORE = re.compile(rf"(?:({ORIGIN_PATTERN})|(?<![^\s<\"'(:]))((?:[\w.]++)?
 _LAST_NAME = re.compile(r"(?<![A-Za-z_\[\].])([A-Za-z_\[\].]++)[^A-Za-z]{0,6}\Z")
 _NEXT_WORD = re.compile(r" ?([A-Za-z]+)")
 _EPOCH_BEFORE_FRACTION = re.compile(r"(?<![0-9])([0-9]{10})\.\Z")
-_READING = re.compile(r"([A-Z0-9:]*?)([0-9]+\.[0-9]{3,})(?:e-[0-9]+)?( ?[A-Za-zµ]{0,7})")
 _PERSONAL = re.compile(f"{REDACTED}-(?:email|card)-")
 _CODE = re.compile(r"[^\s/]{1,128}")
 _SHORTEST_CLOCK, _LONGEST_SEQUENCE, _LONGEST_AMOUNT, _LONGEST_NUMBER = 8, 10, 15, 40
@@ -52,9 +50,6 @@ _ANSWERS = ("", "result", "data", "response")
 """Where an answer that is no more than the new id has it."""
 _SURELY_RANDOM = 16
 """Of shorter ids, some pairs look random and some do not, and their kind must see them all."""
-_MOST_CLOCKS = 10
-_ROUNDING = 0.002
-"""In seconds: clocks and readings may be cut to milliseconds."""
 _LARGEST_NUMBER = 10**_LONGEST_NUMBER
 
 
@@ -66,7 +61,7 @@ def claims_of(context: Context, place: Place) -> list[Claim] | None:
     if (type(live) is str and REDACTED in live) or (type(env) is str and REDACTED in env):
         return _with_secrets(context, place)
     claims = _by_looks(context, place)
-    return _as_echo(context, place, claims) or claims
+    return as_echo(context, place, claims) or claims
 
 
 def _with_secrets(context: Context, place: Place) -> list[Claim] | None:
@@ -80,48 +75,6 @@ def _with_secrets(context: Context, place: Place) -> list[Claim] | None:
     return [] if live == env else _texts(context, place, live, env)
 
 
-def _as_echo(context: Context, place: Place, claims: list[Claim] | None) -> list[Claim] | None:
-    """If the application's value is one that it was sent, nothing else explains it."""
-    sent = context.sent
-    if not sent.texts and not sent.digests.are_possible:
-        return None
-    live, env = text_of(place.live), text_of(place.env)
-    if live is None or env is None or type(place.live) is not type(place.env) or type(place) is KeyPlace:
-        return None
-    if "://" in live and live.startswith(context.origins[0]):  # a link to an entity is no value of the caller's
-        return None
-    if live in sent.texts and not context.is_known(live, env):
-        entity = context.entity_of(place)
-        echoes = sent.under(subject_of(place.name, entity.kind), live, context.ordinal, entity.kind)
-        if echo := next((each for each in echoes if each.env == env), None):
-            return [Echoed(live, env, None, claims)] if echo.is_own else None
-        if echoes and not _is_shown_beside(place, live, echoes[0].env):
-            return [Echoed(live, env, echoes[0].objection)]
-    echoed = _echoed_code(context, live, env) if len(live) >= SHORTEST_CODE else None
-    return [replace(echoed, parts=None if echoed.objection else claims)] if echoed else None
-
-
-def _echoed_code(context: Context, live: str, env: str) -> Echoed | None:
-    echo = context.sent.code(live, context.ordinal)
-    if echo and not context.is_known(live, env):
-        agrees = echo.is_own and (env == echo.env if live == echo.live else folded(env) == folded(echo.env))
-        return Echoed(live, env, None if agrees else echo.objection)
-    hashed = context.sent.digests.agree(live, env)
-    return None if hashed is None else Echoed(live, env, None if hashed else "it is a hash of what was sent")
-
-
-def _is_shown_beside(place: Place, live: str, env: str) -> bool:
-    """An entity that was asked for by its number may have the same id by chance."""
-    holder = place.parent
-    if holder is None or type(holder.live) is not dict or field_named(place.name).role != "id":
-        return False
-    serials = (key for key in holder.live if key != place.key and field_named(key).role in ("id", "serial"))
-    return any(
-        (text_of(holder.live[key]), text_of(holder.env.get(key))) == (live, env) and not field_named(key).kind
-        for key in serials
-    )
-
-
 def _by_looks(context: Context, place: Place) -> list[Claim] | None:
     live, env = place.live, place.env
     kind = type(live)
@@ -131,7 +84,7 @@ def _by_looks(context: Context, place: Place) -> list[Claim] | None:
         if live != env:
             if len(live) == UUID_LENGTH and are_other_uuids(live, env):
                 return [context.token(place, live, env)]
-            if claims := _clocks(live, env) or _stopwatch(context, place):
+            if claims := _clocks(live, env) or as_stopwatch(context, place):
                 return claims
             return _as_code(context, place, _texts(context, place, live, env))
         return (field_named(place.name).time and _clocks(live, env)) or _texts(context, place, live, env)
@@ -140,7 +93,7 @@ def _by_looks(context: Context, place: Place) -> list[Claim] | None:
         if field.role == "id" and live < _SEQUENCES_END and place.key == place.name and not context.is_rpc:
             return [context.sighting(place, field, f"{live}", f"{env}")]  # the usual case, by a short way
         return _numbers(context, place, f"{live}", f"{env}")
-    return [] if jsonvalue.same(live, env) else _clocks(live, env) or _stopwatch(context, place)
+    return [] if jsonvalue.same(live, env) else _clocks(live, env) or as_stopwatch(context, place)
 
 
 def _as_code(context: Context, place: Place, claims: list[Claim] | None) -> list[Claim] | None:
@@ -162,33 +115,9 @@ def _clocks(live: Json, env: Json, *, is_whole: bool = True) -> list[Claim] | No
     return [Clocks(ours, theirs, is_whole)]
 
 
-def _stopwatch(context: Context, place: Place) -> list[Claim] | None:
-    """How long the server worked. Any other duration is data, such as a track's length."""
-    field = field_named(place.name)
-    if not field.stopwatch or type(place.live) is not type(place.env):
-        return None
-    ours, theirs = (_READING.fullmatch(str(value)) for value in (place.live, place.env))
-    if not ours or not theirs or ours.group(1, 3) != theirs.group(1, 3):
-        return None
-    fractions = ours[2].partition(".")[2], theirs[2].partition(".")[2]
-    if sum(map(str.__ne__, *fractions)) <= 1 or place.parent is None:
-        return None
-    entity = context.entity_of(place)
-    of_the_call = times_the_server(place.name) and not (entity.has_id or entity.listed)
-    of_a_task = _lies_between(place.parent.live, ours[2]) and _lies_between(place.parent.env, theirs[2])
-    return [Stopwatch(field)] if of_the_call or of_a_task else None
-
-
-def _lies_between(holder: Json, seconds: str) -> bool:
-    """Whether two clocks beside a reading are that far apart, as a task's start and end are."""
-    clocks = filter(None, map(read_clock, holder.values() if type(holder) is dict else ()))
-    instants = [instant for clock in islice(clocks, _MOST_CLOCKS) for instant in clock.instants]
-    return any(abs(abs(one - other) - float(seconds)) < _ROUNDING for one, other in combinations(instants, 2))
-
-
 def _numbers(context: Context, place: Place, live: str, env: str) -> list[Claim] | None:
     field = _field_at(place)
-    if field.role != "id" and live != env and (clocks := _part_of_a_clock(place)):
+    if field.role != "id" and live != env and (clocks := _part_of_a_clock(place) or as_whole_reading(context, place)):
         return clocks
     if len(live) >= _SHORTEST_CLOCK and (large := _large_numbers(context, place, field, place.live, place.env)):
         return large
@@ -262,7 +191,7 @@ def _of_spots(context: Context, place: Place, field: Field, spots: Sequence[Spot
     claims: list[Claim] = []
     for spot in spots:
         sort = spot.sort
-        if spot.live != spot.env and sort not in ("origin", "clock") and (echoed := _echoed_code(context, *spot[1:3])):
+        if spot.live != spot.env and sort not in ("origin", "clock") and (echoed := echoed_code(context, *spot[1:3])):
             claims.append(echoed)
         elif sort == "token":
             claims.append(context.token(place, spot.live, spot.env))

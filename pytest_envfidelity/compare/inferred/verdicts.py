@@ -24,6 +24,7 @@ from pytest_envfidelity.core.text import cut
 
 _SHOWN_UNITS = 40
 _MOST_MEMBERS_SEARCHED = 100
+_LONG_ID = 24
 _LONGEST_SEARCHED = 4096
 
 
@@ -75,8 +76,8 @@ class Verdicts:
         if isinstance(claim, Name):
             return self._to_name(place, claim)
         if isinstance(claim, Stopwatch):
-            self._tally.unsettled = True
-            return "" if claim.field.name in self._known.equal_fields else None
+            self._tally.unsettled |= not claim.is_whole
+            return "" if claim.field.name in self._known.equal_fields and not claim.is_whole else None
         return None if self._is_token(claim) else ""
 
     def _to_id(self, seen: Sighting) -> str | None:
@@ -242,6 +243,8 @@ def is_plausible(name: Name, context: Context) -> bool:
     if name.parts is not None and not any(type(part) is Scrap for part in name.parts):
         return True
     if live.lower() in env.lower() or env.lower() in live.lower():
+        return False
+    if len(live) == len(env) >= _LONG_ID and live[-4:] == env[-4:] and sum(map(str.__ne__, live, env)) == 1:
         return False
     if name.seen.created and live not in context.requested:  # a few random letters may read like a word
         return not is_words(env) or (len(live) == len(env) and env.isalpha())

@@ -167,6 +167,12 @@ def test_a_counter_that_runs_ahead_throughout_is_an_id_but_a_single_slip_is_not(
     assert compare(named(20, 23, field="revision"), named(20, 47, field="revision")) == ["value /1/revision"]
 
 
+def test_a_number_that_a_later_path_holds_by_chance_is_no_id():
+    jobs = (Pair(f"GET /jobs/{job}", {"v": live}, {"v": env}) for job, live, env in ((1, 3, 4), (3, 5, 5)))
+    first, second = run(*jobs)
+    assert (pairs.found(first), second.call.path) == (["value /v"], "/jobs/3")
+
+
 def test_the_number_of_a_json_rpc_call_is_no_id():
     live, env = {"id": 5, "result": {}}, {"id": 9, "result": {}}
     assert verdicts(Pair("POST /rpc", live, env, sent={"id": 5, "method": "ping", "params": []})) == [["value /id"]]

@@ -157,6 +157,33 @@ def test_work_that_a_write_began_may_end_at_any_time_before_it_is_seen():
     assert verdicts(start, ("GET /jobs/1", job(20), job(-70)))[1] == ["value /ended_at"]
 
 
+def test_an_entity_has_one_time_wherever_an_answer_shows_it():
+    def posts(*ages):
+        return lambda t: [
+            {"title": title, "tag": {"id": 1, "created_at": iso(t - span(minutes=age))}}
+            for title, age in zip("ab", ages, strict=True)
+        ]
+
+    assert verdicts(("GET /posts", posts(3, 3), posts(9, 9))) == [[]]
+    assert verdicts(("GET /posts", posts(3, 3), posts(9, 1))) == [["value /1/tag/created_at"]]
+
+
+def test_an_age_is_the_distance_to_its_stamp():
+    def event(seconds, age):
+        return lambda t: {"id": 1, "sent_at": fine(t - span(seconds=seconds)), "unsigned": {"age": age}}
+
+    assert verdicts(("GET /events/1", event(41, 41_003), event(900, 900_012))) == [[]]
+    assert verdicts(("GET /events/1", event(41, 41_003), event(900, 900))) == [["value /unsigned/age"]]
+    assert not agrees("GET /people/1", lambda _: 41, lambda _: 42, name="age")
+    assert agrees("POST /tokens", lambda _: 3600, lambda _: 3599, name="expires_in")
+    assert not agrees("POST /tokens", lambda _: 3600, lambda _: 1800, name="expires_in")
+
+
+def test_a_timing_in_whole_milliseconds_must_fit_into_its_call():
+    assert verdicts(("GET /search", lambda _: {"took": 3}, lambda _: {"took": 11})) == [[]]
+    assert verdicts(("GET /search", lambda _: {"took": 3}, lambda _: {"took": 9000})) == [["value /took"]]
+
+
 def test_seeds_keep_their_order():
     def run(start, end):
         return lambda t: {"id": 1, "started_at": iso(t - span(minutes=start)), "ended_at": iso(t - span(minutes=end))}

@@ -85,7 +85,11 @@ class Stamps:
             ruling.objection = self._to_movement(step, before, ruling)
         history = self._held.setdefault(slot, [])
         at = bisect_left(history, step, key=_FIRST)
-        history[at : at + (at < len(history) and history[at].first == step)] = [ruling]
+        beside_it = history[at] if at < len(history) and history[at].first == step else None
+        if beside_it and beside_it.live == ruling.live and abs(beside_it.env.instant - ruling.env.instant) > SLACK:
+            ruling.objection = "the same entity has another time elsewhere in this answer"
+        else:
+            history[at : at + bool(beside_it)] = [ruling]
         return ruling
 
     def _before(self, slot: Slot | None, step: int) -> Ruling | None:
