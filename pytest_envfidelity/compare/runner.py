@@ -21,6 +21,7 @@ from pytest_envfidelity.core.authored import unsigned
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.environment import (
     Environment,
+    ProbeName,
     ToolSet,
     accepts_unknown_bodies,
     is_recorded,
@@ -59,7 +60,7 @@ def run_probe(
     run = ProbeRun(environment, manifest, options, origin=probe.origin, probe=probe.path.name, flow=flow)
     run.expect(waits_of(steps))
     try:
-        environment.reset(probe.path.name)
+        environment.reset(ProbeName.of(probe.path))
     except InputError:
         raise
     except Exception as error:

@@ -21,7 +21,7 @@ from pytest_envfidelity.redaction.names import Rank, is_credential_header, is_se
 from pytest_envfidelity.redaction.placeholders import REDACTED, Kind, placeholder
 
 _NAMED = re.compile(r"(?:<|%3[Cc]|\\u003[Cc])([A-Za-z][\w-]{1,60}?)(?:>|%3[Ee]|\\u003[Ee])")
-_STRING_OR_NAMED = re.compile(rf"{JSON_STRING.pattern}|{_NAMED.pattern}")
+_STRING_OR_NAMED = re.compile(rf"{JSON_STRING.pattern}?|{_NAMED.pattern}")  # a cut string ends with the text
 _END_TAG = re.compile(r"(?:<|%3[Cc]|\\u003[Cc])(?:\\?/|%2[Ff])([\w-]{2,61})")
 _WORDS = "redacted|filtered|scrubbed|sanitized|censored|masked|obfuscated|placeholder|removed|hidden|dummy"
 _MASK = (
