@@ -14,8 +14,9 @@ from pytest_envfidelity.compare.polling.poller import Heard, Poller
 from pytest_envfidelity.compare.polling.waits import Wait
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference, Step, StepResult
-from pytest_envfidelity.compare.steps import flow_of, is_sent, outline, waits_of
+from pytest_envfidelity.compare.steps import exchanges_of, flow_of, is_sent, outline, waits_of
 from pytest_envfidelity.compare.strangers.unmade import Unmade
+from pytest_envfidelity.compare.streams import Listener, as_far_as_recorded
 from pytest_envfidelity.core import jsonvalue
 from pytest_envfidelity.core.authored import unsigned
 from pytest_envfidelity.core.body import Body
@@ -59,6 +60,7 @@ def run_probe(
     flow = flow_of(probe, steps, options.secrets, environment)
     run = ProbeRun(environment, manifest, options, origin=probe.origin, probe=probe.path.name, flow=flow)
     run.expect(waits_of(steps))
+    run.listener.expect(exchanges_of(steps), keep_open=True)
     try:
         environment.reset(ProbeName.of(probe.path))
     except InputError:
@@ -109,6 +111,7 @@ class ProbeRun:
         self._comparer = AnswerComparer(self._reading, options)
         self._flow, self._unmade = flow, None if is_recorded(environment) else Unmade()
         self._poller = Poller(options.timeout, is_recorded=is_recorded(environment))
+        self.listener = Listener(environment, options.timeout)
         self.heard: list[Heard] = []
         """The first and the last answer that the latest step asked for. A poll may need none."""
         self._position = 0
@@ -148,6 +151,7 @@ class ProbeRun:
 
     def reconsidered(self, results: Sequence[StepResult]) -> list[StepResult]:
         """The results once all steps have run: a later step can show that a number was an id, or that it was none."""
+        results = [self._finish(result) if result.step.ordinal in self.listener.open else result for result in results]
         results = [self._reconsider(result) if result.position in self._unsettled else result for result in results]
         return with_polls_folded(results, self._poller)
 
@@ -205,7 +209,7 @@ class ProbeRun:
                 attempt.call, attempt.ignored_query = admit(tool, call)
             asked = datetime.now(UTC)
             if not (again and is_recorded(self._environment)):
-                attempt.answer = _checked(self._environment.answer(attempt.call))
+                attempt.answer = _checked(self.listener.answer(attempt.step.exchange, attempt.call))
             elif later := later_answer(self._environment, attempt.call):
                 attempt.answer = later
             else:
@@ -235,7 +239,8 @@ class ProbeRun:
         if wait and wait.goal.admits(env.status) and wait.goal.state(env) != wait.goal.state(exchange.answer):
             return  # the two were caught at different moments
         answered = env.facts.answered or attempt.answered
-        sides = exchange.answer, env, exchange.origin or self._origin, exchange.span, answered
+        both = as_far_as_recorded(exchange.answer, env, is_opening=exchange.ordinal in self.listener.open)
+        sides = *both, exchange.origin or self._origin, exchange.span, answered
         scene = Scene(exchange.ordinal, exchange.call, attempt.call, attempt.tool, *sides)
         found = [_UNMAPPED_ID] if translated and self._failed_for_an_unmapped_id(scene) else []
         found += self._comparer.answers(scene, attempt.tally, learn=env.facts.this_call)
@@ -250,6 +255,21 @@ class ProbeRun:
             return False
         values = map(decode_segment, scene.tool.path_values(scene.sent).values())
         return any(not self._reading.is_mapped(value) and value not in scene.env.facts.held_ids for value in values)
+
+    def _finish(self, result: StepResult) -> StepResult:
+        """Judges a stream that stayed open while the later steps ran."""
+        tool = self._manifest.tool(result.tool) if self._manifest and result.tool else None
+        attempt, error = _Attempt(result.step, result.position, Tally(), tool, result.call), self.error
+        self._unsettled.pop(result.position, None)
+        if error or result.call is None:
+            self.listener.open.pop(result.step.ordinal).close()
+        else:
+            try:
+                attempt.answer = self.listener.finish(result.step.exchange, result.call)
+            except Exception as failure:
+                error = described(failure)
+        self._compare(attempt, translated=True)
+        return self._result(attempt, result.ids_mapped, result.id_conflicts, error)
 
     def _reconsider(self, result: StepResult) -> StepResult:
         attempt = self._unsettled[result.position]

@@ -27,8 +27,12 @@ def flow_of(probe: Recording, steps: Iterable[Step], secrets: Supplied, environm
     return Flow(probe.path, (step.exchange for step in steps if is_sent(step)), secrets, environment)
 
 
+def exchanges_of(steps: Iterable[Step]) -> list[Exchange]:
+    return [step.exchange for step in steps if is_sent(step)]
+
+
 def waits_of(steps: Iterable[Step]) -> list[Wait]:
-    return waits_in([step.exchange for step in steps if is_sent(step)])
+    return waits_in(exchanges_of(steps))
 
 
 def is_sent(step: Step) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -40,6 +41,28 @@ class ToolSet(Environment, Protocol):
     """
 
     def offers(self, tool: str, /) -> bool: ...
+
+
+class Stream(Protocol):
+    """An answer that has begun."""
+
+    data: bytearray
+    """The body so far."""
+    has_ended: bool
+
+    def read(self, seconds: float, /) -> None:
+        """Wait at most so long for more of the body, or for its end."""
+
+    def answer(self, length: int | None = None, /) -> Answer:
+        """With the body so far, or with so many bytes of it."""
+
+    def close(self) -> None: ...
+
+
+def streaming_answer(environment: Environment) -> Callable[[Call], Answer | Stream] | None:
+    """Its method `answer_as_stream`, unless that would get round the `answer` of a subclass or a wrapper."""
+    owner = next((vars(each) for each in type(environment).__mro__ if "answer" in vars(each)), ())
+    return getattr(environment, "answer_as_stream", None) if "answer_as_stream" in owner else None
 
 
 def accepts_unknown_bodies(environment: Environment) -> bool:

@@ -6,12 +6,13 @@ import asyncio
 import inspect
 import logging
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
 import httpx
 
+from pytest_envfidelity.core.environment import Stream
 from pytest_envfidelity.core.errors import EnvironmentFailure
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.environments.inprocess.asgi import AsgiTransport
@@ -20,6 +21,7 @@ from pytest_envfidelity.environments.inprocess.thread import AppThread
 from pytest_envfidelity.environments.inprocess.wsgi import WsgiTransport
 from pytest_envfidelity.environments.wire.headers import parse_send_headers
 from pytest_envfidelity.environments.wire.limits import unpacked, within_size
+from pytest_envfidelity.environments.wire.listening import OpenAnswer
 from pytest_envfidelity.environments.wire.visit import Visit
 
 _BASE = httpx.URL("http://localhost")
@@ -33,7 +35,7 @@ class AppEnvironment:
         self._factory = import_factory(spec, folder)
         self._headers = parse_send_headers(headers)
         self._visit = Visit(_BASE, self._headers)
-        self._running: tuple[AppThread, httpx.BaseTransport] | None = None
+        self._running: tuple[AppThread, AsgiTransport | WsgiTransport] | None = None
         self._teardown = ExitStack()
 
     def __str__(self) -> str:
@@ -51,9 +53,7 @@ class AppEnvironment:
         self._running = thread, thread.run(partial(self._start, resources))
 
     def answer(self, call: Call, /) -> Answer:
-        if self._running is None:
-            raise EnvironmentFailure(f"{self} is not running: reset it first")
-        thread, transport = self._running
+        thread, transport = self._application()
         request = self._visit.request(call)
         try:
             response = thread.run(partial(transport.handle_request, request))
@@ -62,6 +62,16 @@ class AppEnvironment:
         except httpx.DecodingError as error:
             raise EnvironmentFailure(f"{self} sent a body that does not fit its Content-Encoding ({error})") from None
 
+    def answer_as_stream(self, call: Call, /) -> Answer | Stream:
+        if call.method == "HEAD":
+            return self.answer(call)
+        thread, transport = self._application()
+        request = self._visit.request(call)
+        response = thread.run(partial(transport.begin, request, thread))
+        response.request = request
+        chunks = unpacked(response, partial(within_size, server=str(self)))
+        return OpenAnswer(self._visit.answer(response, b""), chunks, closing(response))
+
     def close(self) -> None:
         self._running = None
         try:
@@ -69,7 +79,12 @@ class AppEnvironment:
         except EnvironmentFailure as error:  # its probe has been judged, and the next one is not to blame
             logging.getLogger("pytest_envfidelity").warning("%s: %s", self._spec, error)
 
-    def _start(self, resources: ExitStack) -> httpx.BaseTransport:
+    def _application(self) -> tuple[AppThread, AsgiTransport | WsgiTransport]:
+        if self._running is None:
+            raise EnvironmentFailure(f"{self} is not running: reset it first")
+        return self._running
+
+    def _start(self, resources: ExitStack) -> AsgiTransport | WsgiTransport:
         runner = resources.enter_context(asyncio.Runner())
         try:
             app = self._factory()

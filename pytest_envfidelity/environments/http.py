@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import socket
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 
+from pytest_envfidelity.core.environment import Stream
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.messages import Answer, Call, is_write
+from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.environments.wire.headers import parse_send_headers
+from pytest_envfidelity.environments.wire.limits import within_size
+from pytest_envfidelity.environments.wire.listening import OpenAnswer, has_no_length
 from pytest_envfidelity.environments.wire.reset import Reset
 from pytest_envfidelity.environments.wire.target import Target, is_local, parse_url
 from pytest_envfidelity.environments.wire.visit import Visit
@@ -57,6 +63,16 @@ class HttpEnvironment:
     def answer(self, call: Call, /) -> Answer:
         self.check_calls([call])
         return self._visit.answer(*self._target.send(self._visit.request(call)))
+
+    def answer_as_stream(self, call: Call, /) -> Answer | Stream:
+        self.check_calls([call])
+        with ExitStack() as held:
+            response, chunks = held.enter_context(self._target.stream(self._visit.request(call), has_no_length))
+            if not has_no_length(response):
+                return self._visit.answer(response, b"".join(chunks))
+            connection = response.extensions["network_stream"].get_extra_info("socket")
+            head, chunks = self._visit.answer(response, b""), within_size(chunks, public_url(self._target.url))
+            return OpenAnswer(head, chunks, held.pop_all(), lambda: connection.shutdown(socket.SHUT_RDWR))
 
     def close(self) -> None:
         self._target.close()

@@ -86,6 +86,7 @@ class Playback:
             answered=exchange.span,
             origin=exchange.origin,
             source="recorded",
+            unfinished=exchange.answer.facts.unfinished,
             reason=f"entry {exchange.ordinal} of {name}",
         )
         return replace(exchange.answer, facts=facts)

@@ -14,7 +14,8 @@ from pytest_envfidelity.compare.polling.reads import is_read
 from pytest_envfidelity.compare.polling.writes import Write
 from pytest_envfidelity.compare.results import Step
 from pytest_envfidelity.compare.runner import ProbeRun
-from pytest_envfidelity.compare.steps import flow_of, waits_of
+from pytest_envfidelity.compare.steps import exchanges_of, flow_of, waits_of
+from pytest_envfidelity.compare.streams import Listener
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import EnvironmentFailure, NotServed, Refused
 from pytest_envfidelity.core.messages import Answer, Call
@@ -37,7 +38,7 @@ class Asked:
 class PlanAsker:
     def __init__(self, plan: Plan, server: Environment, timeout: float) -> None:
         self.progress = Progress(plan)
-        self._plan, self._server = plan, server
+        self._plan, self._listener = plan, Listener(server, timeout)
         self._why_unsaved: dict[str, str] = {}
         self._timeout = timeout
         self._accepted: list[Write] = []
@@ -62,7 +63,7 @@ class PlanAsker:
     def _ask(self, step: Step, planned: PlanStep) -> tuple[Asked, Answer]:
         """A plan has no recorded outcome, so a read of what a 202 left pending waits while it says that it is."""
         call, shown = self.progress.call(planned), self.progress.shown_call(planned)
-        first = last = self._hear(call)
+        first = last = self._hear(step, call)
         if not is_read(call):
             write = Write(step.ordinal, call, first.answer)
             self._accepted += [write] if write.is_accepted else []
@@ -72,12 +73,13 @@ class PlanAsker:
                 if not patience.pause(not_before(last.answer)):
                     self._accepted = [write for write in self._accepted if write not in awaited]
                     break
-                last = self._hear(call)
+                last = self._hear(step, call)
         return _asked(step, shown, last, [first] if first is last else [first, last]), last.answer
 
-    def _hear(self, call: Call) -> Heard:
+    def _hear(self, step: Step, call: Call) -> Heard:
         started = datetime.now(UTC)
-        return Heard(self._server.answer(replace(call, started=started)), (started, datetime.now(UTC)))
+        answer = self._listener.answer(step.exchange, replace(call, started=started))
+        return Heard(answer, (started, datetime.now(UTC)))
 
 
 def ask_recorded(
@@ -87,6 +89,7 @@ def ask_recorded(
     flow = flow_of(probe, steps, options.secrets, server)
     run = ProbeRun(server, manifest, CompareOptions(timeout=options.timeout), origin=probe.origin, flow=flow)
     run.expect(waits_of(steps) if options.ids != "named" else ())
+    run.listener.expect(exchanges_of(steps), keep_open=False)
     for step in steps:
         if step.unobserved or step.exchange.call is None:
             yield Asked(step)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from pytest_envfidelity.compare.polling.waits import settled
 from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.urls import public_url
@@ -96,10 +97,12 @@ def choose_environment(
             "gives no tools, since no request in the capture has a JSON answer or goes to /api/",
             "Record the application's API calls with their answers.",
         )
+    # No time passes in a simulation, so what the capture waited for is there at once.
+    capture = inputs.capture if settings.ids == "named" else settled(inputs.capture)
     if mode == "replay":
         from pytest_envfidelity.environments.replay import ReplayEnvironment
 
-        return ReplayEnvironment(inputs.capture, inputs.manifest)
+        return ReplayEnvironment(capture, inputs.manifest)
     from pytest_envfidelity.environments.simulated import simulated_environment
 
-    return simulated_environment(inputs.capture, inputs.manifest, mode)
+    return simulated_environment(capture, inputs.manifest, mode)

@@ -94,7 +94,9 @@ def test_an_outcome_that_never_comes_fails_within_the_timeout(run, pauses):
     assert verdicts(result) == [True, False, False, False, False]
     assert "still pending after 5 s" in result.steps[3].differences[0].note
     assert "folds into step 3" in result.steps[1].differences[0].note
-    assert 4.9 < sum(pauses) <= 5 and pauses[0] < 0.01 and len(pauses) < 50
+    assert 4.9 < sum(pauses) <= 5
+    assert pauses[0] < 0.01
+    assert len(pauses) < 50
 
 
 @pytest.mark.parametrize(
@@ -153,7 +155,7 @@ WAITS = {
     "unknown words": (MADE, "GET /notes/1", [(200, {"x": "raw"}), (200, {"x": "baked"})], (200, {"x": "raw"})),
     "a link appears": (MADE, "GET /notes/1", [(200, {"url": None}), (200, {"url": "/a/1"})], (200, {"url": None})),
     "progress": (MADE, "GET /notes/1", [(200, {"percent": 5}), (200, {"percent": 100})], (200, {"percent": 60})),
-    "a 201 that is queued": (("POST /notes", 201, job("queued")), "GET /notes/1", [(200, job("done"))], (200, job("queued"))),
+    "a queued 201": (("POST /notes", 201, job("queued")), "GET /notes/1", [(200, job("done"))], (200, job("queued"))),
     "a deletion": (("DELETE /notes/1", 202, {}), "GET /notes/1", [(404, {})], (200, NOTE)),
     "an update": (("PUT /notes/1", 202, {}), "GET /notes/1", [(200, NOTE)], (200, NOTE | {"text": "tea"})),
     "a redirect": (ACCEPTED, "GET /queue/1", [(200, job("running")), (303, {})], (200, job("running"))),
@@ -168,7 +170,7 @@ NO_WAITS = {
     "a queue": (MADE, "GET /notes/next", [(200, {"text": "tea"}), (200, {"text": "milk"})], (200, {"text": "tea"})),
     "read once": (MADE, "GET /notes/1", [(200, NOTE), (404, {})], (200, NOTE)),
     "a recorded 500": (MADE, "GET /notes/1", [(500, {}), (200, NOTE)], (500, {})),
-    "a posted check": (ACCEPTED, "POST /notes/1/check", [(200, job("running")), (200, job("done"))], (200, job("running"))),
+    "a POST": (ACCEPTED, "POST /notes/1/check", [(200, job("running")), (200, job("done"))], (200, job("running"))),
 }  # fmt: skip
 
 

@@ -15,7 +15,7 @@ from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.credentials.callers import callers_of
 from pytest_envfidelity.credentials.logins import mark_logins
 from pytest_envfidelity.credentials.uses import turns_of
-from pytest_envfidelity.recording.model import Exchange
+from pytest_envfidelity.recording.model import Exchange, Recording
 
 _REMEMBERED = 32
 """How many writes back a read may reach. It keeps the work linear."""
@@ -64,6 +64,16 @@ def wait_ending(exchanges: Sequence[Exchange]) -> list[Wait]:
     if not (last.call and is_read(last.call)):
         return []
     return [replace(wait, polls=()) for wait in waits_in(exchanges) if wait.outcome == last.ordinal]
+
+
+def settled(recording: Recording) -> Recording:
+    """The recording without the reads that found something pending."""
+    own = recording.own
+    callers = _Callers(own)
+    varying = (series for series in _series_in(own) if _varies([answer for _, answer in series.reads]))
+    waits = [wait for each in varying for reads in callers.apart(each.reads) if (wait := _wait_of(each, reads, set()))]
+    kept = without_polls(recording.exchanges, waits)
+    return recording if len(kept) == len(recording.exchanges) else replace(recording, exchanges=kept)
 
 
 def without_polls(exchanges: Sequence[Exchange], waits: Iterable[Wait]) -> tuple[Exchange, ...]:

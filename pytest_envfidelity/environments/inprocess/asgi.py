@@ -10,12 +10,18 @@ from typing import Any, TypeAlias
 import httpx
 
 from pytest_envfidelity.core.errors import EnvironmentFailure
+from pytest_envfidelity.environments.inprocess.chunks import Chunks
 from pytest_envfidelity.environments.inprocess.crash import log_crash, server_error
+from pytest_envfidelity.environments.inprocess.thread import AppThread
 
 Message: TypeAlias = MutableMapping[str, Any]
 Receive: TypeAlias = Callable[[], Awaitable[Message]]
 Send: TypeAlias = Callable[[Message], Awaitable[None]]
 AsgiApp: TypeAlias = Callable[[Message, Receive, Send], Awaitable[None]]
+
+_MOST_WAITING = 256
+_TURN = 0.02
+"""How long an open stream may keep the application's thread from other calls."""
 
 
 class AsgiTransport(httpx.BaseTransport):
@@ -29,14 +35,54 @@ class AsgiTransport(httpx.BaseTransport):
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         return self._runner.run(self._handle(request))
 
+    def begin(self, request: httpx.Request, thread: AppThread) -> httpx.Response:
+        """The response once its headers are known. The rest comes whenever the loop runs."""
+        sent: asyncio.Queue[Message] = asyncio.Queue(_MOST_WAITING)
+
+        async def serve() -> None:
+            await self._handle(request, sent.put)
+            await sent.put({})
+
+        async def next_message(seconds: float | None = None) -> Message:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    return await sent.get()
+            return {"more_body": True}
+
+        def pull() -> bytes | None:
+            nonlocal has_ended
+            if has_ended:
+                return None
+            message = self._runner.run(next_message(_TURN))
+            has_ended = not message.get("more_body")
+            return bytes(message.get("body", b""))
+
+        def stop() -> None:
+            if not has_ended:
+                task.cancel()
+            self._runner.run(asyncio.wait([task]))
+
+        task, has_ended = self._runner.get_loop().create_task(serve()), False
+        if not (start := self._runner.run(next_message())):
+            return server_error()
+        return httpx.Response(
+            start["status"], headers=list(start.get("headers", ())), stream=Chunks(pull, stop, thread)
+        )
+
     def close(self) -> None:
         self._runner.run(self._lifespan.announce("shutdown"))
 
-    async def _handle(self, request: httpx.Request) -> httpx.Response:
+    async def _handle(self, request: httpx.Request, listener: Send | None = None) -> httpx.Response:
         async def as_a_server_would(scope: Message, receive: Receive, send: Send) -> None:
             scope.update(state=dict(self._lifespan.state), server=(request.url.host, 80))
+
+            async def pass_on(message: Message) -> None:
+                assert listener is not None
+                await listener(message)
+                await send({**message, "body": b""})
+
             try:
-                await self._app(scope, receive, send)
+                await self._app(scope, receive, pass_on if listener else send)
             except Exception:  # frameworks send their own 500 page, and then raise for the server's log
                 log_crash(request)
 

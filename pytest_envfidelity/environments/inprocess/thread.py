@@ -25,10 +25,14 @@ class AppThread:
         self._stuck = False
         threading.Thread(target=self._work, name="envfidelity-app", daemon=True).start()
 
-    def run(self, job: Callable[[], T]) -> T:
+    def submit(self, job: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
+        self._jobs.put((job, future))
+        return future
+
+    def run(self, job: Callable[[], T]) -> T:
         if not self._stuck:
-            self._jobs.put((job, future))
+            future = self.submit(job)
             self._stuck = True  # and so it stays if the wait is interrupted
             self._stuck = not wait([future], self._timeout).done
         if self._stuck:
@@ -40,8 +44,7 @@ class AppThread:
 
     def finish(self, job: Callable[[], None]) -> None:
         """Run a last job and end the thread. A thread that is stuck does so if it ever comes free."""
-        future: Future[None] = Future()
-        self._jobs.put((job, future))
+        future = self.submit(job)
         self._jobs.put(None)
         if not self._stuck and wait([future], self._timeout).done:
             future.result()

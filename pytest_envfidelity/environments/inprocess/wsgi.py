@@ -5,16 +5,23 @@ httpx's own transport fails on a path or a header outside ASCII, which would cou
 
 from __future__ import annotations
 
+import contextvars
 import io
 import sys
+from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 import httpx
 
+from pytest_envfidelity.core.messages import find_header
+from pytest_envfidelity.environments.inprocess.chunks import Chunks
 from pytest_envfidelity.environments.inprocess.crash import log_crash, server_error
+from pytest_envfidelity.environments.inprocess.thread import AppThread
+from pytest_envfidelity.environments.wire.streams import is_event_stream
 
 
 class WsgiTransport(httpx.BaseTransport):
@@ -27,6 +34,37 @@ class WsgiTransport(httpx.BaseTransport):
         except Exception:
             log_crash(request)
             return server_error()
+
+    def begin(self, request: httpx.Request, thread: AppThread) -> httpx.Response:
+        """The response once its headers are known."""
+        started: list[tuple[str, list[tuple[str, str]]]] = []
+        waiting: deque[bytes] = deque()
+
+        def start_response(status: str, headers: list[tuple[str, str]], _: Any = None, /) -> Callable[[bytes], object]:
+            started.append((status, headers))
+            return waiting.append
+
+        def pull() -> bytes | None:
+            try:
+                return waiting.popleft() if waiting else context.run(next, rest, None)
+            except Exception:  # a server would break off
+                log_crash(request)
+                return None
+
+        context = contextvars.copy_context()
+        try:
+            chunks = context.run(self._app, _environ(request), start_response)
+            rest = iter(chunks)
+            while not started:
+                waiting.append(context.run(next, rest))
+        except Exception:
+            log_crash(request)
+            return server_error()
+        status, headers = started[-1]
+        # Waiting for the next event would keep the application's one thread from the calls that bring it about.
+        is_apart = is_event_stream(find_header(tuple(headers), "content-type"))
+        stop = partial(context.run, getattr(chunks, "close", lambda: None))
+        return _response(status, headers, Chunks(pull, stop, None if is_apart else thread))
 
     def _call(self, request: httpx.Request) -> httpx.Response:
         started: list[tuple[str, list[tuple[str, str]]]] = []
@@ -42,12 +80,12 @@ class WsgiTransport(httpx.BaseTransport):
         finally:
             if hasattr(chunks, "close"):
                 chunks.close()
-        status, headers = started[-1]
-        return httpx.Response(
-            int(status[:3]),
-            headers=[(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers],
-            stream=httpx.ByteStream(b"" if request.method == "HEAD" else body.getvalue()),
-        )
+        return _response(*started[-1], httpx.ByteStream(b"" if request.method == "HEAD" else body.getvalue()))
+
+
+def _response(status: str, headers: list[tuple[str, str]], body: httpx.SyncByteStream) -> httpx.Response:
+    raw = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers]
+    return httpx.Response(int(status[:3]), headers=raw, stream=body)
 
 
 def _environ(request: httpx.Request) -> WSGIEnvironment:
