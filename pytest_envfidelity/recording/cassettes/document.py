@@ -26,6 +26,7 @@ _NUMBER = re.compile(r"(?:0|-?[1-9][0-9]{0,17})(\.[0-9]{1,17})?")
 _BINARY_TAGS = ("tag:yaml.org,2002:binary", "!binary")
 _PYTHON_OBJECT = "tag:yaml.org,2002:python/object"
 _CALLS = ("interactions", "http_interactions", "request", "response")
+_TOO_DEEP = f"the YAML is nested past the limit of {MAX_DOCUMENT_DEPTH} levels"
 _SLIPS = (
     (rb"(?m)^<{7} ", "Resolve the merge conflict in it."),
     (rb"\A```", "Remove the Markdown fence around it."),
@@ -71,6 +72,8 @@ def _with_surrogates_joined(events: Iterator[Any]) -> Iterator[Any]:
 def _syntax_error(error: yaml.MarkedYAMLError, text: bytes, source: Path) -> InputError:
     mark = error.problem_mark or error.context_mark
     where = f"line {mark.line + 1 if mark else 1}"
+    if "nesting depth" in str(error.problem):  # libyaml reads ahead, and has a limit of its own
+        return InputError(source, f"{where}: {_TOO_DEEP}", "Name another file.")
     if "end of stream" in str(error.problem):
         return InputError(source, f"the YAML is cut short ({where})", "Record or copy the file again.")
     remedy = next((remedy for slip, remedy in _SLIPS if re.search(slip, text)), "Correct it, or record it again.")
@@ -158,8 +161,7 @@ class _Builder:
     def _reach(self, depth: int, event: Any) -> None:
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DOCUMENT_DEPTH:
-            cause = f"the YAML is nested past the limit of {MAX_DOCUMENT_DEPTH} levels"
-            raise self._error(event, cause, "Name another file.")
+            raise self._error(event, _TOO_DEEP, "Name another file.")
 
     def _error(self, event: Any, cause: str, remedy: str) -> InputError:
         return InputError(self._source, f"line {event.start_mark.line + 1}: {cause}", remedy)

@@ -16,7 +16,6 @@ from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.patterns import JSON_STRING
 from pytest_envfidelity.core.urls import Pairs
 from pytest_envfidelity.recording.model import Exchange
-from pytest_envfidelity.recording.origin import is_json_type
 from pytest_envfidelity.redaction.names import Rank, is_credential_header, is_secret_name, rank_of
 from pytest_envfidelity.redaction.placeholders import REDACTED, Kind, placeholder
 
@@ -85,7 +84,7 @@ class _Filters:
             recorded = text = body.data.decode()
         except UnicodeDecodeError:
             return body
-        if is_json_type(body.media_type) and _NAMED.search(text) and body.kind == "text":  # {"id": <ACCOUNT_ID>}
+        if text.startswith(("{", "[")) and _NAMED.search(text) and body.kind == "text":  # {"id": <ACCOUNT_ID>}
             quoted = _STRING_OR_NAMED.sub(self._number, text)
             text = quoted if Body(quoted).kind == "json" else text
         text = self._text(text)
