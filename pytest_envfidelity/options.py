@@ -36,6 +36,7 @@ OPTIONS = {
             "Which origins of a recording are the application; * stands for host labels, or alone for every origin.",
             repeats=True,
         ),
+        Option("strip_prefix", "PREFIX", "Take this start, such as /shop, off the recorded paths.", repeats=True),
         Option(
             "mode",
             "replay|confirmed|predict",

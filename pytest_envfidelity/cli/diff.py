@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("baseline", type=as_path, metavar="A", help="The baseline: a recording or a trace.")
     parser.add_argument("candidate", type=as_path, metavar="B", nargs="?", help="The candidate, unless A holds both.")
     add_option(parser, "origin")
+    add_option(parser, "strip_prefix")
     add_redaction(parser)
     add_output(parser, "the result")
     parser.add_argument("--json", action="store_true", help="Write JSON. An output named *.json implies it.")

@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "probes")
     add_option(parser, "recording", "The twins: a file, or a folder with the probes' file names.")
     add_option(parser, "evidence", "The capture that you test with, so that tools get the same names.")
-    for name in ("manifest", "origin", "ids", "headers"):
+    for name in ("manifest", "origin", "strip_prefix", "ids", "headers"):
         add_option(parser, name)
     add_redaction(parser)
     add_output(parser, "the rules")

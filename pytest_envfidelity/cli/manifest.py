@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "probes", "Without a capture, infer the tools from these, as a test run does. Repeatable.")
     add_option(parser, "manifest", "Infer nothing, and rewrite this manifest in our format.")
     add_option(parser, "origin")
+    add_option(parser, "strip_prefix")
     add_output(parser, "the manifest")
     parser.add_argument("--json", action="store_true", help="Changes nothing: the manifest is always JSON.")
 
@@ -42,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     recordings = choose_applications([read_recording(path) for path in paths], settings, led_by_first=False)
     tell_left_out(recordings)
     if settings.manifest:
-        manifest = read_manifest(settings.manifest, recordings[0] if recordings else None)
+        manifest = read_manifest(settings.manifest, recordings[0] if recordings else None, settings.strip_prefix)
     else:
         manifest = infer_manifest(recordings)
     if not manifest.tools:

@@ -59,6 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "evidence", "A capture whose routes help to translate the ids of a recording.")
     add_option(parser, "manifest", "The same, from a manifest.")
     add_option(parser, "origin")
+    add_option(parser, "strip_prefix")
     parser.add_argument("--proxy", action="store_true", help="Record what passes through a reverse proxy on loopback.")
     parser.add_argument("--port", type=as_port, metavar="N", help="The proxy's port. Default: any free one.")
     parser.add_argument(

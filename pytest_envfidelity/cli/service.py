@@ -23,6 +23,7 @@ def add_capture(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "evidence", "The same as CAPTURE.")
     add_option(parser, "manifest")
     add_option(parser, "origin")
+    add_option(parser, "strip_prefix")
 
 
 def with_capture(settings: Settings, capture: Path | None) -> Settings:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from operator import itemgetter
 from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
 
+from pytest_envfidelity.compare.addresses import are_partners, own_origin
 from pytest_envfidelity.compare.differences import contrasted, short
 from pytest_envfidelity.compare.reading import Reading, Scene, Tally
 from pytest_envfidelity.compare.results import Difference
@@ -26,16 +27,18 @@ def with_plain_locations(scene: Scene) -> Scene:
     live, env = scene.live.header("location"), scene.env.header("location")
     if live is None or env is None:
         return scene
-    origin, env_origin = scene.origin, scene.env.facts.origin or scene.origin
-    prefix = scene.env.facts.prefix
+    origin, env_origin = scene.origin, own_origin(scene)
+    mount, prefix = scene.live.facts.prefix, scene.env.facts.prefix
     try:
-        ours_at, ours = _resolved(live, origin + scene.call.target)
+        ours_at, ours = _resolved(live, origin + _under(mount, scene.call.target))
         theirs_at, theirs = _resolved(env, env_origin + _under(prefix, scene.sent.target))
     except ValueError:
         return scene
-    if theirs_at == env_origin and _is_under(prefix, theirs) and not _is_under(prefix, ours):
-        theirs = "/" + theirs.removeprefix(prefix).removeprefix("/")
-    if ours_at == origin and theirs_at in (env_origin, origin):
+    are_own = are_partners(scene, ours_at, theirs_at)
+    is_moved = _is_under(mount, ours) if mount else not _is_under(prefix, ours)
+    if are_own and is_moved and _is_under(prefix, theirs):
+        theirs = "/" + (mount + theirs.removeprefix(prefix)).removeprefix("/")
+    if are_own or ours_at == theirs_at == origin:
         # Later requests may repeat the header, so it stays as absolute or relative as the application had it.
         ours_at, theirs_at = (origin, env_origin) if _ORIGIN.match(live) else ("", "")
     elif _is_other_scheme(ours_at, origin) and theirs_at == _in_scheme_of(ours_at, env_origin):

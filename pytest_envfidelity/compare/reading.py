@@ -29,10 +29,12 @@ class Scene:
     live: Answer
     env: Answer
     origin: str
-    """The application's."""
+    """Where the application got this call."""
     live_time: Span | None
     """From the call to its answer."""
     env_time: Span | None
+    origins: Container[str | None] = ()
+    """All of the application's."""
     trees: Trees | None = None
     """Both bodies as they were compared, if they are no JSON and have parts. The comparer sets it."""
 

@@ -28,7 +28,7 @@ def to_send(call: Call, path: str, query_string: str, body: Body, headers: Pairs
     headers = without_credentials(headers)
     if headers == call.headers and path == call.path and query_string == call.query_string and body is call.body:
         return call
-    return Call(call.method, path, query_string, body, headers, call.started)
+    return Call(call.method, path, query_string, body, headers, call.started, host=call.host)
 
 
 def with_path_values(call: Call, tool: Tool | None, translate: Callable[[int, str], str]) -> str:

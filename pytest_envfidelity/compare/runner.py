@@ -58,7 +58,7 @@ def run_probe(
     """
     steps = outline(probe, manifest) if steps is None else steps
     flow = flow_of(probe, steps, options.secrets, environment)
-    run = ProbeRun(environment, manifest, options, origin=probe.origin, probe=probe.path.name, flow=flow)
+    run = ProbeRun(environment, manifest, options, origins=probe.origins, probe=probe.path.name, flow=flow)
     run.expect(waits_of(steps))
     run.listener.expect(exchanges_of(steps), keep_open=True)
     try:
@@ -89,7 +89,7 @@ class _Attempt:
 class ProbeRun:
     """One probe's steps, taken one at a time, against an environment that has been reset.
 
-    `origin` is the application's, and `probe` is the file name that accepted changes know.
+    `origins` are the application's, and `probe` is the file name that accepted changes know.
     """
 
     def __init__(
@@ -98,14 +98,14 @@ class ProbeRun:
         manifest: Manifest | None,
         options: CompareOptions,
         *,
-        origin: str = "",
+        origins: Sequence[str] = (),
         probe: str = "",
         flow: Flow | None = None,
     ) -> None:
         self.error: str | None = None
         """How the environment broke."""
         self._environment, self._manifest, self._options = environment, manifest, options
-        self._origin, self._probe = origin, probe
+        self._origins, self._probe = origins, probe
         self._tools = environment if hasattr(environment, "offers") and isinstance(environment, ToolSet) else None
         self._reading = _reading(options)
         self._comparer = AnswerComparer(self._reading, options)
@@ -240,8 +240,8 @@ class ProbeRun:
             return  # the two were caught at different moments
         answered = env.facts.answered or attempt.answered
         both = as_far_as_recorded(exchange.answer, env, is_opening=exchange.ordinal in self.listener.open)
-        sides = *both, exchange.origin or self._origin, exchange.span, answered
-        scene = Scene(exchange.ordinal, exchange.call, attempt.call, attempt.tool, *sides)
+        sides = *both, exchange.origin or "", exchange.span, answered
+        scene = Scene(exchange.ordinal, exchange.call, attempt.call, attempt.tool, *sides, self._origins)
         found = [_UNMAPPED_ID] if translated and self._failed_for_an_unmapped_id(scene) else []
         found += self._comparer.answers(scene, attempt.tally, learn=env.facts.this_call)
         attempt.scene, attempt.differences = scene, tuple(found)

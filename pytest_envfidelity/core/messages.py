@@ -53,6 +53,8 @@ class Call:
     started: datetime | None = None
     caller: str | None = None
     """Who calls, as `caller-1`, `caller-2` and so on within one probe. None for a call without a login."""
+    host: str = ""
+    """The recorded host, only where it is part of what the call asks: it names a bucket, or the call is signed."""
 
     @property
     def segments(self) -> tuple[str, ...]:
@@ -124,7 +126,9 @@ class Facts:
     reason: str = ""
     """Why the answer has that source, for people."""
     prefix: str = ""
-    """The path, such as `/staging`, that the environment puts before the application's paths."""
+    """The path, such as `/staging`, that this side puts before the application's paths."""
+    origins: tuple[str, ...] = ()
+    """All of the environment's, if it has several."""
     unfinished: bool = False
     """Whether the answer had not ended when its recording did. The body then holds a stream's first records."""
 

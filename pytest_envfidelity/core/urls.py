@@ -12,6 +12,7 @@ Pairs: TypeAlias = tuple[tuple[str, str], ...]
 """Names and values in their order, repeats kept."""
 
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+_PORT = re.compile(r":[0-9]+\Z")
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 
 
@@ -27,6 +28,11 @@ def origin_of(url: str) -> str | None:
         return None
     host = f"[{host}]" if ":" in host else host
     return f"{parts.scheme}://{host}" + ("" if port in (None, _DEFAULT_PORTS.get(parts.scheme)) else f":{port}")
+
+
+def host_of(origin: str) -> str:
+    """Without scheme and port."""
+    return _PORT.sub("", origin.partition("://")[2])
 
 
 def public_url(url: object) -> str:

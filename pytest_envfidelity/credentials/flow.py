@@ -18,6 +18,7 @@ from pytest_envfidelity.credentials.cookies import cookie_header, decoded, set_c
 from pytest_envfidelity.credentials.counterparts import counterpart, counterpart_link
 from pytest_envfidelity.credentials.issued import Issued
 from pytest_envfidelity.credentials.logins import mark_logins, tells_who_calls
+from pytest_envfidelity.credentials.signing import DUMMY_KEY, without_signature
 from pytest_envfidelity.credentials.slots import Slot, with_slots
 from pytest_envfidelity.credentials.supplied import Supplied
 from pytest_envfidelity.credentials.unnumbered import Unnumbered
@@ -66,6 +67,7 @@ class Flow:
             return call
         values = {use.slot: self._value(turn, caller, use) for use in turn.uses}
         bare, call = call, self._follow_link(turn, self._fill(turn, call, values))
+        call = call if self._is_recorded else without_signature(call, turn.call, turn.origin)
         headers = {}
         for use in turn.uses:
             if use.slot.part == "header" and (value := values[use.slot]) is not None:
@@ -86,6 +88,7 @@ class Flow:
             (*others, *headers.items(), *[("Cookie", cookie_header(cookies))] * bool(cookies)),
             call.started,
             caller.label,
+            call.host,
             own_headers=(*headers.items(), *[("Cookie", cookie_header(pinned))] * bool(pinned)),
             left_out=frozenset(left_out),
             jar=caller.jar,
@@ -132,6 +135,8 @@ class Flow:
             return self._given[use.value]
         supplied = self._brought.value(turn, use) if use.is_sure else None
         is_added = use.slot.part == "header" and use.name.lower() in (self._own_headers or ())
+        if use.is_signed:
+            return supplied or (None if is_added else DUMMY_KEY)
         if use.value == REDACTED and self._unnumbered and not is_added:
             guess = self._unnumbered.guess(turn, use)
             return (supplied or guess) if turn.logs_in and not kinds.is_token(use.name) else (guess or supplied)
@@ -178,6 +183,8 @@ class Flow:
 def _spelled(use: Use, value: str) -> str:
     """The whole header. The user may give it with its scheme, and Basic as `user:password`."""
     before, after = use.around
+    if use.is_signed:
+        return before + value + after
     if use.in_basic:
         return _basic(before + value + after)
     if use.is_basic and value == _WRONG:

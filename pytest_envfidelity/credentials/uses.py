@@ -11,9 +11,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.signatures import signed_header
 from pytest_envfidelity.credentials import kinds
 from pytest_envfidelity.credentials.cookies import decoded, sent_cookies, set_cookies
 from pytest_envfidelity.credentials.counterparts import counterpart, needle_of
+from pytest_envfidelity.credentials.signing import DUMMY_KEY, scoped_credentials
 from pytest_envfidelity.credentials.slots import Slot, slots_of
 from pytest_envfidelity.recording.model import Exchange
 from pytest_envfidelity.redaction.names import is_credential_header
@@ -39,6 +41,8 @@ class Use:
     """The rest of its header, such as `Bearer `."""
     in_basic: bool = False
     """Whether it and `around` are the text that Basic authentication encodes."""
+    is_signed: bool = False
+    """Whether it is the key of a signed header, and `around` has the scope."""
     is_sure: bool = True
     """False for a value that only looks like a credential."""
     is_wrong: bool = False
@@ -60,6 +64,7 @@ class Turn:
     ordinal: int
     call: Call
     answer: Answer | None
+    origin: str = ""
     uses: list[Use] = field(default_factory=list)
     cookies: dict[str, str] | None = None
     """Those sent. None without a Cookie header, and empty if the header was redacted whole."""
@@ -92,8 +97,8 @@ class _Tracer:
         self._setters: dict[tuple[str, str], Turn] = {}
 
     def add(self, exchange: Exchange, call: Call) -> None:
-        turn = Turn(exchange.ordinal, call, exchange.answer)
-        for name, value in (*exchange.credentials, *call.headers):
+        turn = Turn(exchange.ordinal, call, exchange.answer, exchange.origin or "")
+        for name, value in (*scoped_credentials(exchange, call), *call.headers):
             if name.lower() == "cookie":
                 turn.cookies = {**(turn.cookies or {}), **sent_cookies(value)}
             elif _may_hold_one(name, value) and (spellings := list(_in_header(name, value.strip()))):
@@ -147,6 +152,10 @@ def _in_header(name: str, value: str) -> Iterator[Use]:
     """The ways in which a header may hold a credential, the usual one first."""
     slot, is_sure = Slot("header", name), is_credential_header(name) or kinds.is_csrf(name)
     if not value or not (is_sure or REDACTED in value or len(value) > 15) or name.lower().startswith(_NO_CREDENTIAL):
+        return
+    if signed := name.lower() == "authorization" and signed_header(value):
+        start, end = signed.key
+        yield Use(slot, value[start:end] or DUMMY_KEY, around=(value[:start], value[end:]), is_signed=True)
         return
     if redacted := PLACEHOLDER.search(value):
         yield Use(slot, redacted[0], around=(value[: redacted.start()], value[redacted.end() :]))

@@ -85,6 +85,8 @@ class Playback:
             asked=exchange.call,
             answered=exchange.span,
             origin=exchange.origin,
+            origins=self._recording.origins,
+            prefix=exchange.answer.facts.prefix,
             source="recorded",
             unfinished=exchange.answer.facts.unfinished,
             reason=f"entry {exchange.ordinal} of {name}",

@@ -87,7 +87,7 @@ def ask_recorded(
 ) -> Iterator[Asked]:
     """The recorded answers only translate ids and credentials. Raises EnvironmentFailure if the server breaks."""
     flow = flow_of(probe, steps, options.secrets, server)
-    run = ProbeRun(server, manifest, CompareOptions(timeout=options.timeout), origin=probe.origin, flow=flow)
+    run = ProbeRun(server, manifest, CompareOptions(timeout=options.timeout), origins=probe.origins, flow=flow)
     run.expect(waits_of(steps) if options.ids != "named" else ())
     run.listener.expect(exchanges_of(steps), keep_open=False)
     for step in steps:

@@ -72,7 +72,7 @@ def run_live(
     results: list[StepResult] = []
     try:
         origin, answers = _with_origin(answers)
-        run = ProbeRun(follower.environment, manifest, options, origin=origin, probe=probe.path.name, flow=flow)
+        run = ProbeRun(follower.environment, manifest, options, origins=[origin], probe=probe.path.name, flow=flow)
         run.expect(waits_of(steps))
         for asked in answers:
             since = time.time()

@@ -19,7 +19,7 @@ from pytest_envfidelity.core.urls import Pairs, encode_query, encode_segment, jo
 from pytest_envfidelity.manifest.formats import REST_OF_PATH
 from pytest_envfidelity.manifest.model import Param, Tool
 from pytest_envfidelity.manifest.names import UniqueNames
-from pytest_envfidelity.manifest.operations import operation_of
+from pytest_envfidelity.manifest.operations import operation_of, selecting
 from pytest_envfidelity.recording.multipart import Part, multipart_body
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ def call_of(tool: Tool, arguments: Json) -> Call:
     call = Call(tool.method, path, encode_query(query), body)
     if body.content_type:
         call = replace(call, headers=(("Content-Type", body.content_type),))
+    call = selecting(call, tool.operation) if tool.operation else call
     if tool.operation and operation_of(call) != tool.operation:
         raise Refused(f"Invalid arguments: this tool is for the {tool.operation.kind} operation {tool.operation.name}")
     return call

@@ -13,7 +13,7 @@ from pytest_envfidelity.core.urls import parse_query, split_path
 from pytest_envfidelity.manifest.formats import ANY_VALUE
 from pytest_envfidelity.manifest.model import Manifest, Param, Tool, spell_template
 from pytest_envfidelity.manifest.names import UniqueNames, manifest_name, tool_name
-from pytest_envfidelity.manifest.operations import Operation, operation_of
+from pytest_envfidelity.manifest.operations import SELECTED, Operation, operation_of, selected_operation
 from pytest_envfidelity.manifest.templates.pieces import without_id
 from pytest_envfidelity.manifest.templates.sightings import Visit
 from pytest_envfidelity.manifest.templates.tree import settle_templates
@@ -99,15 +99,17 @@ def _is_api(uses: list[_Use]) -> bool:
     answers = [use.answer for use in uses if use.answer]
     if call.path.startswith(("/api/", "/apis/")) or any(is_json_like(answer.body) for answer in answers):
         return True
+    if call.host or any(selected_operation(use.call) for use in uses):
+        return True
     return call.method in _WRITES and any(200 <= answer.status < 300 and not answer.body.data for answer in answers)
 
 
 def _by_operation(uses: list[_Use]) -> dict[Operation | None, list[_Use]]:
-    """A route with only one operation stays one plain tool, as in REA."""
+    """A route with only one operation of the kinds that REA knows stays one plain tool, as in REA."""
     groups: defaultdict[Operation | None, list[_Use]] = defaultdict(list)
     for use in uses:
         groups[operation_of(use.call)].append(use)
-    return groups if len(groups) > 1 else {None: uses}
+    return groups if len(groups) > 1 or any(each and each.kind in SELECTED for each in groups) else {None: uses}
 
 
 def _tool(route: _Route, operation: Operation | None, uses: list[_Use]) -> Tool:

@@ -59,7 +59,7 @@ def tool_name(method: str, segments: Sequence[str | Param], operation: Operation
         elif not _SILENT.fullmatch(segment) and not (segment == "uid" and isinstance(following, Param)):
             words.append(_without_credentials(segment).partition(".")[0])
     if operation:
-        words += words_of(operation.name)
+        words += words_of(operation.short_name)
     if names := [segment.name for segment in segments if isinstance(segment, Param)]:
         words += ["by", *names]
     return identifier("_".join(words), "tool")

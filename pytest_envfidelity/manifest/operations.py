@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_envfidelity.core.body import Body
-from pytest_envfidelity.core.forms import form_fields
+from pytest_envfidelity.core.forms import URLENCODED, form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
 
@@ -16,20 +17,34 @@ _GRAPHQL_START = re.compile(r"\s*(?:[{#]|(?:query|mutation|subscription|fragment
 _METHOD_NAME = re.compile(r"[!-~]{1,128}")
 _BATCH_NAME = re.compile(r"[A-Za-z0-9_./:-]{1,128}")
 _MAX_GRAPHQL_TOKENS = 50_000
+_ACTION_NAME = re.compile(r"[A-Z][A-Za-z0-9]{1,127}")
+_SOAP_ACTION = re.compile(r"""([\w-]+)["'\s]*\Z""")
+_ACTION_PARAMETER = re.compile(r'action=("[^"]*"|[^;\s]*)', re.IGNORECASE)
+_SOAP_BODY = re.compile(rb"<(?:[\w.-]+:)?Body(?:\s[^<>]*)?>(?:\s|<!--[^<>]*-->)*+<(?:[\w.-]+:)?([\w-]+)")
+
+SELECTED = ("action", "target", "soap")
+"""The kinds in which a parameter, a header or an envelope selects the operation."""
 
 
 class Operation(NamedTuple):
     kind: str
-    """graphql, json-rpc or batchexecute."""
+    """graphql, json-rpc, batchexecute, or one of `SELECTED`."""
     name: str
+
+    @property
+    def short_name(self) -> str:
+        """A target starts with the service and its version, as in `Notes_20260302.ListNotes`."""
+        return self.name.rpartition(".")[2] if self.kind == "target" else self.name
 
 
 def operation_of(call: Call, *, declared_only: bool = False) -> Operation | None:
     """The call's operation, if it has one.
 
     REA knows only operations that a POST declares. Unless `declared_only`, a GraphQL document is also read for its
-    name or its root fields, GraphQL may come by GET, and JSON-RPC need not state its version.
+    name or its root fields, GraphQL may come by GET, JSON-RPC need not state its version, and the `SELECTED` count.
     """
+    if not declared_only and (selected := selected_operation(call)):
+        return selected
     if call.method == "GET" and not declared_only:
         return _graphql(dict(call.query), call, declared_only) if "graphql" in call.path.lower() else None
     if call.method != "POST":
@@ -42,6 +57,39 @@ def operation_of(call: Call, *, declared_only: bool = False) -> Operation | None
     if sent.get("jsonrpc") == "2.0" or (not declared_only and sent.keys() == {"method", "params", "id"}):
         return _named("json-rpc", sent.get("method"), _METHOD_NAME)
     return _graphql(sent, call, declared_only)
+
+
+def selected_operation(call: Call) -> Operation | None:
+    """By `X-Amz-Target`, by an `Action` in the query or form, or as SOAP does it."""
+    if call.method == "POST" and (target := call.header("x-amz-target")):
+        return _named("target", target.strip(), _METHOD_NAME)
+    if "Action=" in call.query_string or (call.body.media_type == URLENCODED and b"Action=" in call.body.data):
+        fields = dict((*call.query, *(form_fields(call.body) or ())))
+        if "Version" in fields or call.path == "/":  # on a page's form, it is the button that was pressed
+            return _named("action", fields.get("Action"), _ACTION_NAME)
+    return _soap(call) if call.method == "POST" and call.body.media_type != "application/json" else None
+
+
+def selecting(call: Call, operation: Operation) -> Call:
+    """`call` with the header that names its operation, which a tool's arguments have no place for."""
+    if operation.kind == "target":
+        return replace(call, headers=(*call.headers, ("X-Amz-Target", operation.name)))
+    if operation.kind == "soap":
+        return replace(call, headers=(*call.headers, ("SOAPAction", f'"{operation.name.partition(".")[0]}"')))
+    return call
+
+
+def _soap(call: Call) -> Operation | None:
+    """Some services have one action for all, and others one element for several actions, so both name it."""
+    header, data = call.header("soapaction"), call.body.data
+    if header is None and b"Envelope" not in data[:512]:
+        return None
+    parameter = _ACTION_PARAMETER.search(call.body.content_type or "")
+    stated = _SOAP_ACTION.search((header or (parameter[1] if parameter else ""))[-128:])
+    first = _SOAP_BODY.search(data)
+    action, element = stated[1] if stated and stated[1][0].isalpha() else "", first[1].decode() if first else ""
+    is_alike = action.lower() in element.lower() or element.lower() in action.lower()
+    return _named("soap", action or element if is_alike else f"{action}.{element}", _METHOD_NAME)
 
 
 def _named(kind: str, name: Json, pattern: re.Pattern[str]) -> Operation | None:

@@ -15,8 +15,10 @@ from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.model import Manifest
 from pytest_envfidelity.manifest.operations import operation_of
 from pytest_envfidelity.recording.assets import has_asset_name, in_static_folder, looks_static, static_assets
+from pytest_envfidelity.recording.hosts import with_hosts
 from pytest_envfidelity.recording.model import Recording
 from pytest_envfidelity.recording.origin import primary_origin
+from pytest_envfidelity.recording.prefixes import STRIP_PREFIX, has_prefix, parse_prefixes, without_prefixes
 from pytest_envfidelity.recording.sites import origin_pattern, site_of
 
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
@@ -71,11 +73,20 @@ class Scope:
     """The values of --env-origin."""
     as_rea: bool = False
     """REA takes the origin with the most JSON answers, as the reader does, and compares assets too."""
+    prefixes: tuple[str, ...] = ()
+    """The values of --env-strip-prefix."""
 
     def choose(
         self, recordings: Sequence[Recording], manifest: Manifest | None = None, *, led_by_first: bool = False
     ) -> list[Recording]:
         """The recordings, each with its application. `led_by_first` lets a capture guide the probes behind it."""
+        chosen = self._choose(list(map(self._stripped, recordings)), manifest, led_by_first)
+        if self.prefixes and chosen and not any(map(has_prefix, chosen)):
+            cause = f"no path of the application in {chosen[0].path.name} starts with {' or '.join(self.prefixes)}"
+            raise InputError(STRIP_PREFIX, cause, "Give whole segments, as they were recorded.")
+        return list(map(self._with_hosts, chosen))
+
+    def _choose(self, recordings: list[Recording], manifest: Manifest | None, led_by_first: bool) -> list[Recording]:
         if not (self.origins and recordings):
             first = [self._unnamed(each, Guide((), manifest)) for each in recordings[: int(led_by_first)]]
             guide = Guide(first, manifest)
@@ -88,12 +99,19 @@ class Scope:
 
     def choose_like(self, recording: Recording, models: Sequence[Recording]) -> Recording:
         """A second recording of the application in `models`, perhaps from other hosts."""
-        return self._named(recording) or self._unnamed(recording, Guide(models))
+        recording = self._stripped(recording)
+        return self._with_hosts(self._named(recording) or self._unnamed(recording, Guide(models)))
 
     def without_assets(self, recording: Recording, manifest: Manifest) -> Recording:
         if self.as_rea or recording.is_cassette:
             return recording
         return replace(recording, assets=static_assets(recording.own, lambda call: _is_route(call, manifest)))
+
+    def _stripped(self, recording: Recording) -> Recording:
+        return without_prefixes(recording, parse_prefixes(self.prefixes)) if self.prefixes else recording
+
+    def _with_hosts(self, recording: Recording) -> Recording:
+        return with_hosts(recording, origin_pattern(self.origins, only_subdomains=True))
 
     def _named(self, recording: Recording) -> Recording | None:
         pattern = origin_pattern(self.origins)

@@ -20,9 +20,10 @@ _SECOND_LEVELS = word_set("ac co com edu go gob gov ne net or org")
 """Under a country's domain, these are open to all, as in `co.uk`."""
 
 
-def origin_pattern(given: Iterable[str]) -> re.Pattern[str] | None:
+def origin_pattern(given: Iterable[str], *, only_subdomains: bool = False) -> re.Pattern[str] | None:
     """What matches the origins that the values of --env-origin name. None without any."""
     words = [word for text in given for word in re.split(r"[\s,]+", text) if word]
+    words = [word for word in words if "*." in word] if only_subdomains else words
     return re.compile("|".join(_expression(word.strip("\"'").lower()) for word in words)) if words else None
 
 

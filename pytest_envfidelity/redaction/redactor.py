@@ -162,7 +162,7 @@ class Redactor:
     def call(self, call: Call) -> Call:
         body, query = self.body(call.body), call.query_string and self.text(f"?{call.query_string}")[1:]
         headers = self._headers(call.headers, None if body is call.body else body)
-        return Call(call.method, self.text(call.path), query, body, headers, call.started)
+        return Call(call.method, self.text(call.path), query, body, headers, call.started, host=call.host)
 
     def answer(self, answer: Answer) -> Answer:
         body = self.body(answer.body)

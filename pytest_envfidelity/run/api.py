@@ -29,6 +29,7 @@ class Keywords(TypedDict, total=False):
     evidence: StrPath | None
     manifest: StrPath | None
     origin: str | Iterable[str]
+    strip_prefix: str | Iterable[str]
     mode: Literal["replay", "confirmed", "predict"] | None
     recording: StrPath | None
     url: str | None

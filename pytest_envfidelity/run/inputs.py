@@ -60,7 +60,9 @@ def probe_paths(settings: Settings) -> list[Path]:
 def choose_applications(recordings: list[Recording], settings: Settings, *, led_by_first: bool) -> list[Recording]:
     """The manifest is read here only if there is a choice to make. It is checked against the capture afterwards."""
     has_choice = settings.origin or any(recording.other_origins for recording in recordings)
-    manifest = read_manifest(settings.manifest, None) if settings.manifest and has_choice else None
+    manifest = (
+        read_manifest(settings.manifest, None, settings.strip_prefix) if settings.manifest and has_choice else None
+    )
     return settings.scope.choose(recordings, manifest, led_by_first=led_by_first)
 
 
@@ -82,7 +84,7 @@ class Inputs:
     @cached_property
     def manifest(self) -> Manifest:
         if self._settings.manifest:
-            return read_manifest(self._settings.manifest, self.capture)
+            return read_manifest(self._settings.manifest, self.capture, self._settings.strip_prefix)
         if self.capture:
             return infer_manifest([self.capture])
         manifest = infer_manifest(self.recordings)

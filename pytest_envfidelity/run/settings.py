@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     evidence: Path | None = None
     manifest: Path | None = None
     origin: tuple[str, ...] = ()
+    strip_prefix: tuple[str, ...] = ()
     mode: Mode | None = None
     recording: Path | None = None
     url: str | None = None
@@ -66,7 +67,7 @@ class Settings(NamedTuple):
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.origin, as_rea=self.ids == "named")
+        return Scope(self.origin, as_rea=self.ids == "named", prefixes=self.strip_prefix)
 
 
 ENVIRONMENT_OPTIONS = ("mode", "recording", "url", "http", "app", "baseline_ref")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from pytest_envfidelity.compare.addresses import own_origin
 from pytest_envfidelity.compare.inferred.entities import Entities, Entity, is_rpc_call, route_of, segment_kind
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
 from pytest_envfidelity.compare.inferred.ledger import TOKENS, Sighting
@@ -29,8 +30,9 @@ class Context:
         self.is_rpc = is_rpc_call(scene.call.body.value)
         self._entities = Entities(self.route, is_rpc=self.is_rpc)
         self.entity_of = self._entities.holding
-        self.origins = scene.origin, scene.env.facts.origin or scene.origin
-        known.origins = self.origins
+        self.origins = scene.origin, own_origin(scene)
+        if not scene.sent.host:  # a link to a bucket must go on naming it
+            known.roots[scene.origin] = scene.live.facts.prefix, own_origin(scene), scene.env.facts.prefix
         succeeded = scene.live.status // 100 == scene.env.status // 100 == 2
         self.writes = succeeded and scene.call.method in ("POST", "PUT")
         self.changes = succeeded and scene.call.method not in SAFE_METHODS
@@ -76,14 +78,6 @@ class Context:
 
     def is_created(self, entity: Entity, live_id: str) -> bool:
         return self.is_written(entity) and (self.scene.live.status == 201 or live_id not in self._addressed)
-
-    def without_prefix(self, live: str, env: str) -> str:
-        """The environment's links without the path under which it is mounted, unless the application's have it too."""
-        prefix, (ours, theirs) = self.scene.env.facts.prefix, self.origins
-        if not prefix or prefix not in env or ours + prefix in live or live.startswith(f"{prefix}/"):
-            return env
-        env = env.replace(f"{theirs}{prefix}/", f"{theirs}/")
-        return env.removeprefix(prefix) if env.startswith(f"{prefix}/") else env
 
     def is_known(self, live: str, env: str) -> bool:
         return (live, env) in self._ledger.unequal

@@ -23,8 +23,8 @@ class Knowledge:
     def __init__(self) -> None:
         self.ledger = Ledger()
         self.columns = Columns(self.ledger)
-        self.origins = "", ""
-        """The application's and the environment's."""
+        self.roots: dict[str, tuple[str, str, str]] = {}
+        """For each origin of the application's: its prefix there, and the environment's origin and prefix."""
         self.codes = Codes(self.ledger)
         self.sent = Sent()
         self.stamps = Stamps()

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from pytest_envfidelity.compare.addresses import are_partners, as_mounted, is_applications
 from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap
 from pytest_envfidelity.compare.inferred.codes import Code
 from pytest_envfidelity.compare.inferred.columns import Number, Style
@@ -166,7 +167,7 @@ def _large_numbers(context: Context, place: Place, field: Field, live: Json, env
 def _texts(context: Context, place: Place, live: str, env: str) -> list[Claim] | None:
     if not live or not env or (live == env and is_placeholder(live)):
         return [] if live == env else None
-    if live != env and (env := context.without_prefix(live, env)) == live:
+    if live != env and (env := as_mounted(context.scene, live, env)) == live:
         return []
     field, spots = _field_at(place), spots_between(live, env)
     claims = None if spots is None else _of_spots(context, place, field, spots)
@@ -198,7 +199,7 @@ def _of_spots(context: Context, place: Place, field: Field, spots: Sequence[Spot
         elif sort == "number":
             claims += _number_in_text(context, place, field, spot)
         elif sort == "origin":
-            if (origin_of(spot.live), origin_of(spot.env)) != context.origins:
+            if not are_partners(context.scene, origin_of(spot.live), origin_of(spot.env)):
                 return None
         elif sort == "scrap":
             claims.append(Scrap(spot.live, spot.env, field))
@@ -216,7 +217,7 @@ def _number_in_text(context: Context, place: Place, field: Field, spot: Spot) ->
         return large
     if live != env and before.endswith(".") and _ends_a_present_epoch(context, before):
         return []
-    if url and (url.is_relative or url.origin == context.origins[0]):
+    if url and (url.is_relative or is_applications(context.scene, url.origin)):
         owner = context.entity_of(place)
         own_link = field.link and not owner.has_id and not before.endswith("=") and not after.strip("/")
         identifies = own_link and (context.writes or abs(int(live) - int(env)) > 1)

@@ -201,10 +201,9 @@ class Translation:
             path = text.split("/", 3)[3] if text[0] != "/" else text[1:]
             segments = tuple(path.split("/"))
             translated = [self._segment(segments, at, False) for at in range(min(len(segments), _MOST_TRIED))]
-            start, (ours, theirs) = text[: len(text) - len(path)], self._known.origins
-            return (f"{theirs}/" if ours and start == f"{ours}/" else start) + "/".join(
-                [*translated, *segments[_MOST_TRIED:]]
-            )
+            origin, path = text[: len(text) - len(path) - 1], "/" + "/".join([*translated, *segments[_MOST_TRIED:]])
+            ours, origin, theirs = self._known.roots.get(origin, ("", origin, ""))
+            return origin + (theirs + path.removeprefix(ours) if ours and path.startswith(f"{ours}/") else path)
         head = text
         for _ in range(min(text.count("/"), _MOST_TRIED)):
             head = head.rpartition("/")[0]

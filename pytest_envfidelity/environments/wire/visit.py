@@ -15,12 +15,14 @@ from pytest_envfidelity.core.authored import AuthoredCall
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import EnvironmentFailure, Refused
 from pytest_envfidelity.core.messages import Answer, Call, Facts, find_header
+from pytest_envfidelity.core.signatures import is_signed
 from pytest_envfidelity.core.urls import Pairs, origin_of
 from pytest_envfidelity.credentials.cookies import cookie_header, sent_cookies
 from pytest_envfidelity.credentials.kinds import is_query_login
 from pytest_envfidelity.environments.wire import notes
 from pytest_envfidelity.environments.wire.headers import authored, encoded, overridden, repeatable
 from pytest_envfidelity.environments.wire.jars import Jars
+from pytest_envfidelity.environments.wire.target import is_local
 from pytest_envfidelity.redaction.names import is_credential_header
 from pytest_envfidelity.redaction.placeholders import REDACTED
 
@@ -112,6 +114,8 @@ class Visit:
     def _request_headers(self, call: Call, computed: httpx.Headers) -> Pairs:
         """`computed` has the host and the length."""
         headers = [(name.decode(), _header_text(value)) for name, value in computed.raw]
+        if call.host and self._server is None:
+            headers = list(overridden(headers, (("Host", self._host_for(call)),)))
         for name, recorded in repeatable(call.headers):
             if (value := self._for_target(name.lower(), recorded, call.body)) is not None:
                 headers.append((name, value))
@@ -120,6 +124,12 @@ class Visit:
         if self._server is not None:
             headers.append((notes.CALL_HEADER, notes.pack(notes.call_note(call))))
         return tuple(headers)
+
+    def _host_for(self, call: Call) -> str:
+        """A public front may also serve the recorded host, and would pass an unsigned call on to the real thing."""
+        if is_local(self._base.host) or "." not in self._base.host or is_signed(call, call.headers):
+            return call.host
+        return f"{call.host.partition('.')[0]}.{self._base.netloc.decode()}"
 
     def _own_headers(self, terms: AuthoredCall, from_jar: str) -> Pairs:
         """The user's headers, the call's own in their place, and the cookies."""

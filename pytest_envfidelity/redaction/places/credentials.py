@@ -6,6 +6,7 @@ import base64
 import re
 from collections.abc import Iterator
 
+from pytest_envfidelity.core.signatures import CREDENTIAL, signed_header
 from pytest_envfidelity.redaction.finds import Find
 from pytest_envfidelity.redaction.judging import looks_random
 from pytest_envfidelity.redaction.names import Names, Rank, describes
@@ -28,6 +29,10 @@ def narrowed(find: Find, names: Names) -> Iterator[Find]:
         yield find
     elif name.endswith(("cookie", "cookies")) and ("=" in find.value.rstrip("=") or find.rank is Rank.USED):
         yield from _cookies(find, names)
+    elif signed := signed_header(find.value):
+        yield from (_part(find, *span) for span in signed.spans())
+    elif scoped := CREDENTIAL.fullmatch(find.value):
+        yield from [_part(find, *scoped.span("key"))] if scoped["key"] else ()
     elif scheme := (_ANY_SCHEME if find.rank is Rank.USED and "auth" in name else SCHEME).match(find.value):
         rest = find.value[scheme.end() :]
         is_prose = find.rank is not Rank.USED and (rest.isalpha() or " " in rest) and "=" not in rest
@@ -35,6 +40,13 @@ def narrowed(find: Find, names: Names) -> Iterator[Find]:
         yield find if is_prose else find._replace(start=find.start + scheme.end(), value=rest, rank=rank)
     else:
         yield find
+
+
+def _part(signed: Find, start: int, end: int) -> Find:
+    """The scope of a signed request stays. A key such as `testing` is no secret wherever else that word stands."""
+    value = signed.value[start:end]
+    rank = Rank.USED if looks_random(value, 16) else Rank.PRIVATE
+    return signed._replace(start=signed.start + start, end=signed.start + end, value=value, rank=rank)
 
 
 def _cookies(header: Find, names: Names) -> Iterator[Find]:

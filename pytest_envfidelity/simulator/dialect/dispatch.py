@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.manifest.operations import selected_operation
 from pytest_envfidelity.simulator.dialect.http import Http, body_of, segments_of, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request, nested
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig
@@ -15,7 +16,6 @@ from pytest_envfidelity.simulator.values import ABSENT, Place, dig
 _SELECTOR = re.compile(r"action|op|operation|cmd|command|method|\w*func(?:tion)?", re.IGNORECASE)
 _ROUTE = re.compile(r"\w*route|path|url", re.IGNORECASE)
 _ENDPOINTS = (".php", ".cgi", "/api", "rpc")
-_TARGET = "x-amz-target"
 
 
 def is_endpoint(path: str) -> bool:
@@ -37,12 +37,12 @@ class Dispatch(Http):
 
     @staticmethod
     def speaks(call: Call) -> bool:
-        return is_endpoint(call.path) and any(_selectors(call))
+        return bool(selected_operation(call)) or (is_endpoint(call.path) and any(_selectors(call)))
 
 
 def _selectors(call: Call) -> Iterator[tuple[str, str]]:
-    if target := call.header(_TARGET):
-        yield _TARGET, target.rpartition(".")[2]
+    if operation := selected_operation(call):
+        yield "Action" if operation.kind == "action" else "", operation.short_name
     body = body_of(call)
     sent = (*call.query, *(body.items() if isinstance(body, dict) else ()))
     yield from ((name, value) for name, value in sent if value and isinstance(value, str) and _SELECTOR.fullmatch(name))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.manifest.operations import selected_operation
 from pytest_envfidelity.simulator.dialect.batches import Batch
 from pytest_envfidelity.simulator.dialect.dispatch import Dispatch, Procedures, RouteInQuery, is_endpoint
 from pytest_envfidelity.simulator.dialect.graphql import GraphQl
@@ -25,4 +26,6 @@ def _may_tunnel(call: Call) -> bool:
     sent = call.body.value
     if isinstance(sent, list) or (isinstance(sent, dict) and ("query" in sent or "method" in sent)):
         return True
-    return is_endpoint(call.path) or "query=" in call.query_string or ("batch", "1") in call.query
+    if is_endpoint(call.path) or "query=" in call.query_string or ("batch", "1") in call.query:
+        return True
+    return selected_operation(call) is not None
