@@ -19,6 +19,7 @@ from bodies import our_step
 from pytest_envfidelity.compare.options import CompareOptions
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.messages import Answer
+from pytest_envfidelity.run.garbage import collecting_seldom
 
 LARGE, MOST_RATIO, ROUNDS = 10_000_000, 12, 3
 NOTE = "Leave it with the neighbours if nobody is in and ring twice. " * 2
@@ -59,9 +60,10 @@ def document(name: str, size: int, *, is_env: bool) -> bytes:
 def seconds(name: str, documents: list[bytes]) -> float:
     live, env = (Answer(200, Body(data, FORMATS[name][0])) for data in documents)
     gc.collect()
-    started = time.process_time()
-    result = our_step(live, env, CompareOptions())
-    taken = time.process_time() - started
+    with collecting_seldom():  # as in a run
+        started = time.process_time()
+        result = our_step(live, env, CompareOptions())
+        taken = time.process_time() - started
     assert len(result.differences) == 2, (len(result.differences), result.differences[:3])
     return taken
 

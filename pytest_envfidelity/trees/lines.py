@@ -12,7 +12,7 @@ from typing import TypeAlias
 _Pair: TypeAlias = tuple[int, int]
 
 _WITH_A_DIGIT = re.compile(r"(?<![\w-])[\w-]*?[0-9][\w-]*+|[\w-]{16,}")
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"[\w-]+")
 _MOST_COMPARISONS = 40_000
 """For a stretch in which no line is unique. A longer one pairs by position."""
 
@@ -36,21 +36,22 @@ def paired_lines(live: Sequence[str], env: Sequence[str]) -> list[_Pair]:
         lambda ours, theirs: _unique(outlines[0], outlines[1], ours, theirs),
         lambda ours, theirs: _in_place(outlines[0], outlines[1], ours, theirs),
         lambda ours, theirs: _unique(live, env, ours, theirs),
+        lambda ours, theirs: _by_rare_words(live, env, ours, theirs),
         lambda ours, theirs: _common(live, env, ours, theirs),
         lambda ours, theirs: _common(outlines[0], outlines[1], ours, theirs),
         lambda ours, theirs: _nearest(live, env, ours, theirs),
     ]
     pairs: list[_Pair] = []
     for way in ways:
-        pairs = sorted(pairs + [pair for gap in gaps(pairs, len(live), len(env)) if all(gap) for pair in way(*gap)])
+        pairs = sorted(pairs + [pair for gap in _gaps(pairs, len(live), len(env)) for pair in way(*gap)])
     return pairs
 
 
-def gaps(pairs: Sequence[_Pair], length: int, env_length: int) -> Iterator[tuple[range, range]]:
-    """The lines of both sides between each two pairs, where there are any."""
+def _gaps(pairs: Sequence[_Pair], length: int, env_length: int) -> Iterator[tuple[range, range]]:
+    """The lines of both sides between each two pairs, where both have some."""
     start = env_start = 0
     for end, env_end in (*pairs, (length, env_length)):
-        if start < end or env_start < env_end:
+        if start < end and env_start < env_end:
             yield range(start, end), range(env_start, env_end)
         start, env_start = end + 1, env_end + 1
 
@@ -61,12 +62,35 @@ def _in_place(live: Sequence[str], env: Sequence[str], ours: range, theirs: rang
 
 
 def _unique(live: Sequence[str], env: Sequence[str], ours: range, theirs: range) -> list[_Pair]:
-    """The longest ascending run of lines that each side has once, as in a patience diff."""
+    """The lines that each side has once, as in a patience diff."""
     counts, env_counts = Counter(live[at] for at in ours), Counter(env[at] for at in theirs)
     places = {env[at]: at for at in theirs if env_counts[env[at]] == 1 == counts[env[at]]}
+    return _ascending({places[live[at]]: at for at in ours if live[at] in places})
+
+
+def _by_rare_words(live: Sequence[str], env: Sequence[str], ours: range, theirs: range) -> list[_Pair]:
+    """A log's lines have one outline and their own ids, but a word such as `order-17` stands once on each side."""
+    if len(ours) == len(theirs) == 1:
+        return []
+    words, env_words = _rare_words(live, ours), _rare_words(env, theirs)
+    votes = Counter((at, env_words[word]) for word, at in words.items() if word in env_words)
+    best = dict(pair for pair, _ in reversed(votes.most_common()))
+    return _ascending({best[at]: at for at in ours if at in best})
+
+
+def _rare_words(lines: Sequence[str], stretch: range) -> dict[str, int]:
+    """The line of each word that only one line has."""
+    places: dict[str, int] = {}
+    for at in stretch:
+        for word in _WORD.findall(lines[at]):
+            places[word] = at if places.get(word, at) == at else -1
+    return {word: at for word, at in places.items() if at >= 0}
+
+
+def _ascending(partners: dict[int, int]) -> list[_Pair]:
+    """The longest run of pairs that do not cross. `partners` has the environment's lines as keys, in our order."""
     ends: list[int] = []
     before: dict[int, int | None] = {}
-    partners = {places[live[at]]: at for at in ours if live[at] in places}
     for place in partners:
         length = bisect_left(ends, place)
         before[place] = ends[length - 1] if length else None

@@ -125,6 +125,7 @@ def test_no_entity_is_expanded_and_no_file_is_read(tmp_path):
         ("text/plain", "a\nold\nthe sum is right\nz", "a\nthe sum is wrong\nz", ["missing-field /1", "value /2"]),
         ("text/plain", "x\nx\ny\nx\n", "x\nx\nx\n", ["missing-field /2"]),
         ("text/plain", f"head\nrun {ONE}\n", f"top\nhead\nrun {OTHER}\n", ["extra-field /0"]),
+        ("text/plain", f"job-1 {OTHER[::-1]}\njob-2 {ONE}\n", f"job-2 {OTHER}\n", ["missing-field /0"]),
         ("text/plain", "a\nb\n", "a\nb", ["missing-field /2"]),
     ],
 )
