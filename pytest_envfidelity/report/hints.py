@@ -28,6 +28,7 @@ HINTS = {
     "validation": "The two sides check this input differently.",
     "limit": "The environment stops at a round number of items: check its page size.",
     "ids": "Looks like an id or a clock that was not mapped.",
+    "loose": "The environment leaves members out. If your code reads few, name those in the rule `only` (--env-rules).",
     "replayed": "The environment replayed the recording of another call.",
 }
 
@@ -51,7 +52,9 @@ def hint_for(result: StepResult, difference: Difference) -> str | None:
         return "login" if env.facts.source is None else None  # a simulator knows no logins
     if category == "status":
         return "validation" if {live.status, env.status} & {400, 422} else None
-    if category in ("missing-field", "extra-field", "unmapped-id"):
+    if category == "missing-field":
+        return "loose" if _is_first_of_several_missing(result, difference) and env.facts.source is None else None
+    if category in ("extra-field", "unmapped-id"):
         return None
     left, right = difference.values or (
         pointer.resolve(live.body.value, at),
@@ -62,6 +65,15 @@ def hint_for(result: StepResult, difference: Difference) -> str | None:
             return "tie-order" if _only_ties_moved(left, right) else None
         return "limit" if len(left) > len(right) and len(right) in _PAGE_SIZES else None
     return _scalar_hint(left, right, at.rpartition("/")[2], result.id_pairs)
+
+
+def _is_first_of_several_missing(result: StepResult, difference: Difference) -> bool:
+    """One hint is enough for a step, and none is needed where a rule already has its say."""
+    missing = (each for each in result.remaining if each.category == "missing-field")
+    if result.rules_used or next(missing, None) is not difference:
+        return False
+    name = difference.pointer.rpartition("/")[2]
+    return any(each.pointer.rpartition("/")[2] != name for each in missing)
 
 
 def _scalar_hint(live: Json, env: Json, name: str, id_pairs: tuple[tuple[str, str], ...]) -> str | None:

@@ -138,12 +138,13 @@ def test_ci(page, project, monkeypatch):
 
 
 def test_rules(page, project):
-    for name, example in zip(("rules", "accepted"), page.take("json"), strict=True):
+    for name, example in zip(("rules", "only", "accepted"), page.take("json"), strict=True):
         project.write(f"{name}.json", example)
     project.copy("probes", "staging", "twins")
     write_har(project.path / "twins/crud.har", recorded("Inward"))
     assert project.run_all(page.take()) == [0, 0]
     assert check("probes", recording="twins", rules="rules.json").passed
+    assert len(check("probes", recording="twins", rules="only.json").report["rules"]) == 4
 
 
 def test_diff(page, project):

@@ -10,7 +10,8 @@ from pytest_envfidelity.compare.options import Excused, Judged
 from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.compare.rules.accepted import AcceptedChange
 from pytest_envfidelity.compare.rules.index import Entry, Place, root_of
-from pytest_envfidelity.compare.rules.kinds import Ignore, Rule, Sides, Sort, rewritten, same_under
+from pytest_envfidelity.compare.rules.kinds import Ignore, Only, Rule, Sides, Sort, rewritten, same_under
+from pytest_envfidelity.compare.rules.only import Wanted
 from pytest_envfidelity.compare.rules.paths import Key, RulePath, Selector, keys_along
 from pytest_envfidelity.compare.rules.times import clocks_of
 from pytest_envfidelity.core import jsonvalue
@@ -42,6 +43,7 @@ class Allowances:
         self._choosy_sorts = [rule for rule in rules if isinstance(rule, Sort) and rule.excepted]
         self._accepted = root_of((_selectors(change.path, whole=()), change) for change in accepted)
         self._scopes: dict[tuple[object, ...], Place[Rule]] = {}
+        self._read: dict[tuple[str | None, str, bool], dict[str, Wanted]] = {}
 
     def excuse(self, step: Judged, /) -> Excused:
         # Sorting rewrites both sides, so a list that is excepted switches its rule off for the whole step.
@@ -51,7 +53,8 @@ class Allowances:
         rules = self._in_scope(tool=step.tool, ids=step.ids, off=off).with_optional_indexes(step.has_optional_indexes)
         remaining = step.differences
         if remaining and self._rules:
-            remaining = _without_noise_in_text(step, rules, _without_noise(step, rules))
+            wanted = self._wanted(step)
+            remaining = _without_noise_in_text(step, rules, wanted, _without_noise(step, rules, wanted))
         accepted = [self._accepting(step, difference) for difference in remaining]
         # A rule for the other reading of ids is not stale for that, so it counts as used where it would apply.
         records = [_record(answer) for answer in (step.live, step.env) if answer]
@@ -78,6 +81,23 @@ class Allowances:
         used = _matching(self._in_scope(table=table), ({"body": {column: value}} for value in values))
         return tuple(label for label in self.rule_labels if label in used)
 
+    def _wanted(self, step: Judged) -> dict[str, Wanted]:
+        """What `only` leaves to compare, for each part of the answer that it narrows."""
+        scope = step.tool, step.ids, step.has_optional_indexes
+        if scope not in self._read:
+            paths: dict[str, list[tuple[Selector, ...]]] = {}
+            for rule in self._rules:
+                if isinstance(rule, Only) and _is_for(rule, step.tool, step.ids):
+                    part, *selectors = _selectors(rule.path, whole=("body",))
+                    paths.setdefault(str(part), []).append(tuple(selectors))
+            self._read[scope] = {part: Wanted(each, step.has_optional_indexes) for part, each in paths.items()}
+        # A misspelt path must not switch the comparison off. An error is expected to lack what a success has.
+        return {
+            part: wanted
+            for part, wanted in self._read[scope].items()
+            if step.live.status >= 400 or wanted.is_in(_record(step.live).get(part))
+        }
+
     def _in_scope(
         self,
         *,
@@ -90,8 +110,8 @@ class Allowances:
             self._scopes[tool, table, ids, off] = root_of(
                 (_selectors(rule.path, whole=("body",)), rule)
                 for rule in self._rules
-                if (not rule.tools or tool in rule.tools) and rule.table in (None, table) and rule not in off
-                if ids == _EITHER or rule.ids in (None, ids)
+                if _is_for(rule, tool, ids) and rule.table in (None, table) and rule not in off
+                if table is None or not isinstance(rule, Only)
                 if table is None or rule.path.selectors  # a rule for a whole body must not switch off the database
             )
         return self._scopes[tool, table, ids, off]
@@ -107,6 +127,10 @@ class Allowances:
 
 def values_at(path: RulePath, answer: Answer) -> list[Json]:
     return [value for _, value in root_of([(_selectors(path, whole=("body",)), None)]).within(_record(answer))]
+
+
+def _is_for(rule: Rule, tool: str | None, ids: str | None) -> bool:
+    return (not rule.tools or tool in rule.tools) and (ids == _EITHER or rule.ids in (None, ids))
 
 
 def _selectors(path: RulePath, whole: tuple[Selector, ...]) -> tuple[Selector, ...]:
@@ -146,18 +170,19 @@ def _matching(rules: Place[Rule], records: Iterable[Json]) -> set[str]:
     return labels
 
 
-def _without_noise(step: Judged, rules: Place[Rule]) -> tuple[Difference, ...]:
+def _without_noise(step: Judged, rules: Place[Rule], wanted: Mapping[str, Wanted]) -> tuple[Difference, ...]:
     """Judge each difference by the rules for its place. If some stay, also compare the rewritten bodies.
 
     The second way helps where noise kept list items from pairing, or shares a text with a mapped id. It can do harm
     too, by rewriting the key that paired them, so the shorter result stands.
     """
-    direct = tuple(difference for difference in step.differences if not _is_noise(difference, step, rules))
+    read = (difference for difference in step.differences if _is_read(difference, step.live.body, wanted))
+    direct = tuple(difference for difference in read if not _is_noise(difference, step, rules))
     elsewhere = tuple(difference for difference in direct if not _is_in_body(difference))
     in_body = rules.below("body", step.live.body.value)
     if len(elsewhere) == len(direct) or in_body is None or step.env is None:
         return direct
-    live, env = _rewritten_body(step.live.body, in_body), _rewritten_body(step.env.body, in_body)
+    live, env = (_picked(_rewritten_body(side.body, in_body), wanted.get("body")) for side in (step.live, step.env))
     if live == step.live.body and env == step.env.body:
         return direct
     again = [each for each in step.compare_bodies(live, env) if not _is_tolerated(each, live, step, rules)]
@@ -173,7 +198,7 @@ def _without_noise(step: Judged, rules: Place[Rule]) -> tuple[Difference, ...]:
 
 
 def _without_noise_in_text(
-    step: Judged, rules: Place[Rule], remaining: tuple[Difference, ...]
+    step: Judged, rules: Place[Rule], wanted: Mapping[str, Wanted], remaining: tuple[Difference, ...]
 ) -> tuple[Difference, ...]:
     """A rule for the whole body also works on the text that a tree was read from. The shorter result stands."""
     whole = [rule for rule, _ in rules.along(("body",))]
@@ -187,10 +212,22 @@ def _without_noise_in_text(
         return remaining
     answers = replace(step.live, body=live), replace(step.env, body=env)
     anew = replace(step, live=answers[0], env=answers[1], differences=tuple(step.compare_bodies(live, env)))
-    again = _without_noise(anew.with_trees(trees_of(live, env)), rules)
+    again = _without_noise(anew.with_trees(trees_of(live, env)), rules, wanted)
     original = {(each.category, each.pointer): each for each in remaining if _is_in_body(each)}
     shown = (*elsewhere, *(original.get((each.category, each.pointer), each) for each in again))
     return min(remaining, shown, key=len)
+
+
+def _is_read(difference: Difference, live: Body, wanted: Mapping[str, Wanted]) -> bool:
+    """A status, and a call that failed as a whole, always are."""
+    if not wanted:
+        return True
+    part, *keys = _keys(difference, live) or ("",)
+    return part not in wanted or wanted[str(part)].is_touched_by(difference, keys, live.value)
+
+
+def _picked(body: Body, wanted: Wanted | None) -> Body:
+    return Body.of_json(wanted.picked_from(body.value), body.content_type) if wanted and body.kind == "json" else body
 
 
 def _is_noise(difference: Difference, step: Judged, rules: Place[Rule]) -> bool:

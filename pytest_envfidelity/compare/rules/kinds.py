@@ -90,6 +90,11 @@ class Ignore(Rule):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Only(Rule):
+    """One member that the user's code reads. It changes no value: `only.py` excuses what lies elsewhere."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Regex(Rule):
     substitution: Substitution
     drift: Decimal | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from pytest_envfidelity.compare.rules.kinds import (
     FINGERPRINT,
     Ignore,
     OneOf,
+    Only,
     Regex,
     Round,
     Rule,
@@ -62,7 +63,7 @@ def load_leniency(rules: Path | None, accepted: Path | None) -> Allowances:
 
 def rules_in(document: Json, source: Path) -> list[Rule]:
     """The rules of a parsed file."""
-    return [_rule(entry) for entry in _entries(document, "rules", source)]
+    return [_rule(each) for entry in _entries(document, "rules", source) for each in entry.by_path()]
 
 
 def accepted_in(document: Json, source: Path) -> list[AcceptedChange]:
@@ -86,6 +87,14 @@ class _Entry:
             return parse_path(text)
         except ValueError as error:
             raise self.error(f"the path {cut(text, 80)!r} does not parse: {error}", _PATH_EXAMPLES) from None
+
+    def by_path(self) -> list[_Entry]:
+        """One for each of several paths, so that a path that matches nothing is reported by its name."""
+        if isinstance(paths := self.members["path"], str):
+            return [self]
+        if self.members["rule"] != "only":
+            raise self.error("'path' is a list, which is for the rule 'only'", "Write one rule for each path.")
+        return [replace(self, members=self.members | {"path": path}, name=_named(self.name, path)) for path in paths]
 
     def texts(self, key: str) -> tuple[str, ...]:
         given = self.members.get(key, ())
@@ -111,7 +120,7 @@ def _entries(document: Json, kind: str, source: Path) -> list[_Entry]:
     def name(index: int) -> str:
         members = document[kind][index]
         path = members.get("path") if isinstance(members, dict) else None
-        return f"{kind}[{index}]" + (f" ({printable(cut(path, 200))})" if isinstance(path, str) and path else "")
+        return _named(f"{kind}[{index}]", path)
 
     def locate(keys: Sequence[str | int]) -> str:
         if len(keys) < 2:
@@ -120,6 +129,10 @@ def _entries(document: Json, kind: str, source: Path) -> list[_Entry]:
 
     check_document(document, kind, source, locate)
     return [_Entry(members, name(index), source) for index, members in enumerate(document[kind])]
+
+
+def _named(entry: str, path: Json) -> str:
+    return f"{entry} ({printable(cut(path, 200))})" if isinstance(path, str) and path else entry
 
 
 def _check_kind_of_file(document: dict[str, Json], kind: str, source: Path) -> None:
@@ -139,7 +152,7 @@ def _rule(entry: _Entry) -> Rule:
             raise entry.error(f"{key!r} belongs to the rule {_OWNERS[key]!r}", f"Remove it from this {kind!r} rule.")
     if "tool" in members and "table" in members:
         raise entry.error("'tool' is for answers and 'table' for database rows", "Write one rule for each.")
-    if "except" in members and kind in ("ignore", "round"):
+    if "except" in members and kind in ("ignore", "round", "only"):
         raise entry.error(f"the rule {kind!r} takes no 'except'", "Remove it, or narrow the path.")
     shared: dict[str, Any] = {
         "label": f"{entry.name}: {kind}",
@@ -159,6 +172,12 @@ def _rule(entry: _Entry) -> Rule:
             return Regex(
                 **shared, substitution=substitution, drift=entry.amount("drift") if "drift" in members else None
             )
+        case "only":
+            if "table" in members:
+                raise entry.error("the rule 'only' is for answers", "Remove 'table', and ignore the other columns.")
+            if shared["path"].part == "status":
+                raise entry.error("the status is always compared", "Leave it out. A body's member is body.status.")
+            return Only(**shared)
         case "one_of":
             return OneOf(**shared, fingerprints=frozenset(map(fingerprint, members["values"])))
         case "sort":
