@@ -14,6 +14,7 @@ from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.credentials import kinds
 from pytest_envfidelity.credentials.brought import Brought
 from pytest_envfidelity.credentials.callers import Anonymity, Caller, callers_of
+from pytest_envfidelity.credentials.checksums import with_fresh_checksums
 from pytest_envfidelity.credentials.cookies import cookie_header, decoded, set_cookies
 from pytest_envfidelity.credentials.counterparts import counterpart, counterpart_link
 from pytest_envfidelity.credentials.issued import Issued
@@ -64,10 +65,11 @@ class Flow:
         turn, caller = self._turns[ordinal]
         left_out = self._anonymity.left_out(turn, caller, self._own_headers) if self._own_headers else set()
         if not (turn.uses or left_out or caller != _NOBODY or self._jars):
-            return call
+            return with_fresh_checksums(call, turn.call)
         values = {use.slot: self._value(turn, caller, use) for use in turn.uses}
         bare, call = call, self._follow_link(turn, self._fill(turn, call, values))
         call = call if self._is_recorded else without_signature(call, turn.call, turn.origin)
+        call = with_fresh_checksums(call, turn.call)
         headers = {}
         for use in turn.uses:
             if use.slot.part == "header" and (value := values[use.slot]) is not None:

@@ -40,12 +40,19 @@ def scoped_credentials(exchange: Exchange, call: Call) -> Pairs:
         header = header.replace(";x-amz-security-token", "")
     elif recorded == "AWS":
         header = f"AWS {DUMMY_KEY}:{_NO_SIGNATURE}"
-    elif had_signed_header(call) and not has_signed_fields(call) and not _OTHER_SCHEME.match(recorded):
+    elif _needs_scope(call) and not _OTHER_SCHEME.match(recorded):
         scope = _scope(call, exchange.origin or "")
         header = f"AWS4-HMAC-SHA256 Credential={DUMMY_KEY}/{scope}, SignedHeaders=host, Signature={_NO_SIGNATURE}"
     else:
         return exchange.credentials
     return ("Authorization", header), *(each for each in exchange.credentials if each[0].lower() != "authorization")
+
+
+def _needs_scope(call: Call) -> bool:
+    """An action with the older signature among its fields has none, and a stand-in for many services needs one."""
+    if has_signed_fields(call):
+        return {"Action", "AWSAccessKeyId"} <= dict((*call.query, *(form_fields(call.body) or ()))).keys()
+    return had_signed_header(call)
 
 
 def without_signature(call: Call, recorded: Call, origin: str) -> Call:

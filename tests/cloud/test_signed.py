@@ -1,6 +1,7 @@
 """What a server is sent in place of a recorded signature."""
 
 import base64
+import hashlib
 from urllib.parse import quote
 
 import pytest
@@ -134,8 +135,25 @@ def test_signatures_in_bodies_stay_behind(replay):
         posted("PUT /a", f"2;chunk-signature={SIGNATURE}\r\nhi\r\n", "text/plain", signed()),
     )
     assert form.body.startswith(b"AWSAccessKeyId=dummy&Action=List&")
+    assert "/eu-west-1/queues/" in form.headers["Authorization"]
     assert base64.b64encode(f'[{{"x-amz-credential": "dummy/{SCOPE}"}}]'.encode()) in upload.body
     assert chunks.body == b"2;chunk-signature=" + b"0" * 64 + b"\r\nhi\r\n"
+
+
+def test_checksums_follow_a_translated_body(replay):
+    ours, theirs = "9f2c4e6a8b0d1f3e5a7c9b1d3f5e7a90", "0a1b2c3d4e5f60718293a4b5c6d7e8f9"
+    stale = {"Content-MD5": "c3RhbGU=", "X-Amz-Content-Sha256": "ab" * 32, "X-Amz-Checksum-Crc32c": "c3RhbA=="}
+    _, changed, same = replay(
+        har_entry("POST /uploads", {"id": ours}),
+        har_entry("POST /finish", {}, sent={"upload_id": ours}, headers=stale),
+        har_entry("POST /other", {}, sent={"n": 1}, headers=stale),
+        answer={"id": theirs},
+    )
+    assert theirs.encode() in changed.body
+    assert base64.b64decode(changed.headers["Content-MD5"]) == hashlib.md5(changed.body).digest()
+    assert changed.headers["X-Amz-Content-Sha256"] == hashlib.sha256(changed.body).hexdigest()
+    assert "X-Amz-Checksum-Crc32c" not in changed.headers
+    assert {name: same.headers[name] for name in stale} == stale
 
 
 def test_redaction_keeps_the_scope():
