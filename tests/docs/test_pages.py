@@ -231,6 +231,8 @@ def test_recorder(page, project, monkeypatch):
     assert check("probes", recording="twins").agreement == 1
 
     for line in (*by_proxy, by_proxy[-1].replace("capture.har", "sequences")):
+        if "capture.har" in line:  # the proxy replaces no recording
+            (project.path / "capture.har").unlink()
         proxy = project.start(line, 8080)
         proxy.get("/api/motto")
         if "sequences" in line:
