@@ -19,7 +19,7 @@ from pytest_envfidelity.compare.results import Difference
 from pytest_envfidelity.compare.walk import Walk
 from pytest_envfidelity.core.body import NO_BODY, Body
 from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
-from pytest_envfidelity.trees.formats import trees_of
+from pytest_envfidelity.trees.formats import format_of, trees_of
 from pytest_envfidelity.trees.lines import Lines
 
 LARGE_BODY_BYTES = 262_144
@@ -60,6 +60,14 @@ class AnswerComparer:
         if not left_out and (values := self._values(scene, live, env)):
             found = self._walked(scene, *values, tally, learn=learn)
             tally.agreeing_leaves = agreeing_share(values[0], found)
+            if (
+                found
+                and live.kind == "text"
+                and values[0] is live.value
+                and not self._limited
+                and (lost := format_of(live))
+            ):
+                found = [replace(each, severity="major", note=f"it cannot be read as {lost}") for each in found]
             if isinstance(values[0], Lines):
                 return [*map(differences.numbered, found)]
             return [*map(unfolded, found)] if "deep" in (live.kind, env.kind) else found

@@ -40,13 +40,18 @@ LINES = "text"
 
 
 def trees_of(live: Body, env: Body) -> Trees | None:
-    """None for JSON, for bodies of two formats, and for two texts of one line."""
+    """None for JSON, for two texts of one line, and where only the application's body has a format."""
     is_same = live.content_type == env.content_type and live.kind == env.kind == "text" and live.data == env.data
     if found := _read([live] if is_same else [live, env], unmarked):
         return Trees(found[0], found[1][0], found[1][-1])
     if live.kind == env.kind == "text" and any("\n" in body.value.rstrip("\n") for body in (live, env)):
-        return Trees(LINES, Lines.of(live.value), Lines.of(env.value))
+        return None if format_of(live) else Trees(LINES, Lines.of(live.value), Lines.of(env.value))
     return None
+
+
+def format_of(body: Body) -> str | None:
+    found = _read([body], unmarked)
+    return found[0] if found else None
 
 
 def tree_of(body: Body) -> Json:

@@ -14,8 +14,8 @@ from pytest_envfidelity.trees.leaves import Escaping, Mark
 
 _FIELD = re.compile(rb"(?=[^&])([^&=]*)=?([^&]*)")
 _ESCAPING = Escaping(
-    r"\+|%[0-7][0-9A-Fa-f]|%[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f])+",
-    unquote_plus,
+    r"\+|%[C-Fc-f][0-9A-Fa-f](?:%[89ABab][0-9A-Fa-f])+|%[0-9A-Fa-f]{2}",
+    lambda spelled: _decoded(spelled.encode()),
     lambda text: quote(text, safe="", errors="surrogateescape"),
 )
 
@@ -52,4 +52,4 @@ def _fields(data: bytes, mark: Mark) -> list[tuple[str, Json]]:
 
 def _decoded(spelled: bytes) -> str:
     """A byte that is no UTF-8 stays apart from every other."""
-    return unquote_plus(spelled.decode(), errors="backslashreplace")
+    return unquote_plus(spelled.decode(), errors="surrogateescape")

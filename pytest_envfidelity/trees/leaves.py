@@ -82,11 +82,13 @@ class Escaping:
     unescape: Callable[[str], str]
     escape: Callable[[str], str]
 
-    def respelled(self, spelled: str, new: str) -> str:
+    def respelled(self, spelled: str, old: str, new: str) -> str:
         """`new`, in which each word and mark that it shares with the old text keeps its spelling."""
         found = re.finditer(f"(?P<escaped>{self.sequence})|{_WORD_OR_MARK.pattern}", spelled, re.DOTALL)
         units = [_Unit(self.unescape(each[0]) if each["escaped"] else each[0], each[0]) for each in found]
-        words = _WORD_OR_MARK.findall(new)
+        old_words, words = _WORD_OR_MARK.findall(old), _WORD_OR_MARK.findall(new)
+        if len(units) == len(old_words):  # the reader knows best: it has decoded letters and normalised line ends
+            units = [_Unit(word, unit.spelled) for word, unit in zip(old_words, units, strict=True)]
         if len(units) == len(words):
             pairs = zip(units, words, strict=True)
             return "".join(unit.spelled if unit.meant == word else self.escape(word) for unit, word in pairs)
@@ -96,7 +98,7 @@ class Escaping:
         return before + self.escape("".join(words[start : len(words) - end])) + after
 
     def edit(self, old: str, new: str, data: bytes, start: int, end: int) -> Edit:
-        spelled = self.respelled(data[start:end].decode("utf-8", "surrogateescape"), new)
+        spelled = self.respelled(data[start:end].decode("utf-8", "surrogateescape"), old, new)
         return start, end, spelled.encode("utf-8", "surrogateescape")
 
 
@@ -126,7 +128,7 @@ def edit_json(old: Json, new: Json, data: bytes, start: int, end: int) -> Edit:
         if was is now or was == now:
             return found[0]
         is_text = isinstance(was, str) and isinstance(now, str)
-        return f'"{_IN_JSON.respelled(found[0][1:-1], now)}"' if is_text else jsonvalue.dumps_text(now)
+        return f'"{_IN_JSON.respelled(found[0][1:-1], was, now)}"' if is_text else jsonvalue.dumps_text(now)
 
     return start, end, _JSON_SCALAR.sub(respelled, text).encode("utf-8", "surrogatepass")
 

@@ -20,6 +20,8 @@ _HEAD = re.compile(rb"((?:[^\r\n]++(?:\r?\n|\Z))*+)(?:\r?\n|\Z)")
 _HEADER = re.compile(r"^([^\s:]+):[ \t]*(.*(?:\n[ \t].*)*)", re.MULTILINE)
 _START_LINE = re.compile(rb"\s*(?:HTTP/[\d.]+ (?P<status>\d{3})|(?P<method>[A-Z]+) (?P<url>\S+))[^\n]*\n?")
 _LENGTH = re.compile(rb"(?im)^content-length:[ \t]*(\d+)")
+_MAX_DEPTH = 3
+"""A batch may hold change sets."""
 _COMPARED_HEADERS = ("content-id", "content-range", "content-location", "location")
 
 
@@ -34,20 +36,24 @@ class Nested:
 class _Part:
     """Headers and the content after them, as a stretch of the whole body."""
 
-    def __init__(self, data: bytes, start: int, end: int) -> None:
+    def __init__(self, data: bytes, start: int, end: int, *, is_inner: bool = False) -> None:
         head = _HEAD.match(data, start, end)
         if head is None:
             raise ValueError("a part has no head")
         self.data, self.start, self.content_start, self.end = data, start, head.end(), end
-        self.headers = {name.lower(): value.strip() for name, value in _HEADER.findall(head[1].decode("utf-8"))}
+        self.headers = {
+            name.lower(): value.strip() for name, value in _HEADER.findall(head[1].decode("utf-8", "replace"))
+        }
         self.body = Body(data[self.content_start : end], self.headers.get("content-type"))
         self.name, self.filename = (
             _parameter(self.headers.get("content-disposition"), name) for name in ("name", "filename")
         )
         self.start_line = (
-            _START_LINE.match(data, head.end(), end) if self.body.media_type == "application/http" else None
+            _START_LINE.match(data, head.end(), end)
+            if self.body.media_type == "application/http" and not is_inner
+            else None
         )
-        self.inner: _Part = _Part(data, self.start_line.end(), end) if self.start_line else self
+        self.inner: _Part = _Part(data, self.start_line.end(), end, is_inner=True) if self.start_line else self
         """In a batch, each part is a request or a response with a head of its own."""
         self.content: Json = None
 
@@ -56,14 +62,16 @@ def is_multipart(body: Body) -> bool:
     return (body.media_type or "").startswith("multipart/")
 
 
-def read_multipart(nested: Nested, bodies: Sequence[Body], mark: Mark) -> list[Json]:
+def read_multipart(nested: Nested, bodies: Sequence[Body], mark: Mark, depth: int = 1) -> list[Json]:
+    if depth > _MAX_DEPTH:
+        raise ValueError("it is nested too deeply")
     is_form = bodies[0].media_type == MULTIPART
     parts = [list(_parts(body)) for body in bodies]
     alike: dict[tuple[str | None, str | None], list[_Part]] = defaultdict(list)
     for part in (part for of_body in parts for part in of_body):
         alike[part.name, part.inner.body.media_type].append(part.inner)
     for group in alike.values():
-        _read_contents(nested, group, mark)
+        _read_contents(nested, group, mark, depth)
     if is_form:
         return by_name([[(part.name or "", _field(part, mark)) for part in of_body] for of_body in parts])
     return [[_described(part, mark) for part in of_body] for of_body in parts]
@@ -88,10 +96,14 @@ def _parts(body: Body) -> Iterator[_Part]:
     raise ValueError("its last boundary is missing")
 
 
-def _read_contents(nested: Nested, parts: list[_Part], mark: Mark) -> None:
+def _read_contents(nested: Nested, parts: list[_Part], mark: Mark, depth: int) -> None:
     """Parts of one name and type are read together. An uploaded file is the caller's data, and is never rewritten."""
     bodies = [part.body for part in parts]
-    trees = nested.read(bodies) if bodies[0].media_type and not is_multipart(bodies[0]) else None
+    trees: Sequence[Json] | None = None
+    if is_multipart(bodies[0]):
+        trees = read_multipart(nested, bodies, unmarked, depth + 1)
+    elif bodies[0].media_type:
+        trees = nested.read(bodies)
     for at, part in enumerate(parts):
         body, marked = part.body, mark if part.filename is None else unmarked
         if trees:

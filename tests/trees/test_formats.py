@@ -79,6 +79,11 @@ def test_xml_is_known_by_its_looks(label):
     ]
 
 
+def test_a_body_that_lost_its_format_is_one_major_difference():
+    [result] = run(Pair("GET /a", Body("<r>\n<b/>\n</r>"), Body("<r>\n<b>\n")), ids="inferred")
+    assert [(each.pointer, each.severity) for each in result.differences] == [("", "major")]
+
+
 def test_the_order_in_a_page_counts():
     assert differences("<div><h1>a</h1><p>b</p></div>", "<div><p>b</p><h1>a</h1></div>", "text/html") == ["value"]
 
@@ -155,6 +160,14 @@ def test_a_batch_compares_the_answers_inside_it():
     live = batch(200, b'{"a": "x"}', b"Monday")
     assert compare(live, batch(200, b'{"a":"x"}', b"Friday"), ids="inferred") == []
     assert compare(live, batch(404, b'{"a":"y"}', b"Friday"), ids="inferred") == ["value /0/status", "value /0/body/a"]
+
+
+def test_a_change_set_has_its_own_boundary():
+    def batch(boundary, text):
+        inner = parts(b"\r\n" + text, boundary=boundary, subtype="mixed")
+        return parts(b"Content-Type: %b\r\n\r\n%b" % (inner.content_type.encode(), inner.data), subtype="mixed")
+
+    assert compare(batch("one", b"x"), batch("two", b"y"), ids="inferred") == ["value /0/body/0/body"]
 
 
 def test_named_compares_text_whole():

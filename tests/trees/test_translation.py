@@ -52,6 +52,15 @@ def test_only_the_ids_change(label, template):
     assert call.body.text == spelled("1203", ENV_TOKEN)
 
 
+@pytest.mark.parametrize(
+    ("label", "template"),
+    [("text/xml", b"<?xml version='1.0' encoding='cp1252'?><t>\x80 \xe9 KEY</t>"), (FORM, b"t=caf%E9+KEY")],
+)
+def test_another_encoding_keeps_its_bytes(label, template):
+    call = sent(CREATE, Pair("POST /marks", sent=Body(template.replace(b"KEY", TOKEN.encode()), label)), ids="inferred")
+    assert call.body.data == template.replace(b"KEY", ENV_TOKEN.encode())
+
+
 @pytest.mark.parametrize(("label", "template"), [("text/xml", "<t><code>%s</code></t>"), ("text/csv", "code\n%s\n")])
 def test_what_the_caller_chose_must_come_back(label, template):
     chosen, other = (Body(template % token, label) for token in (TOKEN, ENV_TOKEN))
