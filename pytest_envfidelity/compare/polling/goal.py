@@ -81,16 +81,13 @@ def goal_of_one(read: Call, answer: Answer, write: Write) -> Goal | None:
     """For a read that found the outcome at once, of a write that was not finished when it was answered."""
     if answer.status >= HTTPStatus.BAD_REQUEST and not (write.is_accepted and write.call.method == "DELETE"):
         return None
-    if not (write.is_accepted or (write.state and write.is_named_by(read))):
-        return None
-    shown = state_of(answer.body, write.sent)
-    left = {name_of(place): marks for place, marks in write.state.items() if not _is_over(place, marks)}
-    told = [place for place, marks in shown.items() if states.tells_state(place, marks)]
-    moved = states.outermost([at for at in told if name_of(at) in left and left[name_of(at)].keys() - shown[at].keys()])
     if not write.is_accepted:
+        moved = write.moved_in(answer) if write.left and write.is_named_by(read) else ()
         return Goal(answer, (), moved, _ASK_LATER, write.sent) if moved else None
     if not _is_about(write, read, answer):
         return None
+    shown, moved = state_of(answer.body, write.sent), write.moved_in(answer)
+    told = [place for place, marks in shown.items() if states.tells_state(place, marks)]
     if answer.status >= HTTPStatus.MULTIPLE_CHOICES:
         return Goal(answer, (), (), _ASK_LATER | {200}, write.sent)
     watched = moved or states.outermost([place for place in told if _is_over(place, shown[place])] or told)

@@ -6,10 +6,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from pytest_envfidelity.core.body import Body
-from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.jsonvalue import CONTAINERS, Json
 from pytest_envfidelity.core.words import word_set, words_of
 from pytest_envfidelity.trees.formats import tree_of
 
@@ -34,6 +34,7 @@ _OVER = word_set("""
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}|[A-Z]{2,}|[ _.-])++")
 _LONGEST_WORDS = 40
 _EARLIEST_EPOCH = 1e9
+_DEEPEST_SUBJECT = 6
 
 
 def leaves(body: Body) -> Iterator[tuple[Place, Json]]:
@@ -58,6 +59,34 @@ def state_of(body: Body, sent: Collection[Mark] = ()) -> State:
     return dict(state)
 
 
+class Own(NamedTuple):
+    """A state member, and the id beside it."""
+
+    place: Place
+    mark: Mark
+    id: Json
+
+
+def own_states(body: Body) -> list[Own]:
+    """The state members of what the answer is about, and not of the entities in it or of a list of many."""
+    level: list[tuple[Place, Json]] = [((), tree_of(body))]
+    found: list[Own] = []
+    for _ in range(_DEEPEST_SUBJECT):
+        below: list[tuple[Place, Json]] = []
+        for place, value in level:
+            if isinstance(value, list) and len(value) == 1:
+                below.append(((*place, ITEM), value[0]))
+            elif isinstance(value, dict):
+                for key, member in value.items():
+                    if isinstance(member, CONTAINERS):
+                        if "id" not in value or _is_state_name(key):
+                            below.append(((*place, key), member))
+                    elif tells_state(at := (*place, key), (member,)):
+                        found.append(Own(at, _mark(at, member, ()), value.get("id")))
+        level = below
+    return found
+
+
 def changes(one: State, other: State) -> list[Place]:
     return [place for place in {**one, **other} if one.get(place) != other.get(place)]
 
@@ -74,13 +103,20 @@ def name_of(place: Place) -> str:
 
 def tells_state(place: Place, marks: Iterable[Mark]) -> bool:
     """As `status`, `State/Name` and `done: false` do."""
-    words = words_of(name_of(place))
-    if words in (("name",), ("code",), ("value",)):
-        words = words_of(name_of(place[:-1]))
-    if not words or name_of(place) == LENGTH:
-        return False
-    is_flag = words[-1] in _OVER or words[-1] in _UNDER_WAY
-    return words[-1] in _STATE_NAMES or (is_flag and any(isinstance(mark, bool) for mark in marks))
+    name = name_of(place)
+    if _is_state_name(name) or (name.lower() in ("name", "code", "value") and _is_state_name(name_of(place[:-1]))):
+        return True
+    return _is_flag_name(name) and any(isinstance(mark, bool) for mark in marks)
+
+
+@lru_cache(maxsize=8192)
+def _is_state_name(name: str) -> bool:
+    return not _STATE_NAMES.isdisjoint(words_of(name)[-1:])
+
+
+@lru_cache(maxsize=8192)
+def _is_flag_name(name: str) -> bool:
+    return not (_OVER | _UNDER_WAY).isdisjoint(words_of(name)[-1:])
 
 
 def tells_progress(place: Place) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from http import HTTPStatus
+from itertools import chain
 
 from pytest_envfidelity.compare.polling.goal import Goal, goal_of_one, goal_of_series, is_under_way
 from pytest_envfidelity.compare.polling.reads import is_read, question
@@ -141,25 +142,27 @@ def _varies(answers: Sequence[Answer]) -> bool:
 
 
 def _cause(series: _Series) -> Write | None:
+    """The write that the read names, or else one beside it, or else the latest."""
     writes = [write for write in series.writes if write.answer.status < HTTPStatus.BAD_REQUEST]
-    about = (write for write in writes if write.is_named_by(series.call) or write.is_beside(series.call))
-    named = next((write for write in _untouched(series) if write in writes and write.is_named_by(series.call)), None)
-    return named or next(about, None) or next(iter(writes), None)
+    named = (write for write in writes if write.is_named_by(series.call))
+    beside = (write for write in writes if write.is_beside(series.call))
+    return next(chain(named, beside, writes), None)
 
 
-def _unfinished(series: _Series, finished: set[int]) -> Iterator[Write]:
-    """Those that the read names come first. Any other counts only if it is the latest."""
-    writes = [write for write in _untouched(series) if write.answer.status < HTTPStatus.BAD_REQUEST]
-    named = [write for write in writes if write.is_named_by(series.call)]
-    yield from (write for write in named or writes[:1] if write.ordinal not in finished)
+def _unfinished(series: _Series, finished: set[int]) -> list[Write]:
+    """The writes that may still be under way, unless a later one has touched what is read.
 
-
-def _untouched(series: _Series) -> Iterator[Write]:
-    """The writes whose effect on the read no later one may have changed."""
-    for at, write in enumerate(series.writes):
-        may_be_pending = at == 0 or write.is_accepted or write.state
-        if may_be_pending and not any(later.touches(series.call, write) for later in series.writes[:at]):
-            yield write
+    One that the read does not name counts only if it is the latest that was accepted.
+    """
+    read, writes = series.call, series.writes
+    open_ = [write for write in writes if write.is_accepted or (write.answer.status < 300 and write.left)]
+    named = [write for write in open_ if write.is_named_by(read)]
+    return [
+        write
+        for write in named or [write for write in open_ if write.is_accepted][:1]
+        if write.ordinal not in finished
+        if not any(later.touches(read, write) for later in writes[: writes.index(write)])
+    ]
 
 
 def _shows_the_end(goal: Goal) -> bool:

@@ -5,7 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from pytest_envfidelity.compare.polling.states import LENGTH, Mark, State, leaves, name_of, state_of, tells_state
+from pytest_envfidelity.compare.polling.states import (
+    LENGTH,
+    Mark,
+    Own,
+    Place,
+    is_over,
+    is_under_way,
+    leaves,
+    name_of,
+    own_states,
+)
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call
@@ -33,9 +43,19 @@ class Write:
         return frozenset(_sent(self.call))
 
     @cached_property
-    def state(self) -> State:
-        """What its answer says of the state in which it left things."""
-        return {place: marks for place, marks in state_of(self.answer.body).items() if tells_state(place, marks)}
+    def left(self) -> list[Own]:
+        """The states that it answered with, as far as they may yet change."""
+        return [own for own in own_states(self.answer.body) if not is_over(own.place, own.mark)]
+
+    def moved_in(self, answer: Answer) -> list[Place]:
+        """Where the answer shows one of them changed. An unknown word needs the same id beside it."""
+        return [
+            now.place
+            for now in (own_states(answer.body) if self.left else ())
+            for then in self.left
+            if name_of(now.place) == name_of(then.place) and now.mark != then.mark
+            if (now.id == then.id if None not in (now.id, then.id) else is_under_way(then.place, then.mark))
+        ]
 
     def is_named_by(self, read: Call) -> bool:
         """Whether the read follows a link of its answer, or holds an id from there."""

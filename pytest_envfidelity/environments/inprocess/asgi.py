@@ -38,6 +38,7 @@ class AsgiTransport(httpx.BaseTransport):
     def begin(self, request: httpx.Request, thread: AppThread) -> httpx.Response:
         """The response once its headers are known. The rest comes whenever the loop runs."""
         sent: asyncio.Queue[Message] = asyncio.Queue(_MOST_WAITING)
+        has_ended = False
 
         async def serve() -> None:
             await self._handle(request, sent.put)
@@ -62,7 +63,7 @@ class AsgiTransport(httpx.BaseTransport):
                 task.cancel()
             self._runner.run(asyncio.wait([task]))
 
-        task, has_ended = self._runner.get_loop().create_task(serve()), False
+        task = self._runner.get_loop().create_task(serve())
         if not (start := self._runner.run(next_message())):
             return server_error()
         return httpx.Response(
