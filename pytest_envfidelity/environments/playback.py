@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, takewhile
@@ -49,7 +50,7 @@ class Playback:
         self._recorded, self._overlaps = own_calls(recording), Overlaps(recording.own)
         self._aligner = aligner_for(self._script.shapes, recording)
         columns = {exchange.ordinal: at for at, (exchange, _) in enumerate(self._recorded)}
-        repeats = [[columns[ordinal] for ordinal in series] for series in repeats_in(self._recording.own)]
+        repeats = [sorted(columns[ordinal] for ordinal in series) for series in repeats_in(self._recording.own)]
         self._series = {at: series for series in repeats for at in series}
 
     def answer(self, call: Call) -> Answer:
@@ -73,7 +74,7 @@ class Playback:
         series = self._series[self._last]
         if self._last == series[-1]:
             return None
-        self._reached[series[0]] = series[series.index(self._last) + 1]
+        self._reached[series[0]] = series[bisect_right(series, self._last)]
         return self._played(self._reached[series[0]])
 
     def _played(self, column: int) -> Answer:

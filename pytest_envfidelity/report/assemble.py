@@ -124,7 +124,7 @@ def _agreement(results: Sequence[Json], is_named: bool) -> dict[str, Json]:
 
 def _loose_agreement(results: Sequence[Json]) -> dict[str, Json]:
     """An older report kept no shares, and a mean of the other steps would pass for that of all."""
-    equal = sum(result["live_status"] == result["env_status"] for result in results)
+    equal = sum(result["equal"] or result["live_status"] == result["env_status"] for result in results)
     is_known = all("field_agreement" in result for result in results)
     shares = [share for result in results if is_known and (share := result["field_agreement"]) is not None]
     mean = ratio(math.fsum(shares), len(shares))

@@ -156,6 +156,7 @@ WAITS = {
     "a link appears": (MADE, "GET /notes/1", [(200, {"url": None}), (200, {"url": "/a/1"})], (200, {"url": None})),
     "progress": (MADE, "GET /notes/1", [(200, {"percent": 5}), (200, {"percent": 100})], (200, {"percent": 60})),
     "a queued 201": (("POST /notes", 201, job("queued")), "GET /notes/1", [(200, job("done"))], (200, job("queued"))),
+    "no handle": (("POST /reindex", 202, {}), "GET /index", [(200, {"state": "ready"})], (200, {"state": "busy"})),
     "a deletion": (("DELETE /notes/1", 202, {}), "GET /notes/1", [(404, {})], (200, NOTE)),
     "an update": (("PUT /notes/1", 202, {}), "GET /notes/1", [(200, NOTE)], (200, NOTE | {"text": "tea"})),
     "a redirect": (ACCEPTED, "GET /queue/1", [(200, job("running")), (303, {})], (200, job("running"))),
@@ -166,6 +167,7 @@ NO_WAITS = {
     "a stale state": (("PUT /notes/1", 200, job("done")), "GET /notes/1", [(200, job("done"))], (200, job("running"))),
     "pending for good": (("POST /notes", 201, job("pending")), "GET /notes/1", [(200, job("pending"))], (404, {})),
     "another thing": (ACCEPTED, "GET /me", [(200, {"state": "active"})], (200, {"state": "pending"})),
+    "its owner": (("POST /a", 201, job("new")), "GET /a/1/by", [(200, job("on", 2))], (200, job("new", 2))),
     "a counter": (MADE, "GET /notes/1", [(200, {"views": 1}), (200, {"views": 2})], (200, {"views": 0})),
     "a queue": (MADE, "GET /notes/next", [(200, {"text": "tea"}), (200, {"text": "milk"})], (200, {"text": "tea"})),
     "read once": (MADE, "GET /notes/1", [(200, NOTE), (404, {})], (200, NOTE)),
@@ -193,6 +195,25 @@ def test_these_are_not(run, pauses, name):
     entries, fake = scenario(*NO_WAITS[name])
     assert not verdicts(run(entries, fake))[-1]
     assert fake.asked.total() == len(entries)
+
+
+def test_polls_count_in_every_figure(run, pauses):
+    summary = run(export(2), exporter((202, {}), DONE)).report["summary"]
+    assert [summary[name] for name in ("steps", "equal_status", "field_steps", "field_agreement")] == [5, 5, 5, 1]
+
+
+@pytest.mark.parametrize(
+    ("action", "is_poll"), [("DescribeTable", True), ("UpdateTable", False), ("GetNextTable", False)]
+)
+def test_the_operation_decides_whether_a_call_may_be_repeated(run, pauses, action, is_poll):
+    def table(state):
+        return {"Table": {"TableName": "t", "TableStatus": state}}
+
+    entries = [har_entry("GET /?Action=CreateTable&TableName=t", table("CREATING"))]
+    entries += [har_entry(f"GET /?Action={action}&TableName=t", table("ACTIVE"))]
+    fake = Scripted({"GET /": [(200, table(state)) for state in ("CREATING", "CREATING", "ACTIVE")]})
+    assert verdicts(run(entries, fake)) == [True, is_poll]
+    assert fake.asked.total() == 2 + is_poll
 
 
 def test_a_stale_read_after_the_outcome_fails(run, pauses):
@@ -299,6 +320,15 @@ def test_record_waits_and_keeps_the_signs_of_it(tmp_path, needed, kept):
     with served(exporter(*[(202, {})] * needed, DONE)) as server:
         assert main(["record", f"--env-http={server.url}", str(probe), "-o", str(probe)]) == 0
     assert [answer.status for _, _, answer in read_recording(probe).answered] == [202] * (kept + 1) + [200, 200]
+
+
+def test_record_keeps_the_old_file_if_the_outcome_never_comes(tmp_path, capsys):
+    probe = write_har(tmp_path / "probe.har", export(2))
+    before = probe.read_bytes()
+    with served(exporter(RUNNING)) as server:
+        assert main(["record", f"--env-http={server.url}", "--env-timeout=1", str(probe), "-o", str(probe)]) != 0
+    assert "record 3 never reached its outcome" in capsys.readouterr().err
+    assert probe.read_bytes() == before
 
 
 def at_once(entries, took=80):

@@ -6,19 +6,16 @@ from dataclasses import replace
 
 from pytest_envfidelity.compare.polling.goal import Goal
 from pytest_envfidelity.compare.polling.poller import Poller
-from pytest_envfidelity.compare.polling.states import ITEM, LENGTH, Place, leaves
+from pytest_envfidelity.compare.polling.states import ITEM, LENGTH
 from pytest_envfidelity.compare.results import Difference, StepResult
 from pytest_envfidelity.core import pointer
-from pytest_envfidelity.core.messages import Answer
 
 
 def lasting(differences: tuple[Difference, ...], goal: Goal) -> tuple[Difference, ...]:
     """Of two pending answers in one state, the differences that are no matter of timing, as `progress` is."""
     if not differences or any(difference.category == "status" for difference in differences):
         return differences
-    outcome, *earlier = map(_values, (goal.outcome, *goal.earlier))
-    moving = {place for each in earlier for place in {*each, *outcome} if each.get(place) != outcome.get(place)}
-    always = set.intersection(*(set(each) for each in earlier))
+    moving = goal.moving
     growing = {place[:-1] for place in moving if place[-1:] == (LENGTH,)}
 
     def is_timing(difference: Difference) -> bool:
@@ -28,7 +25,7 @@ def lasting(differences: tuple[Difference, ...], goal: Goal) -> tuple[Difference
         if difference.header:
             return difference.header != "content-type"
         if difference.category in ("missing-field", "extra-field"):
-            return any(each[: len(place)] == place and each not in always for each in moving)
+            return any(each[: len(place)] == place and not is_always_there for each, is_always_there in moving.items())
         return place in moving or any(type(value) in (int, float) for value in difference.values or ())
 
     return tuple(difference for difference in differences if not is_timing(difference))
@@ -47,8 +44,10 @@ def with_polls_folded(results: list[StepResult], poller: Poller) -> list[StepRes
 
 def _folded(poll: StepResult, outcome: StepResult) -> StepResult:
     """A poll with no fault of its own has the verdict of its outcome, and then shows the outcome's answers."""
-    if poll.differences or not poll.compared or outcome.equal or outcome.step.unobserved:
+    if poll.differences or not poll.compared or outcome.step.unobserved:
         return poll
+    if outcome.equal:
+        return replace(poll, agreeing_leaves=outcome.agreeing_leaves)
     if outcome.error:
         return replace(poll, error=outcome.error)
     note = f"This poll folds into step {outcome.step.ordinal}."
@@ -72,10 +71,3 @@ def _noted(result: StepResult, note: str) -> StepResult:
         )
 
     return replace(result, differences=marked(result.differences), remaining=marked(result.remaining))
-
-
-def _values(answer: Answer) -> dict[Place, list[object]]:
-    values: dict[Place, list[object]] = {}
-    for place, value in leaves(answer.body):
-        values.setdefault(place, []).append(value)
-    return values

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
+from itertools import groupby
 
 from pytest_envfidelity.compare.polling import states
 from pytest_envfidelity.compare.polling.states import LENGTH, MADE_UP, Mark, Place, State, name_of, state_of
 from pytest_envfidelity.compare.polling.writes import Write
+from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call
 
 _ASK_LATER = frozenset({202, 425, 429})
@@ -33,6 +35,21 @@ class Goal:
         shown = state_of(answer.body, self.sent) if self.watched else {}
         return answer.status, {place: shown[place] for place in self.watched if place in shown}
 
+    @cached_property
+    def _wanted(self) -> tuple[int, State]:
+        return self.state(self.outcome)
+
+    @cached_property
+    def _passed(self) -> list[tuple[int, State]]:
+        return [state for state, _ in groupby(map(self.state, self.earlier))]
+
+    @cached_property
+    def moving(self) -> dict[Place, bool]:
+        """The places whose values changed on the way, and whether every earlier answer had them."""
+        outcome, *earlier = map(_values, (self.outcome, *self.earlier))
+        places = {place for each in earlier for place in {*each, *outcome} if each.get(place) != outcome.get(place)}
+        return {place: all(place in each for each in earlier) for place in places}
+
     def admits(self, status: int) -> bool:
         return status == self.outcome.status or status in self.statuses
 
@@ -40,10 +57,9 @@ class Goal:
         """False for the outcome, and also for an answer that waiting will not mend: a 500, or a job that failed."""
         if not self.admits(answer.status):
             return False
-        (status, state), (wanted_status, wanted) = self.state(answer), self.state(self.outcome)
+        (status, state), (wanted_status, wanted), passed = self.state(answer), self._wanted, self._passed
         if (status, state) == (wanted_status, wanted):
             return False
-        passed = [self.state(each) for each in self.earlier]
         if (status, state) in passed:
             return True
         known = [wanted, *(each for _, each in passed)]
@@ -84,7 +100,7 @@ def goal_of_one(read: Call, answer: Answer, write: Write) -> Goal | None:
     if not write.is_accepted:
         moved = write.moved_in(answer) if write.left and write.is_named_by(read) else ()
         return Goal(answer, (), moved, _ASK_LATER, write.sent) if moved else None
-    if not _is_about(write, read, answer):
+    if not (_is_about(write, read, answer) or (write.names_nothing and _reports_an_end(answer))):
         return None
     shown, moved = state_of(answer.body, write.sent), write.moved_in(answer)
     told = [place for place, marks in shown.items() if states.tells_state(place, marks)]
@@ -105,8 +121,20 @@ def is_under_way(answer: Answer) -> bool:
     return answer.status in _ASK_LATER or any(states.is_under_way(at, mark) for at in told for mark in state[at])
 
 
+def _values(answer: Answer) -> dict[Place, list[object]]:
+    values: dict[Place, list[object]] = {}
+    for place, value in states.leaves(answer.body):
+        values.setdefault(place, []).append(value)
+    return values
+
+
 def _is_about(write: Write, read: Call, answer: Answer) -> bool:
     return write.is_beside(read) or write.is_named_by(read) or write.is_echoed_in(answer)
+
+
+def _reports_an_end(answer: Answer) -> bool:
+    """Many an answer starts with `"status": "ok"`."""
+    return any(states.is_over(at, mark) and mark not in ("ok", "OK") for at, mark, _ in states.own_states(answer.body))
 
 
 def _is_over(place: Place, marks: Collection[Mark]) -> bool:
@@ -139,8 +167,8 @@ def _other_signs(
             is_drained = isinstance(old, int) and isinstance(new, int) and new < old and write.call.method == "POST"
             signs += [place] * (is_awaited or not is_drained)
         elif type(old) in (int, float) and type(new) in (int, float):
-            numbers += [place] * (stood_still or new in write.sent or (states.tells_progress(place) and is_awaited))
-            numbers += [place] * (states.tells_progress(place) and new in (1, 100) and place not in numbers)
+            has_run_through = states.tells_progress(place) and (is_awaited or new in (0, 1, 100))
+            numbers += [place] * (stood_still or has_run_through or (write.call.method != "POST" and new in write.sent))
         elif old in (None, "") or isinstance(old, bool) or (new != MADE_UP and (is_awaited or is_its_own)):
             signs.append(place)
     return signs or numbers

@@ -21,6 +21,7 @@ from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.core.words import word_set, words_of
+from pytest_envfidelity.manifest.operations import operation_of
 
 _HANDLES = word_set("id uid uuid guid key name token handle arn job task operation ticket ref reference")
 _LINK_HEADERS = ("location", "content-location", "asyncoperation")
@@ -74,15 +75,24 @@ class Write:
         texts = (value for _, value in leaves(answer.body) if isinstance(value, str))
         return any(len(text) >= _SHORTEST_ECHO and text in self.sent for text in texts)
 
+    @property
+    def names_nothing(self) -> bool:
+        return not (self._handles or self._links)
+
     def touches(self, read: Call, origin: Write) -> bool:
         """Whether it may have changed what `origin` left pending, and `read` asks for."""
-        if (self.call.method, self.call.path) == (origin.call.method, origin.call.path) and self._is_another(origin):
+        if self._is_another(origin):
             return False
         return not origin.is_accepted or self.is_beside(read) or origin.is_named_by(self.call)
 
     def _is_another(self, origin: Write) -> bool:
         """A second job, made as the first was."""
-        return self.call.method == "POST" and bool(self._handles - origin._handles or self._links - origin._links)
+        ours, theirs = ((each.method, each.path, operation_of(each)) for each in (self.call, origin.call))
+        return (
+            ours == theirs
+            and self.call.method == "POST"
+            and bool(self._handles - origin._handles or self._links - origin._links)
+        )
 
     @cached_property
     def _links(self) -> frozenset[str]:

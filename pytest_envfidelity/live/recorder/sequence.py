@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from pytest_envfidelity.compare.options import CompareOptions
+from pytest_envfidelity.compare.polling.goal import is_under_way
+from pytest_envfidelity.compare.polling.waits import waits_in
 from pytest_envfidelity.core.errors import EnvironmentFailure
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.core.urls import Pairs
@@ -60,6 +62,8 @@ def record_sequence(
 
     tape, server = Tape(new_redactor), application.environment()
     prefix = parse_url(application.url, "--env-http").raw_path.partition(b"?")[0].decode().rstrip("/")
+    waits = waits_in(source.own) if isinstance(source, Recording) else ()
+    outcomes = {wait.outcome for wait in waits if not is_under_way(wait.goal.outcome)}
     try:
         answers: Iterator[Asked]
         if isinstance(source, Plan):
@@ -72,6 +76,11 @@ def record_sequence(
             exchange = asked.step.exchange
             if asked.problem:
                 raise EnvironmentFailure(asked.problem)
+            if exchange.ordinal in outcomes and exchange.answer and is_under_way(exchange.answer):
+                raise EnvironmentFailure(
+                    f"record {exchange.ordinal} never reached its outcome: it was still pending after "
+                    f"{application.timeout:g} s. Raise --env-timeout if it is just slow."
+                )
             if exchange.call and not asked.step.unobserved:
                 for made in asked.made:
                     added = made.answer.facts.sent if made.answer else ()
