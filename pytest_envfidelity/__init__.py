@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pytest_envfidelity.core.messages import Answer, Call, Facts
     from pytest_envfidelity.core.version import __version__ as __version__
     from pytest_envfidelity.environments.http import HttpEnvironment
+    from pytest_envfidelity.environments.mocks.environment import MockEnvironment
     from pytest_envfidelity.run.api import Comparison, check
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "Facts",
     "HttpEnvironment",
     "InputError",
+    "MockEnvironment",
     "NotServed",
     "Refused",
     "StepResult",
@@ -47,6 +49,7 @@ if not TYPE_CHECKING:
                 "compare.results",
                 "run.api",
                 "environments.http",
+                "environments.mocks.environment",
             ):
                 module = import_module(f"{__name__}.{home}")
                 if hasattr(module, name):

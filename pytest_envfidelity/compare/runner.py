@@ -25,6 +25,7 @@ from pytest_envfidelity.core.environment import (
     ProbeName,
     ToolSet,
     accepts_unknown_bodies,
+    direct,
     is_recorded,
     later_answer,
     pass_over,
@@ -207,6 +208,7 @@ class ProbeRun:
                 raise Refused(_UNKNOWN_BODY)
             if tools is not None and tool:
                 attempt.call, attempt.ignored_query = admit(tool, call)
+            direct(self._environment, attempt.step.exchange.origin)
             asked = datetime.now(UTC)
             if not (again and is_recorded(self._environment)):
                 attempt.answer = _checked(self.listener.answer(attempt.step.exchange, attempt.call))

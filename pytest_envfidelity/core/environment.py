@@ -88,6 +88,12 @@ def later_answer(environment: Environment, call: Call) -> Answer | None:
     return answer
 
 
+def direct(environment: Environment, origin: str | None) -> None:
+    """Tells an environment with a method `move_to` at which origin the next call was recorded."""
+    if origin and (move_to := getattr(environment, "move_to", None)):
+        move_to(origin)
+
+
 def pass_over(environment: Environment, call: Call) -> None:
     """Tells an environment with a method `passed_over` of a call that the application answered and it did not."""
     if hear := getattr(environment, "passed_over", None):

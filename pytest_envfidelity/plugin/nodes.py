@@ -10,12 +10,12 @@ from typing import Any
 import pluggy
 import pytest
 
-from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.errors import InputError, skip_reason
 from pytest_envfidelity.core.text import printable
 from pytest_envfidelity.plugin.asserts import Side
 from pytest_envfidelity.plugin.distribution import is_worker
 from pytest_envfidelity.run.outcome import Ruling, known_reason
+from pytest_envfidelity.run.own import own_environment
 from pytest_envfidelity.run.session import Run
 
 
@@ -53,7 +53,7 @@ class ProbeFile(pytest.Module):
             # pytest would work out what a step inherits anew in each phase. The fixtures have had their say by now.
             self.hooks, self.keywords = self.ihook, dict(self.keywords)
             try:
-                self._tested = self._replay(environment)
+                self._tested = self._replay(environment, request._fixture_defs["environment"].scope)
             except (Exception, SystemExit, pytest.fail.Exception) as error:
                 self._tested = error  # or every step would replay the probe again
                 raise
@@ -64,14 +64,16 @@ class ProbeFile(pytest.Module):
     def release(self) -> None:
         self._tested = None
 
-    def _replay(self, environment: object) -> list[Ruling]:
-        if not isinstance(environment, Environment) or isinstance(environment, type):
-            pytest.fail(
-                f"The `environment` fixture gave a {printable(type(environment).__name__)}. "
-                "Return an object with the methods reset(probe) and answer(call).",
-                pytrace=False,
-            )
+    def _replay(self, given: object, scope: str) -> list[Ruling]:
+        is_shared = scope in ("session", "package") and len(self.run.probes) > 1
         try:
+            if (environment := own_environment(given, self.run.settings, is_shared=is_shared)) is None:
+                pytest.fail(
+                    f"The `environment` fixture gave a {printable(type(given).__name__)}. "
+                    "Return an object with the methods reset(probe) and answer(call), a started mock, "
+                    "or MockEnvironment() for the mocks that other fixtures have started.",
+                    pytrace=False,
+                )
             return self.run.rulings(self.run.probes[self.index], environment, detail=wants_html(self.config))
         except InputError as error:
             self.unusable = message = printable(str(error))

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from pytest_envfidelity.compare.results import Difference, StepResult
-from pytest_envfidelity.core.environment import Environment
 from pytest_envfidelity.core.files import write_atomically
 from pytest_envfidelity.options import OPTIONS
 from pytest_envfidelity.report.redacted import redacted_result
 from pytest_envfidelity.run.conclusion import Conclusion
 from pytest_envfidelity.run.garbage import collecting_seldom
 from pytest_envfidelity.run.outcome import Result, Status
+from pytest_envfidelity.run.own import own_environment
 from pytest_envfidelity.run.session import Run
 from pytest_envfidelity.run.settings import Settings, parse_settings
 
@@ -95,10 +95,8 @@ class Comparison:
         return tuple(difference for step in self.steps for difference in step.differences)
 
 
-def check(
-    probes: StrPath | Iterable[StrPath], environment: Environment | None = None, **options: Unpack[Keywords]
-) -> Comparison:
-    """Run the probes against `environment`, or against the one that the options name.
+def check(probes: StrPath | Iterable[StrPath], environment: object = None, **options: Unpack[Keywords]) -> Comparison:
+    """Run the probes against `environment`, which may be a mock, or against the one that the options name.
 
     Raises InputError for unusable input.
     """
@@ -112,7 +110,7 @@ def check(
 
 def run_all(
     settings: Settings,
-    own: Environment | None = None,
+    own: object = None,
     *,
     html: Path | None = None,
     on_progress: Callable[[str], None] | None = None,
@@ -126,7 +124,10 @@ def run_all(
     outcomes, results = [], []
     pages = {"--html": html} if html else {}
     with collecting_seldom(), closing(Run(settings, Path.cwd(), own_environment=own is not None, pages=pages)) as run:
-        environment = run.environment if own is None else own
+        is_shared = len(run.probes) > 1
+        environment = run.environment if own is None else own_environment(own, run.settings, is_shared=is_shared)
+        if environment is None:
+            raise TypeError(f"an environment has the methods reset and answer, or is a mock; not {type(own).__name__}")
         for probe in run.probes:
             if on_progress:
                 on_progress(f"[{probe.index + 1}/{len(run.probes)}] {run.probe_ids[probe.index]}")

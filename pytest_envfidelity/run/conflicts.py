@@ -31,12 +31,14 @@ _NEEDS = {
 _READ_FILES = ("evidence", "manifest", "recording", "rules", "accepted")
 
 
-def check_options(settings: Settings) -> None:
+def check_options(settings: Settings, *, may_be_mock: bool = False) -> None:
     for exclusive in (ENVIRONMENT_OPTIONS, _BASELINES):
         first, *others = [name for name in exclusive if getattr(settings, name)] or [""]
         if others:
             raise InputError(_flags(first), f"cannot be used with {_flags(others[0])}", "Give one of them.")
     for name, partners in (*_NEEDS.items(), ("db", _BASELINES)):
+        if may_be_mock and name == "send_header":
+            continue
         if getattr(settings, name) and not any(getattr(settings, partner) for partner in partners):
             raise InputError(_flags(name), f"needs {_flags(*partners)}", "Add that, or leave this out.")
 

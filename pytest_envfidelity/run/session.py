@@ -62,7 +62,7 @@ class Run:
                 "is missing, so there is nothing to compare",
                 "Add --probe=PATH, a recording or a folder of them.",
             )
-        conflicts.check_options(settings)
+        conflicts.check_options(settings, may_be_mock=own_environment)
         self.settings = _for_worker(settings, worker)
         self.inputs = Inputs(self.settings)
         self.capture, self.probes = self.inputs.capture, self.inputs.probes
@@ -164,6 +164,8 @@ class Run:
             if (why := skip_reason(error)) is None:
                 raise
             return self._skipped(probe, why)
+        finally:
+            getattr(environment, "end_probe", lambda: None)()  # a mock must not stay started for other tests
 
     def _skipped(self, probe: Probe, why: str) -> list[Result]:
         steps = (StepResult(step.skipped(why), position) for position, step in enumerate(probe.steps))

@@ -61,6 +61,10 @@ class Visit:
         in_query = any(map(is_query_login, self._base.params))
         return frozenset([*(name.lower() for name, _ in self._headers), *["query"] * in_query])
 
+    def move_to(self, origin: str) -> None:
+        """Later calls go to another origin. Each cookie still goes only where it belongs."""
+        self._base, self._origin = httpx.URL(origin), origin
+
     def request(self, call: Call) -> httpx.Request:
         if call.body.kind == "unknown" and not self.accepts_unknown_bodies:
             raise Refused("the request's body was not recorded, so the call cannot be sent")
