@@ -57,7 +57,7 @@ OPTIONS = {
         ),
         Option("keep", "NAME", "Do not redact this member, query value, header or cookie.", repeats=True),
         Option("redact", "WHAT", "Also redact `email` addresses, `card` numbers, or this member.", repeats=True),
-        Option("timeout", "SECONDS", "How long to wait for a server. Default: 30."),
+        Option("timeout", "SECONDS", "How long to wait for a server, or for the outcome of polls. Default: 30."),
         Option("ids", "named|inferred", "Map ids by field name only, or wherever the answers reveal them (default)."),
         Option("headers", "", "Compare all response headers, not just media type and Location."),
         Option("rules", "PATH", "A JSON file of rules for noise, such as `envfidelity learn-rules` writes."),

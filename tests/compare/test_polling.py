@@ -157,6 +157,8 @@ WAITS = {
     "progress": (MADE, "GET /notes/1", [(200, {"percent": 5}), (200, {"percent": 100})], (200, {"percent": 60})),
     "a queued 201": (("POST /notes", 201, job("queued")), "GET /notes/1", [(200, job("done"))], (200, job("queued"))),
     "no handle": (("POST /reindex", 202, {}), "GET /index", [(200, {"state": "ready"})], (200, {"state": "busy"})),
+    "a result for the job": (ACCEPTED, "GET /notes/1", [(200, {"rows": 3})], (200, job("running"))),
+    "not there until done": (ACCEPTED, "GET /notes/1", [(200, job("done"))], (404, {})),
     "a deletion": (("DELETE /notes/1", 202, {}), "GET /notes/1", [(404, {})], (200, NOTE)),
     "an update": (("PUT /notes/1", 202, {}), "GET /notes/1", [(200, NOTE)], (200, NOTE | {"text": "tea"})),
     "a redirect": (ACCEPTED, "GET /queue/1", [(200, job("running")), (303, {})], (200, job("running"))),

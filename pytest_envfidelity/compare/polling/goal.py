@@ -36,6 +36,11 @@ class Goal:
         return answer.status, {place: shown[place] for place in self.watched if place in shown}
 
     @cached_property
+    def _has_no_state(self) -> bool:
+        """As when the result takes the place of the job."""
+        return not (states.own_states(self.outcome.body) or is_under_way(self.outcome))
+
+    @cached_property
     def _wanted(self) -> tuple[int, State]:
         return self.state(self.outcome)
 
@@ -57,6 +62,8 @@ class Goal:
         """False for the outcome, and also for an answer that waiting will not mend: a 500, or a job that failed."""
         if not self.admits(answer.status):
             return False
+        if self._has_no_state and is_under_way(answer):
+            return True
         (status, state), (wanted_status, wanted), passed = self.state(answer), self._wanted, self._passed
         if (status, state) == (wanted_status, wanted):
             return False
@@ -104,14 +111,15 @@ def goal_of_one(read: Call, answer: Answer, write: Write) -> Goal | None:
         return None
     shown, moved = state_of(answer.body, write.sent), write.moved_in(answer)
     told = [place for place, marks in shown.items() if states.tells_state(place, marks)]
+    later = _ASK_LATER | {200}
     if answer.status >= HTTPStatus.MULTIPLE_CHOICES:
-        return Goal(answer, (), (), _ASK_LATER | {200}, write.sent)
+        return Goal(answer, (), (), later, write.sent)
     watched = moved or states.outermost([place for place in told if _is_over(place, shown[place])] or told)
-    if watched and write.is_named_by(read):  # the job itself is there from the start
-        return Goal(answer, (), watched, _ASK_LATER, write.sent)
+    if watched and write.is_named_by(read):  # a job that has a state is there from the start
+        return Goal(answer, (), watched, later if write.left else later | _NOT_THERE_YET, write.sent)
     echoes = [place for place, marks in shown.items() if name_of(place) != LENGTH and not write.sent.isdisjoint(marks)]
     lengths = states.outermost([place for place in shown if name_of(place) == LENGTH])
-    return Goal(answer, (), [*watched, *echoes, *lengths], _ASK_LATER | _NOT_THERE_YET, write.sent)
+    return Goal(answer, (), [*watched, *echoes, *lengths], later | _NOT_THERE_YET, write.sent)
 
 
 def is_under_way(answer: Answer) -> bool:
