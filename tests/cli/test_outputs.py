@@ -34,8 +34,8 @@ WRITERS = [
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, took in (("probes/a.har", 3), ("twins/a.har", 40), ("other/a.har", 5)):
-        write_har(tmp_path / name, [har_entry("GET /api/me", {"took": took}), har_entry("GET /api/notes/9", {}, 404)])
+    for name, load in (("probes/a.har", 3), ("twins/a.har", 40), ("other/a.har", 5)):
+        write_har(tmp_path / name, [har_entry("GET /api/me", {"load": load}), har_entry("GET /api/notes/9", {}, 404)])
 
 
 def run(line):

@@ -101,9 +101,9 @@ def test_an_error_is_no_verdict(tmp_path):
 
 
 def test_rules_stand_beside_agreement_and_idle_ones_are_named(tmp_path):
-    rules = [{"path": f"/{name}", "rule": "ignore", "reason": "noise"} for name in ("took", "absent")]
+    rules = [{"path": f"/{name}", "rule": "ignore", "reason": "noise"} for name in ("load", "absent")]
     (tmp_path / "rules.json").write_text(json.dumps({"rules": rules}), encoding="utf-8")
-    report = compare(tmp_path, pair("GET /a", {"took": 1}, {"took": 2}), rules=tmp_path / "rules.json").report
+    report = compare(tmp_path, pair("GET /a", {"load": 1}, {"load": 2}), rules=tmp_path / "rules.json").report
     assert (report["summary"]["agreement"], report["summary"]["agreement_with_rules"]) == (0, 1)
     assert [rule["matches"] for rule in report["rules"]] == [1, 0]
     assert report["causes"] == []
