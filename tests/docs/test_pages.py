@@ -23,7 +23,7 @@ from tests.serving.running import rpc
 from tests.support import ROOT, har_entry, read_json, write_har
 
 # pytester unloads whatever a run imports, and these are slow to load again.
-for module in ("jsonschema", "sqlalchemy.dialects.sqlite"):
+for module in ("jsonschema", "sqlalchemy.dialects.sqlite", "requests_mock"):
     import_module(module)
 
 ORDER = "steps: [{method: POST, path: /orders, json: {item: tea}, save: {order: /id}}, {path: '/orders/{order}'}]"
@@ -81,6 +81,21 @@ def test_logins(page, project, monkeypatch):
     for name in ("task", "errors"):
         (project.path / "probes" / f"{name}.har").unlink()
     assert project.run_all(page.take()) == [0]
+
+
+def test_mocks(page, project, monkeypatch):
+    bare, wrapped = page.take("python")
+    monkeypatch.setenv("NOTES_KEY", "mine")
+    write_har(
+        project.path / "motto.har", [har_entry("GET /api/motto", {"text": "Upward"}, origin="https://notes.test")]
+    )
+    (project.path / "conftest.py").write_text(bare, encoding="utf-8")
+    assert project.run("pytest --probe=motto.har") == 0
+
+    write_har(project.path / "motto.har", [har_entry("GET /api/motto", {"text": "Upward"})])
+    keyed = bare.replace("environment", "notes_api").replace("json=", 'request_headers={"X-Api-Key": "mine"}, json=')
+    (project.path / "conftest.py").write_text(f"{keyed}\n{wrapped}", encoding="utf-8")
+    assert project.run("pytest --probe=motto.har") == 0
 
 
 def test_known_disagreements(page, project):
@@ -266,7 +281,7 @@ def test_live(page, project, monkeypatch):
     assert (project.run(from_git), "3 passed" in project.printed) == (0, True)
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if f"test_{name}" not in globals() and name != "tutorial"])
+@pytest.mark.parametrize("name", [name for name in PAGES if f"test_{name}" not in globals() and "tutorial" not in name])
 def test_a_page_without_a_test_has_no_example(name):
     Page(name).check_all_taken()
 

@@ -5,6 +5,8 @@ import pytest
 
 from tests.support import read_json
 
+_UNNEEDED = ("hypothesispytest", "anyio", "recording", "respx", "pytest_httpserver")
+
 
 @pytest.fixture(scope="session")
 def bytecode(tmp_path_factory):
@@ -14,7 +16,7 @@ def bytecode(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def quick_starts(pytester, monkeypatch, bytecode):
     """Spares each xdist worker the plugins that only our own tests need, and compiling what another has compiled."""
-    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:anyio")
+    monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-p no:{name}" for name in _UNNEEDED))
     if sys.dont_write_bytecode:
         monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(bytecode))
