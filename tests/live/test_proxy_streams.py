@@ -56,10 +56,6 @@ def test_each_piece_comes_at_once_and_is_recorded(tmp_path, content_type, ends):
         if ends:
             server.pieces.put(b"")
             assert list(received) == []
-        elif content_type in ("application/json", "text/plain"):  # or the proxy would wait for their end
-            server.pieces.put(None)
-            with pytest.raises(httpx.RemoteProtocolError):
-                next(received)
     [answer] = [each.answer for each in exchanges(tmp_path / "a.har")]
     assert (answer.body.data, answer.facts.unfinished) == (b"".join(pieces if ends else pieces[:2]), not ends)
 
@@ -71,6 +67,21 @@ def test_half_a_document_is_not_recorded_as_the_body(tmp_path):
         with pytest.raises(httpx.RemoteProtocolError):
             client.get("/")
     assert exchanges(tmp_path / "a.har")[0].answer.body.kind == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("pieces", "kept"),
+    [([b"[", b"1,", b"2,", b"3]"], b"[1,2,3]"), ([b'{"n":1}\n', b'{"n":2}\n'], b'{"n":1}\n')],
+    ids=["document", "stream"],
+)
+def test_a_client_that_leaves_ends_a_stream_but_not_a_document(tmp_path, pieces, kept):
+    with streaming("application/json") as server, proxied(server, tmp_path / "a.har") as client:
+        server.pieces.put(pieces[0])
+        with client.stream("GET", "/") as response:
+            next(response.iter_raw())
+        for piece in (*pieces[1:], b""):
+            server.pieces.put(piece)
+    assert exchanges(tmp_path / "a.har")[0].answer.body.data == kept
 
 
 def test_an_open_stream_is_saved_meanwhile_and_stays_with_its_sequence(tmp_path):

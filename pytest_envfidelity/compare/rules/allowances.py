@@ -205,7 +205,8 @@ def _without_noise_in_text(
     if not (whole and step.env and step.written and all(body.kind == "text" for body in step.written)):
         return remaining
     elsewhere = tuple(difference for difference in remaining if not _is_in_body(difference))
-    if len(elsewhere) == len(remaining) or same_under(whole, *(body.value for body in step.written), _sides(step)):
+    ours, theirs = step.written
+    if len(elsewhere) == len(remaining) or same_under(whole, ours.value, theirs.value, _sides(step)):
         return elsewhere
     live, env = (Body(rewritten(body.value, whole), body.content_type) for body in step.written)
     if (live, env) == step.written:

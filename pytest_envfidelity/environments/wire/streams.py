@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pytest_envfidelity.core.body import Body, media_type_of
+from pytest_envfidelity.trees.records import is_ndjson
 
 EVENT_STREAM = "text/event-stream"
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _UP_TO_LAST_EVENT = re.compile(rb".*(?:\n\r?\n|\r\r\n?|\n\r)", re.DOTALL)
-_OF_RECORDS = ("ndjson", "jsonl", "jsonlines", "json-lines", "json-seq", "stream+json", "json-stream")
 
 
 def is_event_stream(content_type: str | None) -> bool:
@@ -21,7 +21,7 @@ def is_event_stream(content_type: str | None) -> bool:
 
 def is_stream(content_type: str | None) -> bool:
     """Whether the label promises events or records, each of which means something alone."""
-    return is_event_stream(content_type) or (media_type_of(content_type) or "").endswith(_OF_RECORDS)
+    return is_event_stream(content_type) or is_ndjson(Body(b"", content_type))
 
 
 def whole_records(data: bytes, content_type: str | None) -> bytes:

@@ -9,14 +9,13 @@ from typing import Any
 
 import httpx
 
-from pytest_envfidelity.core.body import Body, media_type_of
+from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.urls import origin_of
+from pytest_envfidelity.environments.wire.streams import is_event_stream
 from pytest_envfidelity.environments.wire.visit import received_body
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.recording.model import Exchange
-
-EVENT_STREAM = "text/event-stream"
 
 
 def call_of(request: httpx.Request, started: datetime) -> Call:
@@ -34,7 +33,7 @@ def answer_of(response: httpx.Response, content: bytes | None) -> Answer:
 
 
 def is_endless(response: httpx.Response) -> bool:
-    return media_type_of(response.headers.get("content-type")) == EVENT_STREAM
+    return is_event_stream(response.headers.get("content-type"))
 
 
 class Tap:

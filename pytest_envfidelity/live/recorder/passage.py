@@ -9,10 +9,12 @@ import httpx
 
 from pytest_envfidelity.core.messages import Facts
 from pytest_envfidelity.environments.wire.limits import MAX_ANSWER_BYTES
-from pytest_envfidelity.environments.wire.streams import whole_records
+from pytest_envfidelity.environments.wire.streams import is_stream, whole_records
 from pytest_envfidelity.live.recorder.client import answer_of
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.recording.model import Exchange
+
+_START = 1 << 16
 
 
 class Passage:
@@ -28,6 +30,12 @@ class Passage:
         self._content = bytearray()
         self._has_ended = self._is_full = False
         self._place = tape.add(self._so_far)
+
+    @property
+    def is_stream(self) -> bool:
+        """By its label, or by how it starts."""
+        content_type = self._response.headers.get("content-type") if self._response else None
+        return is_stream(content_type) or bool(whole_records(bytes(self._content[:_START]), content_type))
 
     def answered(self, response: httpx.Response, content: bytes) -> None:
         """For a body that came whole."""

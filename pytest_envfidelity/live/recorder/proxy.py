@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -63,8 +63,7 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.own_headers, self.reel, self.warn = application.own_headers, reel, warn
         self.target = Target(self.upstream, application.timeout)
         self._environment = application.environment()
-        self.awaited: set[Passage] = set()
-        """The calls that are worth a short wait at the end. A stream is not."""
+        self._under_way: set[Passage] = set()
         self._one_at_a_time = threading.Lock()
         try:
             super().__init__((_HOST, port), _Handler)
@@ -95,17 +94,17 @@ class Proxy(socketserver.ThreadingTCPServer):
         finally:
             self.shutdown()
         deadline = time.monotonic() + _LAST_ANSWERS_SECONDS
-        while self.awaited and time.monotonic() < deadline:
+        while not all(each.is_stream for each in self._under_way.copy()) and time.monotonic() < deadline:
             time.sleep(0.02)
         self.reel.finish()
 
     @contextmanager
     def recording(self, exchange: Exchange) -> Iterator[Passage]:
-        self.awaited.add(passage := Passage(exchange, self.reel.tape))
+        self._under_way.add(passage := Passage(exchange, self.reel.tape))
         try:
             yield passage
         finally:
-            self.awaited.discard(passage)
+            self._under_way.discard(passage)
 
     def server_close(self) -> None:
         super().server_close()
@@ -222,30 +221,37 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _relay(self, response: httpx.Response, chunks: Iterator[bytes], passage: Passage, links: Links) -> None:
         """Each piece as it comes. If the application breaks off, the client misses the last chunk, and can tell."""
-        is_chunked, has_records = self.request_version >= "HTTP/1.1", is_stream(response.headers.get("content-type"))
+        is_chunked = self.request_version >= "HTTP/1.1"
+        can_leave = not self._has_left()  # some clients close their half as soon as they have asked
 
         def recorded() -> Iterator[bytes]:
             for chunk in chunks:
-                if has_records and self._has_left():
+                if can_leave and self._has_left() and passage.is_stream:
                     raise ConnectionAbortedError
                 passage.add(chunk)
                 yield chunk
             passage.end()
 
         passage.begin(response)
-        if has_records:
-            self.server.awaited.discard(passage)
+        pieces = filter(None, links.moved_in(recorded()) if may_change(response.headers) else recorded())
         framing = ("Transfer-Encoding", "chunked") if is_chunked else ("Connection", "close")
-        self._begin(response.status_code, [*_passed_back(response, links), framing])
-        for piece in filter(None, links.moved_in(recorded()) if may_change(response.headers) else recorded()):
-            self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece) if is_chunked else piece)
-        self.wfile.write(b"0\r\n\r\n" if is_chunked else b"")
+        try:
+            self._begin(response.status_code, [*_passed_back(response, links), framing])
+            for piece in pieces:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece) if is_chunked else piece)
+            self.wfile.write(b"0\r\n\r\n" if is_chunked else b"")
+        except OSError:  # a document is recorded whole, though the client wanted only its start
+            deadline = time.monotonic() + self.server.target.timeout
+            while not passage.is_stream and time.monotonic() < deadline and next(pieces, None):
+                pass
+            raise
 
     def _has_left(self) -> bool:
         """A write would still succeed once, and record an event that nobody was listening for."""
-        with selectors.DefaultSelector() as selector:
+        with selectors.DefaultSelector() as selector, suppress(OSError):
             selector.register(self.connection, selectors.EVENT_READ)
             return bool(selector.select(0)) and not self.connection.recv(1, socket.MSG_PEEK)
+        return True
 
     def _passed_on(self, links: Links) -> Iterator[tuple[str, str]]:
         dropped = {"host", "accept-encoding", "proxy-authorization", *_per_hop(self.headers.get_all("connection", []))}

@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 
 import urllib3
 
-from pytest_envfidelity.core.body import Body, media_type_of
+from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.messages import Answer, Call, find_header
 from pytest_envfidelity.core.urls import Pairs, origin_of
+from pytest_envfidelity.environments.wire.streams import is_event_stream
 from pytest_envfidelity.environments.wire.visit import received_body
-from pytest_envfidelity.live.recorder.client import EVENT_STREAM
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.recording.cassettes.interaction import text_of
 from pytest_envfidelity.recording.model import Exchange
@@ -86,7 +86,7 @@ def _answer_of(response: Any, *, is_streamed: bool) -> Answer:
     raw = response.raw if isinstance(response.raw, urllib3.HTTPResponse) else None
     headers = _pairs(raw.headers if raw else response.headers)  # the response's own join repeated cookies
     content_type = find_header(headers, "content-type")
-    if media_type_of(content_type) == EVENT_STREAM and is_streamed:
+    if is_event_stream(content_type) and is_streamed:
         content = None  # it may never end
     elif raw and is_streamed:
         content = Unpacker().unpacked(_replayed(response), find_header(headers, "content-encoding") or "")
