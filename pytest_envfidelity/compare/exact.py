@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Echoed, Name, Stopwatch
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Echoed, Name, Readings
 from pytest_envfidelity.compare.inferred.codes import Code
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
@@ -46,7 +46,7 @@ class _ExactVerdicts(Verdicts):
     def objection(self, place: Place, claim: Claim) -> str | None:
         if isinstance(claim, Clocks):
             return self._to_gap(place, claim)
-        if isinstance(claim, Stopwatch):
+        if isinstance(claim, Readings):
             return ""
         if isinstance(claim, Code | Echoed):
             return None if claim.parts and all(self.objection(place, part) is None for part in claim.parts) else ""

@@ -27,7 +27,7 @@ HINTS = {
     "login": "The environment asks for a login. Give a password with --env-secret, or a header with --env-send-header.",
     "validation": "The two sides check this input differently.",
     "limit": "The environment stops at a round number of items: check its page size.",
-    "ids": "Looks like an id or a clock that was not mapped.",
+    "ids": "Looks like an id or a clock, but the two were not shown to stand for the same.",
     "loose": "The environment leaves members out. If your code reads few, name those in the rule `only` (--env-rules).",
     "replayed": "The environment replayed the recording of another call.",
 }
@@ -64,7 +64,8 @@ def hint_for(result: StepResult, difference: Difference) -> str | None:
         if category == "order":
             return "tie-order" if _only_ties_moved(left, right) else None
         return "limit" if len(left) > len(right) and len(right) in _PAGE_SIZES else None
-    return _scalar_hint(left, right, at.rpartition("/")[2], result.id_pairs)
+    hint = _scalar_hint(left, right, at.rpartition("/")[2], result.id_pairs)
+    return None if hint == "ids" and difference.note else hint  # the note says why it is none
 
 
 def _is_first_of_several_missing(result: StepResult, difference: Difference) -> bool:

@@ -41,8 +41,8 @@ class Echoed:
 
 @final
 @dataclass(slots=True)
-class Stopwatch:
-    """Two readings of how long the work took, or of the time from or to a stamp."""
+class Readings:
+    """Two numbers that were read from each side's clock: how long the work took, an age, or a part of the date."""
 
     field: Field
     is_whole: bool = False
@@ -79,7 +79,7 @@ class Name:
         return self.seen.pair
 
 
-Claim: TypeAlias = Sighting | Number | Clocks | Stopwatch | Scrap | Name | Code | Echoed
+Claim: TypeAlias = Sighting | Number | Clocks | Readings | Scrap | Name | Code | Echoed
 """A `Sighting` claims that two ids are partners, and a `Number` that two numbers are ids at all.
 
 Its `pair` is the two ids, or None for a time.

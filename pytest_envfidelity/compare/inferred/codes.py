@@ -98,8 +98,9 @@ class Codes:
     def _may_refer(self, code: Code) -> bool:
         """Whether it may be the id of another entity: its field is named after a kind, or ids are drawn like it."""
         ledger, pairs = self._ledger, (code.pair, *(part.pair for part in code.parts or () if part.pair))
+        lengths = () if code.field.opaque else ledger.token_lengths
         return code.field.kind.rpartition(" ")[2] in ledger.nouns or any(
-            pair in ledger.own_ids or len(pair[0]) in ledger.token_lengths for pair in pairs if pair[0] != pair[1]
+            pair in ledger.own_ids or len(pair[0]) in lengths for pair in pairs if pair[0] != pair[1]
         )
 
     def _may_be_a_key(self, code: Code, *, in_path: bool) -> bool:

@@ -154,7 +154,8 @@ class Columns:
                 or ((number.field.role == "serial" or number.field.in_list) and not adjacent)
             )
             return by_name or several or nearby or identifies or (not adjacent and len(number.live) >= _RARE)
-        if number.field.counter and several and not adjacent and len(number.live) > 1:
+        digits = min(map(len, number.pair))
+        if number.field.counter and not adjacent and (digits > 1 if several else digits > 2 and not column.equal):
             return True
         if column.equal and not (in_step and refers and not adjacent):
             return False

@@ -97,7 +97,7 @@ class Context:
         seen = Sighting(live, env, entity.kind, self.ordinal, place.trust is GUESS)
         if not field.kind and place.key == place.name:
             seen.label, seen.subtype, seen.is_own = entity.label, entity.subtype, True
-            if entity.depth:
+            if entity.depth or field_named(entity.kind).person:
                 seen.refers_to = field_named(entity.kind).likely_kinds(entity.kind)
             elif entity.listed:
                 seen.scope = self.route.values
@@ -112,6 +112,9 @@ class Context:
                 seen.kind, seen.subtype = f"{entity.kind} {field.kind}", entity.subtype
             elif field.kind == entity.kind:
                 seen.label, seen.created = entity.label, self.writes and self.is_created(entity, live)
+        if place.key == 0 and place.parent and len(place.parent.live) == 2:  # a reference spelled [id, name]
+            label = place.parent.live[1]
+            seen.label = label if type(label) is str and [label] == place.parent.env[1:] else seen.label
         if field.column:
             seen.kind += f":{field.column}"
         return seen

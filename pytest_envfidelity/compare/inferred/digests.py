@@ -80,10 +80,11 @@ def _from_base64(text: str) -> bytes | None:
 
 
 def _contents(sent: str | bytes) -> Iterator[bytes]:
-    """The bytes themselves, and the files that they carry as parts or in base64."""
+    """The bytes themselves, tidied or not, and the files that they carry as parts or in base64."""
     if isinstance(sent, bytes):
         yield sent
         yield from _PART.findall(sent) if sent.startswith(b"--") else ()
     else:
         yield sent.encode("utf-8", "replace")
+        yield sent.strip().lower().encode("utf-8", "replace")  # as an address is hashed
         yield from filter(None, [_from_base64(sent.rpartition("base64,")[2])])

@@ -45,7 +45,7 @@ _CREATIONS = word_set("create created creation ctime inserted")
 _CHANGES = word_set("changed edited modification modified mtime updated")
 _MESSAGES = word_set("detail info message msg notice result status")
 _STOPWATCHES = word_set("duration elapsed took latency runtime time timing")
-_COUNTDOWNS = word_set("age ago remaining ttl uptime")
+_COUNTDOWNS = word_set("age ago left overdue remaining since ttl until uptime")
 _SERVER_WORK = word_set("cpu db elapsed exec execution processing query render request response server sql took")
 _LINKS = word_set("url uri href link self location")
 _ENVELOPES = word_set("""
@@ -140,7 +140,7 @@ def field_named(name: str, in_list: bool = False) -> Field:
         any_kind=bool(stem) and stem[-1] in _OF_ANY_KIND and _PERSON_ROLES.isdisjoint(stem),
         in_list=in_list,
         counter=role == "serial" and last in _COUNTERS,
-        opaque=role == "id" or last in _OPAQUE,
+        opaque=role == "id" or (last in _OPAQUE and role != "measure"),
         cursor=last in _CURSORS or (last == "token" and len(spelled) <= 3),
         time=last in _TIMES or (bool(words) and words[0] in _TIMES),
         stamp=any(word in _EVENTS or (len(word) > 4 and word.endswith("ed")) for word in words),

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_envfidelity.compare.addresses import are_partners, as_mounted, is_applications
-from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Scrap
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Name, Readings, Scrap
 from pytest_envfidelity.compare.inferred.codes import Code
 from pytest_envfidelity.compare.inferred.columns import Number, Style
 from pytest_envfidelity.compare.inferred.context import Context
@@ -29,6 +29,7 @@ from pytest_envfidelity.compare.inferred.time.clocks import DAY, HOUR, Clock, cl
 from pytest_envfidelity.compare.inferred.time.origins import SEEDED_WITHIN
 from pytest_envfidelity.compare.inferred.time.stopwatches import as_stopwatch, as_whole_reading
 from pytest_envfidelity.compare.inferred.time.timeline import SLACK
+from pytest_envfidelity.compare.inferred.time.today import are_today
 from pytest_envfidelity.compare.inferred.tokens import UUID_LENGTH, are_other_uuids, differ_widely, is_words
 from pytest_envfidelity.compare.places import KeyPlace, Place
 from pytest_envfidelity.core import jsonvalue
@@ -120,6 +121,8 @@ def _numbers(context: Context, place: Place, live: str, env: str) -> list[Claim]
     field = _field_at(place)
     if field.role != "id" and live != env and (clocks := _part_of_a_clock(place) or as_whole_reading(context, place)):
         return clocks
+    if field.role != "id" and live != env and are_today(context, live, env, field.name):
+        return [Readings(field, is_whole=True)]
     if len(live) >= _SHORTEST_CLOCK and (large := _large_numbers(context, place, field, place.live, place.env)):
         return large
     if field.role == "measure" or context.is_call_id(place):
@@ -215,6 +218,8 @@ def _number_in_text(context: Context, place: Place, field: Field, spot: Spot) ->
     name, url = _name_and_url(before)
     if len(live) >= _SHORTEST_CLOCK and (large := _large_numbers(context, place, field_as("serial", name), live, env)):
         return large
+    if live != env and are_today(context, live, env, before=before):
+        return [Readings(field, is_whole=True)]
     if live != env and before.endswith(".") and _ends_a_present_epoch(context, before):
         return []
     if url and (url.is_relative or is_applications(context.scene, url.origin)):

@@ -17,6 +17,7 @@ _HEX = re.compile(r"[0-9a-f-]+|[0-9A-F-]+")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{6,}={0,2}")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[-_./ ])+")
 _CONSONANTS = re.compile(r"[b-df-hj-np-tv-xz]{5}|q[^u]|[jvwxz][b-df-hj-np-tv-xz]{3}", re.IGNORECASE)
+_TYPED_ID = re.compile(r"([a-z]{2,8})_[A-Za-z0-9]{8,}")
 _LONG, _LONGEST_CODE = 24, 128
 _DRAWN_UUID_CHARACTERS = 10
 
@@ -26,7 +27,12 @@ def are_random(one: str, other: str) -> bool:
     if UUID.fullmatch(one) and UUID.fullmatch(other):
         return are_other_uuids(one, other)
     shorter = min(len(one), len(other))
-    if shorter < SHORTEST_TOKEN or not one.strip(one[0]) or not differ_widely(one, other):
+    if (
+        shorter < SHORTEST_TOKEN
+        or not one.strip(one[0])
+        or not differ_widely(one, other)
+        or name_other_types(one, other)
+    ):
         return False
     if _HEX.fullmatch(one) and _HEX.fullmatch(other):
         return len(one) == len(other) and not (one + other).replace("-", "").isdigit()
@@ -36,6 +42,12 @@ def are_random(one: str, other: str) -> bool:
         return False
     pieces = len(_SYLLABLE_OR_NUMBER.findall(f"{one} {other}"))
     return len(one + other) / pieces <= 3.4 or all(map(_CONSONANTS.search, (one, other))) or _are_mixed(one, other)
+
+
+def name_other_types(one: str, other: str) -> bool:
+    """In an id such as `cus_Bg4i2HLp`, the prefix says what it names and only the rest is drawn."""
+    ours, theirs = _TYPED_ID.fullmatch(one), _TYPED_ID.fullmatch(other)
+    return ours is not None and theirs is not None and ours[1] != theirs[1]
 
 
 def looks_drawn(text: str) -> bool:

@@ -6,7 +6,7 @@ import string
 from collections.abc import Callable
 
 from pytest_envfidelity.compare.differences import changed
-from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Echoed, Name, Scrap, Stopwatch
+from pytest_envfidelity.compare.inferred.claims import Claim, Clocks, Echoed, Name, Readings, Scrap
 from pytest_envfidelity.compare.inferred.codes import Code
 from pytest_envfidelity.compare.inferred.columns import Number
 from pytest_envfidelity.compare.inferred.context import Context
@@ -16,7 +16,7 @@ from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.scalars import claims_of
 from pytest_envfidelity.compare.inferred.spots import CHUNK
 from pytest_envfidelity.compare.inferred.time.verdicts import TimeVerdicts
-from pytest_envfidelity.compare.inferred.tokens import decoded, differ_widely, is_words
+from pytest_envfidelity.compare.inferred.tokens import decoded, differ_widely, is_words, name_other_types
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.reading import Tally
 from pytest_envfidelity.compare.results import Difference
@@ -75,7 +75,7 @@ class Verdicts:
             return claim.objection or next(map(_taught, filter(None, rivals)), None)
         if isinstance(claim, Name):
             return self._to_name(place, claim)
-        if isinstance(claim, Stopwatch):
+        if isinstance(claim, Readings):
             self._tally.unsettled |= not claim.is_whole
             return "" if claim.field.name in self._known.equal_fields and not claim.is_whole else None
         return None if self._is_token(claim) else ""
@@ -142,7 +142,8 @@ class Verdicts:
         if number.style in ("prose", "url") and place.live in self._known.equal_texts:
             return ""
         agrees = columns.is_id(number) or (self._is_nearby(place, number) and columns.is_id(number, nearby=True))
-        return None if agrees else ""
+        partner = None if agrees or not columns.refers(number) else self._ledger.partner(number.live, number.kinds)
+        return None if agrees else f"the application's {number.live} is the environment's {partner}" if partner else ""
 
     def _is_beyond_doubt(self, number: Number) -> bool:
         """Whether nothing that later steps show could make this number literal after all."""
@@ -242,6 +243,8 @@ def is_plausible(name: Name, context: Context) -> bool:
         return False
     if name.parts is not None and not any(type(part) is Scrap for part in name.parts):
         return True
+    if name_other_types(live, env):
+        return False
     if live.lower() in env.lower() or env.lower() in live.lower():
         return False
     if len(live) == len(env) >= _LONG_ID and live[-4:] == env[-4:] and sum(map(str.__ne__, live, env)) == 1:

@@ -142,6 +142,16 @@ def test_other_uses_make_no_key(live, env, use):
     assert (second.call.path, second.call.body.value) == (use.line.split()[1], use.sent)
 
 
+@pytest.mark.parametrize("refer", [lambda id: {"author": {"id": id}}, lambda id: {"partner_id": [id, "Bo"]}])
+def test_a_reference_in_any_shape_names_the_same_entity(refer):
+    assert compare(refer(6), refer(10), before=[USERS]) == []
+    assert compare(refer(6), refer(9), before=[USERS]) != []
+
+
+def test_an_ids_prefix_is_no_part_of_what_was_made_up():
+    assert verdicts(create({"id": "re_1IeOJJKXBGcb"}, {"id": "ch_R5rEB5U3guk2"}, {})) == [["value /id"]]
+
+
 def test_partners_need_not_look_alike():
     live, env = "cd_1IeOJJKXBGcbgpbZyVpdpAFV", "cd_R5rEB5U3guk2V8"
     made = create({"id": live}, {"id": env}, {})

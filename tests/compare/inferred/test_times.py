@@ -96,8 +96,8 @@ def test_an_offset_is_the_same_offset(spell):
     ids=["in a month", "the month's end", "the next month", "tomorrow at nine", "on Friday"],
 )
 def test_an_offset_may_be_counted_on_the_calendar(live, env, wrong):
-    assert agrees("POST /bills", lambda _: live, lambda _: env, name="due")
-    assert not agrees("POST /bills", lambda _: live, lambda _: wrong, name="due")
+    assert agrees("POST /bills", lambda _: live, lambda _: env, name="next")
+    assert not agrees("POST /bills", lambda _: live, lambda _: wrong, name="next")
 
 
 def test_a_seed_may_be_of_any_age_and_an_older_date_is_fixed():
@@ -182,6 +182,43 @@ def test_an_age_is_the_distance_to_its_stamp():
 def test_a_timing_in_whole_milliseconds_must_fit_into_its_call():
     assert verdicts(("GET /search", lambda _: {"took": 3}, lambda _: {"took": 11})) == [[]]
     assert verdicts(("GET /search", lambda _: {"took": 3}, lambda _: {"took": 9000})) == [["value /took"]]
+
+
+def test_two_times_in_the_wrong_zone_do_not_explain_each_other():
+    def made(hours):
+        return lambda t: {"id": 1, "created_at": local(t, hours), "updated_at": local(t, hours)}
+
+    assert verdicts(("POST /notes", made(-8), made(0))) == [["value /created_at", "value /updated_at"]]
+
+
+@pytest.mark.parametrize("days", range(2, 16))
+def test_yesterday_is_not_today_at_any_age(days):
+    today, yesterday = (lambda t, ago=ago: str(t.date() - span(days=ago)) for ago in (0, 1))
+    assert not agrees("POST /bills", today, yesterday, name="issue_date", now=THEN + span(days=days))
+
+
+def test_a_later_call_does_not_copy_an_earlier_time():
+    def ticket(closed):
+        return lambda *t: {"id": 1, "created_at": iso(t[0]), "closed_at": iso(t[closed])}
+
+    steps = ("POST /tickets", lambda *_: {"id": 1}), ("PATCH /tickets/1", ticket(1), ticket(0))
+    assert verdicts(*steps, pace=3)[1] == ["value /closed_at"]
+    assert verdicts(*steps, pace=3, env_pace=0.01)[1] == []
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda t: {"number": f"INV-{t:%Y}-0001"},
+        lambda t: {"path": f"/uploads/{t:%Y/%m}/a.png", "period": f"{t:%Y-%m}"},
+        lambda t: {"year": t.year, "month": t.month},
+        lambda t: {"ends_on": "2030-01-01", "days_left": (datetime(2030, 1, 1, tzinfo=UTC) - t).days},
+        lambda t: [{"day": str(t.date() - span(days=ago)), "n": 0} for ago in range(7)],
+    ],
+)
+def test_what_is_worked_out_from_today_follows_each_sides_date(answer):
+    assert verdicts(("GET /report", answer)) == [[]]
+    assert verdicts(("GET /report", answer, lambda t: answer(t + span(days=400)))) != [[]]
 
 
 def test_seeds_keep_their_order():

@@ -54,13 +54,16 @@ def are_equal_in(unit: int, live: Distance, env: Distance) -> bool:
     return not set(ours).isdisjoint(theirs)
 
 
+def are_in_one_week(live: Distance, env: Distance) -> bool:
+    """The same time of the coming week, or of the past one. One wrong date in seven would pass for that."""
+    weeks = [(side.instant - side.anchor[0]) // _WEEK for side in (live, env)]
+    return (env.instant - live.instant) % _WEEK == 0 and weeks[0] == weeks[1] in (-1, 0)
+
+
 def are_alike_on_the_calendar(live: Distance, env: Distance) -> bool:
-    """In a unit whose length varies: "in a month", "when the quarter ends", or "next Monday"."""
+    """In a unit whose length varies: "in a month", or "when the quarter ends"."""
     if not all(_CALENDAR[0] < instant < _CALENDAR[1] for side in (live, env) for instant in (side[0], *side.anchor)):
         return False
-    weeks = [(side.instant - side.anchor[0]) // _WEEK for side in (live, env)]
-    if (env.instant - live.instant) % _WEEK == 0 and weeks[0] == weeks[1] in (-1, 0):
-        return True
     months = _months_on(live)
     return bool((months and months == _months_on(env)) or _bounds_of_periods(live) & _bounds_of_periods(env))
 

@@ -38,6 +38,9 @@ class Standing(NamedTuple):
     """This call made the entity, or the field says when it last changed."""
     is_stamp: bool = False
     """The field says when something happened, so even a round time was not typed."""
+    is_stored: bool = False
+    """Its entity has an id or a name, unlike the days of a report."""
+    is_weekly: bool = False
     is_now: bool = False
     """The field says when this very call wrote the entity, and the application stated no time of its own."""
 
@@ -198,16 +201,17 @@ class Origins:
             # Where the sides' times are close, two fixed dates a little apart would seem to keep their distance too.
             apart = abs(env_anchor[0] - anchor[0]) > 2 * SLACK
             return ours.is_round(HOUR) or (distance > -2 * DAY and ours.is_round(MINUTE)) or (distance > 0 and apart)
-        if distance < -2 * DAY and self._standing.of_entity and not self._standing.written:
+        if distance < -2 * DAY and self._standing.is_stored and not self._standing.written:
             return False
         units = (DAY, HOUR, MINUTE) if abs(distance) <= 2 * DAY or live.precision == MINUTE else (DAY,)
+        is_weekly = self._standing.is_weekly
         for zone, env_zone in self._walls():
             here, there = ours.shifted(zone), theirs.shifted(env_zone)
             if live.offset is None:  # the time is on the wall already, and so is an anchor that an answer gave
                 here, there = here._replace(instant=live.instant), there._replace(instant=env.instant)
             if any(offsets.are_equal_in(unit, here, there) for unit in units):
                 return True
-            if offsets.are_alike_on_the_calendar(here, there):
+            if offsets.are_alike_on_the_calendar(here, there) or (is_weekly and offsets.are_in_one_week(here, there)):
                 return True
         return False
 

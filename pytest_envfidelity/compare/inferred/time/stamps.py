@@ -92,6 +92,18 @@ class Stamps:
             history[at : at + bool(beside_it)] = [ruling]
         return ruling
 
+    def hides_a_gap(self, step: int, one: Ruling, other: Ruling) -> bool:
+        """Whether the environment gives one time for what two calls set, although its precision would show both."""
+        if one.env != other.env or not one.origin == other.origin == "call":
+            return False
+        watch = self.timeline.live[0]
+        earlier, later = sorted((one.live.instant, other.live.instant))
+        first = watch.step_begun(earlier + one.live.precision + OVERLAP / 2, step)
+        second = watch.step_reaching(later - OVERLAP / 2, 0, step)
+        is_set_by_a_write = self.timeline.write_until(second) == second > first
+        own = [each for each in self.timeline.env if each.holds(one.env.instant, one.env.precision, 0, step)]
+        return is_set_by_a_write and not any(stays_unseen(each, one.env, first, second) for each in own)
+
     def _before(self, slot: Slot | None, step: int) -> Ruling | None:
         history = self._held.get(slot)
         at = bisect_left(history, step, key=_FIRST) if history else 0
@@ -117,16 +129,21 @@ class Stamps:
         if live.instant == env.instant and ours == theirs:
             return None, None
         origins = Origins(self.timeline, step, live, env, standing)
-        origin = origins.shared() or ("offset" if origins.follow(self._anchors(step, before, beside)) else None)
+        origin = origins.shared() or (
+            "offset" if origins.follow(self._anchors(step, standing, before, beside)) else None
+        )
         return origin, None if origin else origins.expectation()
 
-    def _anchors(self, step: int, before: Ruling | None, beside: _Beside) -> Iterator[tuple[Time, Time]]:
+    def _anchors(
+        self, step: int, standing: Standing, before: Ruling | None, beside: _Beside
+    ) -> Iterator[tuple[Time, Time]]:
         """The times that another may count from. Each needs an origin of its own, or two wrong ones would pass."""
         if before and before.origin:
             yield before.live, before.env
+        as_stamp = Standing(of_entity=True, written=standing.written, is_stamp=True)
         for clocks in beside():
             for live, env in self._readings(step, *clocks):
-                if live != env and Origins(self.timeline, step, live, env, Standing(True, is_stamp=True)).shared():
+                if live != env and Origins(self.timeline, step, live, env, as_stamp).shared():
                     yield live, env
 
     def _to_movement(self, step: int, before: Ruling, now: Ruling) -> str | None:

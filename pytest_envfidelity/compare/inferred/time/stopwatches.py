@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from itertools import combinations, islice
 
-from pytest_envfidelity.compare.inferred.claims import Claim, Stopwatch
+from pytest_envfidelity.compare.inferred.claims import Claim, Readings
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.names import (
     field_named,
     times_the_server,
 )
-from pytest_envfidelity.compare.inferred.time.clocks import MINUTE, read_clock
+from pytest_envfidelity.compare.inferred.time.clocks import DAY, MINUTE, read_clock
 from pytest_envfidelity.compare.inferred.time.timeline import SKEW, Window
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.core.jsonvalue import Json
@@ -37,7 +37,7 @@ def as_stopwatch(context: Context, place: Place) -> list[Claim] | None:
     entity = context.entity_of(place)
     of_the_call = times_the_server(place.name) and not (entity.has_id or entity.listed)
     of_a_task = _lies_between(place.parent.live, ours[2]) and _lies_between(place.parent.env, theirs[2])
-    return [Stopwatch(field)] if of_the_call or of_a_task else None
+    return [Readings(field)] if of_the_call or of_a_task else None
 
 
 def as_whole_reading(context: Context, place: Place) -> list[Claim] | None:
@@ -52,6 +52,7 @@ def as_whole_reading(context: Context, place: Place) -> list[Claim] | None:
         holders = [*islice(place.lineage(), 1, 3)]
         units = _units_until([each.live for each in holders], place.live, ours)
         fits = bool(units & _units_until([each.env for each in holders], place.env, theirs))
+        fits |= bool(_days_until(holders[0].live, place.live, ours) & _days_until(holders[0].env, place.env, theirs))
         fits |= place.name.lower().endswith("in") and abs(place.live - place.env) <= 1 < place.live // MINUTE
     else:
         entity = context.entity_of(place)
@@ -63,7 +64,7 @@ def as_whole_reading(context: Context, place: Place) -> list[Claim] | None:
                 for milliseconds, (start, end) in ((place.live, ours), (place.env, theirs))
             )
         )
-    return [Stopwatch(field, is_whole=True)] if fits else None
+    return [Readings(field, is_whole=True)] if fits else None
 
 
 def _units_until(holders: list[Json], count: int, call: Window) -> set[int]:
@@ -78,6 +79,16 @@ def _units_until(holders: list[Json], count: int, call: Window) -> set[int]:
         for unit in (1, 1000)
         if any((distance - reach) * unit <= count <= (distance + reach) * unit for distance in distances)
     }
+
+
+def _days_until(holder: Json, count: int, call: Window) -> set[int]:
+    """By which ways of rounding the count is the number of days between the call and a clock beside it."""
+    found: set[int] = set()
+    for clock in islice(filter(None, map(read_clock, holder.values() if type(holder) is dict else ())), _MOST_CLOCKS):
+        then, now = clock.instants[0], call[0]
+        days = abs(then // DAY - now // DAY), abs(then - now) // DAY, -(-abs(then - now) // DAY)
+        found |= {way for way, rounded in enumerate(days) if rounded == abs(count)}
+    return found
 
 
 def _lies_between(holder: Json, seconds: str) -> bool:

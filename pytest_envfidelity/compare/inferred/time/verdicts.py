@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterator
 from functools import partial
 from itertools import islice
@@ -17,6 +18,7 @@ from pytest_envfidelity.compare.places import SURE, Place
 from pytest_envfidelity.core.lazy import cached_property
 
 _MOST_BESIDE = 10
+_WEEKLY = re.compile("week|next", re.IGNORECASE)
 
 
 def _is_as_sent(ours: Clock, theirs: Clock, env_sent: str) -> bool:
@@ -96,7 +98,9 @@ class TimeVerdicts:
         of_entity = entity.identity is not None or entity.listed or bool(context.route.values) or field.stamp
         is_now = is_own and (is_edited or (is_new and (field.creation or field.last_change)))
         is_undated = context.scene.live.header("date") is None
-        return Standing(of_entity, is_own and (is_new or is_edited), field.stamp, is_now and is_undated)
+        is_stored, is_weekly = entity.identity is not None or field.stamp, _WEEKLY.search(place.name) is not None
+        written = is_own and (is_new or is_edited)
+        return Standing(of_entity, written, field.stamp, is_stored, is_weekly, is_now and is_undated)
 
     def _beside(self, place: Place) -> Iterator[tuple[Clock, Clock]]:
         holder = place.parent
@@ -108,10 +112,12 @@ class TimeVerdicts:
         return islice(((ours, theirs) for ours, theirs in pairs if ours and theirs), _MOST_BESIDE)
 
     def _to_order(self, place: Place, ruling: Ruling) -> str | None:
-        holder = place.parent
+        holder, stamps, step = place.parent, self._context.stamps, self._context.step or 0
         siblings = self._in_holder.setdefault(holder, [])
         for name, other in siblings[-_MOST_BESIDE:]:
-            if name != place.name and are_out_of_order(ruling, other, of_one_entity=True):
+            if name != place.name and (
+                are_out_of_order(ruling, other, of_one_entity=True) or stamps.hides_a_gap(step, ruling, other)
+            ):
                 return f"it stands in another order to {name} than the application's does"
         siblings.append((place.name, ruling))
         if holder is None or type(holder.key) is not int or place.trust is not SURE:
