@@ -28,6 +28,7 @@ _CHUNK_SIGNATURE = re.compile(rb"(;chunk-signature=|x-amz-trailer-signature:)[0-
 _OTHER_SCHEME = re.compile(r"(?i)(?:bearer|basic) ")
 _REGION = re.compile(r"(?:(?P<service>[a-z0-9]+)-)??(?P<region>[a-z]{2}(?:-[a-z]+)+-\d+)")
 _ENDPOINT_VARIANTS = word_set("dualstack fips api vpce amazonaws")
+_TARGET_SERVICE = re.compile(r"(?:Amazon|AWS)?([A-Za-z]+)")
 _DEFAULT_REGION = "us-east-1"
 
 
@@ -106,6 +107,8 @@ def _scope(call: Call, origin: str, fields: dict[str, str] | None = None) -> str
     """For a call whose recorder masked it."""
     stamp = call.header("x-amz-date") or (fields or {}).get("x-amz-date", "")
     region, service = _in_host(origin)
+    if not service and (target := _TARGET_SERVICE.match(call.header("x-amz-target") or "")):
+        service = target[1].lower()
     # Other providers run just the object store, whose clients hash what they send, and they name hosts as they like.
     if not service or (call.header("x-amz-content-sha256") and "amazonaws" not in origin):
         service = "s3"

@@ -67,6 +67,12 @@ def test_a_filtered_header_gets_its_scope_from_the_host(replay, left, host, scop
     assert f"Credential=dummy/20260302/{scope}/aws4_request," in seen.headers["Authorization"]
 
 
+def test_a_target_names_the_service_where_the_host_does_not(replay):
+    headers = DATED | {"X-Amz-Target": "Queues_20260302.List"}
+    (seen,) = replay(har_entry("POST /", {}, headers=headers, origin="http://localhost:5000"))
+    assert "/us-east-1/queues/" in seen.headers["Authorization"]
+
+
 def test_another_providers_object_store_gets_the_default_region(replay):
     headers = DATED | {"X-Amz-Content-Sha256": "UNSIGNED-PAYLOAD"}
     (seen,) = replay(har_entry("GET /", {}, headers=headers, origin="https://photos.ams3.store.test"))
@@ -160,6 +166,7 @@ def test_redaction_keeps_the_scope():
     redactor = Redactor()
     header = redactor.header("Authorization", signed()["Authorization"])
     link = redactor.text(f"/a?X-Amz-Credential={quote(f'{KEY}/{SCOPE}', safe='')}&X-Amz-Signature={SIGNATURE}")
+    assert redactor.text("arn:cloud:vault:eu-west-1:1:secret:n-RtBvJ1").endswith(":n-RtBvJ1")
     assert SCOPE in header
     assert quote(SCOPE, safe="") in link
     assert KEY not in header + link

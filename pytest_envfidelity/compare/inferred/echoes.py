@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from pytest_envfidelity.compare.addresses import is_applications
 from pytest_envfidelity.compare.inferred.claims import Claim, Echoed
 from pytest_envfidelity.compare.inferred.context import Context
 from pytest_envfidelity.compare.inferred.names import (
@@ -11,6 +12,7 @@ from pytest_envfidelity.compare.inferred.names import (
 )
 from pytest_envfidelity.compare.inferred.sent import SHORTEST_CODE, folded, subject_of, text_of
 from pytest_envfidelity.compare.places import KeyPlace, Place
+from pytest_envfidelity.core.urls import origin_of
 
 
 def as_echo(context: Context, place: Place, claims: list[Claim] | None) -> list[Claim] | None:
@@ -21,8 +23,8 @@ def as_echo(context: Context, place: Place, claims: list[Claim] | None) -> list[
     live, env = text_of(place.live), text_of(place.env)
     if live is None or env is None or type(place.live) is not type(place.env) or type(place) is KeyPlace:
         return None
-    if "://" in live and live.startswith(context.origins[0]):  # a link to an entity is no value of the caller's
-        return None
+    if "://" in live and is_applications(context.scene, origin_of(live)):
+        return None  # a link to an entity is no value of the caller's
     if live in sent.texts and not context.is_known(live, env):
         entity = context.entity_of(place)
         echoes = sent.under(subject_of(place.name, entity.kind), live, context.ordinal, entity.kind)

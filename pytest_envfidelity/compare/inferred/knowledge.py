@@ -12,7 +12,7 @@ from pytest_envfidelity.compare.inferred.ledger import Ledger
 from pytest_envfidelity.compare.inferred.sent import Sent
 from pytest_envfidelity.compare.inferred.time.clocks import read_clock
 from pytest_envfidelity.compare.inferred.time.stamps import Stamps
-from pytest_envfidelity.compare.inferred.tokens import is_words
+from pytest_envfidelity.compare.inferred.tokens import SHORTEST_TOKEN, is_words
 from pytest_envfidelity.compare.places import Place
 
 _QUERY_VALUE = re.compile(r"[?&]([^=&?\s]+)=([^&#>\s]+)")
@@ -63,7 +63,14 @@ class Knowledge:
         for claim in () if live in self.id_texts else claims:
             if type(claim) is Name or ((pair := claim.pair) and pair[0] != pair[1]):
                 self.id_texts[live] = env
+                self._pair_last_segments(live, env)
                 break
+
+    def _pair_last_segments(self, live: str, env: str) -> None:
+        """An id such as `/zones/Z1A` goes into a request's path as `Z1A`."""
+        (head, _, ours), (env_head, _, theirs) = live.rpartition("/"), env.rpartition("/")
+        if head and head == env_head and len(ours) >= SHORTEST_TOKEN and theirs and not ours.isdigit():
+            self.id_texts.setdefault(ours, theirs)
 
     def pair_header(self, name: str, live: str, env: str) -> None:
         """A revision or a cursor needs no evidence to be sent back: the latest pair is the one that works."""

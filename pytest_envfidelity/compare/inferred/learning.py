@@ -21,6 +21,8 @@ from pytest_envfidelity.compare.places import Place, Trust
 from pytest_envfidelity.compare.walk import Walk
 
 _TEACHING_HEADER = re.compile(r"location|^link$|^etag$|^last-modified$|next|cursor|continuation|page-token|marker")
+_ID_HEADER = re.compile(r"(?<!request)(?<!trace)(?<!correlation)-(?:id|generation)$")
+"""A store gives the id of an object's new version in a header alone. It is sent back, and proves nothing else."""
 _DELETES = re.compile("delete|remove|destroy|purge", re.IGNORECASE)
 _RUNS, _CHUNKS = (
     bytes(byte if (chr(byte).isalnum() and byte < 128) or chr(byte) in kept else 32 for byte in range(256))
@@ -58,7 +60,7 @@ class Lesson:
                 continue
             name = spelled.lower()
             self._known.pair_header(name, live, env)
-            if name not in ("etag", "last-modified") and live != env:
+            if live != env and name not in ("etag", "last-modified") and not _ID_HEADER.search(name):
                 self._record(claims_of(self._context, Place.root(live, env, name)) or [])
 
     def from_equal_stopwatches(self, read: Iterable[Place]) -> None:
@@ -165,4 +167,4 @@ def _deletes(tool: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _teaches(header: str) -> bool:
-    return bool(_TEACHING_HEADER.search(header.lower()))
+    return bool(_TEACHING_HEADER.search(header.lower()) or _ID_HEADER.search(header.lower()))

@@ -33,7 +33,7 @@ _PERSON_ROLES = word_set("""
 _RELATIVES = word_set("parent child root ancestor descendant sibling duplicate original predecessor successor")
 _OF_ANY_KIND = word_set("value val old new from to target source subject object entity resource related item record")
 _OPAQUE = word_set("""
-    checksum code digest etag fingerprint handle hash key name nonce ref reference rev revision salt secret sha
+    arn checksum code digest etag fingerprint handle hash key name nonce ref reference rev revision salt secret sha
     otp pin shortcode signature slug token
 """)
 _CURSORS = word_set("cursor bookmark marker continuation after before next prev previous etag")

@@ -17,6 +17,7 @@ from pytest_envfidelity.compare.inferred.scalars import claims_of
 from pytest_envfidelity.compare.inferred.spots import CHUNK
 from pytest_envfidelity.compare.inferred.time.verdicts import TimeVerdicts
 from pytest_envfidelity.compare.inferred.tokens import decoded, differ_widely, is_words, name_other_types
+from pytest_envfidelity.compare.inferred.traces import names_the_exchange
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.reading import Tally
 from pytest_envfidelity.compare.results import Difference
@@ -37,6 +38,13 @@ class Verdicts:
         self._times = TimeVerdicts(context)
 
     def difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:
+        found = self._difference(place, claims)
+        if found and names_the_exchange(self._known, self._context, place):
+            self._tally.normalised["ids"] += 1
+            return None
+        return found
+
+    def _difference(self, place: Place, claims: list[Claim] | None) -> Difference | None:
         if claims is None:
             return None if self._agree_by_known_ids(place) else changed(place)
         # The usual case, by a short way.

@@ -26,6 +26,7 @@ _LINE = re.compile(r"[^\r\n]*")
 _LINE_START = re.compile(r"(?:^|\n)[ \t]*+(?:- |export )?\Z")
 _VARIABLE = re.compile(r"\$[A-Za-z_]\w*\W*|[A-Z][A-Za-z]*!\W*|[|>][+-]?|[{\[(].*")
 _PART = re.compile(r'[; ]name="?(?P<name>[^";\r\n]*+)[^\r\n]*+(?:\r?\n[^\r\n]++){0,8}+\r?\n\r?\n')
+_RESOURCE_NAME = re.compile(r"\barn:(?:[\w-]*:){4}\Z")
 _PART_END = re.compile(r"\r?\n--|\Z")
 
 
@@ -36,13 +37,18 @@ def assignments_in(text: str, names: Names) -> Iterator[Find]:
     for found in _NAME.finditer(text):
         name = found["name"] or found["option"]
         name = unquote_plus(name) if "%" in name else name
-        if found.start() >= covered and (rank := names.rank(name)):
+        if found.start() >= covered and (rank := names.rank(name)) and not _is_in_resource_name(text, found):
             for start, end, in_link in _values(text, found, is_code, is_form):
                 yield from narrowed(Find(start, end, text[start:end], rank, name, in_link=in_link), names)
                 if end - start > 1000:  # or a text of nothing but names would be read once for each
                     covered = end
     if "form-data" in text:
         yield from _parts(text, names)
+
+
+def _is_in_resource_name(text: str, name: re.Match[str]) -> bool:
+    """In `arn:cloud:vault:eu-west-1:1:secret:notes` the word is a kind of resource."""
+    return name["sign"] == ":" and bool(_RESOURCE_NAME.search(text, max(0, name.start() - 120), name.start()))
 
 
 def _values(text: str, name: re.Match[str], is_code: bool, is_form: bool) -> Iterator[tuple[int, int, bool]]:
