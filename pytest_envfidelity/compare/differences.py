@@ -97,8 +97,8 @@ def extra_lines(env: Sequence[str], start: int, end: int) -> Difference:
 
 
 def numbered(difference: Difference) -> Difference:
-    """A pointer counts lines from 0, and people from 1."""
-    first = int(difference.pointer[1:]) + 1
+    """Says that its pointer is the number of a line, and whose."""
+    first = int(difference.pointer[1:])
     more = max(text.count("\n") for text in difference.values or ("",) if text is not None)
     lines = f"lines {first} to {first + more}" if more else f"line {first}"
     whose = "the environment's " if difference.category == "extra-field" else ""

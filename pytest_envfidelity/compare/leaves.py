@@ -35,8 +35,10 @@ def agreeing_share(live: Json, differences: Iterable[Difference]) -> float:
     if not (lost or surplus):
         return 1.0
     own = _count([live]) - len(filled)
-    if isinstance(live, Lines) and not live[-1] and f"/{len(live) - 1}" not in lost:
-        own -= 1  # nothing follows the last line break
+    if isinstance(live, Lines):
+        own -= 1  # item 0 is no line
+        if not live[-1] and f"/{len(live) - 1}" not in lost:
+            own -= 1  # nothing follows the last line break
     wrong = sum(count for at, count in lost.items() if not _is_inside(at, lost))
     return max(0, own - wrong) / (own + surplus)
 

@@ -18,11 +18,14 @@ _MOST_COMPARISONS = 40_000
 
 
 class Lines(list[str]):
-    """Its items keep their order, so one that is missing has a place."""
+    """Its items keep their order, so one that is missing has a place.
+
+    Item 0 is a mark that no line can equal. So each line's index is its number, in pointers and rules as in an editor.
+    """
 
     @classmethod
     def of(cls, text: str) -> Lines:
-        return cls(text.split("\n"))
+        return cls(["\n", *text.split("\n")])
 
 
 def paired_lines(live: Sequence[str], env: Sequence[str]) -> list[_Pair]:

@@ -126,12 +126,12 @@ def test_no_entity_is_expanded_and_no_file_is_read(tmp_path):
         ("text/tab-separated-values", "a\tb\nx,y\tz\n", "a\tb\nx,y\tq\n", ["value /rows/0/b"]),
         ("application/x-www-form-urlencoded", "a=x+y&b=", "b=&a=x%20y", []),
         ("application/x-www-form-urlencoded", "a=x&a=y&b=%FE", "a=x&b=%FF", ["length /a", "value /b"]),
-        ("text/plain", "a\nb\nc\nd\n", "a\nnew\nnewer\nb\nc\ne\n", ["extra-field /1", "value /3"]),
-        ("text/plain", "a\nold\nthe sum is right\nz", "a\nthe sum is wrong\nz", ["missing-field /1", "value /2"]),
-        ("text/plain", "x\nx\ny\nx\n", "x\nx\nx\n", ["missing-field /2"]),
-        ("text/plain", f"head\nrun {ONE}\n", f"top\nhead\nrun {OTHER}\n", ["extra-field /0"]),
-        ("text/plain", f"job-1 {OTHER[::-1]}\njob-2 {ONE}\n", f"job-2 {OTHER}\n", ["missing-field /0"]),
-        ("text/plain", "a\nb\n", "a\nb", ["missing-field /2"]),
+        ("text/plain", "a\nb\nc\nd\n", "a\nnew\nnewer\nb\nc\ne\n", ["extra-field /2", "value /4"]),
+        ("text/plain", "a\nold\nthe sum is right\nz", "a\nthe sum is wrong\nz", ["missing-field /2", "value /3"]),
+        ("text/plain", "x\nx\ny\nx\n", "x\nx\nx\n", ["missing-field /3"]),
+        ("text/plain", f"head\nrun {ONE}\n", f"top\nhead\nrun {OTHER}\n", ["extra-field /1"]),
+        ("text/plain", f"job-1 {OTHER[::-1]}\njob-2 {ONE}\n", f"job-2 {OTHER}\n", ["missing-field /1"]),
+        ("text/plain", "a\nb\n", "a\nb", ["missing-field /3"]),
     ],
 )
 def test_other_formats(label, live, env, expected):

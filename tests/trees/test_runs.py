@@ -70,6 +70,16 @@ def test_a_rule_for_the_whole_text_still_works_on_the_text(passes):
     assert passes(groups("east"), "<Other/>", rules=rules("$"))
 
 
+def test_a_rule_names_a_line_by_its_number(passes):
+    assert passes("a\nb\nc", "a\nx\nc", label="text/plain", rules=rules("/2"))
+    assert not passes("a\nb\nc", "a\nb\nx", label="text/plain", rules=rules("/2"))
+
+
+def test_sorted_lines_agree(passes):
+    assert passes("a\nb\nc", "c\na\nb", label="text/plain", rules=rules("$", "sort"))
+    assert not passes("a\nb\nc", "c\na\nx", label="text/plain", rules=rules("$", "sort"))
+
+
 def test_an_accepted_change_of_the_whole_text_still_holds(passes):
     change = {"path": "body", "category": "value", "to": groups(), "approver": "the owner", "reason": "meant"}
     accepted = {"accepted_format": 1, "accepted": [change]}

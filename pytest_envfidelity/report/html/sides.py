@@ -125,16 +125,16 @@ class _Aligner:
         start = env_start = 0
         for index, env_index in (*paired_lines(live, env), (len(live), len(env))):
             for at in range(start, index):
-                yield [self._changed.get(f"/{start}", DIFFERS), 0, f"{at + 1}  {cut(live[at], _LONGEST_LINE)}", None]
+                yield [self._changed.get(f"/{start}", DIFFERS), 0, f"{at}  {cut(live[at], _LONGEST_LINE)}", None]
             for at in range(env_start, env_index):
-                yield [self._extra.get(f"/{env_start}", DIFFERS), 0, None, f"{at + 1}  {cut(env[at], _LONGEST_LINE)}"]
+                yield [self._extra.get(f"/{env_start}", DIFFERS), 0, None, f"{at}  {cut(env[at], _LONGEST_LINE)}"]
             start, env_start = index + 1, env_index + 1
-            if index < len(live):
+            if 0 < index < len(live):
                 ours, theirs, at_line = live[index], env[env_index], f"/{index}"
                 mark = self._changed.get(at_line) or (SAME if ours == theirs else LET_THROUGH)
                 shown = excerpts(ours, theirs, _LONGEST_LINE, id_pairs=id_pairs) if ours != theirs else None
                 left, right = shown or [cut(ours, _LONGEST_LINE)] * 2
-                yield [mark, 0, f"{start}  {left}", f"{env_start}  {right}"]
+                yield [mark, 0, f"{index}  {left}", f"{env_index}  {right}"]
 
     def _note(self, difference: Difference, mark: str) -> None:
         (self._lists if difference.category in ("length", "order") else self._marks)[difference.pointer] = mark
