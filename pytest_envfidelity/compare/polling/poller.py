@@ -79,7 +79,8 @@ class Poller:
 
     def _await(self, wait: Wait, heard: Heard | None, live: Answer | None, ask: Ask) -> Heard | None:
         goal, patience = wait.goal, None
-        while heard and goal.is_pending(heard.answer) and not (live and goal.state(live) == goal.state(heard.answer)):
+        stopped_at = goal.state(live) if live and goal.is_pending(live) else None  # a baseline that got no further
+        while heard and goal.is_pending(heard.answer) and goal.state(heard.answer) != stopped_at:
             if wait.write in self._refused:
                 break
             if self._is_recorded or heard.answer.facts.source:
