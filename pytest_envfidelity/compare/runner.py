@@ -240,7 +240,7 @@ class ProbeRun:
         wait = self._poller.folding(exchange.ordinal)
         if wait and wait.goal.admits(env.status) and wait.goal.state(env) != wait.goal.state(exchange.answer):
             return  # the two were caught at different moments
-        answered = env.facts.answered or attempt.answered
+        answered = self._poller.lasted(exchange.ordinal, env.facts.answered or attempt.answered)
         both = as_far_as_recorded(exchange.answer, env, is_opening=exchange.ordinal in self.listener.open)
         sides = *both, exchange.origin or "", exchange.span, answered
         scene = Scene(exchange.ordinal, exchange.call, attempt.call, attempt.tool, *sides, self._origins)

@@ -264,6 +264,16 @@ def test_two_recordings_fold_without_a_pause(run, pauses, tmp_path, ours, theirs
     assert not pauses
 
 
+@pytest.mark.parametrize(("finished", "agrees"), [("10:00:20", True), ("09:00:00", False), ("10:05:00", False)])
+def test_a_job_may_finish_at_any_time_between_its_write_and_its_outcome(run, tmp_path, finished, agrees):
+    def side(finished, read):
+        done = har_entry("GET /jobs/1", job("done", finished_at=f"2026-03-02T{finished}.500Z"))
+        return [export(0)[0], done | {"startedDateTime": f"2026-03-02T{read}Z"}]
+
+    twin = write_har(tmp_path / "twin.har", side(finished, "10:01:00"))
+    assert verdicts(run(side("10:00:00", "10:00:01"), recording=twin)) == [True, agrees]
+
+
 def test_a_recording_that_ends_pending_says_so(run, pauses, tmp_path):
     result = run(export(1)[:3], recording=write_har(tmp_path / "twin.har", export(4)[:5]))
     assert "never reached this outcome" in result.steps[2].differences[0].note

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from http import HTTPStatus
 from typing import NamedTuple, TypeAlias
 
@@ -39,6 +40,7 @@ class Poller:
         self._waits: dict[int, Wait] = {}
         self._progress: dict[Wait, _Progress] = {}
         self._refused: set[int] = set()
+        self._ends: dict[int | None, datetime] = {}
         self._timed_out: set[int] = set()
         """The writes that have had their time."""
         self.notes: dict[int, str] = {}
@@ -54,6 +56,12 @@ class Poller:
         wait = self._waits.get(ordinal)
         return wait if wait and ordinal in wait.polls else None
 
+    def lasted(self, ordinal: int, span: Span | None) -> Span | None:
+        """An outcome may have come about at any time since its write, so its step counts as lasting that long."""
+        wait = self._waits.get(ordinal)
+        since = self._ends.get(wait.write) if wait and ordinal == wait.outcome else None
+        return (min(since, span[0]), span[1]) if since and span else span
+
     def hear(self, ordinal: int, live: Answer | None, ask: Ask) -> Heard | None:
         """The answer to judge the step by. Only the outcome of a wait is ever asked for twice.
 
@@ -64,6 +72,8 @@ class Poller:
             heard = ask(False)
             if heard is None or heard.answer.status >= HTTPStatus.BAD_REQUEST:
                 self._refused.add(ordinal)
+            elif self._waits:
+                self._ends[ordinal] = (heard.answer.facts.answered or heard.span)[1]
             return heard
         progress = self._progress[wait]
         if ordinal in wait.afterwards:
