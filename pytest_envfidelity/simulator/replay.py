@@ -109,6 +109,8 @@ class _Shelf:
         for name, value in self._tool.path_values(call).items():
             yield _PATH_VALUE, name, value
             yield _PATH_SPELLING, name, value
+        if call.host:
+            yield _PATH_VALUE, None, call.host
         known = tuple(pair for pair in call.query if pair[0] in self._query_names)
         values: defaultdict[str, list[str]] = defaultdict(list)
         for name, value in known:
@@ -129,7 +131,7 @@ def _spellings(trait: _Trait) -> set[_Trait]:
 
 def _is_same_call(tool: Tool, call: Call, recorded: Call) -> bool:
     pairs = zip(tool.path_values(call).values(), tool.path_values(recorded).values(), strict=True)
-    if call.query != recorded.query or any(
+    if (call.host, call.query) != (recorded.host, recorded.query) or any(
         {sent, decode_segment(sent)}.isdisjoint((kept, decode_segment(kept))) for sent, kept in pairs
     ):
         return False

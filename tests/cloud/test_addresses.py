@@ -46,6 +46,12 @@ def test_only_a_host_that_names_a_bucket_is_kept(run, origins, named, kept):
     assert run.hosts == [each.removeprefix("https://") if each else run.own for each in kept]
 
 
+def test_replay_tells_buckets_apart(tmp_path):
+    entries = [har_entry("GET /a", {"in": origin[8:11]}, origin=origin) for origin in (PHOTOS, DOCS)]
+    capture = write_har(tmp_path / "capture.har", entries)
+    assert check(capture, evidence=capture, mode="replay", origin=["*"]).agreement == 1
+
+
 def test_a_public_server_is_not_asked_for_the_recorded_host():
     request = Visit(httpx.URL("https://staging.example.test"), ()).request(Call("GET", "/", host="photos.example.test"))
     assert (request.url.host, request.headers["Host"]) == ("staging.example.test", "photos.staging.example.test")

@@ -57,6 +57,17 @@ def test_a_resource_name_may_end_in_a_short_token(run):
     assert run(entries[:1], {"ARN": theirs.replace("west", "east")}) == [False]
 
 
+def test_a_store_may_number_its_writes_by_a_clock_in_any_unit(run):
+    def stored(number, name="generation"):
+        return {"id": f"photos/a/{number}", name: number, "mediaLink": f"/o/a?{name}={number}"}
+
+    ours, theirs = "1772445600693168", "1798621358341506864"
+    entries = [har_entry("POST /o", stored(ours)), har_entry(f"GET /o/a?generation={ours}", stored(ours))]
+    assert run(entries, stored(theirs)) == [True, True]
+    assert run.seen[1].target == f"/o/a?generation={theirs}"
+    assert run([har_entry("POST /o", stored(ours, "created"))], stored(theirs, "created")) == [False]
+
+
 def test_an_id_that_is_a_path_is_translated_by_its_last_segment(run):
     entries = [
         har_entry("POST /zones", {"Id": "/zones/ZBEJSHF5L79VI", "Name": "a"}, sent={"Name": "a"}),

@@ -162,6 +162,17 @@ def test_checksums_follow_a_translated_body(replay):
     assert {name: same.headers[name] for name in stale} == stale
 
 
+def test_both_a_baseline_and_its_candidate_get_the_dummies(tmp_path):
+    link = f"GET /a?AWSAccessKeyId={KEY}&Signature={SIGNATURE}"
+    entries = [har_entry("GET /", {}, headers=signed(), origin=CLOUD), har_entry(link, {}, origin=CLOUD)]
+    with http_server() as baseline, http_server() as candidate:
+        check(write_har(tmp_path / "probe.har", entries), baseline=baseline.url, http=candidate.url)
+    for first, second in (baseline.seen, candidate.seen):
+        assert f"=dummy/{SCOPE}," in first.headers["Authorization"]
+        assert first.headers["Host"] == "queues.eu-west-1.cloud.test"
+        assert second.target == f"/a?AWSAccessKeyId=dummy&Signature={'0' * 64}"
+
+
 def test_redaction_keeps_the_scope():
     redactor = Redactor()
     header = redactor.header("Authorization", signed()["Authorization"])

@@ -16,6 +16,7 @@ from pytest_envfidelity.compare.inferred.tokens import SHORTEST_TOKEN, is_words
 from pytest_envfidelity.compare.places import Place
 
 _QUERY_VALUE = re.compile(r"[?&]([^=&?\s]+)=([^&#>\s]+)")
+_UNIQUE_DIGITS = 16
 _LONGEST_SPELLING = 4096
 
 
@@ -49,8 +50,10 @@ class Knowledge:
         return live in self.equal_texts and read_clock(live) is not None and live not in self.sent.texts
 
     def partner_by_text(self, live: str) -> str | None:
-        """The partner of an id that is no plain number, and so is the same id wherever it stands."""
-        return None if live.isdigit() else self.ledger.tokens.partner.get(live) or self.id_texts.get(live)
+        """The partner of an id that is no small number, and so is the same id wherever it stands."""
+        if live.isdigit() and len(live) < _UNIQUE_DIGITS:
+            return None
+        return self.ledger.tokens.partner.get(live) or self.id_texts.get(live)
 
     def pair_values(self, place: Place, claims: list[Claim]) -> None:
         """Two unequal values that were let through."""

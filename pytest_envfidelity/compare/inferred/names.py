@@ -15,8 +15,10 @@ _ENDS_LIKE_AN_ID = word_set("""
     acid aid android avoid bid braid centroid fluid forbid grid humid hybrid invalid kid laid lid liquid maid mid
     overpaid paid prepaid pyramid raid rapid repaid rigid said solid squid unpaid valid void
 """)
-_SERIALS = word_set("number no nr num key code ref reference index idx seq sequence serial revision rev version handle")
-_COUNTERS = word_set("index revision rev seq sequence version")
+_SERIALS = word_set(
+    "number no nr num key code ref reference index idx seq sequence serial revision rev version handle generation"
+)
+_COUNTERS = word_set("generation index revision rev seq sequence version")
 _MEASURES = word_set("""
     age amount area attempt available average avg balance budget capacity cent cost count current day delay depth
     discount distance done duration elapsed end estimate fee first floor height hour interval inventory last lat

@@ -154,6 +154,10 @@ def _large_numbers(context: Context, place: Place, field: Field, live: Json, env
     """An epoch, or an id that is drawn at random or from the time."""
     ours, theirs = (read_clock(live), read_clock(env)) if live != env and field.role != "id" else (None, None)
     if ours and theirs and ours != theirs:
+        if field.counter and ours.layout != theirs.layout:  # a store may number its writes by its clock, in any unit
+            seen = context.token(place, str(live), str(env))
+            seen.is_own = True
+            return [seen]
         named = field.time or field_named(place.name).time
         if named or ours.layout != theirs.layout or _is_near(context, ours):
             return [Clocks(ours, theirs, live == place.live)]

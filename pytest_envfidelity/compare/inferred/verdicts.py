@@ -55,7 +55,7 @@ class Verdicts:
             return None
         for claim in claims:
             if type(claim) is Clocks and claim.live.layout != claim.env.layout:
-                return changed(place, "clock-format")
+                return None if self._agree_by_known_ids(place) else changed(place, "clock-format")
             objection = self.objection(place, claim)
             if objection is not None:
                 if type(claim) in (Scrap, Number, Code) and self._agree_by_known_ids(place):

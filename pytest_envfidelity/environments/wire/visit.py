@@ -130,8 +130,9 @@ class Visit:
         return tuple(headers)
 
     def _host_for(self, call: Call) -> str:
-        """A public front may also serve the recorded host, and would pass an unsigned call on to the real thing."""
-        if is_local(self._base.host) or "." not in self._base.host or is_signed(call, call.headers):
+        """A public front may also serve the recorded host, and would pass any other call on to the real thing."""
+        has_dummy_key = is_signed(call, call.headers) and find_header(self._headers, "authorization") is None
+        if is_local(self._base.host) or "." not in self._base.host or has_dummy_key:
             return call.host
         return f"{call.host.partition('.')[0]}.{self._base.netloc.decode()}"
 
