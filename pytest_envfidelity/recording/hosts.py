@@ -36,7 +36,9 @@ def with_hosts(recording: Recording, starred: re.Pattern[str] | None) -> Recordi
     if not kept:
         return recording
     exchanges = (
-        replace(each, call=replace(each.call, host=hosts[each.origin])) if each.call and each.origin in kept else each
+        replace(each, call=replace(each.call, host=hosts[each.origin or ""]))
+        if each.call and each.origin in kept
+        else each
         for each in recording.exchanges
     )
     return replace(recording, exchanges=tuple(exchanges))

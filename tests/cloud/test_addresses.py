@@ -135,3 +135,11 @@ def test_commands_and_manifests_take_the_prefix(tmp_path):
     assert [tool["path_template"] for tool in read_json(stripped)["tools"]] == ["/notes/{id}"]
     for manifest in (whole, stripped):
         assert check(new, evidence=old, manifest=manifest, strip_prefix=["/shop", "/next"]).agreement == 1
+
+
+def test_the_prefix_is_an_ini_key(pytester):
+    write_har(pytester.path / "probe.har", [har_entry("GET /shop/notes", {})])
+    pytester.makeini("[pytest]\nenv_strip_prefix = /shop")
+    with http_server() as server:
+        pytester.runpytest("--probe=probe.har", f"--env-http={server.url}").assert_outcomes(passed=1)
+    assert [each.target for each in server.seen] == ["/notes"]
