@@ -14,6 +14,7 @@ import httpx
 
 from pytest_envfidelity.core.errors import EnvironmentFailure
 from pytest_envfidelity.core.forms import URLENCODED
+from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.environments.wire.headers import encoded
 from pytest_envfidelity.environments.wire.limits import within_size
 
@@ -75,6 +76,8 @@ def _prepared(request: httpx.Request) -> Any:
     """As the user's own code would have made it, since matchers and callbacks were written for that."""
     prepared, content = sys.modules["requests"].PreparedRequest(), request.read()
     prepared.prepare(request.method, str(request.url))
+    if target := request.extensions.get("target"):  # an object's key may have dot segments, which botocore keeps
+        prepared.url = f"{origin_of(prepared.url)}{target.decode()}"
     prepared.headers.update((name.decode(), value.decode("latin-1")) for name, value in request.headers.raw)
     del prepared.headers["host"]
     is_form = request.headers.get("content-type", "").startswith(URLENCODED) and content.isascii()

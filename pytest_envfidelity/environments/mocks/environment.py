@@ -77,7 +77,8 @@ class MockEnvironment:
         libraries.refuse_missing_routes(self._probe)
         if server := libraries.server_url(mock):
             self._base = httpx.URL(server).copy_with(raw_path=self._url.raw_path if self._url else b"/")
-            self._senders = [self._probe.enter_context(closing(Target(self._base, self._timeout))).send]
+            target = Target(self._base, self._timeout, verify=False)  # its certificate is one that the test made up
+            self._senders = [self._probe.enter_context(closing(target)).send]
             self._fence = Fence([*self._allowed, _address(server)])
         else:
             self._base, self._fence = self._url, Fence(self._allowed)

@@ -4,13 +4,24 @@ from __future__ import annotations
 
 import inspect
 import sys
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 from unittest.mock import patch
 
 from pytest_envfidelity.environments.mocks.clients import Reply
 
-_PACKAGES = {"responses", "requests_mock", "respx", "pytest_httpserver", "moto", "requests", "httpx"}
+_PACKAGES = {
+    "responses",
+    "requests_mock",
+    "respx",
+    "pytest_httpserver",
+    "moto",
+    "boto3",
+    "botocore",
+    "requests",
+    "httpx",
+}
 _NO_ROUTE = ("NotImplementedError", "NoMockAddress", "AllMockedAssertionError", "ServiceNotWhitelisted")
 _NO_ROUTE_IN_RESPONSES = "Connection refused by Responses"
 _NO_ROUTE_IN_MOTO = ((400, b"The method is not implemented"), (404, b"Not yet implemented"))
@@ -65,11 +76,20 @@ def excuse_uncalled_routes(mock: object) -> None:
     for router in _routers():
         _stop_once_without(router, "_assert_all_called")
     if responses := sys.modules.get("responses"):
-        send = sys.modules["requests"].adapters.HTTPAdapter.send
-        patcher = inspect.getclosurevars(send).nonlocals.get("self") if inspect.isfunction(send) else None
-        for each in (mock, patcher):
+        for each in (mock, *_patchers(responses)):
             if isinstance(each, responses.RequestsMock):
                 _stop_once_without(each, "assert_all_requests_are_fired")
+
+
+def _patchers(responses: Any) -> Iterator[Any]:
+    """The mocks of responses that are started, the innermost first. Only their patches lead to them."""
+    send = sys.modules["requests"].adapters.HTTPAdapter.send
+    while inspect.isfunction(send):
+        mock = inspect.getclosurevars(send).nonlocals.get("self")
+        if not isinstance(mock, responses.RequestsMock):
+            return
+        yield mock
+        send = getattr(mock._patcher, "temp_original", None)
 
 
 def _routers() -> list[Any]:

@@ -47,8 +47,8 @@ def parse_url(text: str, option: str) -> httpx.URL:
 class Target:
     """Sends each request once, follows no redirect, and turns every network fault into an `EnvironmentFailure`."""
 
-    def __init__(self, url: httpx.URL, timeout: float) -> None:
-        self.url = url
+    def __init__(self, url: httpx.URL, timeout: float, *, verify: bool = True) -> None:
+        self.url, self._verify = url, verify
         self.timeout = timeout
         self._transport: httpx.HTTPTransport | None = None
 
@@ -95,7 +95,9 @@ class Target:
         if self._transport is None:
             # A server may drop an idle connection just as we reuse it, and a write cannot be sent again.
             limits = httpx.Limits(max_keepalive_connections=0)
-            verify = self.url.scheme == "https"  # loading the certificates takes longer than a short probe
+            verify = (
+                self._verify and self.url.scheme == "https"
+            )  # loading the certificates takes longer than a short probe
             try:
                 self._transport = httpx.HTTPTransport(verify=verify, limits=limits, proxy=_proxy_for(self.url))
             except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:

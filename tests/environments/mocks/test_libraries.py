@@ -15,6 +15,7 @@ import responses
 import respx
 from pytest_httpserver import HTTPServer
 from werkzeug import Response
+from werkzeug.serving import generate_adhoc_ssl_context
 
 from pytest_envfidelity import InputError, MockEnvironment, check
 from tests.credentials import styles
@@ -292,3 +293,23 @@ def test_headers_are_still_refused_where_nothing_would_send_them(probe):
         check(probe(har_entry("GET /a", {})), Fake(), send_header=["X-Key: 1"])
     with pytest.raises(TypeError, match="or is a mock; not dict"):
         check(probe(har_entry("GET /a", {})), {})
+
+
+def test_httpserver_may_have_a_certificate_of_its_own(probe):
+    with HTTPServer("127.0.0.1", ssl_context=generate_adhoc_ssl_context()) as server:
+        server.expect_request("/a").respond_with_json({})
+        assert categories(check(probe(har_entry("GET /a", {})), server)) == [[]]
+
+
+def test_an_outer_mock_is_not_blamed_for_uncalled_routes(probe):
+    with responses.RequestsMock() as outer, responses.RequestsMock() as inner:
+        outer.get(f"{ORIGIN}/unused")
+        inner.get(f"{ORIGIN}/a", json={})
+        assert categories(check(probe(har_entry("GET /a", {})), MockEnvironment())) == [[]]
+
+
+def test_a_path_keeps_its_dot_segments(probe):
+    with responses.RequestsMock() as mock:
+        mock.get(ANYTHING, json={})
+        check(probe(har_entry("GET /bucket/x/../y", {})), mock)
+        assert mock.calls[0].request.url == f"{ORIGIN}/bucket/x/../y"
