@@ -202,7 +202,8 @@ class FailedWrite:
         if not (self.step.outcome_differs and self._concerns(step)):
             return False
         if step.result.answer is None:  # it was refused: for want of the entity, or for its own arguments?
-            return self._creates and not self._entity.isdisjoint(step.path_values)
+            is_held_back = step.result.remaining[0].category == "unmapped-id"
+            return self._creates and (is_held_back or not self._entity.isdisjoint(step.path_values))
         method = self.step.call.method
         statuses = {answer.status for answer in (step.live, step.result.answer) if answer}
         gone = method != "PATCH" and not statuses.isdisjoint((404, 410))

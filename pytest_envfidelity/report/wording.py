@@ -20,7 +20,7 @@ CATEGORY_MEANINGS = {
     "refused": "The environment turned the call down.",
     "not-served": "The environment does not offer this call.",
     "no-tool": "No tool of the manifest matches this call.",
-    "unmapped-id": "The path names an id that the environment does not know.",
+    "unmapped-id": "The call names an id that the environment does not know.",
 }
 _LONGEST_POINTER = 200
 _LEAD_IN = 20

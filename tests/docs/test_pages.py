@@ -158,7 +158,7 @@ def test_rules(page, project):
     project.copy("probes", "staging", "twins")
     write_har(project.path / "twins/crud.har", recorded("Inward"))
     assert project.run_all(page.take()) == [0, 0]
-    assert check("probes", recording="twins", rules="rules.json").passed
+    assert check("probes", recording="twins", rules="learned.json").passed
     assert len(check("probes", recording="twins", rules="only.json").report["rules"]) == 4
 
 

@@ -99,11 +99,16 @@ def test_a_reference_to_a_lost_entity_is_followed_across_resources(tmp_path):
 
 def test_a_call_refused_for_want_of_its_parent_follows_the_parents_create(tmp_path):
     def comment(refusal):
-        return pair("POST /notes/7/comments", {"id": 40}, refusal, status=201, sent={"body": "Soon"})
+        return pair("GET /notes/7/comments", [], refusal)
 
-    later = pair("GET /comments/40", {"id": 40}, MISSING, env_status=404)
-    steps = comment(Refused("no such note")), later, comment(Refused("Invalid arguments: body")), comment(NotServed())
-    assert follows(compare(tmp_path, create(), *steps)) == [None, 0, 0, None, None]
+    held_back = pair("POST /notes/7/comments", {"id": 40}, None, status=201, sent={"body": "Soon"})
+    steps = (
+        comment(Refused("no such note")),
+        comment(Refused("Invalid arguments: body")),
+        comment(NotServed()),
+        held_back,
+    )
+    assert follows(compare(tmp_path, create(), *steps)) == [None, 0, None, None, 0]
 
 
 def test_a_write_answered_otherwise_is_followed_by_reads_of_that_value(tmp_path):

@@ -223,3 +223,11 @@ def test_evidence_of_both_kinds_is_compared_without_the_network(samples, monkeyp
     report = check(probes, manifest=samples / "manifest.json", evidence=samples / "capture.json", mode=mode).report
     assert [probe["steps"] > 0 for probe in report["probes"]] == [True, True]
     assert attempts == []
+
+
+def test_the_hint_at_a_nearest_item_holds_no_secret(tmp_path):
+    live = [{"k": 1, "password": "hunter2", "a": {"token": "t0p"}}, {"k": 2}]
+    env = [{"k": 1, "password": "x1y", "a": 0}, {"k": 2}]
+    written = json.dumps(compare(tmp_path, pair("GET /a", live, env)).report)
+    assert "nearest" in written
+    assert [secret for secret in ("hunter2", "t0p", "x1y") if secret in written] == []

@@ -45,12 +45,14 @@ class InferredPairer:
 
     def keys(self, holder: Place, walk: Walk) -> KeyPairs | None:
         live, env = holder.live, holder.env
+        if live.keys() != env.keys() and (mapped := self._mapped(live, env)):
+            return mapped
         if live.keys() == env.keys():
             first = next(iter(live), "")
             if not (first.isdigit() or first in self._tokens):
                 return None
-            if exchanged := self._exchanged(live):
-                return exchanged
+            if mapped := self._mapped(live, env):
+                return mapped
             if not any(self._has_partner_in(key, env) for key in live):
                 return {key: (key, SURE) for key in live if key.isdigit() or key in self._tokens}
         ours, theirs = _id_keys(live, env), _id_keys(env, live)
@@ -71,11 +73,12 @@ class InferredPairer:
             return False
         return len(set(live)) == len(live) and self._tokens.keys().isdisjoint(live)
 
-    def _exchanged(self, members: dict[str, Json]) -> KeyPairs | None:
-        """Both sides have the same keys, and they are the ids of entities that have each other's ids."""
-        for name in self._ledger.holders(next(iter(members))) or (TOKENS,):
-            partners = {key: self._ledger.kinds[name].partner.get(key, "") for key in members}
-            if set(partners.values()) == members.keys() and [*partners] != [*partners.values()]:
+    def _mapped(self, live: dict[str, Json], env: dict[str, Json]) -> KeyPairs | None:
+        """Keys that all are known ids of one kind pair by those, whatever their values suggest."""
+        first = next(iter(live), "")
+        for name in self._ledger.holders(first) or [TOKENS] * (first in self._tokens):
+            partners = {key: self._ledger.kinds[name].partner.get(key, "") for key in live}
+            if set(partners.values()) == env.keys() and len(live) == len(env) and [*partners] != [*partners.values()]:
                 return {key: (partner, SURE) for key, partner in partners.items()}
         return None
 

@@ -35,7 +35,8 @@ def _is_whole_list(entity: Entity, context: Context) -> bool:
 class TimeVerdicts:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._in_holder: dict[Place | None, list[tuple[str, Ruling]]] = {}
+        self._in_record: dict[Place | None, list[tuple[Place, Ruling]]] = {}
+        """The times of the answer, or of one item of a list."""
         self._in_list: dict[Hashable, Ruling] = {}
         """The latest time of each field among the items of a list."""
 
@@ -113,13 +114,18 @@ class TimeVerdicts:
 
     def _to_order(self, place: Place, ruling: Ruling) -> str | None:
         holder, stamps, step = place.parent, self._context.stamps, self._context.step or 0
-        siblings = self._in_holder.setdefault(holder, [])
-        for name, other in siblings[-_MOST_BESIDE:]:
-            if name != place.name and (
-                are_out_of_order(ruling, other, of_one_entity=True) or stamps.hides_a_gap(step, ruling, other)
+        record = holder
+        while record and record.parent and type(record.key) is not int:
+            record = record.parent
+        siblings = self._in_record.setdefault(record, [])
+        for beside, other in siblings[-_MOST_BESIDE:]:
+            is_close = beside.parent is holder
+            if not (is_close and beside.name == place.name) and (
+                are_out_of_order(ruling, other, of_one_entity=is_close)
+                or (is_close and stamps.hides_a_gap(step, ruling, other))
             ):
-                return f"it stands in another order to {name} than the application's does"
-        siblings.append((place.name, ruling))
+                return f"it stands in another order to {beside.pointer} than the application's does"
+        siblings.append((place, ruling))
         if holder is None or type(holder.key) is not int or place.trust is not SURE:
             return None
         previous = self._in_list.get((holder.parent, place.name))
