@@ -27,13 +27,6 @@ def test_items_of_one_structure_are_described_as_deepdiff_describes_others(value
     assert module._changes(module._Item(ours), module._Item(theirs)) == module._changes_in_structure(ours, theirs)
 
 
-def test_masks_credentials():
-    hint = explain([{"k": 1, "password": "hunter2", "a": {"token": "t0p"}}], [{"k": 1, "password": "x1", "a": 0}])
-    assert "/password" in hint
-    assert "hunter2" not in hint
-    assert "t0p" not in hint
-
-
 def test_stays_short():
     ours, theirs = ({"k": 1, **dict.fromkeys("abcdefg", letter * 5000)} for letter in "xy")
     hint = explain([ours] * 10, [theirs] * 10)

@@ -30,7 +30,7 @@ def test_every_fact_survives_and_of_the_held_ids_those_that_the_step_mentions():
     assert all(
         getattr(FACTS, field.name) != field.default
         for field in fields(Facts)
-        if field.name not in ("asked", "prefix", "origins")
+        if field.name not in ("asked", "prefix", "origins", "sent", "unfinished")  # the client knows these
     )
     body, headers = Body.of_json({"data": [{"id": 7}]}), (("ETag", "é"),)
     given = Answer(200, body, headers, replace(FACTS, held_ids={*FACTS.held_ids, "8"}))

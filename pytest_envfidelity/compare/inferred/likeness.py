@@ -231,7 +231,8 @@ def _expected(
         return {}, {}
     present = set(env_numbers)
     offset = env_numbers[0] - numbers[0]
-    in_step = [number + offset for number in numbers] == env_numbers
+    # Among random codes, one may have no letter by chance.
+    in_step = [number + offset for number in numbers] == env_numbers and str not in map(type, map(_VALUE, cells))
     names = dict.fromkeys(name for number in numbers[:_KINDS_TRIED] for name in ledger.holders(str(number)))
     best: dict[Hashable, Hashable] = {}
     for name in list(names)[:_KINDS_TRIED]:

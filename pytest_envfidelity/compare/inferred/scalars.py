@@ -295,6 +295,8 @@ def _field_at(place: Place) -> Field:
         return field_named(place.name)
     if type(place) is KeyPlace:
         return field_as("other", place.name, True)
+    if not place.is_item and place.parent and field_named(place.name).role == "other":  # the name is about the keys
+        return field_named("value")
     if place.is_item and place.parent and place.parent.is_item:
         return replace(field_named(place.name, True), column=f"[{place.key}]", any_kind=False)
     return field_named(place.name, True)

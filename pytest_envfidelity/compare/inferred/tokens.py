@@ -30,6 +30,7 @@ def are_random(one: str, other: str) -> bool:
     if (
         shorter < SHORTEST_TOKEN
         or not one.strip(one[0])
+        or is_unset(other)
         or not differ_widely(one, other)
         or name_other_types(one, other)
     ):
@@ -42,6 +43,11 @@ def are_random(one: str, other: str) -> bool:
         return False
     pieces = len(_SYLLABLE_OR_NUMBER.findall(f"{one} {other}"))
     return len(one + other) / pieces <= 3.4 or all(map(_CONSONANTS.search, (one, other))) or _are_mixed(one, other)
+
+
+def is_unset(text: str) -> bool:
+    """All zeros, as the nil UUID is."""
+    return len(text) >= SHORTEST_TOKEN and not text.strip("0-")
 
 
 def name_other_types(one: str, other: str) -> bool:
@@ -59,7 +65,7 @@ def looks_drawn(text: str) -> bool:
 
 def are_other_uuids(one: str, other: str) -> bool:
     """A fake may count in UUIDs. But two drawn ones that differ in a single place are one with a slip."""
-    if not _TWO_UUIDS.fullmatch(one + other):
+    if not _TWO_UUIDS.fullmatch(one + other) or is_unset(one) or is_unset(other):
         return False
     both_halves_differ = one[:18] != other[:18] and one[18:] != other[18:]
     return both_halves_differ or len(set(one)) < _DRAWN_UUID_CHARACTERS or sum(map(str.__ne__, one, other)) > 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import string
 from collections.abc import Callable
 
@@ -16,7 +17,7 @@ from pytest_envfidelity.compare.inferred.names import field_named
 from pytest_envfidelity.compare.inferred.scalars import claims_of
 from pytest_envfidelity.compare.inferred.spots import CHUNK
 from pytest_envfidelity.compare.inferred.time.verdicts import TimeVerdicts
-from pytest_envfidelity.compare.inferred.tokens import decoded, differ_widely, is_words, name_other_types
+from pytest_envfidelity.compare.inferred.tokens import decoded, differ_widely, is_unset, is_words, name_other_types
 from pytest_envfidelity.compare.inferred.traces import names_the_exchange
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.compare.reading import Tally
@@ -25,6 +26,8 @@ from pytest_envfidelity.core.text import cut
 
 _SHOWN_UNITS = 40
 _MOST_MEMBERS_SEARCHED = 100
+_SHORT_NAME = re.compile(r"[A-Za-z]{2,3}(?:[-_][A-Za-z]{2,4})?")
+"""Such as `EUR` or `pt_BR`: no reference to something that was made up."""
 _LONG_ID = 24
 _LONGEST_SEARCHED = 4096
 
@@ -251,7 +254,14 @@ def is_plausible(name: Name, context: Context) -> bool:
         return False
     if name.parts is not None and not any(type(part) is Scrap for part in name.parts):
         return True
-    if name_other_types(live, env):
+    if name_other_types(live, env) or is_unset(live) or is_unset(env):
+        return False
+    if (
+        not name.seen.is_own
+        and not name.seen.created
+        and _SHORT_NAME.fullmatch(live)
+        and not context.is_known(live, env)
+    ):
         return False
     if live.lower() in env.lower() or env.lower() in live.lower():
         return False
@@ -264,7 +274,7 @@ def is_plausible(name: Name, context: Context) -> bool:
 
 def is_short_token(scrap: Scrap) -> bool:
     live, env = scrap.live, scrap.env
-    return scrap.field.opaque and differ_widely(live, env) and not (is_words(live) or is_words(env))
+    return scrap.field.opaque and differ_widely(live, env) and not (is_words(live) or is_words(env) or is_unset(env))
 
 
 def _are_two_ids(live: str, env: str) -> bool:

@@ -85,7 +85,12 @@ def test_a_hash_of_what_was_sent_is_not_random(spell, request_):
 
 @pytest.mark.parametrize(
     ("live", "env"),
-    [({"id": A}, {"id": "undefined"}), ({"zone_id": "Europe/Paris"}, {"zone_id": "Asia/Tokyo"})],
+    [
+        ({"id": A}, {"id": "undefined"}),
+        ({"id": A}, {"id": "00000000-0000-0000-0000-000000000000"}),
+        ({"locale_id": "pt_BR"}, {"locale_id": "pt_PT"}),
+        ({"zone_id": "Europe/Paris"}, {"zone_id": "Asia/Tokyo"}),
+    ],
 )
 def test_a_word_was_never_made_up(live, env):
     assert verdicts(create(live, env, {})) == [[f"value /{next(iter(live))}"]]
@@ -152,6 +157,11 @@ def test_an_ids_prefix_is_no_part_of_what_was_made_up():
     assert verdicts(create({"id": "re_1IeOJJKXBGcb"}, {"id": "ch_R5rEB5U3guk2"}, {})) == [["value /id"]]
 
 
+def test_a_list_of_fresh_codes_has_no_order():
+    live, env = ["11533-0079e", "ee12d-3a4c9", "139a8-87912"], ["fe4b1-37a27", "6a220-07746", "236cb-6a2b7"]
+    assert verdicts(create({"codes": live}, {"codes": env}, {})) == [[]]
+
+
 def test_partners_need_not_look_alike():
     live, env = "cd_1IeOJJKXBGcbgpbZyVpdpAFV", "cd_R5rEB5U3guk2V8"
     made = create({"id": live}, {"id": env}, {})
@@ -189,6 +199,8 @@ def test_a_link_may_have_the_path_under_which_the_environment_is_mounted():
 def test_keys_that_two_entities_have_exchanged_compare_under_their_partners():
     users, towns = Pair("GET /users", named(1, 2), named(2, 1)), {"1": {"town": "A"}, "2": {"town": "B"}}
     assert compare(towns, {"2": towns["1"], "1": towns["2"]}, before=[users]) == []
+    live, env = {"byUser": {"5": 7, "6": 120}}, {"byUser": {"10": 7, "9": 120}}
+    assert compare(live, env, before=[USERS]) == ["value /byUser/5", "value /byUser/6"]
     assert compare(towns, towns, before=[users]) == ["value /1/town", "value /2/town"]
 
 

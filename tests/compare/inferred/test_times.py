@@ -210,7 +210,7 @@ def test_a_later_call_does_not_copy_an_earlier_time():
     "answer",
     [
         lambda t: {"number": f"INV-{t:%Y}-0001"},
-        lambda t: {"path": f"/uploads/{t:%Y/%m}/a.png", "period": f"{t:%Y-%m}"},
+        lambda t: {"file": f"report {t:%Y/%m}.csv", "period": f"{t:%Y-%m}"},
         lambda t: {"year": t.year, "month": t.month},
         lambda t: {"ends_on": "2030-01-01", "days_left": (datetime(2030, 1, 1, tzinfo=UTC) - t).days},
         lambda t: [{"day": str(t.date() - span(days=ago)), "n": 0} for ago in range(7)],
@@ -218,7 +218,7 @@ def test_a_later_call_does_not_copy_an_earlier_time():
 )
 def test_what_is_worked_out_from_today_follows_each_sides_date(answer):
     assert verdicts(("GET /report", answer)) == [[]]
-    assert verdicts(("GET /report", answer, lambda t: answer(t + span(days=400)))) != [[]]
+    assert verdicts(("GET /report", answer, lambda t: answer(t + span(days=470)))) != [[]]
 
 
 def test_seeds_keep_their_order():

@@ -19,7 +19,7 @@ def are_today(context: Context, live: str, env: str, name: str = "", before: str
     if len(live) > _LONGEST or len(env) > _LONGEST or context.step is None:
         return False
     digits = "".join(filter(str.isdigit, before[-10:])) if before[-2:-1].isdigit() else ""
-    part = next((word for word in plain_words(name)[-1:] if word in _NAMED), None)
+    part = next((word for word in _NAMED if plain_words(name) in ([word], ["current", word])), None)
     if not (part or digits or live.startswith("20")):
         return False
     timeline = context.stamps.timeline
