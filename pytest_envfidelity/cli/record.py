@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,12 +20,12 @@ from pytest_envfidelity.live.plan import Plan, is_plan, read_plan
 from pytest_envfidelity.live.recorder.proxy import NEXT_SEQUENCE, Proxy
 from pytest_envfidelity.live.recorder.reel import Reel
 from pytest_envfidelity.live.recorder.refresh import Refresh
-from pytest_envfidelity.live.recorder.sequence import Application, record_sequence
+from pytest_envfidelity.live.recorder.sequence import Application, BrokenOff, record_sequence
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.live.signals import stop_signals_handled
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.recording.folders import find_recordings
-from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.recording.model import Exchange, Recording
 from pytest_envfidelity.recording.names import transcript_names
 from pytest_envfidelity.recording.read import read_recording
 from pytest_envfidelity.recording.syntax import YAML_SUFFIXES
@@ -123,7 +124,15 @@ def _from_sources(
     check_outputs(wanted, [*read, settings.evidence, settings.manifest], force=settings.force)
     status = 0
     for source, output, refresh in planned:
-        tape = record_sequence(source, application, manifest, _tell)
+        try:
+            tape = record_sequence(source, application, manifest, _tell)
+        except BrokenOff as failure:
+            # Without its login, a probe stops at the first write to what it could not make.
+            if not (output and refresh and _tell_changes(output, refresh, failure.made)):
+                raise
+            _tell(f"{failure} Kept the old {output}. Check the server and the login.")
+            status = 1
+            continue
         if not (output and refresh):
             emit_json(tape.document())
         elif _may_replace(output, refresh, tape, settings.force):
@@ -136,10 +145,16 @@ def _from_sources(
     return status
 
 
-def _may_replace(output: Path, refresh: Refresh, tape: Tape, force: bool) -> bool:
-    changes, is_worse = refresh.changes(tape.exchanges)
+def _tell_changes(output: Path, refresh: Refresh, made: Sequence[Exchange]) -> bool:
+    """Whether any is for the worse."""
+    changes, is_worse = refresh.changes(made)
     for line in [f"Statuses that changed in {output}:", *changes] if changes else ():
         _tell(line)
+    return is_worse
+
+
+def _may_replace(output: Path, refresh: Refresh, tape: Tape, force: bool) -> bool:
+    is_worse = _tell_changes(output, refresh, tape.exchanges)
     if is_worse and not force:
         _tell(f"Kept the old {output}. Check the server and the login, or add --force if the new answers are right.")
     return force or not is_worse

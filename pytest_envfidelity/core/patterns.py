@@ -14,3 +14,5 @@ JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
 """For `bytes.translate`, to see the shape of a number or a time."""
+GRAPHQL_ARGUMENT = re.compile(r"(?<!\w)(\w++)\s*+:\s*+\$(\w+)")
+"""An argument's name, and the variable that it is given."""

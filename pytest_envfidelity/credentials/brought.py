@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.credentials import kinds
+from pytest_envfidelity.credentials.callers import Caller
 from pytest_envfidelity.credentials.counterparts import counterpart
 from pytest_envfidelity.credentials.logins import login_secrets, signs_up, tells_who_calls
 from pytest_envfidelity.credentials.slots import texts_of
@@ -18,7 +19,8 @@ from pytest_envfidelity.redaction.placeholders import REDACTED, is_placeholder
 
 
 class Brought:
-    def __init__(self, probe: Path, turns: Sequence[Turn], supplied: Supplied) -> None:
+    def __init__(self, probe: Path, turns: Sequence[Turn], callers: Sequence[Caller], supplied: Supplied) -> None:
+        self._labels = {turn: caller.label for turn, caller in zip(turns, callers, strict=True)}
         self._probe, self._turns, self._supplied = probe, turns, supplied
         self._tokens = {
             use.value
@@ -79,7 +81,7 @@ class Brought:
         return use.value != REDACTED and kinds.folded(use.name) in self._login_names and any(self._chosen.values())
 
     def _owners(self, turn: Turn) -> set[str]:
-        owners = {self._probe.name, *texts_of(turn.call)}
+        owners = {self._probe.name, self._labels[turn] or "", *texts_of(turn.call)}
         for use in turn.uses:
             if use.is_basic:
                 with suppress(ValueError):

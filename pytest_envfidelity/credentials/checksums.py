@@ -8,6 +8,7 @@ import zlib
 from dataclasses import replace
 
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.redaction.placeholders import REDACTED, is_placeholder
 
 _CHECKSUM = "x-amz-checksum-"
 _NOT_COMPUTED = ("crc32c", "crc64nvme")
@@ -15,8 +16,9 @@ _NOT_COMPUTED = ("crc32c", "crc64nvme")
 
 
 def with_fresh_checksums(call: Call, recorded: Call) -> Call:
-    """An unchanged body keeps its own, since a probe may send a wrong one on purpose."""
-    if call.body is recorded.body or call.body.data == recorded.body.data:
+    """An unchanged body keeps its own, since a probe may send a wrong one on purpose. A redacted one has lost it."""
+    is_unchanged = call.body is recorded.body or call.body.data == recorded.body.data
+    if is_unchanged and REDACTED.encode() not in call.body.data:
         return call
     fresh = ((name, _fresh(name.lower(), value, call.body.data)) for name, value in call.headers)
     headers = tuple((name, value) for name, value in fresh if value is not None)
@@ -25,7 +27,8 @@ def with_fresh_checksums(call: Call, recorded: Call) -> Call:
 
 def _fresh(name: str, value: str, data: bytes) -> str | None:
     if name == "x-amz-content-sha256":
-        return hashlib.sha256(data).hexdigest() if value.isalnum() else value  # or a word such as UNSIGNED-PAYLOAD
+        is_digest = value.isalnum() or is_placeholder(value)  # or a word such as UNSIGNED-PAYLOAD
+        return hashlib.sha256(data).hexdigest() if is_digest else value
     algorithm = "md5" if name == "content-md5" else name.removeprefix(_CHECKSUM) if name.startswith(_CHECKSUM) else ""
     if algorithm == "crc32":
         return base64.b64encode(zlib.crc32(data).to_bytes(4)).decode()

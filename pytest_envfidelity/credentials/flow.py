@@ -38,7 +38,7 @@ class Flow:
         turns = turns_of(exchanges)
         mark_logins(turns)
         callers = callers_of(turns)
-        self._brought = Brought(probe, turns, supplied)
+        self._brought = Brought(probe, turns, callers, supplied)
         self._turns = {turn.ordinal: (turn, caller) for turn, caller in zip(turns, callers, strict=True)}
         self._anonymity = Anonymity(turns, callers)
         self._own_headers, self._is_recorded = own_headers(to), is_recorded(to)

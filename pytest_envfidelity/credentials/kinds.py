@@ -15,6 +15,7 @@ _CSRF = re.compile(r"[cx]srf|authenticity|requestverification|forgery|nonce|(?<!
 # Narrower than the names that reports mask: a plain `token` or `key` is as often a page or the thing asked for.
 _TOKEN = re.compile(r"(?:access|refresh|auth|api|private|oauth|bearer|session|id)token|apikey|jwt")
 _SESSION = re.compile(r"sess|sid$|auth|token|jwt|remember|log(?:in|ged)|user|identity|access|refresh")
+_SESSION_MEMBER = re.compile(r"session(?:id|key)?|sid|auth(?:key)?|(?:user|login)?token|ticket")
 _RANDOM = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])[\w.~+/=%:|-]{16,}")
 
 
@@ -39,6 +40,11 @@ def is_csrf(name: str) -> bool:
 def is_token(name: str) -> bool:
     """A member or query value that logs its sender in, whatever its value looks like."""
     return bool(_TOKEN.fullmatch(folded(name)))
+
+
+def names_session(name: str) -> bool:
+    """Where SOAP, JSON-RPC and older APIs send back what a login gave. Without a login, it may be any data."""
+    return bool(_SESSION_MEMBER.fullmatch(folded(name)))
 
 
 def is_query_login(name: str) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
+from pytest_envfidelity.core.messages import Answer
 from pytest_envfidelity.credentials import kinds
 from pytest_envfidelity.credentials.cookies import set_cookies
 from pytest_envfidelity.credentials.uses import Turn, Use
@@ -57,6 +58,8 @@ def tells_who_calls(use: Use) -> bool:
         return use.is_sure or use.giver is not None
     if use.slot.part == "cookie":
         return kinds.is_session_cookie(use.name) or bool(use.giver and use.giver.logs_in)
+    if use.giver and use.giver.logs_in and kinds.names_session(use.name):
+        return True
     return kinds.is_token(use.name) and (use.slot.part == "query" or use.giver is not None)
 
 
@@ -102,6 +105,8 @@ def _logs_in(turn: Turn, is_relied_on: bool) -> bool:
         return is_relied_on
     if any(use.slot.part == "header" and use.is_sure and not use.giver for use in turn.uses if tells_who_calls(use)):
         return False
+    if any(kinds.names_session(use.name) for use in later) and not any(map(tells_who_calls, turn.uses)):
+        return True
     return any(use.slot.part == "cookie" or tells_who_calls(use) for use in later) or (
         turn.cookies is None and any(map(kinds.is_session_cookie, set_cookies(turn.answer)))
     )
@@ -114,6 +119,11 @@ def _is_turned_down(turn: Turn) -> bool:
         return answer is not None
     if 300 <= answer.status < 400:
         return (answer.header("location") or "").partition("?")[0].endswith(turn.call.path) and turn.call.path != "/"
+    return tells_of_failure(answer)
+
+
+def tells_of_failure(answer: Answer) -> bool:
+    """Whether its body has an error or a login form, as GraphQL, JSON-RPC and pages send under status 200."""
     value = answer.body.value
     if isinstance(value, dict):
         return bool(value.get("errors") or value.get("error")) or False in (value.get("ok"), value.get("success"))

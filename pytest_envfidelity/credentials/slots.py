@@ -14,6 +14,7 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import form_fields, with_form_values
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.patterns import GRAPHQL_ARGUMENT
 from pytest_envfidelity.credentials.kinds import is_credential, looks_random, may_be_credential
 from pytest_envfidelity.redaction.placeholders import PLACEHOLDER, REDACTED, is_placeholder, stood_for_number
 
@@ -33,6 +34,8 @@ Change: TypeAlias = Callable[[Slot, str], str]
 
 _NAMED_INSIDE = re.compile(r"""(?<![\w.-])([\w.-]++)(?:\\?["']?\s*+[:=]\s*+\\?["']|>)([\w.~+/=-]{6,}+)""")
 _NAME_BEFORE = re.compile(r"""(?:<(?:\w+:)?([\w.-]+)[^<>]*>|(?<![\w.-])([\w.-]++)\W*)\Z""")
+_QUOTED = re.compile(r'"([^"]*)"')
+_ELEMENT_TEXT = re.compile(r">([^<>]++)</")
 _LOOK_BACK = 200
 
 
@@ -49,9 +52,27 @@ def slots_of(call: Call) -> list[tuple[Slot, str]]:
 
 
 def texts_of(call: Call) -> set[str]:
-    """The texts of its query and of a form or JSON body. A login's user is among them."""
-    fields = {value for _, value in (*call.query, *(form_fields(call.body) or ()))}
-    return fields | jsonvalue.texts_in(call.body.value if call.body.kind == "json" else None)
+    """The texts of its query and of a form, JSON, GraphQL or XML body. A login's user is among them."""
+    body, fields = call.body, form_fields(call.body)
+    texts = {value for _, value in (*call.query, *(fields or ()))}
+    if body.kind == "json":
+        texts |= jsonvalue.texts_in(body.value)
+        return texts.union(_QUOTED.findall(_graphql_text(body.value)))
+    if body.kind == "text" and fields is None:
+        texts.update(html.unescape(text).strip() for text in _ELEMENT_TEXT.findall(body.value))
+        texts.update(_QUOTED.findall(body.value))
+    return texts
+
+
+def _graphql_text(value: Json) -> str:
+    text = value.get("query") if isinstance(value, dict) else None
+    return text if isinstance(text, str) else ""
+
+
+def _secret_arguments(value: Json) -> dict[str, str]:
+    """In `login(password: $p)`, the variable `p` goes by the name `password`."""
+    pairs = GRAPHQL_ARGUMENT.findall(_graphql_text(value))
+    return {variable: name for name, variable in pairs if is_credential(name) and not is_credential(variable)}
 
 
 def with_slots(call: Call, change: Change) -> Call:
@@ -68,6 +89,7 @@ class _Filler:
     def __init__(self, part: Part, change: Change) -> None:
         self._part, self._change = part, change
         self._counts: dict[str, int] = {}
+        self._arguments: dict[str, str] = {}
 
     def query(self, query_string: str) -> str:
         pairs = query_string.split("&")
@@ -80,6 +102,7 @@ class _Filler:
 
     def body(self, body: Body) -> Body:
         if body.kind == "json":
+            self._arguments = _secret_arguments(body.value)
             value = self._json("", body.value)
             return body if value is body.value else Body.of_json(value, body.content_type)
         if (fields := form_fields(body)) is not None:
@@ -114,7 +137,8 @@ class _Filler:
             new = self._text(name, value)
             return value if new == value else int(new) if stood_for_number(value) and new.isdecimal() else new
         if isinstance(value, dict):
-            members = {key: self._json(key, member) for key, member in value.items()}
+            names = self._arguments if name == "variables" else {}
+            members = {key: self._json(names.get(key, key), member) for key, member in value.items()}
             return value if all(members[key] is member for key, member in value.items()) else members
         if isinstance(value, list):
             items = [self._json(name, item) for item in value]

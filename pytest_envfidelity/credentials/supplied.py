@@ -27,7 +27,7 @@ class Supplied:
             self._by_name.setdefault(folded(name), {})[whose] = value
 
     def get(self, name: str, owners: Collection[str]) -> str | None:
-        """`owners` are the probe's file name and the call's other values, one of which may name a user."""
+        """`owners` are the probe's file name, the caller's label and the call's other values, such as a user."""
         values = self._by_name.get(folded(name), {})
         return next((value for whose, value in reversed(values.items()) if whose and whose in owners), values.get(""))
 

@@ -23,7 +23,19 @@ from pytest_envfidelity.redaction.placeholders import PLACEHOLDER, REDACTED, is_
 
 _SCHEME = re.compile(r"[A-Za-z][\w-]* +(?=\S)")
 _PARAMETER = re.compile(r"""(?<==)(?:(?<!==)"?)([^\s",=][^\s",]*)""")
-_NO_CREDENTIAL = ("host", "origin", "referer", "content-", "if-", "user-agent", "accept", "sec-", "x-forwarded-")
+_NO_CREDENTIAL = (
+    "host",
+    "origin",
+    "referer",
+    "content-",
+    "if-",
+    "user-agent",
+    "accept",
+    "sec-",
+    "x-forwarded-",
+    "x-amz-content-",
+    "x-amz-checksum-",
+)
 _RECENT = 32
 """A name under which this many values came from no answer, such as a request's id, is sought in as many answers."""
 

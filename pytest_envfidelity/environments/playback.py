@@ -34,7 +34,7 @@ class Script(NamedTuple):
 
 class Playback:
     def __init__(self, script: Script, recording: Recording) -> None:
-        self._script, self._recording = script, recording
+        self._script, self.recording = script, recording
         self._aligner: Aligner | None = None
 
     def rewind(self) -> None:
@@ -46,11 +46,11 @@ class Playback:
         if self._aligner:
             self._aligner.rewind()
             return
-        recording = in_order_of(*self._script, self._recording)
+        recording = in_order_of(*self._script, self.recording)
         self._recorded, self._overlaps = own_calls(recording), Overlaps(recording.own)
         self._aligner = aligner_for(self._script.shapes, recording)
         columns = {exchange.ordinal: at for at, (exchange, _) in enumerate(self._recorded)}
-        repeats = [sorted(columns[ordinal] for ordinal in series) for series in repeats_in(self._recording.own)]
+        repeats = [sorted(columns[ordinal] for ordinal in series) for series in repeats_in(self.recording.own)]
         self._series = {at: series for series in repeats for at in series}
 
     def answer(self, call: Call) -> Answer:
@@ -59,7 +59,7 @@ class Playback:
         index = self._place_in_script(sent)
         partner = None if index is None else self._among_overlapping(index, sent, self._aligner.partner(index, sent))
         if partner is None:
-            name = self._recording.path.name
+            name = self.recording.path.name
             raise NotServed(f"{name} has no such call at this point; `envfidelity diff` shows how the two line up")
         self._column = partner
         self._used.add(partner)
@@ -78,7 +78,7 @@ class Playback:
         return self._played(self._reached[series[0]])
 
     def _played(self, column: int) -> Answer:
-        exchange, name = self._recorded[column][0], self._recording.path.name
+        exchange, name = self._recorded[column][0], self.recording.path.name
         if exchange.answer is None:
             raise NotServed(f"{name} holds no answer to this call (entry {exchange.ordinal})")
         self._last = column
@@ -86,7 +86,7 @@ class Playback:
             asked=exchange.call,
             answered=exchange.span,
             origin=exchange.origin,
-            origins=self._recording.origins,
+            origins=self.recording.origins,
             prefix=exchange.answer.facts.prefix,
             source="recorded",
             unfinished=exchange.answer.facts.unfinished,

@@ -38,6 +38,11 @@ class RecordedEnvironment:
         self._playbacks.update(playbacks.items())
         self._playback: Playback | None = None
 
+    @property
+    def played_recording(self) -> Recording | None:
+        """The one that answers the current probe."""
+        return self._playback.recording if self._playback else None
+
     def reset(self, probe: str, /) -> None:
         self._playback = self._playbacks.get(getattr(probe, "path", probe)) or self._playbacks.get(probe)
         if self._playback is None:

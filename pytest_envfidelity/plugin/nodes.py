@@ -105,6 +105,10 @@ class StepItem(pytest.Function):
         if tested.verdict and tested.verdict.state == "known":
             self.add_marker(pytest.mark.xfail(reason=known_reason(tested.verdict), raises=AssertionError, strict=True))
 
+    def add_report_section(self, when: str, key: str, content: str) -> None:
+        """What a fake or an application printed or logged during the replay goes into pytest's reports."""
+        super().add_report_section(when, key, content and self.parent.run.redactor.text(content))
+
     def runtest(self) -> None:
         tested = self.tested
         assert tested is not None

@@ -18,7 +18,8 @@ BACKSLASH = re.compile(
 )
 _PERCENT = re.compile(r"%(?:[c-fC-F][0-9a-fA-F](?:%[89abAB][0-9a-fA-F]){1,3}|[0-9a-fA-F]{2})")
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z]{2,8});")
-_ANY = re.compile(rf"{BACKSLASH.pattern}|\\'|\\x[0-9a-fA-F]{{2}}|{_PERCENT.pattern}|{_ENTITY.pattern}")
+_BYTES = r"\\x(?:[c-fC-F][0-9a-fA-F](?:\\x[89abAB][0-9a-fA-F]){1,3}|[0-9a-fA-F]{2})"
+_ANY = re.compile(rf"{BACKSLASH.pattern}|\\'|{_BYTES}|{_PERCENT.pattern}|{_ENTITY.pattern}")
 
 _QUOTED_VALUE = re.compile(r"=[\w.*~+!()'-]*+%[\w.*~+!()'%-]++")
 
@@ -33,6 +34,8 @@ def _meaning(found: re.Match[str]) -> str:
         return unquote(escape, errors="surrogateescape")
     if escape[0] == "&":
         return html.unescape(escape)
+    if escape[1] == "x" and len(escape) > 4:  # UTF-8, as Python shows bytes
+        return unquote(escape.replace("\\x", "%"), errors="surrogateescape")
     if escape[1] in "x'":
         return chr(int(escape[2:], 16)) if escape[1] == "x" else "'"
     return str(json.loads(f'"{escape}"'))

@@ -17,9 +17,11 @@ from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.patterns import JSON_STRING
 from pytest_envfidelity.core.urls import Pairs, parse_query
+from pytest_envfidelity.redaction.digests import digests_in, may_hold_digest
 from pytest_envfidelity.redaction.finder import finder_for
 from pytest_envfidelity.redaction.finds import Find
 from pytest_envfidelity.redaction.judging import Scene, looks_random
+from pytest_envfidelity.redaction.links import login_token
 from pytest_envfidelity.redaction.names import Rank, describes
 from pytest_envfidelity.redaction.secrets import Secrets
 
@@ -28,6 +30,7 @@ _SETTING = re.compile(r"(?i)accept.*|content-.*|user-agent|origin|referer|cache-
 _PLAIN_PATH = re.compile(r"(?:/(?:[a-z]{0,8}+[0-9]?+|[0-9]{1,5}+)(?=/|$))*+")
 _PLAIN_WORDS = re.compile(r"(?:(?:[A-Za-z][a-z]{0,11}+|[0-9]{1,2}+)(?:[ ,.'-]++|$))*+")
 _LABELLED = re.compile(r"(?i)(?:values?|content|#text)$")
+_UNGUESSABLE = 24
 _DIGITS = re.compile(r"[0-9]*")
 _SHOWN_VALUE = re.compile(rf"{JSON_STRING.pattern}|(?<![\w/.-])[0-9]{{3,}}(?![\w/.-])")
 
@@ -39,6 +42,7 @@ class Redactor:
         self._finder = finder_for(frozenset(keep), frozenset(redact))
         self._known = Secrets()
         self._unread: list[tuple[Call | None, Answer | None, Pairs]] = []
+        self._sources: list[Redactor] = []
 
     @property
     def _secrets(self) -> Secrets:
@@ -50,11 +54,34 @@ class Redactor:
                 self._known.learn(call.target, self._finder.in_text(call.target), Scene(path))
                 own = call.own_headers if isinstance(call, AuthoredCall) else ()
                 self._read(call.headers + own + credentials, call.body, Scene(path))
+                self._borrow(call.target)
+                if token := answer and login_token(call, own + credentials, answer):
+                    self._note(token)
             for secret in call.secrets if isinstance(call, AuthoredCall) else ():
                 self._known.learn(secret, [Find(0, len(secret), secret, Rank.FAINT, in_link=True)], Scene())
             if answer:
                 self._read(answer.headers, answer.body, Scene(path, answer.status))
+        messages = (message for pair in unread for message in pair[:2] if message and may_hold_digest(message.headers))
+        for digest in [digest for message in messages for digest in self._telling_digests(message)]:
+            self._note(digest)
         return self._known
+
+    def _note(self, secret: str) -> None:
+        self._known.learn(secret, [Find(0, len(secret), secret, Rank.CERTAIN)], Scene())
+
+    def _borrow(self, text: str) -> None:
+        """Only those that a message repeats are taken over, so that a large capture is read once for all probes."""
+        for source in self._sources:
+            for echo in source._secrets.echoes.in_text(text):
+                self._note(echo.value)
+
+    def _telling_digests(self, message: Call | Answer) -> list[str]:
+        """A body that also hides a long random token cannot be guessed, so its digest tells nothing."""
+        if not (digests := list(digests_in(message.headers, message.body.data))):
+            return []
+        text = message.body.data.decode(*_encoding(message.body))
+        finds = [*self._known.among(self._in_body(message.body, text)), *self._known.echoes.in_text(text)]
+        return digests if finds and not any(looks_random(find.value, _UNGUESSABLE) for find in finds) else []
 
     @property
     def names(self) -> list[str]:
@@ -85,6 +112,10 @@ class Redactor:
         """`credentials` are the headers that were taken off the call."""
         self._unread.append((call, answer, credentials))
 
+    def draw_on(self, source: Redactor) -> None:
+        """`source` knows a recording from which the messages may repeat a secret, without what shows it to be one."""
+        self._sources.append(source)
+
     def learn_value(self, value: Json) -> None:
         """JSON that is no message's body."""
         self.learn(None, Answer(200, Body.of_json(value)))
@@ -93,9 +124,11 @@ class Redactor:
         for name, value in headers:
             if finds := self._finder.in_header(name, value):
                 self._known.learn(value, finds, scene)
+            self._borrow(value)
         if body.data:
             text = body.data.decode(*_encoding(body))
             self._known.learn(text, self._in_body(body, text), scene)
+            self._borrow(text)
             bare = text.strip('"\r\n') if len(text) < 4096 else ""
             if scene.status and looks_random(bare, 20) and scene.is_login:  # the whole answer is the token
                 self._known.learn(bare, [Find(0, len(bare), bare, Rank.FAINT)], scene)

@@ -29,6 +29,7 @@ from pytest_envfidelity.report.transcript import write_transcript
 from pytest_envfidelity.run import conflicts
 from pytest_envfidelity.run.choose import choose_environment, describe_environment
 from pytest_envfidelity.run.inputs import Inputs, Probe
+from pytest_envfidelity.run.logs import redacted_log
 from pytest_envfidelity.run.naming import probe_id, step_names
 from pytest_envfidelity.run.outcome import Outcome, Result, Ruling, Tested, status_of
 from pytest_envfidelity.run.readiness import check_server
@@ -85,6 +86,9 @@ class Run:
         )
         self.ledger = self._ledger()
         self._checked: set[object] = set()
+        self.redactor = redactor_for(self.settings)
+        """That of the latest replay."""
+        self._of_capture = redactor_for(self.settings, *[self.capture] if self.capture else [])
 
     def _plan_outputs(self, pages: Mapping[str, Path]) -> list[Path]:
         folder, paths = self.settings.transcript, [probe.path for probe in self.probes]
@@ -136,12 +140,17 @@ class Run:
     def replay(self, probe: Probe, environment: Environment, *, detail: bool = False) -> list[Tested]:
         """One for each of the probe's `test_names`. `detail` keeps what the HTML report shows of a failure."""
         self._check(environment)
-        results = self._results(probe, environment)
-        steps = [result for result in results if isinstance(result, StepResult)]
-        redactor = redactor_for(self.settings)
+        self.redactor = redactor = redactor_for(self.settings)
         if probe.plan:
             probe.plan.teach(redactor)
-        teach(redactor, steps)
+        if self.capture:
+            redactor.draw_on(self._of_capture)
+        with redacted_log(redactor):
+            results = self._results(probe, environment)
+            steps = [result for result in results if isinstance(result, StepResult)]
+            teach(redactor, steps)
+            if played := getattr(environment, "played_recording", None):
+                redactor.draw_on(redactor_for(self.settings, played))
         if self._transcripts:
             asked = origin_of(self.baseline.settings.baseline or "") if self.baseline else None
             write_transcript(
@@ -233,6 +242,7 @@ class Run:
     def release(self) -> None:
         """Let go of the recordings, once nothing is left to replay or report."""
         self.inputs, self.capture, self.probes, self.ledger = Inputs(self.settings), None, (), None
+        self.redactor = self._of_capture = redactor_for(self.settings)
 
     def close(self) -> None:
         self._cleanup.close()

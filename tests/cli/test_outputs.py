@@ -118,6 +118,23 @@ def test_a_refresh_with_other_statuses_that_are_no_worse_goes_through():
     assert [record("probes -o probes", *statuses) for statuses in ((201, 410), (200, 200))] == [0, 0]
 
 
+def test_a_refresh_that_stops_at_a_write_lists_what_changed_before(capsys):
+    entries = [har_entry("POST /notes", {"id": 7}, 201, sent={"text": "tea"}), har_entry("DELETE /notes/7", None, 204)]
+    before = write_har(Path("b.har"), entries).read_bytes()
+    assert (record("b.har -o b.har", note=401), Path("b.har").read_bytes()) == (1, before)
+    assert "000-post_notes: 201 -> 401 (worse)" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("refusal", [{"data": None, "errors": [{"message": "log in"}]}, {"error": {"code": -32000}}])
+def test_an_error_under_status_200_is_worse_too(capsys, refusal):
+    before = write_har(Path("b.har"), [har_entry("POST /api", {"data": {}}, sent={"query": "{me}"})]).read_bytes()
+    with http_server(lambda handler: reply(handler, body=refusal)) as server:
+        line = f"record b.har -o b.har --env-http={server.url}"
+        assert (run(line), Path("b.har").read_bytes()) == (1, before)
+        assert "200 -> 200 with an error or a login form (worse)" in capsys.readouterr().err
+        assert [run(f"{line} --force"), run(line)] == [0, 0]
+
+
 def test_a_source_replaces_only_its_own_recording():
     def plan(name, *paths):
         Path(name).write_text(json.dumps({"steps": [{"path": path} for path in paths]}), encoding="utf-8")

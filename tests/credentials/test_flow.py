@@ -377,3 +377,62 @@ def test_raw_tokens_agree_however_they_look_if_each_login_gets_its_own(tmp_path,
     left = [{"token": token} for token in given]
     with http_server(lambda handler: reply(handler, body=left.pop(0) if left else {})) as server:
         assert check(write_har(tmp_path / "probe.har", entries), http=server.url, ids=ids).passed is passes
+
+
+def soap(header, answer):
+    entry = har_entry("POST /service")
+    entry["request"]["postData"] = {"mimeType": "text/xml", "text": f"<e><h>{header}</h></e>"}
+    entry["response"]["content"] = {"mimeType": "text/xml", "text": f"<e>{answer}</e>"}
+    return entry
+
+
+def in_soap(user, password, token):
+    session = f"<sessionId>{token}</sessionId>"
+    return soap(f'<w:Username>{user}</w:Username><w:Password Type="t">{password}</w:Password>', session), soap(
+        session, ""
+    )
+
+
+def in_json_rpc(user, password, token):
+    sent = {"method": "user.enter", "params": {"user": user, "password": password}}
+    return har_entry("POST /rpc", {"result": token}, sent=sent), har_entry("POST /rpc", {}, sent={"auth": token})
+
+
+def in_graphql(sent, token):
+    first = har_entry("POST /graphql", {"data": {"enter": token}}, sent=sent)
+    return first, har_entry("GET /me", {}, headers=bearer(token))
+
+
+def in_graphql_text(user, password, token):
+    return in_graphql({"query": f'mutation {{ enter(name: "{user}", password: "{password}") }}'}, token)
+
+
+def in_graphql_variables(user, password, token):
+    query = "mutation($u: String, $p: String) { enter(name: $u, password: $p) }"
+    return in_graphql({"query": query, "variables": {"u": user, "p": password}}, token)
+
+
+@pytest.mark.parametrize("style", [in_soap, in_json_rpc, in_graphql_text, in_graphql_variables])
+def test_a_login_is_known_by_what_it_gives_in_any_kind_of_body(replay, tmp_path, style):
+    entries = [*style("ann", "REDACTED-1", "REDACTED-2"), *style("bob", "REDACTED-3", "REDACTED-4")]
+    with pytest.raises(InputError, match=r"record 0 logs in with [pP]assword"):
+        replay(entries)
+    seen = replay(entries, secret=["ann:password=of-ann", "bob:password=of-bob"])
+    assert (b"of-ann" in seen[0].body, b"of-bob" in seen[2].body) == (True, True)
+
+    class Listening:
+        def reset(self, probe):
+            self.callers = []
+
+        def answer(self, call):
+            self.callers.append(call.caller)
+            return Answer(204)
+
+    check(tmp_path / "probe.har", fake := Listening())
+    assert fake.callers == ["caller-1", "caller-1", "caller-2", "caller-2"]
+
+
+def test_callers_of_a_raw_recording_get_their_own_keys_by_label(replay):
+    entries = [har_entry(f"GET /me?api_key={key}", {}) for key in (NEW, NEW[::-1], NEW)]
+    seen = replay(entries, secret=["caller-1:api_key=one", "caller-2:api_key=two"])
+    assert [request.target for request in seen] == [f"/me?api_key={key}" for key in ("one", "two", "one")]

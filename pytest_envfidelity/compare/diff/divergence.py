@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from pytest_envfidelity.compare.diff.digest import PROFILE, digest
 from pytest_envfidelity.compare.diff.traces import UNKNOWN, Traces, TraceStep
@@ -14,10 +14,10 @@ FORMAT = 1
 ASPECTS = ("Operation", "Request", "Outcome", "Result")
 
 
-def divergence(traces: Traces) -> Json:
-    """The document that `envfidelity diff --json` writes."""
+def divergence(traces: Traces, mask: Callable[[Json], Json] = lambda value: value) -> Json:
+    """The document that `envfidelity diff --json` writes. `mask` hides the secrets in a request or a result."""
     baseline, candidate, pairs = traces.baseline, traces.candidate, traces.pairs
-    comparisons = [_comparison(traces, ours, theirs) for ours, theirs in pairs]
+    comparisons = [_comparison(traces, ours, theirs, mask) for ours, theirs in pairs]
     prefix = next((index for index, each in enumerate(comparisons) if not _matches_at(each, index)), len(comparisons))
     equivalent = prefix == len(baseline) == len(candidate)
     missing = sorted(set(range(len(baseline))) - {ours for ours, _ in pairs})
@@ -53,23 +53,30 @@ def divergence(traces: Traces) -> Json:
     }
 
 
-def _comparison(traces: Traces, baseline_index: int, candidate_index: int) -> Json:
+def _comparison(traces: Traces, baseline_index: int, candidate_index: int, mask: Callable[[Json], Json]) -> Json:
     ours, theirs = traces.baseline[baseline_index], traces.candidate[candidate_index]
-    requests, results = (digest(ours.request), digest(theirs.request)), (digest(ours.result), digest(theirs.result))
+    is_same_request, *requests = _digests(ours.request, theirs.request, mask)
+    is_same_result, *results = _digests(ours.result, theirs.result, mask)
     return {
         "id": ours.id,
         "candidateId": theirs.id,
         "baselineIndex": baseline_index,
         "candidateIndex": candidate_index,
         "sameOperation": ours.operation == theirs.operation,
-        "sameRequest": requests[0] == requests[1],
+        "sameRequest": is_same_request,
         "sameOutcome": ours.outcome == theirs.outcome,
-        "sameResult": results[0] == results[1],
+        "sameResult": is_same_result,
         "baselineRequestSha256": requests[0],
         "candidateRequestSha256": requests[1],
         "baselineResultSha256": results[0],
         "candidateResultSha256": results[1],
     }
+
+
+def _digests(ours: Json, theirs: Json, mask: Callable[[Json], Json]) -> tuple[bool, str, str]:
+    """Whether the true values are the same, and digests of the masked ones: a true one would give a password away."""
+    is_same, shown = digest(ours) == digest(theirs), digest(mask(ours))
+    return is_same, shown, shown if is_same else digest(mask(theirs))
 
 
 def _matches_at(comparison: Json, index: int) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.patterns import NOT_IN_HEADER
+from pytest_envfidelity.live.planning.callers import Callers
 from pytest_envfidelity.live.planning.document import Node
 from pytest_envfidelity.live.planning.step import Fields, PlanStep
 from pytest_envfidelity.live.planning.template import Slot, Template, has_own_braces, parse_template
@@ -35,6 +36,7 @@ class StepReader:
         self._shared_headers = _members(shared_headers)
         self._saved: dict[str, None] = {}
         self._needs: dict[str, None] = {}
+        self._callers = Callers()
 
     def read(self, node: Node) -> PlanStep:
         given = _members(node)
@@ -58,7 +60,7 @@ class StepReader:
             needs=tuple(self._needs),
         )
         self._saved |= dict.fromkeys(name for name, _ in step.save)
-        return step
+        return replace(step, jar=self._callers.jar_of(step, given["caller"].text if "caller" in given else None))
 
     def _headers(self, own: dict[str, Node]) -> Iterator[tuple[Template, Template]]:
         """A step's header replaces the plan's of that name, and an empty one sends none."""

@@ -44,6 +44,8 @@ class PlanStep:
     """Each name, and the JSON pointer or `header:Name` of its value."""
     needs: tuple[str, ...]
     """The saved values that the request holds."""
+    jar: int = 0
+    """Steps with one number share their cookies."""
 
     def call(self, values: Mapping[str, Json]) -> AuthoredCall:
         """The request with `values` put in. Raises Refused if one is missing or cannot stand in its place."""
@@ -57,7 +59,8 @@ class PlanStep:
         body = self._body(values, find_header(headers, "content-type"))
         path, query_string = self._target(values)
         query_string = "&".join(filter(None, (query_string, encode_query(_filled(self.query, values)))))
-        return AuthoredCall(self.method, path, query_string, body, without_credentials(headers), own_headers=headers)
+        shown = without_credentials(headers)
+        return AuthoredCall(self.method, path, query_string, body, shown, own_headers=headers, jar=self.jar)
 
     def marked_path(self, mark: str) -> str:
         """The quoted path with `mark` for each placeholder."""

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from pytest_envfidelity.compare.polling.waits import waits_in, without_polls
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.names import portable
 from pytest_envfidelity.core.outputs import UPDATED, Kind, identity
+from pytest_envfidelity.credentials.logins import tells_of_failure
 from pytest_envfidelity.live.plan import Plan
 from pytest_envfidelity.manifest.names import fallback_name
 from pytest_envfidelity.recording.model import Exchange, Recording
@@ -47,9 +48,11 @@ class Refresh:
         numbered = [replace(each, ordinal=ordinal) for ordinal, each in enumerate(new) if each.call]
         outcomes = (without_polls(side, waits_in(side)) for side in (self._old(), numbered))
         for old, fresh in _pairs(*outcomes):
-            if old.call and old.answer and fresh.answer and old.answer.status != fresh.answer.status:
-                before, after = old.answer.status, fresh.answer.status
-                worse = _badness(after) > _badness(before)
+            if not (old.call and old.answer and fresh.answer):
+                continue
+            before, after = _outcome(old.answer), _outcome(fresh.answer)
+            if before != after:
+                worse = _badness(fresh.answer) > _badness(old.answer)
                 call = f"{old.ordinal:03}-{fallback_name(old.call)}"
                 lines.append(f"  {call}: {before} -> {after}{' (worse)' * worse}")
                 is_worse |= worse
@@ -69,8 +72,17 @@ class Refresh:
         return all(each.call and any(_may_be(call, each.call) for call in coming) for each in self._old())
 
 
-def _badness(status: int) -> tuple[int, int]:
+def _fails_under_success(answer: Answer) -> bool:
+    return answer.status < 300 and tells_of_failure(answer)
+
+
+def _outcome(answer: Answer) -> str:
+    return f"{answer.status}{' with an error or a login form' * _fails_under_success(answer)}"
+
+
+def _badness(answer: Answer) -> tuple[int, int]:
     """A redirect where there was a success mostly leads to a login page."""
+    status = 400 if _fails_under_success(answer) else answer.status
     return 2 if status == 304 else status // 100, _SHUT_OUT.get(status, 0)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from pytest_envfidelity.compare.options import CompareOptions
@@ -20,7 +20,7 @@ from pytest_envfidelity.live.outline import plan_outline, recording_outline
 from pytest_envfidelity.live.plan import Plan
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.manifest.model import Manifest
-from pytest_envfidelity.recording.model import Recording
+from pytest_envfidelity.recording.model import Exchange, Recording
 from pytest_envfidelity.redaction.redactor import Redactor
 
 # What an older recording says of its own server and connection.
@@ -49,10 +49,18 @@ class Application:
         return Tape(self.new_redactor)
 
 
+class BrokenOff(EnvironmentFailure):
+    """A sequence that could not be finished."""
+
+    def __init__(self, message: str, made: Sequence[Exchange]) -> None:
+        super().__init__(message)
+        self.made = made
+
+
 def record_sequence(
     source: Plan | Recording, application: Application, manifest: Manifest | None, warn: Callable[[str], None]
 ) -> Tape:
-    """Reset the application and make every call. Raises EnvironmentFailure if one cannot be made."""
+    """Reset the application and make every call. Raises BrokenOff if one cannot be made."""
 
     def new_redactor() -> Redactor:
         redactor = application.new_redactor()
@@ -91,7 +99,7 @@ def record_sequence(
         redactor = new_redactor()
         for exchange in (*(source.exchanges if isinstance(source, Recording) else ()), *tape.exchanges):
             redactor.learn(exchange.call, exchange.answer, exchange.credentials)
-        raise EnvironmentFailure(f"{source.path} was not recorded: {redactor.excerpt(str(failure))}") from None
+        raise BrokenOff(f"{source.path} was not recorded: {redactor.excerpt(str(failure))}", tape.exchanges) from None
     finally:
         server.close()
     return tape

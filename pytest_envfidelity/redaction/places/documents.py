@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.patterns import JSON_STRING
+from pytest_envfidelity.core.patterns import GRAPHQL_ARGUMENT, JSON_STRING
 from pytest_envfidelity.redaction.escapes import BACKSLASH, Unescaped
 from pytest_envfidelity.redaction.finds import Find
 from pytest_envfidelity.redaction.names import Names, Rank
@@ -19,7 +19,6 @@ _SCALAR = re.compile(rf'{JSON_STRING.pattern}|[^\s,:\[\]{{}}"]++')
 _LABEL = re.compile(r"(?i)(?:name|key)$|^(?:type|field|header|id|label|variable|setting|param|k)$")
 _VALUE = re.compile(r"(?i)values?$|^(?:val|v|content|data|default)$")
 SECRET_MARK = re.compile(r"(?i)(?:is_?)?(?:secret|sensitive|masked|secured?)")
-_ARGUMENT = re.compile(r"(\w++)\s*+:\s*+\$(\w+)")
 _PRIVATE_PARTS = ("d", "p", "q", "dp", "dq", "qi", "k")
 """Of a JSON Web Key."""
 _MOST_FAILURES = 100
@@ -75,7 +74,7 @@ class _Walk:
         for name, member in members:
             is_key |= name == "kty"
             if name == "query" and type(member) is str and "$" in member:
-                self._arguments |= {variable: argument for argument, variable in _ARGUMENT.findall(member)}
+                self._arguments |= {variable: argument for argument, variable in GRAPHQL_ARGUMENT.findall(member)}
         for name, member in members:
             self._string(name, "", Rank.PLAIN, "")
             best, label = self._names.inside(rank, holder, name), name

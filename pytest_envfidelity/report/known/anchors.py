@@ -22,7 +22,8 @@ from pytest_envfidelity.core.patterns import UUID
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.redaction.names import is_secret_name
-from pytest_envfidelity.redaction.placeholders import REDACTED
+from pytest_envfidelity.redaction.placeholders import PLACEHOLDER, REDACTED
+from pytest_envfidelity.redaction.redactor import Redactor
 
 ID_NAME = re.compile(r"(?:^|[_-])(?i:id|uid|uuid|guid|pk)s?$|[a-z](?:Id|ID|Uuid)s?$")
 _WRITTEN_DATE = r"[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4}"
@@ -71,7 +72,7 @@ def places_of(steps: Sequence[Step]) -> list[Place]:
         before, own, after = requests[index : index + 3]
         later[own] -= 1
         anchor = Anchor(sent[index], digest(sorted(words)), digest(words), before, after, str(later[own]))
-        places.append(Place(lines[index], anchor))
+        places.append(Place(without_secrets(lines[index]), anchor))
     return places
 
 
@@ -134,6 +135,11 @@ def _request_line(step: Step, ids: frozenset[str]) -> str:
     path = "/".join(masked(decode_segment(segment), ids) for segment in call.segments)
     query = "&".join(f"{name}={REDACTED if is_secret_name(name) else masked(value, ids)}" for name, value in call.query)
     return cut(f"{call.method} /{path}" + (f"?{query}" if query else ""), 200)
+
+
+def without_secrets(request: str) -> str:
+    """For a password that is a word, as in `?pw=swordfish`. An earlier release wrote such a line as it was."""
+    return PLACEHOLDER.sub(REDACTED, Redactor().text(request)) if "=" in request else request
 
 
 def _ids_in(value: Json, named: bool = False) -> Iterator[str]:

@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 from pytest_envfidelity.compare.results import Step
 from pytest_envfidelity.core.names import portable
-from pytest_envfidelity.report.known.anchors import Anchor, Place, pair_places, places_of
+from pytest_envfidelity.report.known.anchors import Anchor, Place, pair_places, places_of, without_secrets
 from pytest_envfidelity.report.known.file import Entry, KnownFile
 from pytest_envfidelity.report.known.marks import Mark, change, is_blind, matched, place_of
 from pytest_envfidelity.report.known.observed import Observed
@@ -222,7 +222,7 @@ def _names_probe(pattern: Entry, path: PurePath) -> bool:
 
 
 def _place_of(entry: Entry) -> Place:
-    return Place(entry["request"], Anchor(*entry["anchor"].split(".")) if "anchor" in entry else None)
+    return Place(without_secrets(entry["request"]), Anchor(*entry["anchor"].split(".")) if "anchor" in entry else None)
 
 
 def _notes(*entries: Entry) -> Entry:
