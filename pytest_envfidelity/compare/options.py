@@ -71,5 +71,7 @@ class CompareOptions:
     """In seconds."""
     timeout: float = 30.0
     """How many seconds to wait for the outcome of polls, or for the events of a stream."""
+    timings: bool = True
+    """Let a whole number that times the server differ, if it fits into its call."""
     leniency: Leniency | None = None
     secrets: Supplied = field(default_factory=Supplied)

@@ -348,7 +348,7 @@ def _reading(options: CompareOptions) -> Reading:
     if options.ids == "inferred":
         from pytest_envfidelity.compare.inferred.reading import InferredReading
 
-        return InferredReading()
+        return InferredReading(timings=options.timings)
     from pytest_envfidelity.compare.named.reading import NamedReading
 
     return NamedReading()

@@ -37,7 +37,7 @@ class Context:
         self.writes = succeeded and scene.call.method in ("POST", "PUT")
         self.changes = succeeded and scene.call.method not in SAFE_METHODS
         self.stamps, self.step = known.stamps, known.stamps.timeline.step_of(scene)
-        self.sent = known.sent
+        self.sent, self.timings = known.sent, known.timings
         self.sent.add(scene, self.route, known.was_given)
         self._ledger, self._equal_texts = known.ledger, known.equal_texts
 

@@ -21,7 +21,8 @@ _LONGEST_SPELLING = 4096
 
 
 class Knowledge:
-    def __init__(self) -> None:
+    def __init__(self, *, timings: bool = True) -> None:
+        self.timings = timings
         self.ledger = Ledger()
         self.columns = Columns(self.ledger)
         self.roots: dict[str, tuple[str, str, str]] = {}

@@ -38,8 +38,8 @@ class _Read:
 
 
 class InferredReading:
-    def __init__(self) -> None:
-        self._known = Knowledge()
+    def __init__(self, *, timings: bool = True) -> None:
+        self._known = Knowledge(timings=timings)
         self._ledger = self._known.ledger
         self._pairer = InferredPairer(self._ledger)
         self._fields = Fields(_may_be_an_id_or_a_time, _may_be_more_than_a_number)

@@ -41,6 +41,8 @@ def learn_rules(
     """
     rules: list[Json] = []
     redactor = redactor or Redactor()
+    # A twin's timing fits into its call. That of a stand-in, which answers at once, will not.
+    options = replace(options, timings=False)
 
     def look(chosen: CompareOptions) -> tuple[list[Sighting], list[Judged]]:
         allowances = allowances_of({"rules": rules})

@@ -202,3 +202,14 @@ def test_probes_and_twins_may_be_given_by_position(tmp_path, capsys):
         assert main(["learn-rules", "--env-ids=named", *map(str, spelling)]) == 0
         assert [rule["path"] for rule in json.loads(capsys.readouterr().out)["rules"]] == ["body.v"]
     assert main(["learn-rules", str(probe)]) == 4
+
+
+def test_a_timing_that_fits_the_twins_call_still_gets_a_rule_for_a_quicker_stand_in(tmp_path):
+    probe, twin, capture = (
+        write_har(tmp_path / f"{took}.har", [{**har_entry("GET /search", {"took": took}), "time": 400}])
+        for took in (300, 340, 320)
+    )
+    rules = tmp_path / "rules.json"
+    assert main(["learn-rules", str(probe), str(twin), "-o", str(rules)]) == 0
+    against_the_simulator = ["compare", str(probe), f"--env-evidence={capture}"]
+    assert [main([*against_the_simulator, *more]) for more in ([], [f"--env-rules={rules}"])] == [1, 0]

@@ -57,7 +57,8 @@ def as_whole_reading(context: Context, place: Place) -> list[Claim] | None:
     else:
         entity = context.entity_of(place)
         fits = (
-            times_the_server(place.name)
+            context.timings
+            and times_the_server(place.name)
             and not (entity.has_id or entity.listed)
             and all(
                 0 <= milliseconds <= (end - start + _TICK) * 1000
