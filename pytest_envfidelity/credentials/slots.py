@@ -138,7 +138,7 @@ class _Filler:
             return value if new == value else int(new) if stood_for_number(value) and new.isdecimal() else new
         if isinstance(value, dict):
             names = self._arguments if name == "variables" else {}
-            members = {key: self._json(names.get(key, key), member) for key, member in value.items()}
+            members = {key: self._json(names.get(key) or key, member) for key, member in value.items()}
             return value if all(members[key] is member for key, member in value.items()) else members
         if isinstance(value, list):
             items = [self._json(name, item) for item in value]
