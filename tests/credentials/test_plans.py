@@ -18,7 +18,7 @@ def step(name, key=None, **more):
         ([step("a"), step("b", "Basic ann"), step("c")], [None, "a", "b"]),
         ([step("a", "Basic ann"), step("b", "Basic bob"), step("c", "Basic ann"), step("d")], [None, None, "a", "c"]),
         (
-            [step("a", caller="ann"), step("b", caller="bob"), step("c"), step("d", caller="ann"), step("e")],
+            [step("a", caller="ann"), step("b", caller="bob"), step("c"), step("d", caller="Ann"), step("e")],
             [None, None, None, "a", "c"],
         ),
         (

@@ -124,7 +124,9 @@ def test_namesakes_in_subfolders_have_their_own_ids_twins_and_transcripts(pytest
     namesakes(pytester.path / "twins", ("tea", "water"))
     result = pytester.runpytest("--probe=cassettes", "--env-recording=twins", "--env-transcript=out", "-v")
     result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(["cassettes/test_cart/test_list*PASSED*", "cassettes/test_shelf/test_list*FAILED*"])
+    result.stdout.fnmatch_lines_random(
+        ["cassettes/test_cart/test_list*PASSED*", "cassettes/test_shelf/test_list*FAILED*"]
+    )
     names = sorted(path.name for path in Path("out").iterdir())
     assert names == ["test_cart.test_list[a].har", "test_shelf.test_list[a].har"]
     pytester.runpytest("--probe=twins", "--env-recording=out").assert_outcomes(passed=2)

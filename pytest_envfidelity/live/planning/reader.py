@@ -60,7 +60,9 @@ class StepReader:
             needs=tuple(self._needs),
         )
         self._saved |= dict.fromkeys(name for name, _ in step.save)
-        return replace(step, jar=self._callers.jar_of(step, given["caller"].text if "caller" in given else None))
+        return replace(
+            step, jar=self._callers.jar_of(step, given["caller"].text.casefold() if "caller" in given else None)
+        )
 
     def _headers(self, own: dict[str, Node]) -> Iterator[tuple[Template, Template]]:
         """A step's header replaces the plan's of that name, and an empty one sends none."""

@@ -177,7 +177,7 @@ def test_the_command_refuses_what_is_no_twin_and_never_overwrites_one(command, t
 
 def test_the_manuals_examples_load():
     page = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
-    rules, accepted = map(json.loads, re.findall(r"(?s)```json\n(.*?)```", page))
+    rules, *_, accepted = map(json.loads, re.findall(r"(?s)```json\n(.*?)```", page))
     assert (len(allowances_of(rules).rule_labels), len(accepted_in(accepted, ROOT))) == (5, 2)
 
 
