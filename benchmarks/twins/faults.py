@@ -52,7 +52,7 @@ class FaultyTwin:
     fault: Fault
     call_number: int
     """Which of the calls that it gets is answered wrongly."""
-    accepts_unknown_bodies = True
+    accepts_unknown_bodies = is_recorded = True
     _calls = 0
 
     def reset(self, probe: str, /) -> None:

@@ -222,3 +222,12 @@ def test_a_create_that_succeeds_without_its_id_is_written_to_once_a_list_maps_it
     listed = har_entry("GET /api/notes", [{"id": 5, "text": "mine"}])
     assert held_back([CREATE, DELETE], Answer(201)) == [1]
     assert held_back([CREATE, listed, DELETE], Answer(201), Answer.json(200, [{"id": 7, "text": "mine"}])) == []
+
+
+@pytest.mark.parametrize("ids", [("red", "blue"), (5, 6)])
+def test_a_posted_search_in_another_order_holds_no_write_back(tmp_path, ids):
+    pools = [{"id": each} for each in ids]
+    entries = har_entry("POST /api/pools/filter", pools), har_entry(f"DELETE /api/pools/{ids[0]}", None, 204)
+    environment = Scripted(Answer.json(200, pools[::-1]))
+    check(write_har(tmp_path / "probe.har", list(entries)), environment)
+    assert environment.calls[1:] == [f"DELETE /api/pools/{ids[0]}"]

@@ -73,8 +73,13 @@ class Unmade:
         theirs = {each.place: each.value for each in identities(call, env)} if env else {}
         if env is None and live.status == 201:
             ours += chosen_by(call)
+        # A list may come in another order. Numbers from two sequences can overlap by chance, and names cannot.
+        given = set(theirs.values())
+        are_the_same = given == {each.value for each in ours}
         for identity in ours:
-            value, made_as = identity.value, theirs.get(identity.place)
+            value = identity.value
+            is_given = value in given and (are_the_same or not value.isdecimal())
+            made_as = value if is_given else theirs.get(identity.place)
             if made_as is None and env and (theirs or env.status in _SUCCESSES_WITHOUT_DOUBT):
                 made_as = value if theirs and live.status < 300 else ""
             is_harmless = made_as == value or (made_as is not None and _has_another_number(identity))
