@@ -26,6 +26,7 @@ from pytest_envfidelity.core.environment import (
     ToolSet,
     accepts_unknown_bodies,
     direct,
+    is_ours,
     is_recorded,
     later_answer,
     pass_over,
@@ -158,7 +159,8 @@ class ProbeRun:
 
     def _repeat(self, attempt: _Attempt, recorded: Call) -> None:
         """Makes the call with the environment's ids and credentials, unless it could change a stranger's entity."""
-        flow, unmade, ordinal = self._flow, self._unmade, attempt.step.ordinal
+        flow, ordinal = self._flow, attempt.step.ordinal
+        unmade = None if is_ours(self._environment) else self._unmade  # serving changes no verdict
         sent = self._reading.translate(unsigned(recorded), attempt.tool, attempt.tally)
         sent = flow.sign(ordinal, sent) if flow else sent
         self._match(attempt, sent)

@@ -75,6 +75,11 @@ def is_recorded(environment: Environment) -> bool:
     return getattr(environment, "is_recorded", False) is True
 
 
+def is_ours(environment: Environment) -> bool:
+    """Whether it is the built-in one behind `envfidelity serve`, which shows once it has been reached."""
+    return getattr(environment, "is_ours", False) is True
+
+
 def own_headers(environment: Environment) -> frozenset[str] | None:
     """For a server, the lower-case names of the headers that the user adds to its calls. None for all others."""
     names = getattr(environment, "own_headers", None)

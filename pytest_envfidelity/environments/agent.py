@@ -56,6 +56,10 @@ class AgentEnvironment:
         self._served: Manifest | None = None
         """The manifest on the card of our own server, which is also the only one that takes notes."""
 
+    @property
+    def is_ours(self) -> bool:
+        return self._served is not None
+
     def __str__(self) -> str:
         return f"the agent environment at {public_url(self._target.url)}"
 

@@ -37,6 +37,10 @@ class HttpEnvironment:
         self._has_consent = reset is not None
 
     @property
+    def is_ours(self) -> bool:
+        return self._visit.is_ours
+
+    @property
     def accepts_unknown_bodies(self) -> bool:
         return self._visit.accepts_unknown_bodies
 

@@ -16,6 +16,7 @@ import pytest
 import yaml
 
 from pytest_envfidelity import check
+from pytest_envfidelity.live.plan import read_plan
 from pytest_envfidelity.options import OPTIONS
 from tests.docs.manual import PAGES, Page
 from tests.docs.project import Project, recorded
@@ -238,7 +239,12 @@ def test_environments(page, project, monkeypatch):
 def test_recorder(page, project, monkeypatch):
     project.start_shop(8000)
     monkeypatch.setenv("SHOP_TOKEN", "not-a-secret")
-    project.write("order.yaml", *page.take("yaml"))
+    order, callers = page.take("yaml")
+    project.write("order.yaml", order)
+    project.write("callers.yaml", callers)
+    monkeypatch.setenv("ANN", "a")
+    monkeypatch.setenv("BOB", "b")
+    assert len(read_plan(project.path / "callers.yaml").steps) == 4
     address = "http://127.0.0.1:8000"
     filled = (line.replace("URL", address).replace("…", f"{address}/reset") for line in page.take())
     from_plan, from_probes, *by_proxy, next_sequence = filled

@@ -360,6 +360,6 @@ def test_a_long_cell_is_shown_where_it_parts_and_a_known_one_is_known_by_that_pa
         return compared(new_database, setup, live, env)
 
     assert 'so on, wrong"' in "\n".join(database_lines(result("wrong"), Redactor()))
-    wrong, worse = (details_of_finding(result(word).findings[0]) for word in ("wrong", "worse"))
+    wrong, worse = (details_of_finding(result(word).findings[0], Redactor()) for word in ("wrong", "worse"))
     assert change(wrong, wrong) is None
     assert change(wrong, worse).startswith('new part: "worse" for "right"')

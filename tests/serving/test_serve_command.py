@@ -20,7 +20,8 @@ def test_it_listens_on_loopback_and_stops_cleanly(samples, stop, capfd):
         assert rpc(server, "data/reset")["error"]["code"] == -32601
         server.process.send_signal(stop)
         assert server.process.wait(20) == 0
-    assert len(capfd.readouterr().err.splitlines()) == 1
+    left_out, _ = capfd.readouterr().err.splitlines()
+    assert left_out == "Origins left out: https://cdn.example.test"
 
 
 def test_a_taken_port_is_one_message(capture):

@@ -12,6 +12,7 @@ Style: TypeAlias = Literal["field", "key", "url", "prose"]
 ColumnName: TypeAlias = tuple[str, str, str]
 
 _MOST_KEYS_CHECKED = 100
+_REFERENCES = ("ref", "reference", "key")
 _RARE = 5
 """In digits: so long a number is no id by chance."""
 
@@ -162,6 +163,9 @@ class Columns:
         # A gap that stays the same is no evidence: a wrong unit or base gives one too.
         if refers:
             return number.identifies or several or (in_step and not adjacent)
+        is_only_name = not (number.field.kind or number.is_named)
+        if number.field.role == "serial" and several and (is_only_name or number.field.column in _REFERENCES):
+            return True
         if number.field.role == "serial" or number.field.in_list:
             return number.identifies or (in_step and (several or not adjacent))
         return number.identifies or (several and column.witnessed > 0)

@@ -52,6 +52,10 @@ class Visit:
         self._asked = datetime.now(UTC)
 
     @property
+    def is_ours(self) -> bool:
+        return self._server is not None
+
+    @property
     def accepts_unknown_bodies(self) -> bool:
         return self._server is not None and self._server.get("unknown_bodies") is True
 
