@@ -14,6 +14,7 @@ from pytest_envfidelity.core.messages import Answer, Call
 from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.environments.wire.streams import is_event_stream
 from pytest_envfidelity.environments.wire.visit import received_body
+from pytest_envfidelity.live.recorder.events import Events
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.recording.model import Exchange
 
@@ -67,10 +68,10 @@ class Tap:
         self._note(request)
 
     def _response(self, response: httpx.Response) -> None:
-        self._add(response, None if is_endless(response) else response.read())
+        self._add(response, None if is_endless(response) and not response.is_closed else response.read())
 
     async def _async_response(self, response: httpx.Response) -> None:
-        self._add(response, None if is_endless(response) else await response.aread())
+        self._add(response, None if is_endless(response) and not response.is_closed else await response.aread())
 
     def _note(self, request: httpx.Request) -> None:
         exchange = Exchange(0, call_of(request, datetime.now(UTC)), None, origin_of(str(request.url)))
@@ -82,4 +83,13 @@ class Tap:
         if noted := self._unanswered.pop(id(response.request), None):
             _, exchange, since = noted
             elapsed = round((time.perf_counter() - since) * 1000, 3)
-            self._tape.add(replace(exchange, answer=answer_of(response, content), elapsed_ms=elapsed))
+            exchange = replace(exchange, answer=answer_of(response, content), elapsed_ms=elapsed)
+            self._tape.add(_overheard(response, Events(exchange)).so_far if content is None else exchange)
+
+
+def _overheard(response: Any, events: Events) -> Events:
+    """Each way to read a response's unpacked content goes through one of these two methods."""
+    pieces, async_pieces = response.iter_bytes, response.aiter_bytes
+    response.iter_bytes = lambda *args, **options: events.passing(pieces(*args, **options))
+    response.aiter_bytes = lambda *args, **options: events.async_passing(async_pieces(*args, **options))
+    return events

@@ -16,6 +16,7 @@ from pytest_envfidelity.core.messages import Answer, Call, find_header
 from pytest_envfidelity.core.urls import Pairs, origin_of
 from pytest_envfidelity.environments.wire.streams import is_event_stream
 from pytest_envfidelity.environments.wire.visit import received_body
+from pytest_envfidelity.live.recorder.events import Events
 from pytest_envfidelity.live.recorder.tape import Tape
 from pytest_envfidelity.recording.cassettes.interaction import text_of
 from pytest_envfidelity.recording.model import Exchange
@@ -61,10 +62,20 @@ class _Adapter:
             response = self._adapter.send(request, **options)
             answer = _answer_of(response, is_streamed=bool(options.get("stream")))
             exchange = replace(exchange, answer=answer, elapsed_ms=round((time.perf_counter() - since) * 1000, 3))
-        finally:
+        except BaseException:
             self._tape.add(exchange)
+            raise
+        is_open = answer.body.kind == "unknown" and isinstance(response.raw, urllib3.HTTPResponse)
+        self._tape.add(_overheard(response.raw, Events(exchange)).so_far if is_open else exchange)
         response.connection = self  # Digest authentication sends its second try there
         return response
+
+
+def _overheard(raw: Any, events: Events) -> Events:
+    """`content`, `iter_content` and `iter_lines` all read from this method."""
+    pieces = raw.stream
+    raw.stream = lambda *args, **options: events.passing(pieces(*args, **options))
+    return events
 
 
 def _with_body_read(request: Any) -> Any:
