@@ -80,14 +80,6 @@ class Call:
         return self if query == self.query else replace(self, query_string=encode_query(query))
 
 
-def is_write(call: Call) -> bool:
-    """A GraphQL query is none, though it is posted."""
-    if call.method in SAFE_METHODS:
-        return False
-    query = call.body.value.get("query") if isinstance(call.body.value, dict) else None
-    return not (isinstance(query, str) and query.lstrip().startswith(("{", "query")) and "mutation" not in query)
-
-
 @dataclass(frozen=True)
 class Generated:
     """A place in an answer whose value the environment made up, as the application does."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.messages import Answer, is_write
+from pytest_envfidelity.core.messages import Answer
+from pytest_envfidelity.core.operations import is_write
 from pytest_envfidelity.credentials import kinds
 from pytest_envfidelity.credentials.counterparts import counterpart
 from pytest_envfidelity.credentials.uses import Turn

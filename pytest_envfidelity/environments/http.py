@@ -8,7 +8,8 @@ from contextlib import ExitStack
 
 from pytest_envfidelity.core.environment import Stream
 from pytest_envfidelity.core.errors import InputError
-from pytest_envfidelity.core.messages import Answer, Call, is_write
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.operations import is_write
 from pytest_envfidelity.core.urls import public_url
 from pytest_envfidelity.environments.wire.headers import parse_send_headers
 from pytest_envfidelity.environments.wire.limits import within_size

@@ -14,12 +14,12 @@ from pytest_envfidelity.core.forms import form_body, form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.operations import operation_of, selecting
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import Pairs, encode_query, encode_segment, join_path, quote_raw
 from pytest_envfidelity.manifest.formats import REST_OF_PATH
 from pytest_envfidelity.manifest.model import Param, Tool
 from pytest_envfidelity.manifest.names import UniqueNames
-from pytest_envfidelity.manifest.operations import operation_of, selecting
 from pytest_envfidelity.recording.multipart import Part, multipart_body
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.operations import Operation
 from pytest_envfidelity.core.schemas import check_document
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import join_path, split_path
 from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES, REST_OF_PATH
 from pytest_envfidelity.manifest.model import Manifest, Param, Tool, spell_template
 from pytest_envfidelity.manifest.names import manifest_name
-from pytest_envfidelity.manifest.operations import Operation
 from pytest_envfidelity.manifest.usage import takes_body
 
 MANIFEST_FORMAT = 1

@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.operations import SELECTED, Operation, operation_of, selected_operation
 from pytest_envfidelity.core.urls import parse_query, split_path
 from pytest_envfidelity.manifest.formats import ANY_VALUE
 from pytest_envfidelity.manifest.model import Manifest, Param, Tool, spell_template
 from pytest_envfidelity.manifest.names import UniqueNames, manifest_name, tool_name
-from pytest_envfidelity.manifest.operations import SELECTED, Operation, operation_of, selected_operation
 from pytest_envfidelity.manifest.templates.pieces import without_id
 from pytest_envfidelity.manifest.templates.sightings import Visit
 from pytest_envfidelity.manifest.templates.tree import settle_templates

@@ -10,9 +10,9 @@ from typing import Literal, TypeAlias
 
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.operations import Operation, operation_of
 from pytest_envfidelity.core.urls import decode_segment, join_path, split_path
 from pytest_envfidelity.manifest.formats import REST_OF_PATH, fits
-from pytest_envfidelity.manifest.operations import Operation, operation_of
 
 BodyFormat: TypeAlias = Literal["json", "form", "multipart", "text"]
 

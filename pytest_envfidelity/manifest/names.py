@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.operations import Operation, operation_of
 from pytest_envfidelity.core.words import words_of
 from pytest_envfidelity.manifest.formats import ANY_VALUE, FORMAT_NAMES, format_of
 from pytest_envfidelity.manifest.model import Param
-from pytest_envfidelity.manifest.operations import Operation, operation_of
 from pytest_envfidelity.manifest.templates.pieces import looks_made_up, piece_of
 from pytest_envfidelity.redaction.judging import looks_random
 from pytest_envfidelity.redaction.names import is_secret_name

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.jsonvalue import Json
+from pytest_envfidelity.core.operations import Operation
 from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.core.urls import split_path
 from pytest_envfidelity.manifest.model import Manifest, Param, Tool
-from pytest_envfidelity.manifest.operations import Operation
 from pytest_envfidelity.manifest.usage import body_format, takes_body
 from pytest_envfidelity.recording.members import count_at, items_at, member, objects_at, text_at
 from pytest_envfidelity.recording.model import Recording

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from pytest_envfidelity.core.errors import InputError
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import SAFE_METHODS, Answer, Call
+from pytest_envfidelity.core.operations import operation_of
 from pytest_envfidelity.core.urls import origin_of
 from pytest_envfidelity.manifest.infer import infer_manifest
 from pytest_envfidelity.manifest.model import Manifest
-from pytest_envfidelity.manifest.operations import operation_of
 from pytest_envfidelity.recording.assets import has_asset_name, in_static_folder, looks_static, static_assets
 from pytest_envfidelity.recording.hosts import with_hosts
 from pytest_envfidelity.recording.model import Recording

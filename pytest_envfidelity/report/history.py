@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pytest_envfidelity.compare.results import StepResult
 from pytest_envfidelity.core.messages import Call
 from pytest_envfidelity.report.blame import DifferingStep, FailedWrite, resources_of, root_of
-from pytest_envfidelity.report.inputs import is_write, rejects
+from pytest_envfidelity.report.inputs import rejects, seems_to_change
 
 _REMEMBERED_WRITES = 30
 """How far back a step looks, which keeps a long probe linear."""
@@ -37,7 +37,7 @@ def histories(results: Sequence[StepResult]) -> list[History]:
         if not (call and live and result.compared):
             found.append(NO_HISTORY)
             continue
-        writes = is_write(call)
+        writes = seems_to_change(call)
         history = _AFTER_WRITE if not writes and _reads_from(call, written) else NO_HISTORY
         if writes and not rejects(live):
             written.update(resources_of(call)[-2:])

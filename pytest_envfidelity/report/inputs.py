@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.operations import is_write
 from pytest_envfidelity.report.info import ToolInfo
 
 INPUT_CLASSES = ("success", "not-found", "rejected", "read-after-write")
 
 _READING_WORDS = frozenset(("search", "filter", "query", "count", "list", "get", "find", "lookup", "paginate"))
-_GRAPHQL_READ = re.compile(r"\s*+(?:#[^\n]*+\s*+)*+(?:query\b|\{)")
 
 
-def is_write(call: Call) -> bool:
-    """Whether a call looks as if it changes the application. A search or GraphQL query sent by POST does not."""
-    if call.method != "POST":
-        return call.method not in ("GET", "HEAD", "OPTIONS")
-    document = call.body.value.get("query") if isinstance(call.body.value, dict) else None
-    if isinstance(document, str) and _GRAPHQL_READ.match(document):
-        return False
-    return call.path.rstrip("/").rpartition("/")[2].lstrip("_").lower() not in _READING_WORDS
+def seems_to_change(call: Call) -> bool:
+    """A write, but for a posted search. That is a guess, good enough for a report and not for sending a call again."""
+    is_search = call.path.rstrip("/").rpartition("/")[2].lstrip("_").lower() in _READING_WORDS
+    return is_write(call) and not (call.method == "POST" and is_search)
 
 
 def rejects(answer: Answer) -> bool:

@@ -12,7 +12,7 @@ from pytest_envfidelity.core.text import cut
 from pytest_envfidelity.redaction.redactor import Redactor
 from pytest_envfidelity.report.causes import step_causes
 from pytest_envfidelity.report.history import NO_HISTORY, History
-from pytest_envfidelity.report.inputs import classes_of, is_write
+from pytest_envfidelity.report.inputs import classes_of, seems_to_change
 from pytest_envfidelity.report.redacted import (
     redacted_difference,
     redacted_finding,
@@ -74,7 +74,7 @@ def step_record(
         "differences_truncated": len(differences) > MAX_DIFFERENCES,
         "ignored_query": list(map(redactor.text, result.ignored_query)),
         "source": result.answer.facts.source if result.answer else None,
-        "write": is_write(call),
+        "write": seems_to_change(call),
         "input_classes": classes_of(live, history.after_write) if live else [],
         "normalised": {name: count for name, count in result.normalised.items() if count},
         "ids_mapped": result.ids_mapped,

@@ -7,8 +7,8 @@ import pytest
 from pytest_envfidelity import Call, check
 from pytest_envfidelity.cli.main import main
 from pytest_envfidelity.core.body import Body
+from pytest_envfidelity.core.operations import operation_of
 from pytest_envfidelity.manifest.arguments import arguments_of, call_of
-from pytest_envfidelity.manifest.operations import operation_of
 from pytest_envfidelity.manifest.read import read_manifest
 from pytest_envfidelity.recording.read import read_recording
 from tests.support import har_entry, read_json, write_har

@@ -6,9 +6,9 @@ from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.errors import Refused
 from pytest_envfidelity.core.forms import form_body, form_fields
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.operations import Operation
 from pytest_envfidelity.manifest.arguments import admit, arguments_of, call_of, input_schema
 from pytest_envfidelity.manifest.model import Param, Tool
-from pytest_envfidelity.manifest.operations import Operation
 
 TOOL = Tool("put", "PUT", "/a/{id}.json", (Param(1, "id", "any", suffix=".json"),), ("tag",), takes_body=True)
 

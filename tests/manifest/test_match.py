@@ -5,8 +5,8 @@ import pytest
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import form_body
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.operations import Operation, operation_of
 from pytest_envfidelity.manifest.model import Manifest, Param, Tool
-from pytest_envfidelity.manifest.operations import Operation, operation_of
 
 
 def one(name, rule, prefix="", suffix=""):

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_envfidelity import Answer, Body, Call, NotServed, Refused
-from pytest_envfidelity.report.inputs import classes_of, is_write
+from pytest_envfidelity.report.inputs import classes_of, seems_to_change
 from tests.report.scripted import compare, failure_text, pair, results
 
 MILK = {"id": 7, "text": "Buy milk"}
@@ -167,12 +167,16 @@ def test_a_known_pattern_gives_its_hint(tmp_path, live, env, hint):
         ("DELETE", "/notes/1", None, True),
         ("POST", "/notes", {"query": "milk"}, True),
         ("POST", "/notes/search", {}, False),
+        ("POST", "/?Action=DescribeNotes", None, False),
+        ("POST", "/?Action=GetSessionToken", None, True),
+        ("GET", "/?Action=DeleteNote", None, True),
         ("POST", "/graphql", {"query": "# all\n query { notes { id } }"}, False),
         ("POST", "/graphql", {"query": "mutation { add { id } }"}, True),
     ],
 )
 def test_reads_sent_by_post_are_not_writes(method, path, body, writes):
-    assert is_write(Call(method, path, body=Body.of_json(body))) is writes
+    path, _, query = path.partition("?")
+    assert seems_to_change(Call(method, path, query, body=Body.of_json(body))) is writes
 
 
 def test_graphql_errors_with_status_200_are_a_rejection():

@@ -11,9 +11,9 @@ from typing import TypeAlias
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.operations import operation_of
 from pytest_envfidelity.core.patterns import UUID
 from pytest_envfidelity.core.urls import decode_segment
-from pytest_envfidelity.manifest.operations import operation_of
 
 Id: TypeAlias = tuple[str, str]
 """The word that an id stands under, and the id. Any number may be one. A random token stands under no word."""

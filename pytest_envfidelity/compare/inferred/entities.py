@@ -19,10 +19,10 @@ from pytest_envfidelity.compare.inferred.spots import spots_between
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.operations import operation_of
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.core.words import singular
 from pytest_envfidelity.manifest.model import Tool
-from pytest_envfidelity.manifest.operations import operation_of
 
 _RPC_MEMBERS = frozenset(("id", "method", "params"))
 _RESOURCE_MEMBERS = frozenset(("type", "id", "attributes", "relationships", "links", "link", "meta"))

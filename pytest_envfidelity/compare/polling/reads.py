@@ -6,25 +6,14 @@ import re
 from collections.abc import Hashable
 
 from pytest_envfidelity.core import jsonvalue
-from pytest_envfidelity.core.messages import SAFE_METHODS, Call, is_write
-from pytest_envfidelity.core.words import word_set, words_of
-from pytest_envfidelity.manifest.operations import operation_of
+from pytest_envfidelity.core.messages import SAFE_METHODS, Call
+from pytest_envfidelity.core.operations import is_write, operation_of
 
-_READING_VERBS = word_set("describe get list")
-_WITH_AN_EFFECT = word_set("and or next new token credentials lock")
-"""As in `getOrCreate`, `getNextJob` and `GetSessionToken`."""
 _CACHE_BUSTER = re.compile(r"(?:_\w*|t|ts|timestamp|rand|random|cb|nocache|cachebust\w*)=(?:\d{10,}|0\.\d{6,})", re.I)
 
 
 def is_read(call: Call) -> bool:
-    """In doubt it is none, since a read may be sent twice. Where it names an operation, that decides."""
-    if (operation := operation_of(call)) is None:
-        is_disguised = call.header("x-http-method-override") or "_method=" in call.query_string
-        return call.method in SAFE_METHODS and not is_disguised
-    if operation.kind == "graphql":
-        return not is_write(call) and "mutation" not in call.query_string
-    words = words_of(re.split(r"[./:]", operation.name)[-1])
-    return bool(words) and words[0] in _READING_VERBS and _WITH_AN_EFFECT.isdisjoint(words)
+    return not is_write(call)
 
 
 def question(call: Call) -> Hashable:

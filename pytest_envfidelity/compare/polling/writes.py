@@ -19,9 +19,9 @@ from pytest_envfidelity.compare.polling.states import (
 from pytest_envfidelity.core.forms import form_fields
 from pytest_envfidelity.core.lazy import cached_property
 from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.operations import operation_of
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.core.words import word_set, words_of
-from pytest_envfidelity.manifest.operations import operation_of
 
 _HANDLES = word_set("id uid uuid guid key name token handle arn job task operation ticket ref reference")
 _LINK_HEADERS = ("location", "content-location", "asyncoperation")

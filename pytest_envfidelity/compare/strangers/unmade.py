@@ -9,7 +9,8 @@ from pytest_envfidelity.compare.strangers.identities import Identity, chosen_by,
 from pytest_envfidelity.compare.strangers.mentions import Mention, mentions
 from pytest_envfidelity.compare.strangers.words import Kinds, is_own_id, subject
 from pytest_envfidelity.core.jsonvalue import texts_in
-from pytest_envfidelity.core.messages import Answer, Call, is_write
+from pytest_envfidelity.core.messages import Answer, Call
+from pytest_envfidelity.core.operations import is_write
 from pytest_envfidelity.core.urls import decode_segment
 from pytest_envfidelity.core.words import word_set
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.operations import operation_of
 from pytest_envfidelity.core.urls import split_path
 from pytest_envfidelity.live.planning.step import PlanStep
 from pytest_envfidelity.manifest.formats import ANY_VALUE
 from pytest_envfidelity.manifest.model import Manifest, Param, Tool, spell_template
 from pytest_envfidelity.manifest.names import UniqueNames, identifier, tool_name
-from pytest_envfidelity.manifest.operations import operation_of
 
 _MARK = "\ud800"  # no quoted path holds it
 _LIKELY_VALUES = ("1", "00000000-0000-4000-8000-000000000000", "0123456789abcdef01234567", "2000-01-01")

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pytest_envfidelity.core.jsonvalue import Json
 from pytest_envfidelity.core.messages import Answer, Call
-from pytest_envfidelity.manifest.operations import selected_operation
+from pytest_envfidelity.core.operations import selected_operation
 from pytest_envfidelity.simulator.dialect.http import Http, body_of, segments_of, whole_reply
 from pytest_envfidelity.simulator.dialect.messages import Reply, Request, nested
 from pytest_envfidelity.simulator.values import ABSENT, Place, dig

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pytest_envfidelity.core.messages import Call
-from pytest_envfidelity.manifest.operations import selected_operation
+from pytest_envfidelity.core.operations import selected_operation
 from pytest_envfidelity.simulator.dialect.batches import Batch
 from pytest_envfidelity.simulator.dialect.dispatch import Dispatch, Procedures, RouteInQuery, is_endpoint
 from pytest_envfidelity.simulator.dialect.graphql import GraphQl

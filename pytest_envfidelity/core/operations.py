@@ -10,7 +10,8 @@ from typing import NamedTuple
 from pytest_envfidelity.core.body import Body
 from pytest_envfidelity.core.forms import URLENCODED, form_fields
 from pytest_envfidelity.core.jsonvalue import Json
-from pytest_envfidelity.core.messages import Call
+from pytest_envfidelity.core.messages import SAFE_METHODS, Call
+from pytest_envfidelity.core.words import word_set, words_of
 
 _GRAPHQL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
 _GRAPHQL_START = re.compile(r"\s*(?:[{#]|(?:query|mutation|subscription|fragment)\b)")
@@ -21,6 +22,10 @@ _ACTION_NAME = re.compile(r"[A-Z][A-Za-z0-9]{1,127}")
 _SOAP_ACTION = re.compile(r"""([\w-]+)["'\s]*\Z""")
 _ACTION_PARAMETER = re.compile(r'action=("[^"]*"|[^;\s]*)', re.IGNORECASE)
 _SOAP_BODY = re.compile(rb"<(?:[\w.-]+:)?Body(?:\s[^<>]*)?>(?:\s|<!--[^<>]*-->)*+<(?:[\w.-]+:)?([\w-]+)")
+_GRAPHQL_READ = re.compile(r"\s*+(?:#[^\n]*+\s*+)*+(?:query\b|\{)")
+_READING_VERBS = word_set("describe get list")
+_WITH_AN_EFFECT = word_set("and or next new token credentials lock")
+"""As in `getOrCreate`, `getNextJob` and `GetSessionToken`."""
 
 SELECTED = ("action", "target", "soap")
 """The kinds in which a parameter, a header or an envelope selects the operation."""
@@ -57,6 +62,21 @@ def operation_of(call: Call, *, declared_only: bool = False) -> Operation | None
     if sent.get("jsonrpc") == "2.0" or (not declared_only and sent.keys() == {"method", "params", "id"}):
         return _named("json-rpc", sent.get("method"), _METHOD_NAME)
     return _graphql(sent, call, declared_only)
+
+
+def is_write(call: Call) -> bool:
+    """In doubt it is one, since a read may be sent twice. Where the call names an operation, that decides."""
+    if (operation := operation_of(call)) is None:
+        is_disguised = call.header("x-http-method-override") or "_method=" in call.query_string
+        return call.method not in SAFE_METHODS or bool(is_disguised)
+    if operation.kind == "graphql":
+        if call.method in SAFE_METHODS:
+            return "mutation" in call.query_string
+        document = call.body.value.get("query") if isinstance(call.body.value, dict) else None
+        is_query = isinstance(document, str) and _GRAPHQL_READ.match(document) and "mutation" not in document
+        return not is_query or "mutation" in call.query_string
+    words = words_of(re.split(r"[./:]", operation.name)[-1])
+    return not (words and words[0] in _READING_VERBS and _WITH_AN_EFFECT.isdisjoint(words))
 
 
 def selected_operation(call: Call) -> Operation | None:
