@@ -47,6 +47,7 @@ FORMATS = (
     Format(_under("http_interactions"), "uri", ruby_vcr.interaction),  # and Betamax
     Format(_under(), "protocol", vcr_py.interaction),  # before 1.0
     Format(_under(), "uri", ruby_vcr.interaction),  # VCR 1
+    Format(ruby_vcr.keyed_by_symbols, "uri", ruby_vcr.interaction),
     Format(vcr_py.side_by_side, "uri", vcr_py.interaction),
 )
 

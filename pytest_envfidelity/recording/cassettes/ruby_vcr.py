@@ -27,6 +27,21 @@ def interaction(item: Json) -> Interaction:
     )
 
 
+def keyed_by_symbols(document: Json) -> Json:
+    """Under Ruby 1.9.1, VCR 1 wrote the members of its structs as `:request`. Gives them their plain names."""
+    return (
+        [*map(_plain, document)]
+        if isinstance(document, list) and member(document and document[0], ":request")
+        else None
+    )
+
+
+def _plain(value: Json) -> Json:
+    if not isinstance(value, dict):
+        return value
+    return {key.removeprefix(":"): each if key == ":headers" else _plain(each) for key, each in value.items()}
+
+
 def _message(message: Json) -> Message:
     headers = headers_of(member(message, "headers"))
     return Message(headers, _body(member(message, "body"), headers))
