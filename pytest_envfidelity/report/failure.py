@@ -17,6 +17,7 @@ from pytest_envfidelity.report.redacted import redactor_of
 
 _LONGEST_TARGET = 200
 _MOST_ID_PAIRS = 8
+_MOST_IMPLIED = 3
 
 
 def failure_lines(result: StepResult, history: History = NO_HISTORY) -> list[str]:
@@ -48,12 +49,25 @@ def _step_lines(result: StepResult, history: History, redactor: Redactor) -> Ite
     categories = ", ".join(dict.fromkeys(difference.category for difference in differences))
     excused = "" if result.remaining else ", excused by rules or accepted changes"
     yield f"{title}: {counted(len(differences), 'difference')} ({categories}){excused}"
-    yield from _difference_lines(differences, result)
+    implied = _implied_by_status(differences, result)
+    yield from _difference_lines([each for each in differences if each.category != implied or each.header], result)
+    if implied:
+        yield f"  {implied}: the members of the answer that succeeded are not listed"
     if history.follows is not None:
         yield f"  follows from step {history.follows}, a write that went otherwise in the environment"
     elif hint := hint_for(result, differences[0]):
         yield f"  hint: {HINTS[hint]}"
     yield from _context(result, redactor)
+
+
+def _implied_by_status(differences: Sequence[Difference], result: StepResult) -> str | None:
+    """An error lacks every member of a success. Many such lines would bury the error's own, which say why."""
+    live, env = result.step.exchange.answer, result.answer
+    categories = [difference.category for difference in differences]
+    if not (live and env and "status" in categories) or (live.status < 400) == (env.status < 400):
+        return None
+    implied = "missing-field" if live.status < 400 else "extra-field"
+    return implied if categories.count(implied) > _MOST_IMPLIED else None
 
 
 def _difference_lines(differences: Sequence[Difference], result: StepResult) -> Iterator[str]:
