@@ -63,7 +63,7 @@ def _step_lines(result: StepResult, history: History, redactor: Redactor) -> Ite
 def _implied_by_status(differences: Sequence[Difference], result: StepResult) -> str | None:
     """An error lacks every member of a success. Many such lines would bury the error's own, which say why."""
     live, env = result.step.exchange.answer, result.answer
-    categories = [difference.category for difference in differences]
+    categories: list[str] = [difference.category for difference in differences]
     if not (live and env and "status" in categories) or (live.status < 400) == (env.status < 400):
         return None
     implied = "missing-field" if live.status < 400 else "extra-field"
