@@ -39,7 +39,7 @@ class Context:
         self.stamps, self.step = known.stamps, known.stamps.timeline.step_of(scene)
         self.sent, self.timings = known.sent, known.timings
         self.sent.add(scene, self.route, known.was_given)
-        self._ledger, self._equal_texts = known.ledger, known.equal_texts
+        self._ledger, self._equal_texts, self.kinds = known.ledger, known.equal_texts, known.ledger.kinds
 
     @cached_property
     def requested(self) -> set[str]:

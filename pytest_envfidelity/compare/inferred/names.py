@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import string
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, TypeAlias
@@ -159,6 +160,11 @@ def field_named(name: str, in_list: bool = False) -> Field:
 def field_as(role: Role, name: str, in_list: bool = False) -> Field:
     """Where the place of a value says more than its name."""
     return replace(field_named(name, in_list), role=role)
+
+
+def among_kinds(field: Field, kinds: Container[str]) -> Field:
+    """`order` is a rank, unless the application has orders."""
+    return field_as("other", field.name, field.in_list) if field.name.lower() == "order" and "order" in kinds else field
 
 
 @lru_cache(maxsize=8192)

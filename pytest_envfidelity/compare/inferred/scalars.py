@@ -19,6 +19,7 @@ from pytest_envfidelity.compare.inferred.ledger import Sighting
 from pytest_envfidelity.compare.inferred.masks import masked
 from pytest_envfidelity.compare.inferred.names import (
     Field,
+    among_kinds,
     field_as,
     field_named,
     is_unit,
@@ -118,7 +119,7 @@ def _clocks(live: Json, env: Json, *, is_whole: bool = True) -> list[Claim] | No
 
 
 def _numbers(context: Context, place: Place, live: str, env: str) -> list[Claim] | None:
-    field = _field_at(place)
+    field = among_kinds(_field_at(place), context.kinds)
     if field.role != "id" and live != env and (clocks := _part_of_a_clock(place) or as_whole_reading(context, place)):
         return clocks
     if field.role != "id" and live != env and are_today(context, live, env, field.name):

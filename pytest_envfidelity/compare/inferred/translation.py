@@ -10,7 +10,7 @@ from itertools import islice
 from pytest_envfidelity.compare.inferred.columns import Number
 from pytest_envfidelity.compare.inferred.entities import Route, declared_kind, is_rpc_call, route_of, segment_kind
 from pytest_envfidelity.compare.inferred.knowledge import Knowledge
-from pytest_envfidelity.compare.inferred.names import Field, field_named, kind_named, without_operators
+from pytest_envfidelity.compare.inferred.names import Field, among_kinds, field_named, kind_named, without_operators
 from pytest_envfidelity.compare.inferred.sent import leaves_of
 from pytest_envfidelity.compare.inferred.spots import CHUNK, ORIGIN_PATTERN, RUN
 from pytest_envfidelity.compare.reading import Tally
@@ -253,7 +253,7 @@ class Translation:
         """The partner of a whole value. `prefix` is the path before it, if it stands in a path."""
         if not live:
             return None
-        known, env = self._known, self._partners.get(live)
+        known, env, field = self._known, self._partners.get(live), among_kinds(field, self._ledger.kinds)
         was_shown = env is None and (live in self._ledger.sighted or live in known.columns.by_value)
         if was_shown and not (field.role == "measure" and live.isdecimal()):
             env = next(filter(None, self._candidates(live, field, owner, prefix)), None)

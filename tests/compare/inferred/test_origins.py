@@ -184,6 +184,15 @@ def test_a_value_that_merely_equals_an_id_is_sent_as_it_is():
     assert sent(USERS, Pair("GET /users?q=5")).query_string == "q=5"
 
 
+def test_order_names_an_entity_only_where_there_are_orders():
+    made = Pair("POST /orders", {"id": 5}, {"id": 9}, status=201)
+    line = Pair("POST /lines", {"order": 5}, {"order": 9}, sent={"order": 5})
+    _, result = run(made, line)
+    assert (result.equal, result.call.body.value) == (True, {"order": 9})
+    _, result = run(USERS, line)
+    assert (result.equal, result.call.body.value) == (False, {"order": 5})
+
+
 def test_a_link_is_sent_under_the_environments_origin():
     users = Pair("GET /users", USERS.live, USERS.env, facts={"origin": "http://fake.test"})
     assert sent(users, Pair("POST /notes", sent={"by": f"{ORIGIN}/users/5"})).body.value == {
