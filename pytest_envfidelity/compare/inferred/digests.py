@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import base64
 import hashlib
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+
+from pytest_envfidelity.compare.inferred.tokens import from_base64
 
 _HASHES: dict[int, tuple[Callable[[bytes], bytes], ...]] = {
     4: (lambda data: zlib.crc32(data).to_bytes(4),),
@@ -25,7 +25,6 @@ _HASHES: dict[int, tuple[Callable[[bytes], bytes], ...]] = {
 _LENGTHS = {length for size in _HASHES for length in (2 * size, -(-size * 4 // 3), -(-size // 3) * 4)}
 """In hexadecimal, and in base64 with and without padding."""
 _HEX = re.compile(r"(?:[0-9a-fA-F]{2}){4,64}")
-_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{6,}={0,2}")
 _PART = re.compile(rb"\r\n\r\n(.*?)\r\n--", re.DOTALL)
 
 
@@ -69,14 +68,7 @@ def _is_spelled_alike(live: str, env: str) -> bool:
 
 
 def _bytes_of(text: str) -> bytes | None:
-    return bytes.fromhex(text) if _HEX.fullmatch(text) else _from_base64(text)
-
-
-def _from_base64(text: str) -> bytes | None:
-    if _BASE64.fullmatch(text):
-        with suppress(ValueError):
-            return base64.urlsafe_b64decode(text.replace("+", "-").replace("/", "_") + "==")
-    return None
+    return bytes.fromhex(text) if _HEX.fullmatch(text) else from_base64(text)
 
 
 def _contents(sent: str | bytes) -> Iterator[bytes]:
@@ -87,4 +79,4 @@ def _contents(sent: str | bytes) -> Iterator[bytes]:
     else:
         yield sent.encode("utf-8", "replace")
         yield sent.strip().lower().encode("utf-8", "replace")  # as an address is hashed
-        yield from filter(None, [_from_base64(sent.rpartition("base64,")[2])])
+        yield from filter(None, [from_base64(sent.rpartition("base64,")[2])])

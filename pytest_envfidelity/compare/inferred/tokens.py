@@ -91,16 +91,24 @@ def is_words(text: str) -> bool:
     return bool(_WORDS.fullmatch(text)) and not _CONSONANTS.search(text) and bool(re.search("[aeiouyAEIOUY]", text))
 
 
-def decoded(text: str) -> str | None:
-    """The printable text that `text` spells in base64, as cursors and global ids do."""
+def from_base64(text: str) -> bytes | None:
+    """In either alphabet, with or without padding."""
     if not _BASE64.fullmatch(text):
         return None
     bare = text.rstrip("=")
     try:
-        plain = base64.urlsafe_b64decode(bare.replace("+", "-").replace("/", "_") + "=" * (-len(bare) % 4)).decode()
-    except (binascii.Error, UnicodeDecodeError):
+        return base64.urlsafe_b64decode(bare.replace("+", "-").replace("/", "_") + "=" * (-len(bare) % 4))
+    except binascii.Error:
         return None
-    return plain if plain.isascii() and "".join(plain.split()).isprintable() else None
+
+
+def decoded(text: str) -> str | None:
+    """The printable text that `text` spells in base64, as cursors and global ids do."""
+    data = from_base64(text)
+    if data is None or not data.isascii():
+        return None
+    plain = data.decode()
+    return plain if "".join(plain.split()).isprintable() else None
 
 
 def _are_mixed(one: str, other: str) -> bool:

@@ -135,9 +135,7 @@ class Verdicts:
             return self._to_id(Sighting(code.live, code.env, TOKENS, self._context.ordinal))
         if code.parts is None:
             return ""
-        looks_random = any(
-            type(part) in (Scrap, Sighting) and part.pair != (part.pair or "")[::-1] for part in code.parts
-        )
+        looks_random = any(isinstance(part, Scrap | Sighting) and part.live != part.env for part in code.parts)
         objections = (self.objection(place, part) for part in code.parts)
         objection = next((each for each in objections if each is not None), None)
         return self._known.codes.objection(code) if objection is None and looks_random else objection
@@ -153,8 +151,10 @@ class Verdicts:
         if number.style in ("prose", "url") and place.live in self._known.equal_texts:
             return ""
         agrees = columns.is_id(number) or (self._is_nearby(place, number) and columns.is_id(number, nearby=True))
-        partner = None if agrees or not columns.refers(number) else self._ledger.partner(number.live, number.kinds)
-        return None if agrees else f"the application's {number.live} is the environment's {partner}" if partner else ""
+        if agrees:
+            return None
+        partner = columns.refers(number) and self._ledger.partner(number.live, number.kinds)
+        return f"the application's {number.live} is the environment's {partner}" if partner else ""
 
     def _is_beyond_doubt(self, number: Number) -> bool:
         """Whether nothing that later steps show could make this number literal after all."""

@@ -12,7 +12,7 @@ from pytest_envfidelity.compare.inferred.names import (
     times_the_server,
 )
 from pytest_envfidelity.compare.inferred.time.clocks import DAY, MINUTE, read_clock
-from pytest_envfidelity.compare.inferred.time.timeline import SKEW, Window
+from pytest_envfidelity.compare.inferred.time.timeline import SKEW, Window, window_of
 from pytest_envfidelity.compare.places import Place
 from pytest_envfidelity.core.jsonvalue import Json
 
@@ -47,7 +47,7 @@ def as_whole_reading(context: Context, place: Place) -> list[Claim] | None:
         return None
     if times[0] is None or times[1] is None:
         return None
-    ours, theirs = ((span[0].timestamp(), span[1].timestamp()) for span in (times[0], times[1]))
+    ours, theirs = window_of(times[0]), window_of(times[1])
     if field.countdown:
         holders = [*islice(place.lineage(), 1, 3)]
         units = _units_until([each.live for each in holders], place.live, ours)

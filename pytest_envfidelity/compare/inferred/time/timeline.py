@@ -87,7 +87,7 @@ class Timeline:
         if scene.ordinal in self._steps or not (scene.live_time and scene.env_time):
             return self._steps.get(scene.ordinal)
         step = self._steps[scene.ordinal] = len(self._steps)
-        live, env, facts = _seconds(scene.live_time), _seconds(scene.env_time), scene.env.facts
+        live, env, facts = window_of(scene.live_time), window_of(scene.env_time), scene.env.facts
         date = _date_of(scene.env)
         self._live.add(live, live)
         self._live_dated.add_dated(live, _date_of(scene.live))
@@ -95,7 +95,7 @@ class Timeline:
         self._env_dated.add_dated(env, date)
         # A fake that states no time of its own may have taken the call's start for the present.
         told = scene.sent.started if facts.answered is None and date is None else None
-        self._env_told.add(env, _seconds((told, told)) if told else env)
+        self._env_told.add(env, window_of((told, told)) if told else env)
         if scene.call.method not in SAFE_METHODS:
             self._writes.append(step)
         if facts.clock_span:
@@ -123,7 +123,7 @@ class Timeline:
         return [step, *reversed(self._writes[max(0, before - _MOST_ANCHORS) : before]), 0]
 
 
-def _seconds(span: Span) -> Window:
+def window_of(span: Span) -> Window:
     return span[0].timestamp(), span[1].timestamp()
 
 
